@@ -1,6 +1,6 @@
 import { Agent, request as httpsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually } from './wait.ts';
 
 const CONCURRENCY = 16;
 
@@ -30,11 +30,15 @@ export function apiClient({ url, ca, token }) {
     return { status: response.statusCode, body: isJson && reply ? JSON.parse(reply) : reply };
   }
 
-  async function call(method, path, options, retries = 20) {
-    const { status, body } = await request(method, path, options);
+  async function call(method, path, options) {
+    const { status, body, error } = await eventually(async () => {
+      const reply = await request(method, path, options).catch((error) => ({ error }));
+      // The server answers 429 while it fills the watch cache of a new kind.
+      if (reply.status === 429) throw new Error(`${method} ${path}: 429 ${reply.body.message ?? reply.body}`);
+      return reply;
+    });
+    if (error) throw error;
     if (status < 300) return body;
-    // The server answers 429 while it fills the watch cache of a new kind.
-    if (status === 429 && retries > 0) return sleep(250).then(() => call(method, path, options, retries - 1));
     throw Object.assign(new Error(`${method} ${path}: ${status} ${body.message ?? body}`), { status, body });
   }
 

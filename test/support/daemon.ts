@@ -6,7 +6,6 @@ import { basename, join } from 'node:path';
 import { spawnTracked } from './processes.ts';
 import { eventually } from './wait.ts';
 
-const START_TIMEOUT_MS = 60_000;
 const LOG_TAIL_LINES = 20;
 
 /** Starts a server that logs to `dir`, and waits until `ready` stops throwing. A failure quotes the end of its log. */
@@ -27,9 +26,9 @@ export async function startDaemon(program, flags, { dir, ready }) {
   // Its data is thrown away, and on SIGTERM an API server waits a minute for open watches.
   const stop = async () => death ?? child.stop('SIGKILL');
 
-  const failure = await eventually(() => death ?? ready(), { timeout: START_TIMEOUT_MS }).then(
+  const failure = await eventually(() => death ?? ready(), { timeout: 120_000 }).then(
     () => death,
-    (error) => `it was not ready after ${START_TIMEOUT_MS / 1000} s: ${error.message}`,
+    (error) => `it never became ready: ${error.message}`,
   );
   if (!failure) return { stop };
 

@@ -4,6 +4,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { PATIENCE } from './wait.ts';
 
 /**
  * Runs a shell script when this process ends, however it ends. Exit and signal handlers would miss SIGKILL, which is
@@ -32,7 +33,7 @@ export function spawnTracked(command, args = [], options = {}) {
     child.once('error', reject).once('close', (code, signal) => resolve({ code, signal }));
   });
 
-  async function stop(signal = 'SIGTERM', { grace = 10_000 } = {}) {
+  async function stop(signal = 'SIGTERM', { grace = PATIENCE } = {}) {
     const escalation = setTimeout(() => child.kill('SIGKILL'), grace);
     child.kill(signal);
     return exited.finally(() => clearTimeout(escalation));

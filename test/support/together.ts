@@ -1,25 +1,24 @@
+import { lanes } from './lanes.ts';
+
 /**
- * Returns an `it` whose tests run at the same time, `lanes` at once, so that their waits overlap. Each still passes or
+ * Returns an `it` whose tests run at the same time, `count` at once, so that their waits overlap. Each still passes or
  * fails under its own name. They must not depend on one another.
  */
-export function together(lanes = 5) {
-  const tests = [];
-  let running;
+export function together(count = 5) {
+  const plays = [];
+  let outcomes;
 
   before(() => {
-    const queue = tests.values();
-    async function drain() {
-      for (const { play, settle } of queue) settle(await Promise.allSettled([play()]));
-    }
-    running = Promise.all(Array.from({ length: Math.min(lanes, tests.length) }, drain));
+    const inTurn = lanes(count);
+    outcomes = plays.map((play) => Promise.allSettled([inTurn(play)]));
   });
-  after(() => running);
+  after(() => Promise.all(outcomes ?? []));
 
   return (title, play) => {
-    const settled = new Promise((settle) => tests.push({ play, settle }));
+    const index = plays.push(play) - 1;
     it(title, async () => {
-      const [{ status, reason }] = await settled;
+      const [{ status, reason }] = await outcomes[index];
       if (status === 'rejected') throw reason;
-    }).timeout(180_000);
+    });
   };
 }

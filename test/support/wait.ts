@@ -1,17 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const POLL_MS = 50;
+/**
+ * How long a wait lasts before it counts as a hang. It asserts nothing: test/unit/time-limits.test.ts checks the limits
+ * that the docs promise, on a simulated clock. `PATIENCE=20` in the environment shows a failure after 20 s.
+ */
+export const PATIENCE = 1000 * Number(process.env.PATIENCE || 45);
 
-/** Retries `check` until it stops throwing, and returns its result. When time runs out, its last failure is thrown. */
-export async function eventually(check, { timeout = 15_000 } = {}) {
-  const deadline = performance.now() + timeout;
+const POLL_MS = { shortest: 50, longest: 500 };
+
+/** Retries `check` until it stops throwing, and returns its result. When patience ends, its last failure is thrown. */
+export async function eventually(check, { timeout = 0 } = {}) {
+  const start = performance.now();
   for (;;) {
+    const waited = performance.now() - start;
     try {
       return await check();
     } catch (failure) {
-      if (performance.now() >= deadline) throw failure;
+      if (waited >= Math.max(timeout, PATIENCE)) throw failure;
     }
-    await sleep(POLL_MS);
+    // Many waits that poll at full speed would take the processor from what they are waiting for.
+    await sleep(Math.min(POLL_MS.longest, POLL_MS.shortest + waited / 10));
   }
 }
 
@@ -20,7 +28,7 @@ export async function consistently(check, ms) {
   const deadline = performance.now() + ms;
   while (performance.now() < deadline) {
     await check();
-    await sleep(POLL_MS);
+    await sleep(POLL_MS.shortest);
   }
   return check();
 }

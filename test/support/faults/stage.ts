@@ -1,7 +1,9 @@
 import { expect } from 'chai';
+import { once } from 'node:events';
+import { availableParallelism } from 'node:os';
 import { useCluster } from '../cluster.ts';
 import { kinds, manifest, policy } from '../fixtures.ts';
-import { logged } from '../logged.ts';
+import { lanes } from '../lanes.ts';
 import { startProxy } from '../proxy.ts';
 import { together } from '../together.ts';
 import { eventually } from '../wait.ts';
@@ -25,6 +27,8 @@ export function useFaultStage({ targets = [kinds.Widget, kinds.Gadget], ...optio
 }
 
 const running = new Set();
+/** Every proxy runs in this process. Twenty operators that loaded at once would leave it no time to pass anything on. */
+const inTurn = lanes(availableParallelism());
 
 async function stage(cluster, { kind = kinds.Widget, due = 0, spec } = {}) {
   const { api } = cluster;
@@ -50,11 +54,15 @@ async function stage(cluster, { kind = kinds.Widget, due = 0, spec } = {}) {
     expectStatus: (values, wait = PATIENCE) => booted.then(() => cluster.expectStatus(ns, values, wait)),
     until: (check, wait = PATIENCE) => booted.then(() => eventually(check, wait)),
 
+    /** Resolves once `operator` is up. The waits of this scene wait for that by themselves. */
     start(args = [], more = {}) {
       const shard = ['--policy-selector', `scene=${ns}`];
-      scene.operator = cluster.startOperator([...shard, ...args], { kubeconfig: proxy.kubeconfig, ...more });
-      // Twenty processes that load at once can take most of a test's patience, so that runs from when this one is up.
-      booted = logged(scene.operator, 'starting', { timeout: 90_000 }).catch(() => {});
+      booted = inTurn(async () => {
+        if (!running.has(scene)) return;
+        scene.operator = cluster.startOperator([...shard, ...args], { kubeconfig: proxy.kubeconfig, ...more });
+        await Promise.race([once(scene.operator.stdout, 'data'), scene.operator.exited]);
+      });
+      return booted;
     },
 
     /** The open watches of a resource, once there is one. */
