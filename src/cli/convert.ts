@@ -2,75 +2,101 @@ import { Option, type Command } from 'commander';
 import { dump } from 'js-yaml';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery, supports } from '../kube/discovery.ts';
+import { manifestsIn } from '../policy/document.ts';
 import { convertJanitor, type Janitor } from '../policy/janitor/convert.ts';
+import type { Installation } from '../policy/janitor/installation.ts';
 import { parseRule, type Rule } from '../policy/janitor/rules.ts';
+import { IGNORED, SETTINGS, settingsOf, type Given } from '../policy/janitor/settings.ts';
+import { fromValues } from '../policy/janitor/values.ts';
+import { fromWorkload } from '../policy/janitor/workload.ts';
 import { at, isRecord, listAt } from '../policy/json.ts';
 import { BUILT_IN_KINDS, type Kind } from '../policy/kind.ts';
-import { matching } from './arguments.ts';
+import { matching, repeated } from './arguments.ts';
 import { connect } from './connect.ts';
 import { adviceFor, Failure, Findings } from './failure.ts';
 import { warn } from './terminal.ts';
 import { displayName, parseDocuments, readText } from './yaml-file.ts';
 
-interface Options extends ClusterChoice, Omit<Janitor, 'rules'> {
-  readonly rulesFile?: string;
-  readonly includeClusterResources?: boolean;
+interface Options extends ClusterChoice, Given {
+  readonly filename?: readonly string[];
 }
 
-/** These change how kube-janitor runs, and not what it deletes. They are taken so that its arguments can be pasted. */
-const IGNORED = [
-  '-d, --debug',
-  '--quiet',
-  '--once',
-  '--interval <n>',
-  '--wait-after-delete <n>',
-  '--resource-context-hook <f>',
-];
-
 export function addConvert(program: Command): void {
-  const list = (flag: string, description: string, usual: string) =>
-    new Option(`${flag} <list>`, description)
-      .argParser((text) => text.split(',').filter(Boolean))
-      .default(usual.split(','), usual);
-  const seconds = matching(/^\d{1,9}$/, 'a number of seconds');
+  const list = ({ flag, usual }: { flag: string; usual: string }, description: string) =>
+    new Option(`${flag} <list>`, `${description} (default: ${usual})`);
   const command = program
     .command('convert')
     .description("print policies that do another cleaner's work")
     .command('kube-janitor')
-    .description('print policies that delete what this kube-janitor would, and never more; give it the same flags')
+    .description('print policies that delete what this kube-janitor would, and never more; a flag overrules -f')
+    .option(
+      '-f, --filename <path>',
+      'its Deployment or CronJob with its ConfigMaps, or its Helm values; - for standard input; may be repeated',
+      repeated,
+    )
     .option('--rules-file <path>', 'its rules, or the ConfigMap that holds them; - for standard input')
-    .addOption(list('--include-resources', 'plurals to sweep', 'all'))
-    .addOption(list('--exclude-resources', 'plurals to spare', 'events,controllerrevisions'))
-    .addOption(list('--include-namespaces', 'namespaces to sweep', 'all'))
-    .addOption(list('--exclude-namespaces', 'namespaces to spare', 'kube-system'))
+    .addOption(list(SETTINGS.includeResources, 'plurals to sweep'))
+    .addOption(list(SETTINGS.excludeResources, 'plurals to spare'))
+    .addOption(list(SETTINGS.includeNamespaces, 'namespaces to sweep'))
+    .addOption(list(SETTINGS.excludeNamespaces, 'namespaces to spare'))
     .option('--deployment-time-annotation <key>', 'becomes since: annotation:KEY')
-    .option('--delete-notification <seconds>', 'becomes warnBefore', (text) => Number(seconds(text)))
+    .option('--delete-notification <seconds>', 'becomes warnBefore', matching(/^\d{1,9}$/, 'a number of seconds'))
     .option('--dry-run', 'becomes dryRun')
-    .addOption(new Option('--include-cluster-resources').hideHelp())
     .action(() => convert(command.optsWithGlobals<Options>()));
-  for (const flags of IGNORED) command.addOption(new Option(flags).hideHelp());
+  // Taken so that kube-janitor's arguments can be pasted.
+  const hidden = [
+    '--include-cluster-resources',
+    ...IGNORED.switches,
+    ...IGNORED.withValue.map((flag) => `${flag} <value>`),
+  ];
+  for (const flags of hidden) command.addOption(new Option(flags).hideHelp());
 }
 
 async function convert(options: Options): Promise<void> {
-  const janitor = { ...options, rules: options.rulesFile === undefined ? [] : await readRules(options.rulesFile) };
-  const { policies, omissions, differences } = convertJanitor(janitor, await kindsFor(janitor, options));
-  if (options.includeClusterResources) {
-    omissions.add(
-      '--include-cluster-resources is left out: write a policy for each cluster-scoped kind, with selector or names',
-    );
+  const { filename, rulesFile } = options;
+  const installation = filename && (await readInstallation(filename));
+  const settings = settingsOf(options, installation);
+  if (settings.unresolved.length > 0) {
+    throw new Findings([
+      ...settings.unresolved,
+      'no policy is printed, since it might delete what kube-janitor spares',
+    ]);
   }
+  let rules: Rule[] = [];
+  if (rulesFile !== undefined) rules = parseRules(rulesFile, await readText(rulesFile));
+  else if (settings.rulesText !== undefined) rules = parseRules("kube-janitor's rules file", settings.rulesText);
+
+  const janitor = { ...settings.janitor, rules };
+  const { policies, omissions, differences } = convertJanitor(janitor, await kindsFor(janitor, options));
+  for (const omission of settings.omissions) omissions.add(omission);
   if (policies.length + omissions.size === 0) {
-    omissions.add('these flags select nothing; to include everything, write all');
+    omissions.add('these settings select nothing; to include everything, write all');
   }
   process.stdout.write(policies.map((policy) => dump(policy, { noRefs: true, lineWidth: -1 })).join('---\n'));
-  for (const difference of differences) warn(`difference: ${difference}`);
+  for (const difference of [...differences, ...settings.notes]) warn(`difference: ${difference}`);
   if (omissions.size > 0) throw new Findings([...omissions].map((omission) => `not carried over: ${omission}`));
 }
 
-async function readRules(path: string): Promise<Rule[]> {
-  const documents = parseDocuments(path, await readText(path)).flatMap((document) => {
+async function readInstallation(paths: readonly string[]): Promise<Installation> {
+  const documents: unknown[][] = [];
+  for (const path of paths) documents.push(parseDocuments(path, await readText(path)));
+  const manifests = manifestsIn(documents.flat()).map(({ manifest }) => manifest);
+  const [installation, another] = [fromWorkload(manifests), fromValues(manifests)].filter((one) => one !== undefined);
+  const input = paths.map(displayName).join(', ');
+  if (!installation) {
+    throw new Failure(
+      `${input}: no Deployment or CronJob of kube-janitor, and no Helm values with the key kubejanitor. ` +
+        'Give what kubectl get -o yaml or helm get manifest prints; rules alone go with --rules-file',
+    );
+  }
+  if (another) throw new Failure(`${input}: has both ${installation.name} and ${another.name}; give one`);
+  return installation;
+}
+
+function parseRules(path: string, text: string): Rule[] {
+  const documents = parseDocuments(path, text).flatMap((document) => {
     const data = at(document, 'kind') === 'ConfigMap' ? at(document, 'data') : undefined;
-    return isRecord(data) ? Object.values(data).flatMap((text) => parseDocuments(path, String(text))) : [document];
+    return isRecord(data) ? Object.values(data).flatMap((file) => parseDocuments(path, String(file))) : [document];
   });
   const [file, another] = documents.filter(
     (document) => at(document, 'rules') !== undefined && at(document, 'apiVersion') === undefined,

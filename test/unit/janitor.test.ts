@@ -16,6 +16,8 @@ const defaults = {
 };
 const convert = ({ rules = [], ...flags }) =>
   convertJanitor({ ...defaults, ...flags, rules: rules.map(parseRule) }, BUILT_IN_KINDS);
+/** A custom kind that the conversion is not told about. */
+const UNKNOWN = { group: 'a.io', apiVersion: 'a.io/v1', kind: 'Mystery', plural: 'unknowns', namespaced: true };
 const hours = (ttl) => (parseInt(ttl) > 0 ? parseInt(ttl) : Infinity);
 
 /** kube-janitor, as its documentation and source describe it: after how many hours it deletes an object. */
@@ -69,7 +71,7 @@ describe('convert kube-janitor', () => {
     });
   const things = fc
     .tuple(
-      fc.constantFrom(...plurals),
+      fc.constantFrom(...plurals, UNKNOWN.plural),
       fc.constantFrom('a', 'b'),
       fc.constantFrom('dev', 'prod', undefined),
       fc.option(ttl, { freq: 2 }),
@@ -77,7 +79,7 @@ describe('convert kube-janitor', () => {
       fc.boolean(),
     )
     .map(([plural, place, tier, mark, replicas, paused]) => {
-      const kind = BUILT_IN_KINDS.find((one) => one.plural === plural);
+      const kind = [...BUILT_IN_KINDS, UNKNOWN].find((one) => one.plural === plural);
       const identity = {
         ...(kind.namespaced ? { namespace: place, name: 'x' } : { name: place }),
         uid: 'u',
@@ -99,7 +101,7 @@ describe('convert kube-janitor', () => {
         for (const { kind, object } of objects) {
           const ours = kubesweepLifetime(policies, kind, object);
           if (ours < Infinity) deleted++;
-          check(ours, janitorLifetime(janitor, kind, object, { unused }));
+          check(ours, janitorLifetime(janitor, kind, object, { unused }), kind);
         }
       },
     );
@@ -116,6 +118,22 @@ describe('convert kube-janitor', () => {
     compare(janitors(tests, fc.oneof(fc.constant(['*']), some(plurals))), (ours, theirs) =>
       expect(ours).to.equal(theirs),
     );
+  });
+
+  it('lets a rule that names an unknown plural shield no known kind that it does not name', () => {
+    const resources = fc.oneof(fc.constant(['*']), some([...plurals, 'unknowns']));
+    compare(janitors(tests, resources), (ours, theirs, kind) => kind === UNKNOWN || expect(ours).to.equal(theirs));
+  });
+
+  it('says that a rule with an unknown plural shields the kinds that are not known', () => {
+    const rule = (id, resources) => ({ id, resources, jmespath: 'metadata.labels.tier', ttl: '1h' });
+    const { differences } = convert({ rules: [rule('first', ['unknowns']), rule('rest', ['*'])] });
+    expect([...differences].join()).to.include('rule first names unknowns, and no such kind is known, so rule rest');
+  });
+
+  it('says that kube-janitor does not start with an id in capitals', () => {
+    const { differences } = convert({ rules: [{ id: 'Old', resources: ['pods'], jmespath: 'spec', ttl: '1h' }] });
+    expect([...differences].join()).to.include('does not start with the id of rule Old');
   });
 
   it('carries the flags over', () => {

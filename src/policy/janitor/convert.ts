@@ -2,12 +2,13 @@ import { compileDocument } from '../document.ts';
 import { formatDuration, SECOND } from '../duration.ts';
 import type { JmesPath } from '../expression/jmespath.ts';
 import { describeFault } from '../fault.ts';
-import { CLEANUP_POLICY, is, NAMESPACE, type Kind } from '../kind.ts';
+import { BUILT_IN_KINDS, CLEANUP_POLICY, is, NAMESPACE, type Kind } from '../kind.ts';
 import type { Spec, Target } from '../schema.ts';
+import type { Timing } from './installation.ts';
 import type { Rule } from './rules.ts';
 
 /** How one kube-janitor is set up. */
-export interface Janitor {
+export interface Janitor extends Timing {
   readonly rules: readonly Rule[];
   readonly includeResources: readonly string[];
   readonly excludeResources: readonly string[];
@@ -32,7 +33,15 @@ interface Resources {
   readonly plurals: readonly string[];
 }
 
+/** An earlier rule, which takes what it matches from the later ones. */
+type Shield = Extract<Rule, { expression: JmesPath }>;
+
 const NAMESPACE_NAME = /^[a-z0-9-]{1,63}$/;
+
+const RULE_ID = /^[a-z][a-z0-9-]*$/;
+
+/** A longer list of kinds would leave the rules no room in an expression. */
+const MAX_KINDS = 80;
 
 /** The wildcard needs a selector to go with a ttl. This one leaves out only what would be kept anyway. */
 const ANYTHING = { matchExpressions: [{ key: 'kubesweep.io/keep', operator: 'NotIn' as const, values: ['true'] }] };
@@ -55,14 +64,19 @@ export function convertJanitor(janitor: Janitor, kinds: readonly Kind[]): Conver
   const names = new Set<string>();
   for (const [index, rule] of janitor.rules.entries()) {
     const what = `rule ${rule.id}`;
+    if (!RULE_ID.test(rule.id)) {
+      conversion.differences.add(
+        `kube-janitor does not start with the id of ${what}, so it may never have run these rules; check the plan`,
+      );
+    }
     if ('obstacle' in rule) conversion.omissions.add(`${what} is left out: ${rule.obstacle}`);
     if ('obstacle' in rule || rule.ttl === undefined) continue;
 
     let resources = inScope(janitor, rule.resources);
-    const tests = ['!(metadata.annotations."janitor/ttl")'];
+    const shields: Shield[] = [];
     for (const earlier of janitor.rules.slice(0, index).filter((other) => overlaps(resources, other.resources))) {
       if ('expression' in earlier) {
-        tests.push(converter.notTakenBy(earlier.resources, earlier.expression, resources));
+        shields.push(earlier);
       } else {
         resources = without(resources, earlier.resources);
         conversion.omissions.add(
@@ -70,6 +84,7 @@ export function convertJanitor(janitor: Janitor, kinds: readonly Kind[]): Conver
         );
       }
     }
+    const tests = ['!(metadata.annotations."janitor/ttl")', ...converter.notTakenBy(what, shields, resources)];
     const slug = `kube-janitor-rule-${rule.id.toLowerCase().replace(/[^a-z0-9]+/g, '-')}`.replace(/-$/, '');
     const name = names.has(slug) ? `${slug}-${index + 1}` : slug;
     names.add(name);
@@ -86,7 +101,7 @@ class Converter {
   ) {}
 
   add(what: string, name: string, resources: Resources, tests: readonly string[], when: Partial<Spec>): void {
-    const { deploymentTimeAnnotation, deleteNotification, dryRun } = this.janitor;
+    const { deploymentTimeAnnotation, deleteNotification, dryRun, schedule, timeZone, suspend } = this.janitor;
     const { targets, kindTests } = resources.all
       ? this.#allBut(what, resources.plurals)
       : this.#only(what, resources.plurals);
@@ -104,10 +119,12 @@ class Converter {
       ...(jmespath && { jmespath }),
       ...when,
       ...(deploymentTimeAnnotation && { since: `annotation:${deploymentTimeAnnotation}` }),
+      ...(schedule && { schedule, ...(timeZone && { timeZone }) }),
       ...(deleteNotification && { warnBefore: formatDuration(deleteNotification * SECOND) }),
       // kube-janitor deletes these like any others.
       includeGitOpsManaged: true,
       ...(dryRun && { dryRun }),
+      ...(suspend && { suspend }),
     };
     const policy = { apiVersion: CLEANUP_POLICY.apiVersion, kind: CLEANUP_POLICY.kind, metadata: { name }, spec };
     const compiled = compileDocument(policy);
@@ -115,14 +132,31 @@ class Converter {
     else this.conversion.omissions.add(`${what} is left out: ${compiled.faults.map(describeFault).join('; ')}`);
   }
 
-  /** If the earlier rule's kinds cannot all be named, its expression shields every kind. */
-  notTakenBy(plurals: readonly string[], expression: JmesPath, own: Resources): string {
-    const source = asPythonReads(expression);
-    const coversAll = plurals.includes('*') || (!own.all && own.plurals.every((plural) => plurals.includes(plural)));
-    const shared = own.all ? plurals : plurals.filter((plural) => own.plurals.includes(plural));
-    return coversAll || this.#unknown(shared).length > 0
-      ? `!(${source})`
-      : `!(${isOneOf(this.#named(shared))} && (${source}))`;
+  notTakenBy(what: string, shields: readonly Shield[], own: Resources): string[] {
+    const tests: string[] = [];
+    const onUnknownKinds: string[] = [];
+    for (const { id, resources, expression } of shields) {
+      const source = asPythonReads(expression);
+      if (resources.includes('*') || (!own.all && own.plurals.every((plural) => resources.includes(plural)))) {
+        tests.push(`!(${source})`);
+        continue;
+      }
+      const shared = resources.filter((plural) => own.plurals.includes(plural) !== own.all);
+      const named = this.#named(shared);
+      if (named.length > 0) tests.push(`!(${isOneOf(named)} && (${source}))`);
+      // Only the wildcard can reach a kind that is not known.
+      const unknown = own.all ? this.#unknown(shared) : [];
+      if (unknown.length === 0) continue;
+      onUnknownKinds.push(`(${source})`);
+      this.conversion.differences.add(
+        `rule ${id} names ${unknown.join(', ')}, and no such kind is known, so ${what} spares what rule ${id} matches ` +
+          'in every kind that its jmespath does not list. Correct the plural, or convert with access to a cluster that has it',
+      );
+    }
+    if (onUnknownKinds.length === 0) return tests;
+    const swept = this.kinds.filter(isSwept);
+    const known = swept.length > MAX_KINDS ? BUILT_IN_KINDS.filter(isSwept) : swept;
+    return [...tests, `(${isOneOf(known)} || !(${onUnknownKinds.join(' || ')}))`];
   }
 
   #only(what: string, plurals: readonly string[]): { targets: Target[]; kindTests: string[] } {
@@ -131,8 +165,7 @@ class Converter {
         `${what} leaves out ${plural}: no such kind is known. Convert with access to a cluster that has it`,
       );
     }
-    // kube-janitor passes over cluster-scoped kinds.
-    const swept = this.#named(plurals).filter((kind) => kind.namespaced || is(kind, 'Namespace'));
+    const swept = this.#named(plurals).filter(isSwept);
     return { targets: swept.map(({ apiVersion, kind }) => ({ apiVersion, kind })), kindTests: [] };
   }
 
@@ -199,6 +232,11 @@ function without({ all, plurals }: Resources, removed: readonly string[]): Resou
 
 function overlaps({ all, plurals }: Resources, listed: readonly string[]): boolean {
   return listed.some((plural) => (plural === '*' ? all || plurals.length > 0 : plurals.includes(plural) !== all));
+}
+
+/** kube-janitor passes over cluster-scoped kinds. */
+function isSwept(kind: Kind): boolean {
+  return kind.namespaced || is(kind, 'Namespace');
 }
 
 function isOneOf(kinds: readonly Kind[]): string {
