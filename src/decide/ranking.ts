@@ -1,6 +1,6 @@
 import { Heap, NOWHERE, type Placed } from './heap.ts';
+import type { Rank } from './rank.ts';
 import type { Subject } from './subject.ts';
-import type { Rank } from './verdict.ts';
 
 interface Member<Key> extends Placed, Rank, Pick<Subject, 'createdAt' | 'name'> {
   readonly key: Key;
@@ -13,8 +13,8 @@ interface Group<Key> {
 }
 
 function newer<Key>(a: Member<Key>, b: Member<Key>): boolean {
-  const difference = a.startedAt - b.startedAt || a.createdAt - b.createdAt;
-  return difference === 0 ? a.name > b.name : difference > 0;
+  if (a.order !== b.order) return a.order > b.order;
+  return a.createdAt === b.createdAt ? a.name > b.name : a.createdAt > b.createdAt;
 }
 
 function older<Key>(a: Member<Key>, b: Member<Key>): boolean {
@@ -36,7 +36,7 @@ export class Ranking<Key> {
   /** Gives `key` this rank, or none. Returns the others that may have crossed the cut. */
   set(key: Key, { createdAt, name }: Subject, rank: Rank | undefined): Key[] {
     const before = this.#members.get(key);
-    if (before?.group === rank?.group && before?.startedAt === rank?.startedAt) return [];
+    if (before?.group === rank?.group && before?.order === rank?.order) return [];
     const crossed = [
       before && this.#leave(before),
       rank && this.#join({ key, createdAt, name, position: NOWHERE, ...rank }),

@@ -66,7 +66,7 @@ const protections: readonly Protection[] = [
   protection('Owned', 'it has a controlling owner; name its kind in targets to reach it', ownedUnderWildcard),
   protection('Recreated', 'it came back already due after each of three deletions', ({ recreated }) => recreated),
   protection('KeepLast', 'it is among the last of its group', ({ amongLast }) => amongLast),
-  protection('KeepLast', 'it lacks the owner or label that keepLast groups by', hasNoGroup),
+  protection('KeepLast', 'it lacks the owner, label or whole number that keepLast goes by', hasNoRank),
 ];
 
 function isEssential({ scope: { kind, protectedNamespaces }, subject: { name, namespace } }: Case): boolean {
@@ -86,7 +86,7 @@ function ownedUnderWildcard({ scope, subject }: Case): boolean {
   return scope.byWildcard && subject.traits.controlled;
 }
 
-function hasNoGroup({ scope, verdict }: Case): boolean {
+function hasNoRank({ scope, verdict }: Case): boolean {
   return scope.policy.keepLast !== undefined && verdict.is === 'timed' && !verdict.rank;
 }
 

@@ -1,10 +1,9 @@
 import type { Duration, Instant } from '../policy/duration.ts';
-import type { Grouping } from '../policy/policy.ts';
-import { valueOf } from '../policy/selector.ts';
 import { clockStart } from './clock.ts';
 import { deadlineOf } from './deadline.ts';
 import { readMarks } from './marks.ts';
-import { controllerOf, type KubeObject } from './object.ts';
+import type { KubeObject } from './object.ts';
+import { rankOf, type Rank } from './rank.ts';
 import type { Scope } from './scope.ts';
 import type { Subject } from './subject.ts';
 import { END_OF_TIME } from './time.ts';
@@ -21,13 +20,8 @@ export interface Timed {
   readonly is: 'timed';
   readonly lifetime: Duration;
   readonly cause: string;
-  /** Its place under `keepLast`. Absent if it lacks the owner or label that forms groups. */
+  /** Its place under `keepLast`. Absent if it lacks what forms groups, or the number to rank by. */
   readonly rank: Rank | undefined;
-}
-
-export interface Rank {
-  readonly group: string;
-  readonly startedAt: Instant;
 }
 
 /** `matched` is what `match` gave. An object is doubtful if it is not even sure that the policy means it. */
@@ -46,12 +40,11 @@ export function judge(scope: Scope, object: KubeObject, subject: Subject, matche
 
   const startedAt = Math.max(start, marks.renewed ?? start);
   const { at, cause } = deadlineOf(policy, startedAt, marks.deadlines);
-  const group = policy.keepLast && groupOf(policy.keepLast, object);
   return {
     is: 'timed',
     lifetime: at > END_OF_TIME ? Infinity : at - subject.createdAt,
     cause,
-    rank: group === undefined ? undefined : { group: `${subject.namespace ?? ''}/${group}`, startedAt },
+    rank: policy.keepLast && rankOf(policy.keepLast, object, startedAt),
   };
 }
 
@@ -65,9 +58,4 @@ export function sameVerdict(a: Verdict, b: Verdict): boolean {
     return a.lifetime === b.lifetime && a.cause === b.cause && a.rank === b.rank;
   }
   return 'detail' in a && 'detail' in b ? a.is === b.is && a.detail === b.detail : a.is === b.is;
-}
-
-function groupOf(grouping: Grouping, object: KubeObject): string | undefined {
-  if (grouping.by === 'label') return valueOf(object.metadata.labels, grouping.key);
-  return grouping.by === 'owner' ? controllerOf(object)?.uid : '';
 }

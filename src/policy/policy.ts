@@ -6,12 +6,11 @@ import { compileJmesPath } from './expression/jmespath.ts';
 import { messageOf, type Fault } from './fault.ts';
 import { Globs } from './glob.ts';
 import { textAt } from './json.ts';
+import { parseKeepLast, type KeepLast } from './keep-last.ts';
 import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
 import type { Propagation, Spec, Tool } from './schema.ts';
 import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
-
-export type Grouping = { readonly by: 'namespace' | 'owner' } | { readonly by: 'label'; readonly key: string };
 
 /** A policy that has been checked and parsed, with its defaults. Nothing that holds one needs to doubt it. */
 export interface Policy {
@@ -27,7 +26,7 @@ export interface Policy {
   readonly ttl: Duration | undefined;
   readonly trusted: ReadonlySet<Tool>;
   readonly since: Since;
-  readonly keepLast: (Grouping & { readonly count: number }) | undefined;
+  readonly keepLast: KeepLast | undefined;
   readonly schedule: Schedule | undefined;
   readonly warnBefore: Duration | undefined;
 
@@ -89,7 +88,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     ttl: duration(spec.ttl),
     trusted,
     since,
-    keepLast: spec.keepLast && { count: spec.keepLast.count, ...parseGrouping(spec.keepLast.by) },
+    keepLast: spec.keepLast && parseKeepLast(spec.keepLast),
     schedule,
     warnBefore: duration(spec.warnBefore),
     propagation: spec.propagationPolicy ?? 'Background',
@@ -104,8 +103,4 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
 
 function duration(text: string | undefined): Duration | undefined {
   return text === undefined ? undefined : parseDuration(text);
-}
-
-function parseGrouping(text = 'namespace'): Grouping {
-  return text === 'namespace' || text === 'owner' ? { by: text } : { by: 'label', key: text.slice('label:'.length) };
 }

@@ -151,13 +151,21 @@ const Finalizers = Fields('What to do about objects that stay after their deleti
 });
 
 const KeepLast = Fields('Keeps the newest objects of each group, however old. Needs ttl; use 0s for a count alone.', {
-  count: Count('How many to keep: those whose clock started last.', 1),
+  count: Count('How many to keep: those whose clock started last, or that rank highest.', 1),
   by: Optional(
     Text(
       'What forms a group within one kind and namespace: namespace (default), owner or label:KEY.',
       `namespace|owner|label:${KEY}`,
       'namespace, owner or label:KEY',
       323,
+    ),
+  ),
+  rankBy: Optional(
+    Text(
+      'label:KEY or annotation:KEY. The highest whole numbers there are kept, and so is an object without one.',
+      `(label|annotation):${KEY}`,
+      'label:KEY or annotation:KEY',
+      328,
     ),
   ),
 });

@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { Heap, NOWHERE } from '../../src/decide/heap.ts';
 import { Ranking } from '../../src/decide/ranking.ts';
+import { desk, stored, timeAt } from '../support/desk.ts';
 
 const runs = { seed: 3, numRuns: 60 };
 const changes = (value) => fc.array(fc.tuple(fc.nat(19), fc.option(value, { nil: undefined })), { size: 'medium' });
@@ -49,13 +50,13 @@ describe('Ranking', () => {
   const subjectOf = (key) => ({ createdAt: key % 3, name: String(key).padStart(2, '0') });
 
   function lastBySorting(ranks, count) {
-    const newestFirst = [...ranks].sort(([a, x], [b, y]) => y.startedAt - x.startedAt || (b % 3) - (a % 3) || b - a);
+    const newestFirst = [...ranks].sort(([a, x], [b, y]) => y.order - x.order || (b % 3) - (a % 3) || b - a);
     const lastOf = (name) => newestFirst.filter(([, { group }]) => group === name).slice(0, count);
     return [...lastOf('a'), ...lastOf('b')].map(([key]) => key);
   }
 
   it('agrees with a sort by start, creation and name, and names every other member that crossed the cut', () => {
-    const rank = fc.record({ group: fc.constantFrom('a', 'b'), startedAt: fc.nat(4) });
+    const rank = fc.record({ group: fc.constantFrom('a', 'b'), order: fc.nat(4) });
     const property = fc.property(fc.integer({ min: 1, max: 4 }), changes(rank), (count, steps) => {
       const ranking = new Ranking(count);
       const ranks = new Map();
@@ -73,5 +74,30 @@ describe('Ranking', () => {
       }
     });
     fc.assert(property, runs);
+  });
+});
+
+describe('keepLast.rankBy', () => {
+  function keptOf(numbers, rankBy, place) {
+    const { observe, stateOf } = desk({ ttl: '0s', keepLast: { count: 2, rankBy } });
+    const objects = numbers.map((number, index) =>
+      stored(`r${index}`, { creationTimestamp: timeAt(-1000 * index), [place]: number && { version: number } }),
+    );
+    observe(...objects);
+    return numbers.filter((_, index) => stateOf(objects[index]) === 'KeepLast');
+  }
+
+  it('keeps the highest numbers, though they are the oldest objects and sort first as text', () => {
+    expect(keptOf(['8', '9', '10', '11'], 'label:version', 'labels')).to.eql(['10', '11']);
+  });
+
+  it('tells apart numbers that a double would round alike', () => {
+    const numbers = ['1767225600000000001', '1767225600000000002', '1767225600000000003'];
+    expect(keptOf(numbers, 'annotation:version', 'annotations')).to.eql(numbers.slice(1));
+  });
+
+  it('keeps an object without a whole number, and gives it no place', () => {
+    const odd = [undefined, 'v9', '9.5', '-9', '1e3', '0x10'];
+    expect(keptOf([...odd, '1', '2', '3'], 'annotation:version', 'annotations')).to.eql([...odd, '2', '3']);
   });
 });

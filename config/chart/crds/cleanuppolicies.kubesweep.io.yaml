@@ -357,7 +357,7 @@ spec:
                   properties:
                     count:
                       type: integer
-                      description: 'How many to keep: those whose clock started last.'
+                      description: 'How many to keep: those whose clock started last, or that rank highest.'
                       minimum: 1
                       maximum: 1000000000
                     by:
@@ -366,11 +366,23 @@ spec:
                       pattern: ^(namespace|owner|label:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)$
                       maxLength: 323
                       nullable: true
+                    rankBy:
+                      type: string
+                      description: >-
+                        label:KEY or annotation:KEY. The highest whole numbers there are kept, and so is an object
+                        without one.
+                      pattern: ^((label|annotation):([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)$
+                      maxLength: 328
+                      nullable: true
                   description: Keeps the newest objects of each group, however old. Needs ttl; use 0s for a count alone.
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                    - rule: 'dyn(self).size() == (has(self.count) ? 1 : 0) + (has(self.by) ? 1 : 0)'
-                      message: has an unknown or empty field, which kubesweep validate can name; the fields here are count, by
+                    - rule: >-
+                        dyn(self).size() == (has(self.count) ? 1 : 0) + (has(self.by) ? 1 : 0) + (has(self.rankBy) ? 1 :
+                        0)
+                      message: >-
+                        has an unknown or empty field, which kubesweep validate can name; the fields here are count, by,
+                        rankBy
                   nullable: true
                 schedule:
                   type: string

@@ -1,0 +1,28 @@
+import type { Spec } from './schema.ts';
+
+/** One label or annotation. */
+export interface MetadataKey {
+  readonly in: 'labels' | 'annotations';
+  readonly key: string;
+}
+
+export interface KeepLast {
+  readonly count: number;
+  readonly by: 'namespace' | 'owner' | MetadataKey;
+  /** Without it, objects are ranked by the start of their clocks. */
+  readonly rankBy: MetadataKey | undefined;
+}
+
+/** Takes a value that the schema has accepted. */
+export function parseKeepLast({ count, by = 'namespace', rankBy }: NonNullable<Spec['keepLast']>): KeepLast {
+  return {
+    count,
+    by: by === 'namespace' || by === 'owner' ? by : parseMetadataKey(by),
+    rankBy: rankBy === undefined ? undefined : parseMetadataKey(rankBy),
+  };
+}
+
+function parseMetadataKey(text: string): MetadataKey {
+  const [place, key = ''] = text.split(':');
+  return { in: place === 'label' ? 'labels' : 'annotations', key };
+}
