@@ -1,4 +1,5 @@
 # Deletes an Argo Workflow, with its Pods, three days after it finished, however it ended.
+# One that anything but a CronWorkflow owns stays, since its owner may run it again.
 #
 # Cost: it can no longer be retried, and logs that were not archived go. If its artifactGC strategy
 # is OnWorkflowDeletion, Argo deletes its artifacts too.
@@ -16,6 +17,7 @@ spec:
     matchExpressions:
       # Pending means that the archive has no copy yet. Without an archive the label is absent.
       - {key: workflows.argoproj.io/workflow-archiving-status, operator: NotIn, values: [Pending]}
+  where: object.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'CronWorkflow')
   # Reads status.finishedAt.
   since: completion
   ttl: 3d

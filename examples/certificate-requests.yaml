@@ -1,6 +1,7 @@
 # Keeps the last two issued CertificateRequests of each cert-manager Certificate, and deletes older
 # ones 30 days after they were issued. Pending, denied and failed requests stay, as do those that
-# have no owner. Where you can edit the Certificates, their revisionHistoryLimit does a like job.
+# have no owner or no revision. Where you can edit the Certificates, their revisionHistoryLimit does
+# a like job.
 #
 # Cost: the record of who asked for each certificate, and who approved it. No Secret is touched.
 apiVersion: kubesweep.io/v1
@@ -16,3 +17,5 @@ spec:
   keepLast:
     count: 2
     by: owner
+    # A restore from backup has requests issued again, in no useful order.
+    rankBy: annotation:cert-manager.io/certificate-revision

@@ -1,5 +1,6 @@
-# Keeps each Deployment's last three scaled-down ReplicaSets as rollback targets, and deletes the
-# others once they are 14 days old. Where you can edit the Deployments, revisionHistoryLimit is simpler.
+# Keeps the three scaled-down ReplicaSets of each Deployment that have the highest revisions, and
+# deletes the others once they are 14 days old. If the Deployment is at zero replicas, its current
+# ReplicaSet is one of the three. Where you can edit the Deployments, revisionHistoryLimit is simpler.
 #
 # Cost: `kubectl rollout undo --to-revision` cannot reach a deleted ReplicaSet.
 apiVersion: kubesweep.io/v1
@@ -12,11 +13,10 @@ spec:
   namespaces: ["*"]
   where: |
     object.spec.replicas == 0 && object.status.replicas == 0
-    // The current ReplicaSet of a Deployment that is scaled to zero is empty too.
-    && object.metadata.?annotations[?'deployment.kubernetes.io/desired-replicas'].orValue('0') != '0'
-    // A rollback reuses an old ReplicaSet, whose age then says nothing about its revision.
-    && !object.metadata.?annotations[?'deployment.kubernetes.io/revision-history'].hasValue()
+    && object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == 'Deployment')
   ttl: 14d
   keepLast:
     count: 3
     by: owner
+    # Age says nothing about the revision after a rollback, which reuses a ReplicaSet, or a restore.
+    rankBy: annotation:deployment.kubernetes.io/revision

@@ -13,8 +13,9 @@ spec:
     - {apiVersion: v1, kind: Pod}
   namespaces: ["*"]
   ownerless: true
-  selector:
-    matchExpressions:
-      - {key: batch.kubernetes.io/job-name, operator: Exists}
+  where: |
+    object.metadata.?labels[?'batch.kubernetes.io/job-name'].hasValue()
+    // A Job that was made before Kubernetes 1.27 gives its Pods only these two.
+    || (object.metadata.?labels[?'job-name'].hasValue() && object.metadata.?labels[?'controller-uid'].hasValue())
   since: completion
   ttl: 1h

@@ -4,6 +4,9 @@
 #   kubectl annotate namespace pr-123 --overwrite kubesweep.io/renewed="$(date -u +%FT%TZ)"
 # kubesweep.io/keep=true, on the namespace or on anything inside it, keeps it.
 #
+# A namespace that holds anything that Argo CD or Flux manages is kept as GitOpsManaged, since they
+# would put it back empty. It goes once its Application or Kustomization has gone with its contents.
+#
 # Cost: everything inside goes too, PersistentVolumeClaims and their data included.
 apiVersion: kubesweep.io/v1
 kind: CleanupPolicy

@@ -1,6 +1,6 @@
 # Keeps the last five finished PipelineRuns of each Tekton pipeline, and deletes the rest.
 # A run in progress is not one of the five. Runs are grouped by Tekton's own label, so one with an
-# inline pipelineSpec can be alone in its group, and then stays.
+# inline pipelineSpec can be alone in its group, and then stays. So does a run that has an owner.
 #
 # Cost: a run's TaskRuns, Pods, logs and volumeClaimTemplate volumes go with it. Five failures in a
 # row push out the last success.
@@ -12,6 +12,8 @@ spec:
   targets:
     - {apiVersion: tekton.dev/v1, kind: PipelineRun}
   namespaces: ["*"]
+  # An owner that misses its run may start it again.
+  ownerless: true
   # Reads status.completionTime.
   since: completion
   # However busy the pipeline, there is an hour in which to read, sign or archive a run.

@@ -16,6 +16,7 @@ describe('the cookbook', () => {
     operator: [],
     crds: [
       crd('argoproj.io/v1alpha1', 'Workflow'),
+      crd('argoproj.io/v1alpha1', 'CronWorkflow'),
       crd('tekton.dev/v1', 'PipelineRun'),
       crd('cert-manager.io/v1', 'Certificate'),
       crd('cert-manager.io/v1', 'CertificateRequest'),
@@ -71,28 +72,64 @@ describe('the cookbook', () => {
     return { goes: [closed], stays: [open, ...others], status };
   });
 
-  recipe('succeeded-jobs', 'deletes a success after an hour, and no failure', async (ns) => ({
-    goes: [await endedJob(ns, 'succeeded', 'Complete', HOUR + 60)],
-    stays: [
-      await endedJob(ns, 'just-succeeded', 'Complete', HOUR - 600),
-      await endedJob(ns, 'failed', 'Failed', DAY),
-      await cluster.api.create(job(ns, 'running')),
-    ],
-  }));
+  /** Expired Jobs of a CronJob, which does not run them again, and of an operator and of Helm, which do. */
+  async function managedJobs(ns, outcome, seconds) {
+    const spec = { schedule: '@yearly', suspend: true, jobTemplate: { spec: job(ns, 'template').spec } };
+    const owners = await createAll([manifest('batch/v1', 'CronJob', ns, 'nightly', { spec }), widget(ns, 'operator')]);
+    const ended = (name, metadata) => endedJob(ns, name, outcome, seconds, metadata);
+    return Promise.all([
+      ...owners.map((owner) => ended(`of-${owner.metadata.name}`, { ownerReferences: [ownedBy(owner)] })),
+      ended('of-helm', { annotations: { 'meta.helm.sh/release-name': 'web' } }),
+    ]);
+  }
 
-  recipe('failed-jobs', 'deletes a failure after a week, and no success', async (ns) => ({
-    goes: [await endedJob(ns, 'failed', 'Failed', 7 * DAY + 60)],
-    stays: [await endedJob(ns, 'recent', 'Failed', 6 * DAY), await endedJob(ns, 'succeeded', 'Complete', 8 * DAY)],
-  }));
+  recipe(
+    'succeeded-jobs',
+    'deletes a success after an hour, and no failure or Job that would run again',
+    async (ns) => {
+      const [scheduled, ...wouldRunAgain] = await managedJobs(ns, 'Complete', DAY);
+      return {
+        goes: [scheduled, await endedJob(ns, 'succeeded', 'Complete', HOUR + 60)],
+        stays: [
+          ...wouldRunAgain,
+          await endedJob(ns, 'just-succeeded', 'Complete', HOUR - 600),
+          await endedJob(ns, 'failed', 'Failed', DAY),
+          await cluster.api.create(job(ns, 'running')),
+        ],
+      };
+    },
+  );
+
+  recipe('failed-jobs', 'deletes a failure after a week, and no success or Job that would run again', async (ns) => {
+    const [scheduled, ...wouldRunAgain] = await managedJobs(ns, 'Failed', 8 * DAY);
+    return {
+      goes: [scheduled, await endedJob(ns, 'failed', 'Failed', 7 * DAY + 60)],
+      stays: [
+        ...wouldRunAgain,
+        await endedJob(ns, 'recent', 'Failed', 6 * DAY),
+        await endedJob(ns, 'succeeded', 'Complete', 8 * DAY),
+      ],
+    };
+  });
 
   recipe(
     'evicted-pods',
-    'deletes an evicted Pod, and not one that crashed',
+    'deletes an evicted Pod, with a reason or only a condition, and not one that crashed or still runs',
     async (ns) => {
-      const [evicted, crashed, running] = await createAll(['evicted', 'crashed', 'running'].map((n) => pod(ns, n)));
-      await endPod(evicted, { phase: 'Failed', reason: 'Evicted' });
-      await endPod(crashed, { phase: 'Failed' });
-      return { goes: [evicted], stays: [crashed, running] };
+      const inState = async (name, status) => endPod(await cluster.api.create(pod(ns, name)), status);
+      const disruption = (status) => [{ type: 'DisruptionTarget', status, reason: 'TerminationByKubelet' }];
+      return {
+        goes: [
+          await inState('evicted', { phase: 'Failed', reason: 'Evicted' }),
+          await inState('exited-cleanly', { phase: 'Succeeded', conditions: disruption('True') }),
+        ],
+        stays: [
+          await inState('crashed', { phase: 'Failed' }),
+          await inState('reprieved', { phase: 'Failed', conditions: disruption('False') }),
+          await inState('being-evicted', { phase: 'Running', conditions: disruption('True') }),
+          await cluster.api.create(pod(ns, 'running')),
+        ],
+      };
     },
     { ttl: '1s' },
   );
@@ -103,100 +140,136 @@ describe('the cookbook', () => {
     async (ns) => {
       const jobs = await createAll(['finished', 'running', 'present'].map((name) => job(ns, name)));
       const [orphan, running, owned] = await Promise.all(jobs.map(podOf));
-      const bare = await cluster.api.create(pod(ns, 'bare'));
-      for (const finished of [orphan, owned, bare]) await endPod(finished, { phase: 'Succeeded' });
+      const [bare, legacy] = await createAll([
+        pod(ns, 'bare', { labels: { 'job-name': 'by-hand' } }),
+        pod(ns, 'legacy', { labels: { 'job-name': 'old', 'controller-uid': 'gone' } }),
+      ]);
+      for (const finished of [orphan, owned, bare, legacy]) await endPod(finished, { phase: 'Succeeded' });
       for (const owner of jobs.slice(0, 2)) {
         await cluster.api.delete(owner);
         await eventually(async () => expect(await cluster.api.get(owner)).to.equal(undefined));
       }
-      return { goes: [orphan], stays: [running, owned, bare], status: { waiting: 1 } };
+      return { goes: [orphan, legacy], stays: [running, owned, bare], status: { waiting: 1 } };
     },
     { ttl: '1s' },
   );
 
-  recipe('argo-workflows', 'deletes a finished Workflow, unless the archive still needs it', async (ns) => {
-    const workflow = (name, finishedAt, archiving) =>
-      manifest('argoproj.io/v1alpha1', 'Workflow', ns, name, {
-        labels: {
-          'workflows.argoproj.io/completed': String(finishedAt !== null),
-          'workflows.argoproj.io/workflow-archiving-status': archiving,
-        },
-        status: { startedAt: ago(9 * DAY), finishedAt },
-      });
-    return {
-      goes: await createAll([workflow('old', ago(4 * DAY)), workflow('archived', ago(4 * DAY), 'Archived')]),
-      stays: await createAll([
-        workflow('unarchived', ago(4 * DAY), 'Pending'),
-        workflow('recent', ago(2 * DAY)),
-        workflow('running', null),
-      ]),
-    };
-  });
+  recipe(
+    'argo-workflows',
+    'deletes a finished Workflow, unless the archive or an operator still needs it',
+    async (ns) => {
+      const [cron, operator] = await createAll([
+        manifest('argoproj.io/v1alpha1', 'CronWorkflow', ns, 'nightly'),
+        widget(ns, 'operator'),
+      ]);
+      const workflow = (name, finishedAt, archiving, owner) =>
+        manifest('argoproj.io/v1alpha1', 'Workflow', ns, name, {
+          ownerReferences: owner && [ownedBy(owner)],
+          labels: {
+            'workflows.argoproj.io/completed': String(finishedAt !== null),
+            'workflows.argoproj.io/workflow-archiving-status': archiving,
+          },
+          status: { startedAt: ago(9 * DAY), finishedAt },
+        });
+      return {
+        goes: await createAll([workflow('old', ago(4 * DAY)), workflow('archived', ago(4 * DAY), 'Archived', cron)]),
+        stays: await createAll([
+          workflow('unarchived', ago(4 * DAY), 'Pending'),
+          workflow('of-operator', ago(4 * DAY), 'Archived', operator),
+          workflow('recent', ago(2 * DAY)),
+          workflow('running', null),
+        ]),
+      };
+    },
+  );
 
-  recipe('tekton-pipelineruns', 'keeps the last five finished runs of each pipeline', async (ns) => {
-    const run = (pipeline, days) =>
-      manifest('tekton.dev/v1', 'PipelineRun', ns, `${pipeline}-${days ?? 'running'}`, {
-        labels: { 'tekton.dev/pipeline': pipeline },
-        status: { completionTime: days && ago(days * DAY) },
-      });
-    return {
-      stays: await createAll([...[1, 2, 3, 4, 5].map((days) => run('build', days)), run('build'), run('release', 90)]),
-      goes: await createAll([run('build', 6)]),
-      status: { keptBy: { KeepLast: 6 }, waiting: 1 },
-    };
-  });
+  recipe(
+    'tekton-pipelineruns',
+    'keeps the last five finished runs of each pipeline, and any with an owner',
+    async (ns) => {
+      const operator = await cluster.api.create(widget(ns, 'operator'));
+      const run = (pipeline, days, owner) =>
+        manifest('tekton.dev/v1', 'PipelineRun', ns, `${pipeline}-${days ?? 'running'}`, {
+          labels: { 'tekton.dev/pipeline': pipeline },
+          ownerReferences: owner && [ownedBy(owner)],
+          status: { completionTime: days && ago(days * DAY) },
+        });
+      return {
+        stays: await createAll([
+          ...[1, 2, 3, 4, 5].map((days) => run('build', days)),
+          run('build'),
+          run('build', 7, operator),
+          run('release', 90),
+        ]),
+        goes: await createAll([run('build', 6)]),
+        status: { keptBy: { KeepLast: 6 }, waiting: 1 },
+      };
+    },
+  );
 
-  recipe('certificate-requests', 'keeps the last two issued requests of each Certificate', async (ns) => {
+  recipe('certificate-requests', 'keeps the two highest issued revisions of each Certificate', async (ns) => {
     const [web, mail] = await createAll(
       ['web', 'mail'].map((name) => manifest('cert-manager.io/v1', 'Certificate', ns, name)),
     );
     const request = (name, owner, days, ready = 'True') =>
       manifest('cert-manager.io/v1', 'CertificateRequest', ns, name, {
+        annotations: { 'cert-manager.io/certificate-revision': name.split('-')[1] },
         ownerReferences: owner && [ownedBy(owner)],
         status: { conditions: [{ type: 'Ready', status: ready, lastTransitionTime: ago(days * DAY) }] },
       });
     return {
-      goes: await createAll([request('web-1', web, 180)]),
+      // A restore had this one issued again last.
+      goes: await createAll([request('web-9', web, 50)]),
       stays: await createAll([
-        request('web-2', web, 120),
-        request('web-3', web, 60),
-        request('web-4', web, 40, 'False'),
+        request('web-10', web, 120),
+        request('web-11', web, 60),
+        request('web-12', web, 40, 'False'),
         request('mail-1', mail, 300),
-        request('by-hand', undefined, 300),
+        request('ownerless-1', undefined, 300),
       ]),
     };
   });
 
   recipe(
     'helm-history',
-    'deletes old superseded revisions, and never the deployed one',
+    'deletes the lowest superseded revisions, after a restore too, and never the deployed one',
     async (ns) => {
-      const history = async (name, statuses) => {
+      /** By revision. They are made in the order of their names, as a restore makes them. */
+      const restored = async (name, statuses) => {
         const secrets = [];
-        for (const [index, status] of statuses.entries()) {
-          const labels = { owner: 'helm', name, status, version: String(index + 1) };
-          const secret = manifest('v1', 'Secret', ns, `sh.helm.release.v1.${name}.v${index + 1}`, { labels });
-          secrets.push(await cluster.api.create({ ...secret, type: 'helm.sh/release.v1' }));
+        for (const version of statuses.map((_, index) => String(index + 1)).sort()) {
+          const labels = { owner: 'helm', name, status: statuses[version - 1], version };
+          const secret = manifest('v1', 'Secret', ns, `sh.helm.release.v1.${name}.v${version}`, { labels });
+          secrets[version - 1] = await cluster.api.create({ ...secret, type: 'helm.sh/release.v1' });
         }
         return secrets;
       };
-      const failing = await history('failing', ['superseded', 'deployed', ...Array(4).fill('failed')]);
-      const [oldest, ...web] = await history('web', [...Array(4).fill('superseded'), 'deployed']);
-      return { goes: [oldest], stays: [...web, ...failing], status: { keptBy: { KeepLast: 4 } } };
+      const failing = await restored('failing', ['superseded', 'deployed', ...Array(4).fill('failed')]);
+      const web = await restored('web', [...Array(12).fill('superseded'), 'deployed']);
+      return { goes: web.slice(0, 9), stays: [...web.slice(9), ...failing], status: { keptBy: { KeepLast: 4 } } };
     },
     { ttl: '0s' },
   );
 
   recipe(
     'old-replicasets',
-    'keeps three rollback targets, one that was rolled back to, and that of a parked Deployment',
+    'keeps the three highest revisions, after a rollback and at zero replicas too',
     async (ns) => {
-      const web = [];
-      for (const version of [1, 2, 3, 4, 5, 1, 6]) web[version - 1] = await rollOut(ns, 'web', version);
-      await rollOut(ns, 'parked', 1);
-      const parked = await rollOut(ns, 'parked', 1, 0);
-      const [reused, oldest, ...newer] = web;
-      return { goes: [oldest], stays: [reused, ...newer, parked], status: { matched: 3, keptBy: { KeepLast: 3 } } };
+      /** The ReplicaSet of each version. The last that is rolled out is current. */
+      const history = async (app, versions, replicas) => {
+        const sets = {};
+        for (const version of versions) sets[version] = await rollOut(ns, app, version, replicas);
+        return sets;
+      };
+      const [web, parked] = await Promise.all([
+        history('web', [1, 2, 3, 4, 1, 5], 1),
+        history('parked', [1, 2, 3, 4, 1], 0),
+      ]);
+      return {
+        goes: [web[2], parked[2]],
+        stays: [web[1], web[3], web[4], web[5], parked[1], parked[3], parked[4]],
+        status: { matched: 6, keptBy: { KeepLast: 6 } },
+      };
     },
     { ttl: '0s' },
   );

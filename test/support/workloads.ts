@@ -21,8 +21,8 @@ export function workloads(cluster) {
      * A Job that became `Complete` or `Failed` this many seconds ago. The Job controller ends it, since it cannot be
      * kept off a Job before 1.32, and which conditions are allowed depends on the version.
      */
-    async endedJob(ns, name, outcome, seconds) {
-      const created = await cluster.api.create(job(ns, name, { spec: { backoffLimit: 0 } }));
+    async endedJob(ns, name, outcome, seconds, metadata) {
+      const created = await cluster.api.create(job(ns, name, { ...metadata, spec: { backoffLimit: 0 } }));
       await setStatus(await podOf(created), { phase: outcome === 'Complete' ? 'Succeeded' : 'Failed' });
       return eventually(async () => {
         const { conditions = [] } = (await cluster.api.get(created)).status;
@@ -55,8 +55,11 @@ export function workloads(cluster) {
       await cluster.api.apply(manifest('apps/v1', 'Deployment', namespace, app, { spec }));
       return eventually(async () => {
         const kind = { apiVersion: 'apps/v1', kind: 'ReplicaSet', namespace };
-        const [current] = await cluster.api.list(kind, { labelSelector: `app=${app},version=${version}` });
-        expect(current?.status.replicas).to.equal(replicas);
+        const sets = await cluster.api.list(kind, { labelSelector: `app=${app}` });
+        const revision = ({ metadata }) => Number(metadata.annotations['deployment.kubernetes.io/revision']);
+        const [current] = sets.sort((a, b) => revision(b) - revision(a));
+        expect(current?.metadata.labels.version).to.equal(String(version));
+        expect(current.status.replicas).to.equal(replicas);
         expect(Date.parse(current.metadata.creationTimestamp)).to.be.below(Date.now() - 1000);
         return current;
       });
