@@ -1,8 +1,10 @@
 import { KEEP } from '../decide/marks.ts';
 import { referenceTo } from '../decide/subject.ts';
 import { objectName } from '../policy/kind.ts';
-import { MAX_BLOCKERS, type Blocker, type StuckReason } from '../policy/status.ts';
+import { MAX_BLOCKERS, type Blocker, type Reference, type StuckReason } from '../policy/status.ts';
+import type { ArgoCdWait } from './applications.ts';
 import { rootsOf, type Cause, type Hold, type Root, type Waiting } from './hold.ts';
+import { refuserName } from './refusals.ts';
 
 /** A tree of causes, summed up for status. It holds no age or count that would change while the causes stay. */
 export interface Diagnosis {
@@ -13,6 +15,9 @@ export interface Diagnosis {
 
 const REASONS: Record<Cause['is'], StuckReason> = {
   finalizer: 'Finalizer',
+  specFinalizer: 'Finalizer',
+  argoCd: 'Finalizer',
+  refused: 'Contents',
   dependents: 'Dependents',
   contents: 'Contents',
   instances: 'Contents',
@@ -32,6 +37,7 @@ const WAITS: Record<Waiting, string> = {
 };
 
 const ROOTS_IN_MESSAGE = 3;
+const NAMES_IN_MESSAGE = 3;
 const MAX_FINALIZERS = 8;
 
 /** What is the matter, as the rest of a sentence about the object. */
@@ -39,6 +45,14 @@ export function describeCause(cause: Cause): string {
   switch (cause.is) {
     case 'finalizer':
       return `is held by the finalizer ${cause.name}${cause.manager ? ` (set by ${cause.manager})` : ''}`;
+    case 'specFinalizer':
+      return `is held by the entry ${cause.name} in its spec.finalizers`;
+    case 'refused': {
+      const outcome = cause.what === 'itself' ? 'deleted' : 'emptied';
+      return `cannot be ${outcome}, since ${cause.by.map(refuserName).join(' or ')} refuses`;
+    }
+    case 'argoCd':
+      return describeArgoCdWait(cause);
     case 'node':
       return `waits for the node ${cause.node.name}, which ${cause.detail}`;
     case 'api':
@@ -57,6 +71,27 @@ export function describeCause(cause: Cause): string {
   }
 }
 
+function describeArgoCdWait({ stage, hooks, resources }: ArgoCdWait): string {
+  if (stage !== 'sync') return `waits for its ${stage} hooks${hooks.length > 0 ? ` (${names(hooks)})` : ''}`;
+  const awaited = [
+    ...(hooks.length > 0 ? [`the ${hooks.length > 1 ? 'hooks' : 'hook'} ${names(hooks)}`] : []),
+    ...(resources.length > 0 ? [`the health of ${names(resources)}`] : []),
+  ];
+  return awaited.length > 0 ? `waits for its sync, which waits for ${awaited.join(' and ')}` : 'waits for its sync';
+}
+
+function names(references: readonly Reference[]): string {
+  const shown = references.slice(0, NAMES_IN_MESSAGE).map((reference) => objectName(reference, reference));
+  return shown.join(', ') + (references.length > shown.length ? ` and ${references.length - shown.length} more` : '');
+}
+
+/** The first root of each sort comes before the rest, so that a crowd of one sort hides no other. */
+export function variedFirst(roots: readonly Root[]): Root[] {
+  const sorts = new Set(roots.map(({ cause }) => cause.is));
+  const firsts = [...sorts].flatMap((sort) => roots.find(({ cause }) => cause.is === sort) ?? []);
+  return [...new Set([...firsts, ...roots])];
+}
+
 /** A wait in which nothing was found, and nothing went unread, explains nothing. */
 function explains(cause: Cause): boolean {
   return !('on' in cause) || cause.on.length > 0;
@@ -64,7 +99,7 @@ function explains(cause: Cause): boolean {
 
 export function diagnose(hold: Hold): Diagnosis {
   const main = hold.causes.find(explains) ?? hold.causes[0];
-  const all = [...rootsOf(hold)];
+  const all = variedFirst([...rootsOf(hold)]);
   const roots = all.some(({ cause }) => explains(cause)) ? all.filter(({ cause }) => explains(cause)) : all;
   const sentences = roots.slice(0, ROOTS_IN_MESSAGE).map(sentence);
   if (roots.length > ROOTS_IN_MESSAGE) sentences.push(`and ${roots.length - ROOTS_IN_MESSAGE} more`);
@@ -91,10 +126,12 @@ function sentence({ hold, cause, through }: Root): string {
   return `it waits for ${chain.join(', which waits for ')}, which ${describeCause(cause)}${marked}`;
 }
 
-function blockersOf({ hold: { kind, subject }, cause, through }: Root): Blocker[] {
-  const finalizers = subject.ending?.finalizers.slice(0, MAX_FINALIZERS) ?? [];
+function blockersOf({ hold: { kind, subject, causes }, cause, through }: Root): Blocker[] {
+  const inSpec = causes.flatMap((other) => (other.is === 'specFinalizer' ? other.name : []));
+  const finalizers = [...(subject.ending?.finalizers ?? []), ...inSpec].slice(0, MAX_FINALIZERS);
   const itself = { ...referenceTo(kind, subject), ...(finalizers.length > 0 && { finalizers }) };
   if (cause.is === 'api') return [cause.apiService];
   if (cause.is === 'node') return through.length > 0 ? [itself, cause.node] : [cause.node];
-  return through.length > 0 || cause.is === 'finalizer' ? [itself] : [];
+  if (cause.is === 'argoCd') return [itself, ...cause.hooks, ...cause.resources];
+  return through.length > 0 || cause.is === 'finalizer' || cause.is === 'specFinalizer' ? [itself] : [];
 }

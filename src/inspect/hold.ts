@@ -1,4 +1,6 @@
 import type { Reference } from '../policy/status.ts';
+import type { ArgoCdWait } from './applications.ts';
+import type { Refuser } from './refusals.ts';
 import type { Item } from './survey.ts';
 
 /** A terminating object, or one that something waits for, with all that holds it. It is a tree of root causes. */
@@ -8,6 +10,11 @@ export interface Hold extends Item {
 
 export type Cause =
   | { readonly is: 'finalizer'; readonly name: string; readonly manager: string | undefined }
+  /** An entry in a Namespace's `spec.finalizers`, which no patch can change. */
+  | { readonly is: 'specFinalizer'; readonly name: string }
+  /** Admission refuses to let it be deleted or, for a Namespace, something in it that was not found. */
+  | { readonly is: 'refused'; readonly what: 'itself' | 'contents'; readonly by: readonly Refuser[] }
+  | ({ readonly is: 'argoCd' } & ArgoCdWait)
   /** It waits for other objects: its dependents, a namespace's contents, a CRD's instances, or a volume's users. */
   | { readonly is: Waiting; readonly on: readonly Hold[]; readonly gap: string | undefined }
   | { readonly is: 'node'; readonly node: Reference; readonly detail: string }
@@ -19,6 +26,11 @@ export type Cause =
   | { readonly is: 'unknown'; readonly detail: string };
 
 export type Waiting = 'dependents' | 'contents' | 'instances' | 'users';
+
+/** Whether it goes on holding its object, whichever finalizers a policy removes. */
+export function outlastsRelease(cause: Cause): boolean {
+  return cause.is === 'specFinalizer' || cause.is === 'refused';
+}
 
 /** A cause that is not a wait for something found, and the chain of objects that leads down to it. */
 export interface Root {

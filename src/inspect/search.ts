@@ -2,17 +2,21 @@ import { referenceTo, subjectOf } from '../decide/subject.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import { toApiError } from '../kube/errors.ts';
-import { get, lookUp, objects } from '../kube/list.ts';
-import { at, listAt, textAt } from '../policy/json.ts';
-import { builtInKind, is, NAMESPACE, resourceName } from '../policy/kind.ts';
+import { lookUp, objects } from '../kube/list.ts';
+import { at, textAt } from '../policy/json.ts';
+import { builtInKind, is, resourceName } from '../policy/kind.ts';
+import { argoCdWaitOf, isHeldByArgoCd } from './applications.ts';
+import { finalizationOf } from './finalization.ts';
 import type { Cause, Hold, Waiting } from './hold.ts';
 import { awaitedNodes, NODE, nodeTrouble } from './nodes.ts';
+import { refusedAmong } from './refusals.ts';
 import { describeUnread, survey, type Item, type Survey } from './survey.ts';
 import { apiServiceName } from './targets.ts';
 import { claimUsers } from './volumes.ts';
 
 const MAX_DEPTH = 16;
 const MAX_INSTANCES = 100;
+const MAX_APPLICATIONS = 100;
 const CLAIM = builtInKind('PersistentVolumeClaim');
 
 interface Trail {
@@ -36,6 +40,7 @@ export class Search {
   readonly #claimUsers = new Map<string, Promise<Map<string, Item[]>>>();
   readonly #podNodes = new Map<string | undefined, Promise<Map<string, string>>>();
   readonly #nodes = new Map<string, Promise<string>>();
+  readonly #applications = new Map<string, Promise<Cause[]>>();
   readonly #explained = new Map<string, Hold>();
   readonly #final = new Set<Hold>();
 
@@ -71,17 +76,11 @@ export class Search {
     const causes: Cause[] = [];
     const waitFor = async (what: Waiting, find: Promise<Blocking>) => {
       const { items, gap } = await find.catch((error: unknown) => ({ items: [], gap: toApiError(error).message }));
-      // Objects that are merely not deleted yet are no cause while a terminating one stands before them.
-      const terminating = what === 'users' ? [] : items.filter((other) => other.subject.ending);
-      const on: Hold[] = [];
-      for (const other of terminating.length > 0 ? terminating : items) on.push(await this.#explain(other, trail));
-      causes.push({ is: what, on, gap });
+      causes.push({ is: what, on: await this.#explainAll(items, trail), gap });
     };
 
-    if (is(kind, 'Namespace')) {
-      await waitFor('contents', this.#contents(subject.name));
-      causes.push(...this.catalog.unavailable.map(apiIsDown));
-    }
+    if (is(kind, 'Namespace')) causes.push(...(await this.#namespaceCauses(subject.name, trail)));
+    if (isHeldByArgoCd(item)) causes.push(...(await this.#applicationCauses(item)));
     for (const [index, name] of subject.ending.finalizers.entries()) {
       if (name === 'foregroundDeletion') await waitFor('dependents', this.#dependents(item));
       else if (name === 'kubernetes.io/pvc-protection') await waitFor('users', this.#podsUsing(item));
@@ -95,25 +94,61 @@ export class Search {
       : [{ is: 'unknown', detail: 'it has no finalizer, and nothing was found to hold it' }];
   }
 
+  async #explainAll(items: readonly Item[], trail: Trail): Promise<Hold[]> {
+    const holds: Hold[] = [];
+    for (const item of items) holds.push(await this.#explain(item, trail));
+    return holds;
+  }
+
+  async #namespaceCauses(name: string, trail: Trail): Promise<Cause[]> {
+    // Read first, so that what the survey finds undeleted has outlived the attempt that the conditions tell of.
+    const { isEmptied, finalizers, refusers, complaints, gap: unreadable } = await finalizationOf(this.client, name);
+    const found = await this.#survey(name);
+    const entries = finalizers.map((entry): Cause => ({ is: 'specFinalizer', name: entry }));
+    if (isEmptied && found.contents.length === 0) return entries;
+
+    const refused = refusedAmong(found.contents, refusers);
+    const refusedHolds = refused.map(({ item, by }): Hold => ({
+      ...item,
+      causes: [{ is: 'refused', what: 'itself', by }],
+    }));
+    for (const hold of refusedHolds) this.#final.add(hold);
+    // The rest may only be waiting their turn: Kubernetes deletes nothing else while a Pod remains.
+    const terminating = found.contents.filter(({ subject }) => subject.ending);
+    const isSettled = refused.length + terminating.length > 0;
+    const on = [...refusedHolds, ...(await this.#explainAll(isSettled ? terminating : found.contents, trail))];
+
+    // The conditions name no object, and can be wrong. They are quoted only when looking did not settle it.
+    const quotes = complaints.length > 0 && (!isSettled || gapIn(found) !== undefined);
+    const gaps = [gapIn(found), unreadable, quotes && `its conditions say: ${complaints.join('; ')}`];
+    const unplaced = refusers.filter((refuser) => !refused.some(({ by }) => by.includes(refuser)));
+    return [
+      { is: 'contents', on, gap: gaps.filter(Boolean).join('; ') || undefined },
+      ...unplaced.map((refuser): Cause => ({ is: 'refused', what: 'contents', by: [refuser] })),
+      ...this.catalog.unavailable.map(apiIsDown),
+      ...entries,
+    ];
+  }
+
+  /** Where the Application is not read, its finalizers still explain it. */
+  async #applicationCauses({ kind, subject }: Item): Promise<Cause[]> {
+    if (this.#applications.size >= MAX_APPLICATIONS && !this.#applications.has(subject.uid)) return [];
+    return once(this.#applications, subject.uid, async (): Promise<Cause[]> => {
+      const wait = argoCdWaitOf(await lookUp(this.client, kind, subject).catch(() => undefined));
+      return wait ? [{ is: 'argoCd', ...wait }] : [];
+    });
+  }
+
   #survey(namespace: string | undefined): Promise<Survey> {
     return once(this.#surveys, namespace, () => survey(this.client, this.catalog, namespace));
   }
 
+  /** The garbage collector deletes them all at once, so one that is not terminating is a cause of its own. */
   async #dependents({ subject }: Item): Promise<Blocking> {
     const found = await this.#survey(subject.namespace);
-    return { items: found.blocking.get(subject.uid) ?? [], gap: gapIn(found) };
-  }
-
-  /** The Namespace's conditions name no object, and can be wrong. They are quoted only when looking did not settle it. */
-  async #contents(name: string): Promise<Blocking> {
-    const found = await this.#survey(name);
-    const gap = gapIn(found);
-    if (!gap && found.contents.some(({ subject }) => subject.ending)) return { items: found.contents };
-    const said = listAt(await get(this.client, NAMESPACE, { name }).catch(() => undefined), 'status', 'conditions')
-      .filter((condition) => at(condition, 'status') === 'True')
-      .map((condition) => textAt(condition, 'message'));
-    const conditions = said.length > 0 ? `its conditions say: ${said.join('; ')}` : undefined;
-    return { items: found.contents, gap: [gap, conditions].filter(Boolean).join('; ') || undefined };
+    const dependents = found.blocking.get(subject.uid) ?? [];
+    const items = dependents.toSorted((a, b) => Number(!a.subject.ending) - Number(!b.subject.ending));
+    return { items, gap: gapIn(found) };
   }
 
   async #podsUsing({ subject: { namespace = '', name } }: Item): Promise<Blocking> {
@@ -135,7 +170,9 @@ export class Search {
     for await (const object of objects(this.client, kind)) {
       if (items.push({ kind, subject: subjectOf(kind, object) }) >= MAX_INSTANCES) break;
     }
-    return { items };
+    // Those that are not deleted yet are no cause while a terminating one stands before them.
+    const terminating = items.filter((item) => item.subject.ending);
+    return { items: terminating.length > 0 ? terminating : items };
   }
 
   /** A Pod on a node stays, with no finalizer, until the kubelet there says that its containers have stopped. */

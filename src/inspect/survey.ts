@@ -13,7 +13,7 @@ export interface Item {
 
 /** What one look through a namespace, or through the whole cluster, found. */
 export interface Survey {
-  /** Everything that is terminating, and a few objects of the rest. */
+  /** Everything that is terminating, and of each kind the first few of the rest. */
   readonly contents: readonly Item[];
   /** By an owner's uid, the dependents that its foreground deletion waits for. */
   readonly blocking: ReadonlyMap<string, readonly Item[]>;
@@ -91,7 +91,7 @@ export async function survey(client: Client, catalog: Catalog, namespace: string
     if (wanted && !kept.has(uid)) {
       const item = { kind, subject: subjectOf(kind, object) };
       kept.set(uid, item);
-      samples.set(kind, sampled + 1);
+      if (!deletionTimestamp) samples.set(kind, sampled + 1);
       for (const owner of owners) {
         const dependents = blocking.get(owner.uid) ?? [];
         blocking.set(owner.uid, dependents);

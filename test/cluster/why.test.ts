@@ -1,11 +1,25 @@
 import { expect } from 'chai';
+import { loadAll } from 'js-yaml';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, gadget, kinds, manifest, namespace, ownedBy, pod, policy, widget } from '../support/fixtures.ts';
+import {
+  configMap,
+  crd,
+  gadget,
+  kinds,
+  manifest,
+  namespace,
+  ownedBy,
+  pod,
+  policy,
+  widget,
+} from '../support/fixtures.ts';
 import { eventually } from '../support/wait.ts';
 
 const DEAD = 'example.com/dead';
 const finalizers = [DEAD];
 const FOREGROUND = { propagationPolicy: 'Foreground' };
+const APPLICATION = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' };
+const CASCADE = 'resources-finalizer.argocd.argoproj.io';
 
 const deadWebhook = (name, namespaceName, operation = 'UPDATE') => ({
   name,
@@ -17,7 +31,7 @@ const deadWebhook = (name, namespaceName, operation = 'UPDATE') => ({
 });
 
 describe('root causes, in `why` and in status', () => {
-  const cluster = useCluster();
+  const cluster = useCluster({ crds: [crd(APPLICATION.apiVersion, APPLICATION.kind)] });
   const ns = {};
 
   async function why(args, options) {
@@ -31,6 +45,25 @@ describe('root causes, in `why` and in status', () => {
       ...manifest('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', undefined, name),
       webhooks,
     });
+
+  /** Refuses the delete of this object, and of any other called `precious` in its namespace. */
+  async function protect(object) {
+    const name = object.metadata.namespace;
+    const admission = (kind, spec) => manifest('admissionregistration.k8s.io/v1', kind, undefined, name, { spec });
+    await cluster.api.createAll([
+      admission('ValidatingAdmissionPolicy', {
+        matchConstraints: {
+          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } },
+          resourceRules: [{ operations: ['DELETE'], apiGroups: ['*'], apiVersions: ['*'], resources: ['*'] }],
+        },
+        validations: [{ expression: 'oldObject.metadata.name != "precious"', message: 'it holds hunter2' }],
+      }),
+      admission('ValidatingAdmissionPolicyBinding', { policyName: name, validationActions: ['Deny'] }),
+    ]);
+    await eventually(async () =>
+      expect(await cluster.api.delete(object, { dryRun: ['All'] }).catch(String)).to.match(/hunter2/),
+    );
+  }
 
   /** Both must name the same cause in the same words. */
   async function expectCause(kind, inNamespace, name, reason, blockers) {
@@ -100,7 +133,7 @@ describe('root causes, in `why` and in status', () => {
     });
 
     const targets = [kinds.Widget, kinds.Namespace, kinds.Pod, { apiVersion: 'v1', kind: 'PersistentVolumeClaim' }];
-    await cluster.enforce('report', { targets, finalizers: { stuckAfter: '0s' } });
+    await cluster.enforce('report', { targets: [...targets, APPLICATION], finalizers: { stuckAfter: '0s' } });
     cluster.startOperator();
   });
 
@@ -119,6 +152,23 @@ describe('root causes, in `why` and in status', () => {
     const [plan] = JSON.parse(stdout).policies;
     expect(plan.finalizers.map(({ name, finalizer }) => [name, finalizer])).to.eql([['held', DEAD]]);
     expect(plan.counts).to.include({ matched: 1, due: 0 });
+  });
+
+  it("removes, with the commands that it prints, the one-off policy's roles and no other policy's", async () => {
+    const { release } = await expectCause('Namespace', undefined, ns.contents, 'Contents', ['Gadget/claim']);
+    const [oneOff] = loadAll(release.lines.join('\n'));
+    const roles = async () => cluster.names({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' });
+    const before = await roles();
+    await cluster.grant(oneOff);
+    await cluster.api.create(oneOff);
+    expect(await roles()).to.include(`kubesweep:blockers:${oneOff.metadata.name}`);
+
+    for (const command of release.afterwards.filter((line) => /^ *kubectl /.test(line))) {
+      const { code, stderr } = await cluster.kubectl(command.trim().split(' ').slice(1));
+      expect(code, stderr).to.equal(0);
+    }
+    expect(await roles()).to.eql(before);
+    expect(await cluster.names(policy('any'))).to.eql(['report']);
   });
 
   it('follows a chain of blocking dependents, and leaves out those that do not block', async () => {
@@ -172,6 +222,100 @@ describe('root causes, in `why` and in status', () => {
     expect(answer).not.to.have.property('release');
   });
 
+  it("never advises removing a volume's guard, and says which sidecar to look at and what would leak", async () => {
+    const guards = ['external-provisioner.volume.kubernetes.io/finalizer', 'external-attacher/disk-example-com'];
+    const spec = {
+      accessModes: ['ReadWriteOnce'],
+      capacity: { storage: '1Gi' },
+      csi: { driver: 'disk.example.com', volumeHandle: 'disk' },
+    };
+    const volume = manifest('v1', 'PersistentVolume', undefined, 'disk', { finalizers: [...guards, DEAD], spec });
+    await cluster.api.delete(await cluster.api.create(volume));
+    const { nextSteps, release } = await why(['pv/disk', '-o', 'json']);
+    expect(nextSteps[0]).to.match(/csi-provisioner.*the disk would stay behind/);
+    expect(nextSteps[1]).to.match(/csi-attacher.*the disk would stay attached/);
+    expect(release.lines.filter((line) => line.includes('after:'))).to.eql([`      - {name: "${DEAD}", after: 30m}`]);
+  });
+
+  it("names an entry of a namespace's spec.finalizers, beside its contents and then alone", async () => {
+    const { api } = cluster;
+    const entry = 'example.com/tenant';
+    const name = await cluster.newNamespace('tenant', { spec: { finalizers: [entry] } });
+    const inside = await api.create(gadget(name, 'inside', { finalizers }));
+    await api.delete(namespace(name));
+    await expectCause('Namespace', undefined, name, 'Contents', ['Gadget/inside', `Namespace/${name}`]);
+
+    await api.patch(inside, { metadata: { finalizers: null } });
+    await eventually(async () => expect((await api.get(namespace(name))).spec.finalizers).to.eql([entry]));
+    const answer = await expectCause('Namespace', undefined, name, 'Finalizer', [`Namespace/${name}`]);
+    expect(answer.causes.map(({ message }) => message)).to.eql([
+      `is held by the entry ${entry} in its spec.finalizers`,
+    ]);
+    expect(answer.blockers[0].finalizers).to.eql([entry]);
+    expect(answer.nextSteps.join()).to.include(`.spec.finalizers -= ["${entry}"]`);
+    expect(answer).not.to.have.property('release');
+  });
+
+  it('names the object that an admission policy will not let go, among many terminating neighbours', async () => {
+    const { api } = cluster;
+    const name = await cluster.newNamespace('refused');
+    const held = [0, 1, 2, 3, 4, 5].map((i) => `held-${i}`);
+    await api.createAll([...held.map((one) => gadget(name, one, { finalizers })), gadget(name, 'queued')]);
+    await protect(await api.create(gadget(name, 'precious')));
+    await api.delete(namespace(name));
+    const blockers = ['precious', ...held.slice(0, 4)].map((one) => `Gadget/${one}`);
+    const answer = await expectCause('Namespace', undefined, name, 'Contents', blockers);
+    expect(answer.message).to.include(
+      `Gadget ${name}/precious, which cannot be deleted, since the ValidatingAdmissionPolicy ${name} refuses; it waits for Gadget ${name}/held-0`,
+    );
+    expect(answer.nextSteps[0]).to.include(`ValidatingAdmissionPolicy ${name}`);
+    expect(JSON.stringify(answer)).not.to.match(/hunter2|queued/);
+  });
+
+  it('names a dependent that has not been deleted beside one that is terminating', async () => {
+    const { api } = cluster;
+    const name = await cluster.newNamespace('siblings');
+    const owner = await api.create(widget(name, 'owner'));
+    const ownerReferences = [ownedBy(owner)];
+    await api.create(gadget(name, 'held', { finalizers, ownerReferences }));
+    await protect(await api.create(configMap(name, 'precious', { ownerReferences })));
+    await api.delete(owner, FOREGROUND);
+    await expectCause('Widget', name, 'owner', 'Dependents', ['Gadget/held', 'ConfigMap/precious']);
+  });
+
+  it('names the sync that an Application hangs on and its hook, then its delete hooks, and quotes nothing', async () => {
+    const { api } = cluster;
+    const name = await cluster.newNamespace('argocd');
+    const job = { group: 'batch', version: 'v1', kind: 'Job', namespace: 'shop' };
+    const settings = { group: '', version: 'v1', kind: 'ConfigMap', namespace: 'shop', name: 'settings' };
+    const resources = [
+      { ...settings, hookPhase: 'Succeeded', hookType: 'PreSync', status: 'Synced', syncPhase: 'PreSync' },
+      { ...job, name: 'migrate', hookPhase: 'Running', hookType: 'PreSync', syncPhase: 'PreSync', message: 'hunter2' },
+    ];
+    const operation = { initiatedBy: { automated: true }, sync: {} };
+    const operationState = { operation, phase: 'Running', message: 'hunter2', syncResult: { resources } };
+    const metadata = { finalizers: [CASCADE, 'pre-delete-finalizer.argocd.argoproj.io'], status: { operationState } };
+    const shop = await api.create({
+      ...manifest(APPLICATION.apiVersion, 'Application', name, 'shop', metadata),
+      operation,
+    });
+    await api.delete(shop);
+    const syncing = await expectCause('Application', name, 'shop', 'Finalizer', ['Application/shop', 'Job/migrate']);
+    expect(syncing.message).to.include(
+      `it waits for its sync, which waits for the hook Job shop/migrate; it is held by the finalizer ${CASCADE}`,
+    );
+    expect(syncing.nextSteps[0]).to.include(`argocd app terminate-op ${name}/shop`);
+    expect(JSON.stringify(syncing)).not.to.include('hunter2');
+
+    const status = {
+      operationState: { phase: 'Failed' },
+      resources: [settings, ...['migrate', 'drain'].map((hook) => ({ ...job, name: hook, hook: true }))],
+    };
+    await api.patch(shop, { operation: null, status });
+    const draining = await expectCause('Application', name, 'shop', 'Finalizer', ['Application/shop', 'Job/drain']);
+    expect(draining.message).to.include('it waits for its PreDelete hooks (Job shop/drain)');
+  });
+
   it('names the lost node of a Pod', async () => {
     const { message } = await expectCause('Pod', ns.node, 'stranded', 'Node', ['Node/lost']);
     expect(message).to.equal('it waits for the node lost, which is not Ready');
@@ -213,22 +357,18 @@ describe('root causes, in `why` and in status', () => {
     await api.delete(policy('release'));
   });
 
-  it("points to a webhook that refuses to let a namespace's contents be deleted", async () => {
+  it("points to a webhook that refuses to let a namespace's contents be deleted, beside a terminating neighbour", async () => {
     const name = await cluster.newNamespace('guarded');
     const inside = await cluster.api.create(gadget(name, 'inside'));
+    await cluster.api.create(configMap(name, 'neighbour', { finalizers }));
     await install('keeper', [deadWebhook('keeper.example.com', name, 'DELETE')]);
     await eventually(async () =>
       expect(await cluster.api.delete(inside, { dryRun: ['All'] }).catch(String)).to.match(/webhook/),
     );
     await cluster.api.delete(namespace(name));
-    const { nextSteps } = await eventually(
-      async () => {
-        const answer = await why([`ns/${name}`, '-o', 'json']);
-        expect(answer.message).to.include('keeper.example.com');
-        return answer;
-      },
-      { timeout: 30_000 },
-    );
+    const blockers = ['Gadget/inside', 'ConfigMap/neighbour'];
+    const { message, nextSteps } = await expectCause('Namespace', undefined, name, 'Contents', blockers);
+    expect(message).to.include('/inside, which cannot be deleted, since the webhook keeper.example.com refuses');
     expect(nextSteps[0]).to.include('Repair the webhook keeper.example.com');
   });
 

@@ -1,8 +1,9 @@
 import type { Subject } from '../../decide/subject.ts';
 import { rootsOf, type Root } from '../../inspect/hold.ts';
 import { blockersIn } from '../../inspect/releases.ts';
-import { is, resourceName, type Kind } from '../../policy/kind.ts';
+import { CLEANUP_POLICY, is, resourceName, type Kind } from '../../policy/kind.ts';
 import { REFUSED_FINALIZERS } from '../../policy/schema.ts';
+import { guardsVolume } from '../../policy/storage-finalizers.ts';
 import type { Answer } from './answer.ts';
 
 /** The last resort: lines for a policy, and what they can cost. */
@@ -36,9 +37,9 @@ export function releaseAdvice({ kind, subject, hold, opinions }: Answer): Releas
     ],
     afterwards: [
       `Grant the rights that it needs: kubesweep rbac -f POLICY_FILE${blockerFlags.join('')} | kubectl apply -f -`,
-      policy
-        ? 'The rule holds for all that this policy matches, now and later.'
-        : 'Delete the policy and its roles afterwards, or it will also release the next object of this name.',
+      ...(policy
+        ? ['The rule holds for all that this policy matches, now and later.']
+        : removalOf(oneOffName(subject))),
     ],
     risk:
       "The controller's clean-up never runs. Whatever it would have removed, such as cloud resources, DNS records or accounts, " +
@@ -46,16 +47,31 @@ export function releaseAdvice({ kind, subject, hold, opinions }: Answer): Releas
   };
 }
 
+function oneOffName({ name, uid }: Subject): string {
+  const slug = name.toLowerCase().replace(/[^a-z0-9]+/g, '-');
+  return `release-${slug.slice(0, 40)}-${uid.slice(0, 4) || '1'}`;
+}
+
+/** Names each role that `kubesweep rbac` can print for this policy. Any other is some other policy's. */
+function removalOf(policy: string): string[] {
+  const roles = ['policy', 'blockers', 'look-inside'].map((purpose) => `kubesweep:${purpose}:${policy}`);
+  return [
+    'Afterwards remove the policy, or it will also release the next object of this name:',
+    `  kubectl delete ${resourceName(CLEANUP_POLICY)} ${policy}`,
+    `  kubectl delete clusterrole --ignore-not-found ${roles.join(' ')}`,
+  ];
+}
+
 /** The opening lines of a policy that matches this object and no other. */
-function policyFor(kind: Kind, { name, namespace, uid }: Subject): string[] {
+function policyFor(kind: Kind, subject: Subject): string[] {
+  const { name, namespace } = subject;
   const isNamespace = is(kind, 'Namespace');
   const place = isNamespace ? name : namespace;
-  const slug = name.toLowerCase().replace(/[^a-z0-9]+/g, '-');
   return [
     'apiVersion: kubesweep.io/v1',
     'kind: CleanupPolicy',
     'metadata:',
-    `  name: release-${slug.slice(0, 40)}-${uid.slice(0, 4) || '1'}`,
+    `  name: ${oneOffName(subject)}`,
     'spec:',
     `  targets: [{apiVersion: ${kind.apiVersion}, kind: ${kind.kind}}]`,
     ...(place === undefined ? [] : [`  namespaces: ["${place}"]`]),
@@ -69,5 +85,5 @@ function releasable({ hold, cause, through }: Root): string[] {
   const chain = [...through, hold];
   const reached = through.every((above, index) => blockersIn(above).some((child) => child === chain[index + 1]));
   if (cause.is !== 'finalizer' || !reached || chain.some(({ subject }) => subject.traits.keepMark)) return [];
-  return REFUSED_FINALIZERS.includes(cause.name) ? [] : [cause.name];
+  return REFUSED_FINALIZERS.includes(cause.name) || guardsVolume(cause.name) ? [] : [cause.name];
 }

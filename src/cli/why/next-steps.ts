@@ -1,7 +1,12 @@
 import { KEEP } from '../../decide/marks.ts';
+import type { ArgoCdWait } from '../../inspect/applications.ts';
+import { variedFirst } from '../../inspect/diagnosis.ts';
 import { rootsOf, type Hold, type Root } from '../../inspect/hold.ts';
+import { refuserName, type Refuser } from '../../inspect/refusals.ts';
 import { objectName, resourceName } from '../../policy/kind.ts';
+import { volumeGuardOf } from '../../policy/storage-finalizers.ts';
 import type { Answer } from './answer.ts';
+import { volumeStep } from './volume-steps.ts';
 
 const MAX_STEPS = 5;
 
@@ -12,35 +17,23 @@ export function nextSteps({ hold, webhooks = [] }: Answer): string[] {
       ? `Bring back the webhook ${name}, or delete the ${configuration.kind} ${configuration.name} if its product is gone. Until then no finalizer here can be removed.`
       : [],
   );
-  const roots = hold ? [...rootsOf(hold)] : [];
+  const roots = hold ? variedFirst([...rootsOf(hold)]) : [];
   // A wait in which nothing was found is worth a step only if a right was missing, or there is nothing else to go on.
   const telling = roots.filter(({ cause }) => !('on' in cause) || cause.gap?.includes('the right to list'));
-  const steps = [...repairs, ...blamedWebhooks(hold), ...(telling.length > 0 ? telling : roots).map(stepFor)];
+  const steps = [...repairs, ...(telling.length > 0 ? telling : roots).map(stepFor)];
   return [...new Set(steps)].slice(0, MAX_STEPS);
-}
-
-/** A Namespace's conditions quote the webhook that refuses to let its contents be deleted. */
-function blamedWebhooks(hold: Hold | undefined): string[] {
-  const gaps = hold?.causes.map((cause) => ('gap' in cause ? cause.gap : '')).join() ?? '';
-  return [...gaps.matchAll(/webhook "([^"]+)"/g)].map(
-    ([, name = '']) =>
-      `Repair the webhook ${name}, or delete its configuration if its product is gone. It refuses to let the contents be deleted.`,
-  );
 }
 
 function stepFor({ hold, cause, through }: Root): string {
   switch (cause.is) {
     case 'finalizer':
-      if (cause.name === 'orphan') {
-        return 'The garbage collector removes the finalizer orphan. Check that kube-controller-manager runs, and read its log.';
-      }
-      if (hold.subject.traits.keepMark) {
-        return `Read the log of the controller that handles ${cause.name}. No policy releases ${objectName(hold.kind, hold.subject)} while it carries ${KEEP}.`;
-      }
-      return (
-        `Read the log of the controller that handles ${cause.name}${cause.manager ? ` (it was set by ${cause.manager})` : ''}. ` +
-        'Restore what it lacks, or run it again if it is gone: it then cleans up and lets go.'
-      );
+      return finalizerStep(hold, cause.name, cause.manager);
+    case 'specFinalizer':
+      return specFinalizerStep(hold.subject.name, cause.name);
+    case 'refused':
+      return refusalStep(cause.by, hold.subject.namespace ?? hold.subject.name);
+    case 'argoCd':
+      return argoCdStep(hold, cause);
     case 'node':
       return (
         `Bring back the kubelet on ${cause.node.name}. If that machine is off for good, delete its Node, and Kubernetes removes its Pods. ` +
@@ -55,7 +48,7 @@ function stepFor({ hold, cause, through }: Root): string {
       if (isUser) {
         return `Delete ${objectName(hold.kind, hold.subject)} once it no longer needs the volume, or scale down what owns it.`;
       }
-      return `Kubernetes has yet to delete the ${resourceName(hold.kind)} that it waits for. If they stay, read the log of kube-controller-manager: a webhook may be refusing.`;
+      return `Kubernetes has yet to delete the ${resourceName(hold.kind)} that it waits for. If they stay, read the log of kube-controller-manager: a webhook or an admission policy may be refusing.`;
     }
     default:
       if ('gap' in cause && cause.gap?.includes('the right to list')) {
@@ -63,4 +56,48 @@ function stepFor({ hold, cause, through }: Root): string {
       }
       return 'Ask again in a minute. If nothing has changed, read the log of kube-controller-manager.';
   }
+}
+
+function finalizerStep({ kind, subject }: Hold, name: string, manager: string | undefined): string {
+  const guard = volumeGuardOf(name);
+  if (guard) return volumeStep(guard, name);
+  if (name === 'orphan') {
+    return 'The garbage collector removes the finalizer orphan. Check that kube-controller-manager runs, and read its log.';
+  }
+  if (name === 'argocd.argoproj.io/hook-finalizer') {
+    return `Argo CD holds ${objectName(kind, subject)} as a hook of a sync. Let that sync end, or stop it: argocd app terminate-op APPLICATION`;
+  }
+  if (subject.traits.keepMark) {
+    return `Read the log of the controller that handles ${name}. No policy releases ${objectName(kind, subject)} while it carries ${KEEP}.`;
+  }
+  return (
+    `Read the log of the controller that handles ${name}${manager ? ` (it was set by ${manager})` : ''}. ` +
+    'Restore what it lacks, or run it again if it is gone: it then cleans up and lets go.'
+  );
+}
+
+/** The command leaves the entry `kubernetes`, so the Namespace still goes only once it is empty. */
+function specFinalizerStep(namespace: string, name: string): string {
+  return (
+    `Read the log of the controller that handles ${name}, or run it again if it is gone. No policy can remove an entry of spec.finalizers. ` +
+    'If that controller will never finish, take out this entry alone, and its clean-up never runs: ' +
+    `kubectl get namespace ${namespace} -o json | jq '.spec.finalizers -= ["${name}"]' | ` +
+    `kubectl replace --raw /api/v1/namespaces/${namespace}/finalize -f -`
+  );
+}
+
+function refusalStep(refusers: readonly Refuser[], namespace: string): string {
+  const remedies = refusers.map((refuser) =>
+    refuser.is === 'webhook' && refuser.isDown
+      ? `Repair ${refuserName(refuser)}, or delete its configuration if its product is gone.`
+      : `Meet the terms of ${refuserName(refuser)}, or exempt the object, if it really should go.`,
+  );
+  return `${remedies.join(' ')} Read the refusal with: kubectl describe namespace ${namespace}`;
+}
+
+function argoCdStep({ subject: { namespace = '', name } }: Hold, { stage }: ArgoCdWait): string {
+  const application = `${namespace}/${name}`;
+  return stage === 'sync'
+    ? `Argo CD deletes nothing while a sync runs. Repair what the sync waits for, or stop it: argocd app terminate-op ${application}`
+    : `Argo CD waits until every ${stage} hook has succeeded. Read the logs of the hooks, and any DeletionError in: argocd app get ${application}`;
 }
