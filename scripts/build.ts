@@ -1,17 +1,4 @@
-import { build, type Plugin } from 'esbuild';
-
-/** KubeConfig imports the generated API clients and node-fetch for methods that are never called here. */
-const withoutGeneratedClients: Plugin = {
-  name: 'without-generated-clients',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^(node-fetch|\.\/gen\/index\.js)$/ }, ({ path, importer }) =>
-      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({
-      contents: 'export let Headers, createConfiguration, ServerConfiguration;',
-    }));
-  },
-};
+import { build } from 'esbuild';
 
 /* One file, with its dependencies: it starts faster, and holds only the parts of them that are used. */
 await build({
@@ -25,7 +12,6 @@ await build({
   minifySyntax: true,
   lineLimit: 200,
   legalComments: 'linked',
-  plugins: [withoutGeneratedClients],
   banner: {
     js: [
       '#!/usr/bin/env node',

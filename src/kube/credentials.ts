@@ -1,73 +1,109 @@
-import { Agent, type OutgoingHttpHeaders } from 'node:http';
-import type { RequestOptions } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { afresh } from './config.ts';
+import { readFileSync } from 'node:fs';
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { Cluster } from './config.ts';
+import { closeIdleConnections, createAgent, type Certificates } from './connection/agent.ts';
+import { askAuthProvider } from './connection/auth-provider.ts';
+import { runExecPlugin, type Credential } from './connection/exec-plugin.ts';
+import { readPem, type AuthInfo } from './connection/kubeconfig.ts';
+import type { Proxy } from './connection/proxy.ts';
 import { ApiError, toApiError } from './errors.ts';
 
 export interface Access {
   readonly agent: Agent;
   readonly headers: OutgoingHttpHeaders;
-  readonly auth: string | undefined;
 }
 
 const FRESH_FOR = 60_000;
-/** A standing refusal must not run a plugin for every request. */
-const BETWEEN_REJECTIONS = 3000;
-const PLUGIN_DEADLINE = 120_000;
+/** Neither a standing refusal nor a credential that arrives expired may run a plugin for every request. */
+const BETWEEN_RENEWALS = 3000;
+const AFTER_FAILURE = 1000;
 
 /**
- * The library reads files, builds an agent and may run a plugin each time it is asked for credentials. This asks it
- * once a minute, or after a 401, and keeps one agent alive for as long as the certificates stay the same.
+ * Files are read again once a minute, and a plugin runs again when its credential expires. A 401 causes both at once.
+ * One agent is kept for as long as the certificates stay the same.
  */
 export class Credentials {
   #access: Promise<Access> | undefined;
   #staleAt = 0;
   #rejectedAt = -Infinity;
-  #pool: { agent: Agent; certificates: string } | undefined;
+  #issued: Credential | undefined;
+  #pool: { agent: Agent; fingerprint: string } | undefined;
 
-  constructor(private config: KubeConfig) {}
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly proxy: Proxy | undefined,
+  ) {}
 
   get(): Promise<Access> {
     if (!this.#access || performance.now() > this.#staleAt) {
-      this.#staleAt = performance.now() + FRESH_FOR;
-      this.#access = this.#fetch();
+      // However long a plugin takes, only one runs.
+      this.#staleAt = Infinity;
+      this.#access = this.#fetch().catch((error: unknown) => {
+        this.#staleAt = performance.now() + AFTER_FAILURE;
+        throw new ApiError(401, `cannot get credentials: ${toApiError(error).message.trim()}`);
+      });
     }
     return this.#access;
   }
 
   /** The server has refused these. Of many requests that fail together, only the first causes a renewal. */
   reject(access: Promise<Access>): void {
-    if (access !== this.#access || performance.now() < this.#rejectedAt + BETWEEN_REJECTIONS) return;
+    if (access !== this.#access || performance.now() < this.#rejectedAt + BETWEEN_RENEWALS) return;
     this.#rejectedAt = performance.now();
     this.#access = undefined;
-    this.config = afresh(this.config);
+    this.#issued = undefined;
   }
 
   async #fetch(): Promise<Access> {
-    const options: RequestOptions & { headers: OutgoingHttpHeaders } = { headers: {} };
-    let timer: NodeJS.Timeout | undefined;
-    const deadline = new Promise((_, reject) => {
-      timer = setTimeout(reject, PLUGIN_DEADLINE, new Error('the credential plugin did not finish'));
-    });
-    try {
-      await Promise.race([this.config.applyToHTTPSOptions(options), deadline]);
-    } catch (error) {
-      this.#staleAt = performance.now() + 1000;
-      throw new ApiError(401, `cannot get credentials: ${toApiError(error).message.trim()}`);
-    } finally {
-      clearTimeout(timer);
-    }
-
-    const { agent, ca, cert, key, headers, auth } = options;
-    if (!(agent instanceof Agent)) throw new ApiError(0, 'the kubeconfig gives no way to connect');
-    const certificates = JSON.stringify([ca, cert, key]);
-    if (this.#pool?.certificates !== certificates) {
-      // The library's agent honours proxy-url and the TLS settings, but closes each connection after one request.
-      // It serves one server, so it need not build a pool's name out of the certificates for every request.
-      this.#pool = { agent: Object.assign(agent, { keepAlive: true, getName: () => 'api-server' }), certificates };
-    }
-    // A token file often ends in a newline, which no header may hold.
-    if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
-    return { agent: this.#pool.agent, headers, auth: auth ?? undefined };
+    const { user, certificateAuthority } = this.cluster;
+    if (!this.#issued || lifeLeft(this.#issued) <= 0) this.#issued = await issue(this.cluster);
+    const {
+      token = tokenOf(user),
+      cert = readPem(user.clientCertificate),
+      key = readPem(user.clientKey),
+    } = this.#issued;
+    const agent = this.#agentFor({ ca: readPem(certificateAuthority), cert, key });
+    this.#staleAt = performance.now() + Math.min(FRESH_FOR, Math.max(BETWEEN_RENEWALS, lifeLeft(this.#issued)));
+    return { agent, headers: authorization(token, user) };
   }
+
+  #agentFor(certificates: Certificates): Agent {
+    const fingerprint = Object.values(certificates).join('\0');
+    if (this.#pool?.fingerprint === fingerprint) return this.#pool.agent;
+    const agent = createAgent(this.cluster, certificates, this.proxy);
+    if (this.#pool) {
+      // Requests under way finish on their old connections, which then close.
+      this.#pool.agent.maxFreeSockets = 0;
+      closeIdleConnections(this.#pool.agent);
+    }
+    this.#pool = { agent, fingerprint };
+    return agent;
+  }
+}
+
+/** As in client-go, no plugin runs for a user who has credentials in the kubeconfig. */
+async function issue(cluster: Cluster): Promise<Credential> {
+  const { token, tokenFile, username, clientCertificate, clientKey, exec, authProvider } = cluster.user;
+  if (token ?? tokenFile) return {};
+  if (exec) return (username ?? (clientCertificate && clientKey)) ? {} : runExecPlugin(exec, cluster);
+  return authProvider ? askAuthProvider(authProvider.name, authProvider.config) : {};
+}
+
+function lifeLeft({ expiresAt = Infinity }: Credential): number {
+  return expiresAt - Date.now();
+}
+
+function tokenOf({ token, tokenFile }: AuthInfo): string | undefined {
+  try {
+    return tokenFile ? readFileSync(tokenFile, 'utf8') : token;
+  } catch (error) {
+    if (token) return token;
+    throw error;
+  }
+}
+
+function authorization(token: string | undefined, { username, password = '' }: AuthInfo): OutgoingHttpHeaders {
+  // A token file often ends in a newline, which no header may hold.
+  if (token) return { Authorization: `Bearer ${token.trim()}` };
+  return username ? { Authorization: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` } : {};
 }

@@ -3,6 +3,10 @@ import https from 'node:https';
 import { TLSSocket } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
 import type { Cluster } from './config.ts';
+import { closeIdleConnections } from './connection/agent.ts';
+import { impersonationHeaders } from './connection/impersonation.ts';
+import { proxyFor } from './connection/proxy.ts';
+import { isForwarded, proxyAuthorization } from './connection/tunnel.ts';
 import { Credentials, type Access } from './credentials.ts';
 import { ApiError, ConnectionCut, ReplyTooLarge, Withdrawn } from './errors.ts';
 import type { Reply, Request, Transport, Verb } from './transport.ts';
@@ -28,16 +32,22 @@ export class HttpTransport implements Transport {
   readonly #credentials: Credentials;
   readonly #server: http.RequestOptions;
   readonly #prefix: string;
+  readonly #headers: http.OutgoingHttpHeaders;
 
-  constructor(
-    { config, server }: Cluster,
-    private readonly userAgent: string,
-  ) {
-    const url = new URL(server);
+  constructor(cluster: Cluster, userAgent: string) {
+    const url = new URL(cluster.server);
+    const proxy = proxyFor(url, cluster.proxyUrl, process.env);
+    const forwarded = proxy && isForwarded(url, proxy.url);
     const { protocol, hostname, port } = urlToHttpOptions(url);
     this.#server = { protocol, hostname, port };
-    this.#prefix = url.pathname.replace(/\/$/, '');
-    this.#credentials = new Credentials(config);
+    this.#prefix = (forwarded ? url.origin : '') + url.pathname.replace(/\/+$/, '');
+    this.#headers = {
+      'User-Agent': userAgent,
+      Accept: 'application/json',
+      ...(forwarded && proxyAuthorization(proxy.url)),
+      ...(cluster.user.impersonate && impersonationHeaders(cluster.user.impersonate)),
+    };
+    this.#credentials = new Credentials(cluster, proxy);
   }
 
   async exchange(request: Request): Promise<Reply> {
@@ -53,21 +63,20 @@ export class HttpTransport implements Transport {
     return this.#send(request, await this.#credentials.get());
   }
 
-  #send(request: Request, { agent, headers, auth }: Access): Promise<Reply> {
+  #send(request: Request, { agent, headers }: Access): Promise<Reply> {
     const { verb, path, signal, permitted, timeout = DEFAULT_TIMEOUT } = request;
-    const body = request.body && JSON.stringify(request.body);
+    // Node would write the headers in the encoding of a body that is a string.
+    const body = request.body && Buffer.from(JSON.stringify(request.body));
     const outgoing = (this.#server.protocol === 'http:' ? http : https).request({
       ...this.#server,
       agent,
-      auth,
       signal,
       method: METHODS[verb],
       path: this.#prefix + path,
       headers: {
         ...headers,
-        'User-Agent': this.userAgent,
-        Accept: 'application/json',
-        ...(body && { 'Content-Type': 'application/json', 'Content-Length': Buffer.byteLength(body) }),
+        ...this.#headers,
+        ...(body && { 'Content-Type': 'application/json', 'Content-Length': body.length }),
         ...request.headers,
       },
     });
@@ -80,7 +89,7 @@ export class HttpTransport implements Transport {
       };
       // Whatever took one connection has probably taken the idle ones too.
       const failWithPool = (error: Error) => {
-        for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
+        closeIdleConnections(agent);
         fail(error);
       };
       timer = setTimeout(() => failWithPool(new ApiError(0, `no answer within ${timeout / 1000} s`)), timeout);

@@ -5,7 +5,7 @@ import { MAX_IN_FLIGHT } from '../../src/controller/work-queue.ts';
 import { clientCertificate } from '../support/certificate.ts';
 import { useCluster } from '../support/cluster.ts';
 import { kinds } from '../support/fixtures.ts';
-import { startPrefixed, startTunnel } from '../support/gateways.ts';
+import { startPrefixed, startSocks, startTunnel } from '../support/gateways.ts';
 import { kubesweep, root } from '../support/kubesweep.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import { logged } from '../support/logged.ts';
@@ -159,15 +159,18 @@ describe('credentials', () => {
       expect(JSON.parse(runs()[0])).to.deep.include({ apiVersion: EXEC_API, kind: 'ExecCredential' });
     });
 
-    it('proxy-url carries the requests, over connections that are kept', async () => {
-      const { url, tunnels } = await startTunnel(cluster);
-      const operator = await start('proxy', withConfig('proxy', { 'proxy-url': url }));
-      for (let round = 0; round < 4; round++) await operator.sweeps();
-      await operator.stop('SIGKILL');
-      expect([...new Set(tunnels)]).to.eql([new URL(cluster.url).host]);
-      // One for each write that may be in flight, and some for watches and reads, however many objects go.
-      expect(tunnels.length).to.be.below(MAX_IN_FLIGHT + 20);
-    });
+    for (const [scheme, startProxy] of Object.entries({ http: startTunnel, socks5: startSocks })) {
+      it(`a proxy-url for ${scheme} carries the requests, over connections that are kept`, async () => {
+        const { url, tunnels } = await startProxy(cluster);
+        const settings = { server: 'https://plane.test', 'tls-server-name': 'kubernetes', 'proxy-url': url };
+        const operator = await start(scheme, { ...withConfig(scheme, settings), nodeArgs: [preload('loopback-only')] });
+        for (let round = 0; round < 4; round++) await operator.sweeps();
+        await operator.stop('SIGKILL');
+        expect([...new Set(tunnels)]).to.eql(['plane.test:443']);
+        // One for each write that may be in flight, and some for watches and reads, however many objects go.
+        expect(tunnels.length).to.be.below(MAX_IN_FLIGHT + 20);
+      });
+    }
 
     it("a path in the server's URL is put before every request", async () => {
       const { url, strays } = await startPrefixed(cluster, '/k8s/clusters/c-1');
@@ -221,6 +224,13 @@ describe('credentials', () => {
       await cluster.expectStatus('own', { deleted: 1, due: 0 }, { timeout: 30_000 });
       await operator.stop();
       expect(await cluster.api.get(spared)).to.eql(spared);
+    });
+
+    it('in a Pod, takes the ServiceAccount if the kubeconfig is empty', async () => {
+      write('blank/token', cluster.account.token);
+      write('blank/ca.crt', cluster.ca);
+      const { env, nodeArgs } = inPod('blank');
+      await expectToWork('blank', { env: { ...env, KUBECONFIG: write('blank/config', '') }, nodeArgs });
     });
 
     const deadEnds = {

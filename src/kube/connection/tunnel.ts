@@ -1,0 +1,57 @@
+import { lookup } from 'node:dns/promises';
+import { request, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
+import { unescape } from 'node:querystring';
+import { addressOf } from './proxy.ts';
+
+/** Whether requests are handed to the proxy as they are. As in kubectl, plain HTTP gets no tunnel from an HTTP proxy. */
+export function isForwarded(server: URL, proxy: URL): boolean {
+  return server.protocol === 'http:' && !isSocks(proxy);
+}
+
+export function proxyAuthorization({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  return { 'Proxy-Authorization': `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}` };
+}
+
+/** Asks the proxy at the other end of `socket` to connect it to the server. */
+export function openTunnel(socket: Socket, proxy: URL, server: URL): Promise<void> {
+  return (isSocks(proxy) ? askSocks : askHttp)(socket, proxy, server);
+}
+
+function isSocks({ protocol }: URL): boolean {
+  return protocol.startsWith('socks');
+}
+
+/** A refusal is an error. Passed on as a reply, as https-proxy-agent does, a 404 would say that an object is gone. */
+function askHttp(socket: Socket, proxy: URL, server: URL): Promise<void> {
+  const target = `${server.hostname}:${addressOf(server).port}`;
+  const headers = { Host: target, Connection: 'keep-alive', ...proxyAuthorization(proxy) };
+  return new Promise((resolve, reject) => {
+    request({ method: 'CONNECT', path: target, headers, createConnection: () => socket })
+      .on('connect', ({ statusCode = 0 }) => {
+        if (statusCode === 200) resolve();
+        else reject(new Error(`it answered ${statusCode} ${STATUS_CODES[statusCode] ?? ''}`));
+      })
+      .on('error', reject)
+      .end();
+  });
+}
+
+async function askSocks(socket: Socket, proxy: URL, server: URL): Promise<void> {
+  const { SocksClient } = await import('socks');
+  const destination = addressOf(server);
+  // Every later version lets the proxy resolve the name, which often only it can.
+  if (proxy.protocol === 'socks4:') destination.host = (await lookup(destination.host, 4)).address;
+  await SocksClient.createConnection({
+    command: 'connect',
+    existing_socket: socket,
+    destination,
+    proxy: {
+      ...addressOf(proxy),
+      type: proxy.protocol.startsWith('socks4') ? 4 : 5,
+      userId: unescape(proxy.username),
+      password: unescape(proxy.password),
+    },
+  });
+}
