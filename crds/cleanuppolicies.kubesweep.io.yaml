@@ -550,7 +550,7 @@ spec:
                     properties:
                       type:
                         type: string
-                        description: Ready, Stuck or Stalled.
+                        description: Ready, Stuck, Stalled or LookInside.
                       status:
                         type: string
                         description: True, False or Unknown.
@@ -571,7 +571,7 @@ spec:
                         format: date-time
                   description: >-
                     Ready says whether the policy works, Stuck whether any object is stuck, Stalled that it needs an
-                    edit.
+                    edit, LookInside whether it can see what keeps a Namespace.
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

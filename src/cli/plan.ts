@@ -1,14 +1,18 @@
 import { Option, type Command } from 'commander';
 import { Census } from '../inspect/census.ts';
+import { leadersIn } from '../inspect/leases.ts';
+import { operatorNotes } from '../inspect/operator-notes.ts';
+import { dueSince } from '../inspect/outlook.ts';
 import { planOf } from '../inspect/plan.ts';
 import { storedPolicies } from '../inspect/stored.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { describeFault } from '../policy/fault.ts';
-import { resourceName } from '../policy/kind.ts';
+import { is, resourceName } from '../policy/kind.ts';
 import { compilePolicy, type Compiled, type Policy } from '../policy/policy.ts';
+import { grantHint } from '../policy/rights.ts';
 import { likeliest } from '../policy/suggest.ts';
-import { connect, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
+import { connect, HOME_NAMESPACE, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
 import { Failure, Findings, WrongCall } from './failure.ts';
 import { PLAN_FORMATS } from './plan-output.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
@@ -38,6 +42,8 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
   const discovery = new Discovery(client);
   const catalog = await discovery.read();
   const { policies: stored, gap } = await storedPolicies(client);
+  const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
+  const readAt = client.clock.now();
   const inCluster = new Map(stored.map(({ metadata: { name }, spec }) => [name, compilePolicy(name, spec)]));
   const planned = [...fromFiles, ...[...new Set(names)].map((name) => named(name, inCluster, gap))];
 
@@ -59,7 +65,20 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
     ];
     await census.count(all);
     await census.investigate(coverages.flatMap(({ counted }) => counted));
-    return coverages.map((coverage) => planOf(census, coverage, all, client.clock.now()));
+    return coverages.map((coverage) => {
+      const plan = planOf(census, coverage, all, client.clock.now());
+      const { policy, counted } = coverage;
+      const namesake = stored.find(({ metadata }) => metadata.name === policy.name);
+      const oldest = Math.min(...counted.map((account) => dueSince(account, account.backlog())));
+      const current = fromFiles.includes(policy) ? undefined : { policy, dueSince: oldest };
+      if (namesake) plan.notes.push(...operatorNotes({ stored: namesake, leaders, current, now: readAt }));
+      else if (
+        counted.some((account) => census.surroundingsIn(account).size > 0 && is(account.scope.kind, 'Namespace'))
+      ) {
+        plan.notes.push(`to see what keeps a Namespace, the operator must list every kind inside it. ${grantHint()}`);
+      }
+      return plan;
+    });
   });
 
   await print(PLAN_FORMATS[options.output](plans));

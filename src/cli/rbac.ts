@@ -40,7 +40,6 @@ async function rbac(options: Options): Promise<void> {
   );
   const roles: string[] = [];
   const problems: string[] = [];
-  let looksInside = namedBlockers !== undefined;
 
   for (const policy of policies) {
     const { kinds: resolved, problem } = resolveTargets(policy, catalog);
@@ -60,7 +59,7 @@ async function rbac(options: Options): Promise<void> {
     roles.push(role(`kubesweep:policy:${policy.name}`, comment, grantsOn(kinds, verbsOnTargets(policy))));
 
     const waits = expectsBlockers(policy, kinds);
-    looksInside ||= waits;
+    if (options.lookInside ?? (waits || namedBlockers !== undefined)) roles.push(lookInsideRole(policy.name));
     const blockers = namedBlockers ?? (waits ? anyBlocker : []);
     if (policy.removals.size === 0 || blockers.length === 0) continue;
     const warning = [
@@ -76,7 +75,6 @@ async function rbac(options: Options): Promise<void> {
     );
   }
 
-  if (options.lookInside ?? looksInside) roles.push(LOOK_INSIDE);
   process.stdout.write(roles.join('---\n'));
   if (problems.length > 0) throw new Findings(problems);
 }
@@ -87,12 +85,12 @@ function role(name: string, comment: readonly string[], rules: readonly Grant[])
   return comment.map((line) => `# ${line}\n`).join('') + dump(manifest, { noRefs: true });
 }
 
-const LOOK_INSIDE = role(
-  'kubesweep:look-inside',
-  [
+/** Each policy has its own, so that removing one policy's roles takes nothing from another. */
+function lookInsideRole(policy: string): string {
+  const comment = [
     'Optional. Lets the operator list EVERY kind, Secrets included, to look inside namespaces and for dependents.',
-    'Leave it out with --no-look-inside. Blockers then go unnamed and unreleased, and a keep mark inside a Namespace',
-    'keeps it only if it is on a kind that the operator may list.',
-  ],
-  [{ apiGroups: ['*'], resources: ['*'], verbs: ['list'] }],
-);
+    'Leave it out with --no-look-inside. Blockers then go unnamed and unreleased, and a keep mark or an object of',
+    'Argo CD or Flux inside a Namespace keeps it only if the operator may list its kind.',
+  ];
+  return role(`kubesweep:look-inside:${policy}`, comment, [{ apiGroups: ['*'], resources: ['*'], verbs: ['list'] }]);
+}

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import { describeFault } from '../policy/fault.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
+import { warn } from './terminal.ts';
 
 export function addValidate(program: Command): void {
   program
@@ -7,6 +9,9 @@ export function addValidate(program: Command): void {
     .description('check policies, with no cluster')
     .addOption(fileOption().makeOptionMandatory())
     .action(async ({ filename }: { filename: string[] }) => {
-      for (const { name } of await readValidPolicies(filename)) process.stdout.write(`${name}: valid\n`);
+      for (const { name, warnings } of await readValidPolicies(filename)) {
+        for (const warning of warnings) warn(`${name}: warning: ${describeFault(warning)}`);
+        process.stdout.write(`${name}: valid\n`);
+      }
     });
 }

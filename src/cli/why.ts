@@ -2,6 +2,8 @@ import { Option, type Command } from 'commander';
 import { subjectOf } from '../decide/subject.ts';
 import { Census } from '../inspect/census.ts';
 import { rootsOf, type Hold } from '../inspect/hold.ts';
+import { leadersIn } from '../inspect/leases.ts';
+import { operatorNotes } from '../inspect/operator-notes.ts';
 import { opinionsOn } from '../inspect/opinions.ts';
 import { storedPolicies, type StoredPolicy } from '../inspect/stored.ts';
 import { gatekeepersOf } from '../inspect/webhooks.ts';
@@ -10,7 +12,14 @@ import { Discovery } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
 import { objectName } from '../policy/kind.ts';
 import { compilePolicy } from '../policy/policy.ts';
-import { connect, namespaceName, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
+import {
+  connect,
+  HOME_NAMESPACE,
+  namespaceName,
+  protectedBy,
+  withProtectionOptions,
+  type ProtectionOptions,
+} from './connect.ts';
 import { Failure, WrongCall } from './failure.ts';
 import { requireKind } from './kinds.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
@@ -69,19 +78,24 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const { policies: stored, gap } = await storedPolicies(client);
     const policies = new Map(stored.map(({ metadata, spec }) => [metadata.name, compilePolicy(metadata.name, spec)]));
     for (const policy of fromFiles) policies.set(policy.name, { policy });
+    const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
     const opinions = await opinionsOn(client, census, {
       kind,
       object,
       hold,
       policies,
       protectedNamespaces: protectedBy(options),
+      operatorNotes(policy, dueSince) {
+        const namesake = stored.find(({ metadata }) => metadata.name === policy.name);
+        if (!namesake) return [];
+        const current = fromFiles.includes(policy) ? undefined : { policy, dueSince };
+        const recreated = current && namesake.status?.keptBy?.Recreated;
+        return [
+          ...operatorNotes({ stored: namesake, leaders, current, now: client.clock.now() }),
+          ...(recreated ? [`the operator keeps ${recreated} of its objects as Recreated, and this may be one`] : []),
+        ];
+      },
     });
-    for (const opinion of opinions) {
-      const fromFile = fromFiles.some((policy) => policy.name === opinion.name);
-      if (opinion.matched && !fromFile) {
-        opinion.notes.push(...operatorNotes(stored.find(({ metadata }) => metadata.name === opinion.name)));
-      }
-    }
     const refusals = refusalsIn(stored, [{ kind, subject }, ...held]);
     return { kind, subject, hold, webhooks, refusals, opinions, policyGap: gap, now: client.clock.now() };
   });
@@ -90,21 +104,6 @@ async function why(words: readonly string[], options: Options): Promise<void> {
 
 function heldByFinalizers(hold: Hold): Hold[] {
   return [...new Set([...rootsOf(hold)].filter(({ cause }) => cause.is === 'finalizer').map((root) => root.hold))];
-}
-
-/** What only the operator knows about a policy, as its status tells. */
-function operatorNotes(policy: StoredPolicy | undefined): string[] {
-  const ready = policy?.status?.conditions?.find(({ type }) => type === 'Ready');
-  if (!ready || policy?.status?.observedGeneration !== policy?.metadata.generation) {
-    return ['no operator has picked up this version of the policy; is kubesweep running?'];
-  }
-  const recreated = policy?.status?.keptBy?.Recreated;
-  return [
-    ...(ready.status === 'False' || ready.message.includes('--dry-run')
-      ? [`the policy is ${ready.reason}: ${ready.message}`]
-      : []),
-    ...(recreated ? [`the operator keeps ${recreated} of its objects as Recreated, and this may be one`] : []),
-  ];
 }
 
 function refusalsIn(stored: readonly StoredPolicy[], items: readonly Pick<Hold, 'kind' | 'subject'>[]): Refusal[] {

@@ -3,13 +3,16 @@ import type { Claim, Entry } from '../decide/entry.ts';
 import { Alarm } from '../inspect/alarm.ts';
 import { Coverage } from '../inspect/coverage.ts';
 import type { StoredPolicy } from '../inspect/stored.ts';
+import { dependsOnSurroundings } from '../inspect/surroundings.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Instant } from '../policy/duration.ts';
 import type { Policy } from '../policy/policy.ts';
+import type { LookInside } from '../policy/status.ts';
 import { Gate } from './gate.ts';
 import { Halt } from './halt.ts';
 import { Investigator } from './investigator.ts';
+import { Lookout } from './lookout.ts';
 import { Releaser } from './releaser.ts';
 import type { Services } from './services.ts';
 import { about, type Steward } from './steward.ts';
@@ -19,6 +22,7 @@ import { Warnings } from './warnings.ts';
 
 /** The work for one kind. A suspended policy has no sweep, and a dry run warns nobody. */
 interface Lane {
+  readonly lookout: Lookout | undefined;
   readonly sweep: Sweep | undefined;
   readonly warnings: Warnings | undefined;
 }
@@ -70,6 +74,21 @@ export class Enforcer {
     return !this.halt.isHalted && [...this.#lanes.values()].some(({ sweep }) => sweep?.isIdle === false);
   }
 
+  get deletesNamespaces(): boolean {
+    const { deletes, spec } = this.policy;
+    return deletes && spec.targets.some(({ apiVersion, kind }) => apiVersion === 'v1' && /^namespace$/i.test(kind));
+  }
+
+  /** Undefined while that is not known, or does not matter. */
+  get lookInside(): LookInside | undefined {
+    const { forbidden } = this.services.listRights;
+    return forbidden && this.deletesNamespaces ? this.steward.lookInside(forbidden) : undefined;
+  }
+
+  get isLookingAround(): boolean {
+    return [...this.#lanes.values()].some(({ lookout }) => lookout?.isIdle === false);
+  }
+
   get nextSweep(): Instant {
     if (this.policy.spec.suspend) return Infinity;
     return (
@@ -117,9 +136,11 @@ export class Enforcer {
 
   #openLane(account: Account): void {
     const { policy, gate, steward, services } = this;
+    const lookout = dependsOnSurroundings(account.scope) ? new Lookout(account, steward, services) : undefined;
     const lane = {
-      sweep: policy.spec.suspend ? undefined : new Sweep(account, gate, steward, services),
-      warnings: policy.warnBefore && !gate.dryRun ? new Warnings(account, gate, steward, services) : undefined,
+      lookout,
+      sweep: policy.spec.suspend ? undefined : new Sweep(account, gate, lookout, steward, services),
+      warnings: policy.warnBefore && !gate.dryRun ? new Warnings(account, gate, lookout, steward, services) : undefined,
     };
     this.#lanes.set(account, lane);
     account.listener = (entry, after, before) => this.#notice(account, lane, entry, after, before);
@@ -128,6 +149,7 @@ export class Enforcer {
 
   #closeLane(account: Account): void {
     const lane = this.#lanes.get(account);
+    lane?.lookout?.stop();
     lane?.sweep?.stop();
     lane?.warnings?.stop();
     account.listener = undefined;
@@ -137,6 +159,7 @@ export class Enforcer {
   #notice(account: Account, lane: Lane, entry: Entry, after: Claim | undefined, before: Claim | undefined): void {
     const state = after?.standing?.state;
     if (state !== 'due' && state !== 'failed') this.halt.left(account, entry);
+    lane.lookout?.notice(entry, after?.standing, before?.standing);
     lane.sweep?.notice(entry, after?.standing);
     lane.warnings?.notice(entry);
     if (isTerminating(after) || isTerminating(before)) {

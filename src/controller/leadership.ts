@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import { POLICY_SELECTOR } from '../inspect/leases.ts';
 import { toApiError } from '../kube/errors.ts';
 import { Election } from '../kube/write/lease.ts';
 import { Operator } from './operator.ts';
@@ -29,6 +30,7 @@ export function runElected(environment: Environment, namespace: string): Running
 
   const election: Election = new Election(client, {
     ...{ namespace, name, identity },
+    annotations: settings.policySelector ? { [POLICY_SELECTOR]: settings.policySelector } : undefined,
     elected() {
       log.info('became the leader', { lease: `${namespace}/${name}`, identity });
       lastFailure = undefined;

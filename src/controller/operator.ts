@@ -1,5 +1,6 @@
 import { Ledger } from '../decide/ledger.ts';
 import { Alarm, uptime } from '../inspect/alarm.ts';
+import { ListRights } from '../inspect/list-rights.ts';
 import { Search } from '../inspect/search.ts';
 import { Tracker } from '../inspect/tracker.ts';
 import { sleep } from '../kube/backoff.ts';
@@ -45,6 +46,7 @@ export class Operator {
       tracker,
       namespaces: new NamespaceCheck(client, ledger, tracker),
       discovery: new Discovery(client),
+      listRights: new ListRights(client),
       writer: new Writer(client),
       pace: new Pace(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
       search: () => this.#sharedSearch(),
@@ -115,6 +117,13 @@ export class Operator {
       else enforcer?.resolve(this.#catalog);
     }
     this.#services.tracker.follow(this.#accounts());
+    if (!blind) await this.#refreshRights();
+  }
+
+  async #refreshRights(): Promise<void> {
+    const concerned = this.#roster.controllers.filter(({ enforcer }) => enforcer?.deletesNamespaces);
+    if (concerned.length > 0) await this.#services.listRights.refresh(this.#catalog);
+    for (const controller of concerned) controller.touch();
   }
 
   #isGathering(): boolean {

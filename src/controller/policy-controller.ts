@@ -8,11 +8,12 @@ import { describeFault } from '../policy/fault.ts';
 import { CLEANUP_POLICY, type Kind } from '../policy/kind.ts';
 import { compilePolicy } from '../policy/policy.ts';
 import { valueOf } from '../policy/selector.ts';
-import { READY_STATUS, STATES, type Readiness, type Status } from '../policy/status.ts';
+import { READY_STATUS, STATES, type LookInside, type Readiness, type Status } from '../policy/status.ts';
 import { withFields, type Log } from '../telemetry/log.ts';
 import type { PolicySample } from '../telemetry/metrics.ts';
 import { Enforcer } from './enforcer.ts';
 import { Journal } from './journal.ts';
+import { couldLookInside, lookInsideOf, waivesLookInside } from './look-inside.ts';
 import { readinessOf } from './readiness.ts';
 import type { Services } from './services.ts';
 import { StatusWriter } from './status-writer.ts';
@@ -36,6 +37,7 @@ export class PolicyController implements Steward {
   #loggedReason: string | undefined;
   #doubts = 0;
   #closed = false;
+  #couldLookInside: boolean;
 
   constructor(
     policy: StoredPolicy,
@@ -44,6 +46,7 @@ export class PolicyController implements Steward {
     const { lastSweepTime, lastSweepRequest } = policy.status ?? {};
     Object.assign(this.#history, lastSweepTime && { lastSweepTime }, lastSweepRequest && { lastSweepRequest });
     this.#watched = policy;
+    this.#couldLookInside = couldLookInside(policy);
     this.log = withFields(services.log, { policy: policy.metadata.name });
     this.#journal = new Journal(policy, () => this.enforcer?.isSweeping ?? false, this.log, services);
     const source = {
@@ -126,12 +129,18 @@ export class PolicyController implements Steward {
     this.#status.touch();
   }
 
+  lookInside(forbidden: readonly Kind[]): LookInside {
+    this.#couldLookInside ||= this.services.listRights.forbidden?.length === 0;
+    return lookInsideOf(this.#watched, this.#couldLookInside, forbidden);
+  }
+
   async isUnchanged(): Promise<boolean> {
     // Labels decide which shard a policy belongs to.
     const essence = (policy?: StoredPolicy) => [
       policy?.metadata.uid,
       policy?.metadata.generation,
       policy?.metadata.labels,
+      policy && waivesLookInside(policy),
     ];
     const believed = essence(this.#watched);
     try {
@@ -169,7 +178,8 @@ export class PolicyController implements Steward {
     if (!this.enforcer) return undefined;
     const { coverage, investigator } = this.enforcer;
     if (coverage.problem?.reason === 'Syncing') return 'list';
-    return investigator.isBehind ? 'search' : undefined;
+    const { deletesNamespaces, lookInside, isLookingAround } = this.enforcer;
+    return investigator.isBehind || isLookingAround || (deletesNamespaces && !lookInside) ? 'search' : undefined;
   }
 
   #compose(previous: Status | undefined): Status {

@@ -2,6 +2,7 @@ import { claimOf } from '../decide/entry.ts';
 import type { Failed } from '../decide/standing.ts';
 import type { Coverage } from '../inspect/coverage.ts';
 import type { Item } from '../inspect/survey.ts';
+import { describeFault } from '../policy/fault.ts';
 import { objectName, resourceName } from '../policy/kind.ts';
 import { grantHint } from '../policy/rights.ts';
 import { MAX_LISTED, type Readiness } from '../policy/status.ts';
@@ -31,8 +32,13 @@ export function refusalsOf({ coverage, releaser }: Enforcer): Refusal[] {
 /** The Ready condition: the first thing that is wrong, or else the mode that the policy is in. */
 export function readinessOf(enforcer: Enforcer): Readiness {
   const { coverage } = enforcer;
-  const { reason, message } = coverage.problem ?? halted(enforcer) ?? refused(enforcer) ?? mode(enforcer);
+  const { reason, message } =
+    coverage.problem ?? revoked(enforcer) ?? halted(enforcer) ?? refused(enforcer) ?? mode(enforcer);
   return { reason, message: [message, ...remarks(coverage)].join('. ') };
+}
+
+function revoked({ lookInside }: Enforcer): Readiness | undefined {
+  return lookInside?.reason === 'Revoked' ? { reason: 'Forbidden', message: lookInside.message } : undefined;
 }
 
 function halted({ halt, gate, policy }: Enforcer): Readiness | undefined {
@@ -77,8 +83,8 @@ function mode({ policy, gate, halt }: Enforcer): Readiness {
       : '';
     return { reason: 'DryRun', message: `${cause}, so what would go shows as due${warning}` };
   }
-  if (policy.reportOnly) {
-    return { reason: 'Active', message: 'reporting only: it has no ttl, trustMarks or finalizers.remove' };
+  if (!policy.deletes && policy.removals.size === 0) {
+    return { reason: 'Active', message: 'reporting only: it has no ttl, trustMarks or finalizer to remove' };
   }
   return {
     reason: 'Active',
@@ -87,7 +93,7 @@ function mode({ policy, gate, halt }: Enforcer): Readiness {
 }
 
 function remarks(coverage: Coverage): string[] {
-  const remarks: string[] = [];
+  const remarks = coverage.policy.warnings.map(describeFault);
   for (const account of coverage.counted) {
     const [entry] = account.doubtful;
     const verdict = entry && claimOf(entry, account)?.verdict;

@@ -2,7 +2,7 @@ import type { Failed } from '../decide/standing.ts';
 import { formatTime } from '../decide/time.ts';
 import { Alarm } from '../inspect/alarm.ts';
 import type { Coverage } from '../inspect/coverage.ts';
-import { rootsOf } from '../inspect/hold.ts';
+import { outlastsRelease, rootsOf } from '../inspect/hold.ts';
 import { guardOf, isBeyondDoubt, plannedReleases, type Matched, type Release } from '../inspect/releases.ts';
 import { ApiError, toApiError } from '../kube/errors.ts';
 import { is, objectName } from '../policy/kind.ts';
@@ -141,8 +141,10 @@ export class Releaser {
     const hold = this.investigator.holdOf(entry);
     const itselfFreed =
       entry.subject.uid === subject.uid && removals.length === new Set(subject.ending?.finalizers).size;
-    if (!hold || (itselfFreed && !is(account.scope.kind, 'Namespace'))) return itselfFreed;
+    if (itselfFreed && !is(account.scope.kind, 'Namespace')) return true;
+    if (!hold) return false;
     return [...rootsOf(hold)].every(({ hold: held, cause }) => {
+      if (outlastsRelease(cause)) return false;
       const removed = this.#written.get(held.subject.uid)?.removals.map(({ finalizer }) => finalizer) ?? [];
       if (cause.is === 'finalizer') return removed.includes(cause.name);
       return removed.includes('foregroundDeletion') || !['node', 'api', 'cycle'].includes(cause.is);

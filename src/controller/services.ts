@@ -1,6 +1,7 @@
 import type { Ledger } from '../decide/ledger.ts';
 import type { Client } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
+import type { ListRights } from '../inspect/list-rights.ts';
 import type { Search } from '../inspect/search.ts';
 import type { Tracker } from '../inspect/tracker.ts';
 import type { Globs } from '../policy/glob.ts';
@@ -31,6 +32,7 @@ export interface Services extends Environment {
   readonly ledger: Ledger;
   readonly tracker: Tracker;
   readonly discovery: Discovery;
+  readonly listRights: ListRights;
   readonly writer: Writer;
   readonly namespaces: NamespaceCheck;
   readonly pace: Pace;

@@ -6,7 +6,14 @@ import { rootsOf } from '../inspect/hold.ts';
 import type { Matched } from '../inspect/releases.ts';
 import { SECOND, type Instant } from '../policy/duration.ts';
 import { objectName } from '../policy/kind.ts';
-import { READY_STATUS, type Condition, type Readiness, type Status, type StuckObject } from '../policy/status.ts';
+import {
+  LOOK_INSIDE_STATUS,
+  READY_STATUS,
+  type Condition,
+  type Readiness,
+  type Status,
+  type StuckObject,
+} from '../policy/status.ts';
 import type { Enforcer } from './enforcer.ts';
 import { refusalsOf } from './readiness.ts';
 
@@ -76,6 +83,15 @@ export function composeStatus(
   ];
   if (readiness.reason === 'InvalidSpec') {
     conditions.push(condition('Stalled', 'True', readiness.reason, readiness.message));
+  }
+  const lookInside = enforcer?.lookInside;
+  if (lookInside) {
+    conditions.push(
+      condition('LookInside', LOOK_INSIDE_STATUS[lookInside.reason], lookInside.reason, lookInside.message),
+    );
+  } else if (enforcer?.deletesNamespaces !== false) {
+    // It is the only record that the right was once there, so it outlasts a restart and an invalid spec.
+    conditions.push(...(previous?.conditions?.filter(({ type }) => type === 'LookInside') ?? []));
   }
 
   const status: Status = {

@@ -2,6 +2,7 @@ import type { Subject } from '../decide/subject.ts';
 import type { Failed } from '../decide/standing.ts';
 import type { Duration } from '../policy/duration.ts';
 import type { Kind } from '../policy/kind.ts';
+import type { LookInside } from '../policy/status.ts';
 import type { Fields, Log } from '../telemetry/log.ts';
 import { PATIENCE } from './work-queue.ts';
 import type { Outcome } from './writer.ts';
@@ -19,6 +20,8 @@ export interface Steward {
   /** Status may have changed. */
   touch(): void;
   isUnchanged(): Promise<boolean>;
+  /** What it means for this policy that these kinds cannot be listed inside a Namespace. */
+  lookInside(forbidden: readonly Kind[]): LookInside;
 }
 
 /** How a log line names an object. */

@@ -1,13 +1,13 @@
 import type { Account } from '../decide/account.ts';
 import { claimOf, type Entry } from '../decide/entry.ts';
 import { Receipt } from '../decide/receipt.ts';
-import type { Setback, Standing } from '../decide/standing.ts';
+import type { Failed, Standing } from '../decide/standing.ts';
 import { formatTime } from '../decide/time.ts';
 import { dueAt } from '../decide/verdict.ts';
 import type { Instant } from '../policy/duration.ts';
-import { is } from '../policy/kind.ts';
+import type { Propagation } from '../policy/schema.ts';
 import type { Gate } from './gate.ts';
-import { KeptNamespaces } from './kept-namespaces.ts';
+import { LOOKS_AT_ONCE, type Lookout } from './lookout.ts';
 import type { Services } from './services.ts';
 import { about, failureIn, type Steward } from './steward.ts';
 import { WorkQueue } from './work-queue.ts';
@@ -15,25 +15,22 @@ import type { Outcome } from './writer.ts';
 
 /** If the connection takes longer than this, what was seen around the object is too old to act on. */
 const LOOK_LAPSES = 10_000;
-/** Deleting a Namespace begins with a list of every kind in it. */
-const SEARCHES_AT_ONCE = 4;
 
 /** Deletes one policy's expired objects of one kind. Each kind has its own, so that a slow one holds up no other. */
 export class Sweep {
   readonly #queue: WorkQueue<Entry>;
-  readonly #keptNamespaces: KeptNamespaces | undefined;
   readonly #rehearsed = new WeakSet<Entry>();
 
   constructor(
     private readonly account: Account,
     private readonly gate: Gate,
+    private readonly lookout: Lookout | undefined,
     private readonly steward: Steward,
     private readonly services: Services,
   ) {
-    const isNamespace = is(account.scope.kind, 'Namespace');
     this.#queue = new WorkQueue({
-      width: isNamespace ? SEARCHES_AT_ONCE : undefined,
-      admit: async () => gate.isOpen(account) && (await gate.takeTurn()),
+      width: lookout && LOOKS_AT_ONCE,
+      admit: async () => gate.isOpen(account) && !lookout?.isBlind && (await gate.takeTurn()),
       attempt: async (entry, failures) => {
         const outcome = await this.#delete(entry);
         const failure = failureIn(outcome, failures);
@@ -42,12 +39,6 @@ export class Sweep {
         return outcome;
       },
     });
-    const setBack = (entry: Entry, setback: Setback | undefined) => {
-      this.#setBack(entry, setback);
-      // It may have left, or lost its deadline, during the search.
-      if (!account.expired.has(entry)) this.#keptNamespaces?.forget(entry);
-    };
-    this.#keptNamespaces = isNamespace ? new KeptNamespaces(services, setBack) : undefined;
   }
 
   get isIdle(): boolean {
@@ -56,7 +47,6 @@ export class Sweep {
 
   /** Under a schedule, only `start` lets an object in. */
   notice(entry: Entry, standing: Standing | undefined): void {
-    if (!this.account.expired.has(entry)) this.#keptNamespaces?.forget(entry);
     if (standing?.state !== 'due' && standing?.state !== 'failed') this.#queue.forget(entry);
     else if (!this.account.scope.policy.schedule || this.#queue.has(entry)) this.#queue.add(entry);
   }
@@ -71,18 +61,20 @@ export class Sweep {
 
   stop(): void {
     this.#queue.stop();
-    this.#keptNamespaces?.stop();
   }
 
   async #delete(entry: Entry): Promise<Outcome> {
     const { account, gate } = this;
     const { ledger, writer, client } = this.services;
-    const { kind, policy } = account.scope;
+    const { kind } = account.scope;
 
     // The clock may have been corrected since the object fell due.
     ledger.review(entry, client.clock.now());
     const { subject } = entry;
-    const isStillDue = () => account.expired.has(entry) && entry.subject.resourceVersion === subject.resourceVersion;
+    const isStillDue = () =>
+      account.expired.has(entry) &&
+      account.setbacks.get(entry)?.state !== 'kept' &&
+      entry.subject.resourceVersion === subject.resourceVersion;
 
     const obstacle = isStillDue() ? await this.#obstacleAround(entry) : undefined;
     if (obstacle || !isStillDue()) return obstacle ?? { is: 'withdrawn' };
@@ -91,7 +83,7 @@ export class Sweep {
     const lapsesAt = performance.now() + LOOK_LAPSES;
     const permitted = () => gate.permits(account) && isStillDue() && performance.now() < lapsesAt;
     const write = { kind, subject, dryRun: gate.dryRun, permitted };
-    const propagation = subject.traits.propagation ?? policy.propagation;
+    const { propagation } = reason;
     // A rehearsal must not get in the way of another policy's real DELETE.
     const receipt = gate.dryRun ? new Receipt() : ledger.receiptFor(entry);
     if (receipt.deleting || receipt.askedAt !== undefined) return { is: 'withdrawn' };
@@ -101,7 +93,7 @@ export class Sweep {
 
     if (outcome.is === 'accepted') {
       receipt.credit(() => this.steward.countDeleted(kind));
-      ledger.asked(kind, entry, receipt, client.clock.now());
+      ledger.asked(account, entry, receipt, client.clock.now());
       this.steward.accepted(client.clock.now() - reason.deadline);
       this.steward.log.info('deletion accepted', { ...about(kind, subject), reason: reason.text, propagation });
     } else if (outcome.is === 'rehearsed' && !this.#rehearsed.has(entry)) {
@@ -113,28 +105,27 @@ export class Sweep {
 
   /** Looks at what preconditions cannot guard: the namespace that an object lies in, or the objects in a Namespace. */
   async #obstacleAround(entry: Entry): Promise<Outcome | undefined> {
-    if (!this.#keptNamespaces) {
-      return this.gate.dryRun ? undefined : this.services.namespaces.obstacleIn(entry.subject.namespace);
-    }
-    const obstacle = await this.#keptNamespaces.search(entry);
-    if (obstacle) return obstacle;
-    // The search takes a while, and the policy may have changed meanwhile.
-    return (await this.gate.confirm()) ? undefined : { is: 'withdrawn' };
+    const { gate, lookout, services } = this;
+    const obstacle =
+      (await lookout?.obstacleFor(entry)) ??
+      (gate.dryRun ? undefined : await services.namespaces.obstacleIn(entry.subject.namespace));
+    if (obstacle || !lookout) return obstacle;
+    // A look takes a while, and the policy may have changed meanwhile.
+    return (await gate.confirm()) ? undefined : { is: 'withdrawn' };
   }
 
-  #reasonFor(entry: Entry): { deadline: Instant; text: string } {
+  #reasonFor(entry: Entry): { deadline: Instant; text: string; propagation: Propagation } {
     const verdict = claimOf(entry, this.account)?.verdict;
     if (verdict?.is !== 'timed') throw new Error('an object without a deadline is among the expired');
     const deadline = dueAt(entry.subject, verdict);
-    return { deadline, text: `${verdict.cause} ran out at ${formatTime(deadline)}` };
+    return { deadline, text: `${verdict.cause} ran out at ${formatTime(deadline)}`, propagation: verdict.propagation };
   }
 
-  #setBack(entry: Entry, setback: Setback | undefined): void {
+  #setBack(entry: Entry, setback: Failed | undefined): void {
     const { account } = this;
     if (!account.expired.has(entry) || account.setbacks.get(entry)?.detail === setback?.detail) return;
     const fields = { ...about(account.scope.kind, entry.subject), reason: setback?.detail };
-    if (setback?.state === 'failed') this.steward.log.warn('cannot delete', fields);
-    if (setback?.state === 'kept') this.steward.log.info('kept', fields);
+    if (setback) this.steward.log.warn('cannot delete', fields);
     this.services.ledger.setBack(account, entry, setback, this.services.client.clock.now());
   }
 }

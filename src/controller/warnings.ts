@@ -8,6 +8,7 @@ import { dueAt } from '../decide/verdict.ts';
 import { toApiError, Withdrawn } from '../kube/errors.ts';
 import { createEvent } from '../kube/write/records.ts';
 import type { Gate } from './gate.ts';
+import { LOOKS_AT_ONCE, type Lookout } from './lookout.ts';
 import { Pace } from './pace.ts';
 import type { Services } from './services.ts';
 import { about, type Steward } from './steward.ts';
@@ -24,12 +25,14 @@ export class Warnings {
   constructor(
     private readonly account: Account,
     gate: Gate,
+    private readonly lookout: Lookout | undefined,
     private readonly steward: Steward,
     private readonly services: Services,
   ) {
     const pace = new Pace(EVENT_INTERVAL);
     const mayWrite = () => gate.isInCharge(account);
     this.#queue = new WorkQueue({
+      width: lookout && LOOKS_AT_ONCE,
       admit: () => pace.take().then(mayWrite),
       attempt: (entry) => this.#warn(entry, mayWrite),
     });
@@ -57,6 +60,9 @@ export class Warnings {
     const { subject } = entry;
     const deadline = this.#nearDeadline(entry);
     if (deadline === undefined) return undefined;
+    const obstacle = await this.lookout?.obstacleFor(entry);
+    // What keeps it may go before the deadline.
+    if (obstacle) return obstacle.is === 'withdrawn' ? { is: 'postponed' } : obstacle;
     // The same name after a restart or an edit, so the API server refuses a repeat.
     const digest = createHash('sha256').update(`${policy.name} ${subject.uid} ${deadline}`).digest('hex');
     try {

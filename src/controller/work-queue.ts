@@ -24,6 +24,7 @@ export const MAX_IN_FLIGHT = 32;
 const ASK_AGAIN_AFTER = 500;
 const LONGEST_PAUSE = 8000;
 const WAIT_FOR_WATCH = 15_000;
+const POSTPONE_FOR = 15_000;
 /** Short enough that a granted right, or a server that is back, takes effect within 30 s. */
 const LONGEST_RETRY = 15_000;
 const LONGEST_RETRY_IF_DENIED = 60_000;
@@ -74,6 +75,13 @@ export class WorkQueue<Key> {
     this.#tasks.set(key, task);
     this.#ready.add(key);
     this.wake();
+  }
+
+  /** Adds a key that is not here yet, for later. */
+  postpone(key: Key): void {
+    if (this.#tasks.has(key) || this.#stop.signal.aborted) return;
+    const timer = setTimeout(() => this.hurry(key), POSTPONE_FOR);
+    this.#tasks.set(key, { failures: 0, changed: false, outdated: false, timer });
   }
 
   forget(key: Key): void {
@@ -142,6 +150,9 @@ export class WorkQueue<Key> {
     switch (outcome?.is) {
       case 'withdrawn':
         retryIn(ASK_AGAIN_AFTER);
+        break;
+      case 'postponed':
+        retryIn(POSTPONE_FOR);
         break;
       case 'outdated':
         task.failures = task.changed ? 0 : task.failures + 1;

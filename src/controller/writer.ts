@@ -12,6 +12,8 @@ export interface Write extends Item {
 
 export type Outcome =
   | { readonly is: 'accepted' | 'rehearsed' | 'withdrawn' }
+  /** Nothing is wrong, and nothing can be done until something else changes. */
+  | { readonly is: 'postponed' }
   /** The object has changed or gone since it was judged. */
   | { readonly is: 'outdated'; readonly error: ApiError }
   /** The server was busy or silent. The write may or may not have been carried out, so it earns nothing. */

@@ -65,16 +65,16 @@ export class Ledger {
       subject ??= this.#subjectOf(book.kind, object);
       judgements.push({ account, verdict: judge(account.scope, object, subject, matched) });
     }
-    if (!subject && !known) return this.#comebacks.appeared(book.kind, object.metadata, false);
+    if (!subject && !known) return this.#comebacks.appeared(book.kind, object.metadata, [], now);
     subject ??= this.#subjectOf(book.kind, object);
 
     const entry = known ?? { subject, claims: [], wakeAt: Infinity, position: NOWHERE, epoch: 0 };
     entry.epoch = book.epoch;
     if (!known) {
-      const bornDue = judgements.some(
-        ({ verdict }) => dueAt(entry.subject, verdict) <= Math.max(now, entry.subject.createdAt),
-      );
-      this.#comebacks.appeared(book.kind, subject, bornDue);
+      const dueUnder = judgements
+        .filter(({ verdict }) => dueAt(entry.subject, verdict) <= Math.max(now, entry.subject.createdAt))
+        .map(({ account }) => account.scope.policy.name);
+      this.#comebacks.appeared(book.kind, subject, dueUnder, now);
       book.add(entry);
     }
     this.#settle(entry, subject, judgements, now);
@@ -163,9 +163,9 @@ export class Ledger {
   }
 
   /** A DELETE was accepted. The object is pending until the watch says that it is gone. */
-  asked(kind: Kind, entry: Entry, receipt: Receipt, now: Instant): void {
+  asked({ scope }: Account, entry: Entry, receipt: Receipt, now: Instant): void {
     receipt.askedAt = now;
-    this.#comebacks.deleted(kind, entry.subject);
+    this.#comebacks.deleted(scope, entry.subject, now);
     this.review(entry, now);
   }
 
@@ -177,7 +177,7 @@ export class Ledger {
       verdict,
       namespace: subject.namespace === undefined ? undefined : this.#namespaces.get(subject.namespace),
       askedAt: this.#receipts.get(subject.uid)?.askedAt,
-      recreated: this.#comebacks.isRecreated(account.scope.kind, subject),
+      recreated: this.#comebacks.isRecreated(account.scope, subject),
       amongLast: account.ranking?.isAmongLast(entry) ?? false,
       setback: account.setbacks.get(entry),
     };

@@ -1,7 +1,7 @@
 import { parseDuration, UNITS, type Duration, type Instant } from '../policy/duration.ts';
 import type { Tool } from '../policy/schema.ts';
 import { valueOf } from '../policy/selector.ts';
-import { likeliest } from '../policy/suggest.ts';
+import { editDistance, likeliest } from '../policy/suggest.ts';
 import type { KubeObject } from './object.ts';
 import { parseTime } from './time.ts';
 
@@ -90,12 +90,18 @@ export function readMarks({ metadata }: KubeObject): Marks | { unreadable: strin
   return renewal !== undefined && renewed === undefined ? unreadable(RENEWED, renewal, A_TIME) : { deadlines, renewed };
 }
 
-/** A near miss of one of kubesweep's own marks was probably meant to save the object. */
+/** The mark of kubesweep's own that this key is, or nearly is, in its prefix or its name. */
+function meantBy(key: string): string | undefined {
+  const [, tool = '', name = ''] = /^(k[a-z-]{6,10})(?:\.[a-z]+)?[/.](.+)$/i.exec(key) ?? [];
+  const mark = name && (/^keep\b/i.test(name) ? 'keep' : likeliest(name, OWN_MARKS));
+  return mark && editDistance(tool.toLowerCase(), 'kubesweep') <= 2 ? PREFIX + mark : undefined;
+}
+
+/** A near miss was probably meant to save the object. */
 function slipIn(metadata: KubeObject['metadata'], place: Format['place']): string | undefined {
   for (const key in metadata[place]) {
-    const name = key.startsWith(PREFIX) ? likeliest(key.slice(PREFIX.length), OWN_MARKS) : undefined;
-    if (name === undefined) continue;
-    const meant = PREFIX + name;
+    const meant = meantBy(key);
+    if (meant === undefined) continue;
     if (key !== meant) return `${key} is not a mark; write ${meant}`;
     const isMisplaced = place === 'labels' && key !== KEEP && valueOf(metadata.annotations, key) === undefined;
     if (isMisplaced) return `${key} is a label; make it an annotation`;
@@ -103,8 +109,12 @@ function slipIn(metadata: KubeObject['metadata'], place: Format['place']): strin
   return undefined;
 }
 
-export function hasKeepMark({ metadata }: KubeObject): boolean {
-  return [metadata.annotations, metadata.labels].some((marks) => (valueOf(marks, KEEP) ?? 'false') !== 'false');
+/** The key of an object's keep mark. A near miss protects wherever the mark would. */
+export function keepMarkOf({ metadata }: KubeObject): string | undefined {
+  for (const marks of [metadata.annotations, metadata.labels]) {
+    for (const key in marks) if (meantBy(key) === KEEP && marks[key] !== 'false') return key;
+  }
+  return undefined;
 }
 
 /** kube-janitor takes zero to mean never. */

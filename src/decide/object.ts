@@ -12,6 +12,7 @@ export interface OwnerReference {
 export interface KubeObject {
   readonly metadata: {
     readonly name: string;
+    readonly generateName?: string;
     readonly namespace?: string;
     readonly uid?: string;
     readonly resourceVersion?: string;

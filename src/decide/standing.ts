@@ -26,13 +26,14 @@ export interface Failed {
   readonly detail: string;
 }
 
-/** What the last attempt to delete an expired object ran into: a refusal, or a keep mark inside a Namespace. */
+/** What the last attempt to delete an expired object ran into: a refusal, or another object that keeps it. */
 export type Setback = Failed | Kept;
 
 export interface NamespaceFacts {
   readonly name: string;
   readonly labels: Labels | undefined;
-  readonly keepMark: boolean;
+  /** Its key, which may be a near miss. */
+  readonly keepMark: string | undefined;
 }
 
 /** Everything that a standing depends on. */
@@ -60,7 +61,8 @@ function protection(reason: KeptReason, detail: string, applies: (facts: Case) =
 const protections: readonly Protection[] = [
   protection('Protected', 'the cluster or kubesweep depends on it', isEssential),
   protection('KeepMark', `it carries ${KEEP}`, ({ subject }) => subject.traits.keepMark),
-  protection('KeepMark', `its namespace carries ${KEEP}`, ({ namespace }) => namespace?.keepMark),
+  protection('KeepMark', `its namespace carries ${KEEP}`, ({ namespace }) => namespace?.keepMark === KEEP),
+  protection('KeepMark', `its namespace carries a near miss of ${KEEP}`, ({ namespace }) => !!namespace?.keepMark),
   protection('GitOpsManaged', 'Argo CD manages it; see includeGitOpsManaged', managedBy('Argo CD')),
   protection('GitOpsManaged', 'Flux manages it; see includeGitOpsManaged', managedBy('Flux')),
   protection('Owned', 'it has a controlling owner; name its kind in targets to reach it', ownedUnderWildcard),

@@ -1,10 +1,10 @@
 import type { Instant } from '../policy/duration.ts';
 import { at, listAt, textAt } from '../policy/json.ts';
 import type { Kind, Named } from '../policy/kind.ts';
-import type { Propagation } from '../policy/schema.ts';
-import { valueOf } from '../policy/selector.ts';
 import type { Reference } from '../policy/status.ts';
-import { hasKeepMark } from './marks.ts';
+import { gitOpsTool, type GitOpsTool } from './gitops.ts';
+import { impactOf, type Impact } from './impact.ts';
+import { keepMarkOf } from './marks.ts';
 import { controllerOf, type KubeObject } from './object.ts';
 import { parseTime } from './time.ts';
 
@@ -24,9 +24,8 @@ export interface Subject {
 export interface Traits {
   readonly keepMark: boolean;
   readonly controlled: boolean;
-  readonly gitOps: 'Argo CD' | 'Flux' | undefined;
-  /** The propagation that the object's own finalizer has chosen. Any other would conflict with the preconditions. */
-  readonly propagation: Propagation | undefined;
+  readonly gitOps: GitOpsTool | undefined;
+  readonly impact: Impact | undefined;
 }
 
 /** Present once an object is terminating. */
@@ -52,29 +51,15 @@ export function referenceTo({ apiVersion, kind }: Kind, { namespace, name }: Nam
 const knownTraits = new Map<string, Traits>();
 
 function traitsOf(kind: Kind, object: KubeObject): Traits {
-  const { finalizers = [] } = object.metadata;
-  const foreground = finalizers.includes('foregroundDeletion') ? 'Foreground' : undefined;
   const traits: Traits = {
-    keepMark: hasKeepMark(object),
+    keepMark: keepMarkOf(object) !== undefined,
     controlled: controllerOf(object) !== undefined,
     gitOps: gitOpsTool(kind, object),
-    propagation: finalizers.includes('orphan') ? 'Orphan' : foreground,
+    impact: impactOf(kind, object),
   };
   const key = Object.values(traits).join();
   if (!knownTraits.has(key)) knownTraits.set(key, traits);
   return knownTraits.get(key) ?? traits;
-}
-
-function gitOpsTool(kind: Kind, { metadata }: KubeObject): Traits['gitOps'] {
-  const { name, namespace, annotations, labels } = metadata;
-  // Controllers copy annotations to their children, so a tracking id counts only if it names this very object.
-  // On a cluster-scoped object its namespace part is the application's destination, which could be anything.
-  const id = valueOf(annotations, 'argocd.argoproj.io/tracking-id');
-  const tracked =
-    id?.includes(`:${kind.group}/${kind.kind}:`) && id.endsWith(namespace ? `:${namespace}/${name}` : `/${name}`);
-  if (tracked || valueOf(annotations, 'argocd.argoproj.io/hook') !== undefined) return 'Argo CD';
-  const flux = valueOf(labels, 'kustomize.toolkit.fluxcd.io/name') ?? valueOf(labels, 'helm.toolkit.fluxcd.io/name');
-  return flux === undefined ? undefined : 'Flux';
 }
 
 function endingOf(object: KubeObject): Ending | undefined {

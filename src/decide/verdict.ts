@@ -1,8 +1,10 @@
 import type { Duration, Instant } from '../policy/duration.ts';
+import type { Propagation } from '../policy/schema.ts';
 import { clockStart } from './clock.ts';
 import { deadlineOf } from './deadline.ts';
 import { readMarks } from './marks.ts';
 import type { KubeObject } from './object.ts';
+import { propagationOf } from './propagation.ts';
 import { rankOf, type Rank } from './rank.ts';
 import type { Scope } from './scope.ts';
 import type { Subject } from './subject.ts';
@@ -20,6 +22,7 @@ export interface Timed {
   readonly is: 'timed';
   readonly lifetime: Duration;
   readonly cause: string;
+  readonly propagation: Propagation;
   /** Its place under `keepLast`. Absent if it lacks what forms groups, or the number to rank by. */
   readonly rank: Rank | undefined;
 }
@@ -33,6 +36,8 @@ export function judge(scope: Scope, object: KubeObject, subject: Subject, matche
 
   const marks = readMarks(object);
   if ('unreadable' in marks) return { is: 'unreadable', detail: marks.unreadable };
+  const propagation = propagationOf(policy, object);
+  if (typeof propagation === 'object') return { is: 'unreadable', detail: propagation.unreadable };
 
   const start = clockStart(policy.since, kind, object, subject.createdAt);
   if (start === 'not started') return { is: 'unstarted' };
@@ -44,6 +49,7 @@ export function judge(scope: Scope, object: KubeObject, subject: Subject, matche
     is: 'timed',
     lifetime: at > END_OF_TIME ? Infinity : at - subject.createdAt,
     cause,
+    propagation,
     rank: policy.keepLast && rankOf(policy.keepLast, object, startedAt),
   };
 }
@@ -55,7 +61,7 @@ export function dueAt(subject: Subject, verdict: Verdict): Instant {
 
 export function sameVerdict(a: Verdict, b: Verdict): boolean {
   if (a.is === 'timed' && b.is === 'timed') {
-    return a.lifetime === b.lifetime && a.cause === b.cause && a.rank === b.rank;
+    return a.lifetime === b.lifetime && a.cause === b.cause && a.propagation === b.propagation && a.rank === b.rank;
   }
   return 'detail' in a && 'detail' in b ? a.is === b.is && a.detail === b.detail : a.is === b.is;
 }

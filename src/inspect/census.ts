@@ -7,20 +7,22 @@ import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
 import type { Globs } from '../policy/glob.ts';
-import { is, resourceName, type Kind } from '../policy/kind.ts';
+import { objectName, resourceName, type Kind } from '../policy/kind.ts';
 import type { Policy } from '../policy/policy.ts';
+import type { Surroundings } from './contents.ts';
 import { byBook, Coverage, type Sources } from './coverage.ts';
 import type { Hold } from './hold.ts';
 import { intake } from './intake.ts';
-import { searchForKeepMark } from './keep-search.ts';
 import { hasBlockers, plannedReleases, type Release } from './releases.ts';
 import { Search } from './search.ts';
+import { dependsOnSurroundings, lookAround } from './surroundings.ts';
 
 /** The operator's data path, run once: lists in place of streams, and no writer. */
 export class Census implements Sources {
   readonly ledger = new Ledger();
   readonly holds = new Map<Entry, Hold>();
   readonly search: Search;
+  readonly #surroundings = new Map<Account, Map<Entry, Surroundings>>();
   readonly #errors = new Map<Book, ApiError | undefined>();
 
   constructor(
@@ -75,11 +77,11 @@ export class Census implements Sources {
     }
   }
 
-  /** Takes the looks that the operator would take before it acts: for keep marks inside, and for blockers. */
+  /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
   async investigate(accounts: readonly Account[]): Promise<void> {
     for (const account of accounts) {
       const { kind, policy } = account.scope;
-      if (is(kind, 'Namespace')) for (const entry of account.backlog()) await this.lookForKeepMark(account, entry);
+      for (const entry of account.backlog()) await this.lookAround(account, entry);
       for (const entry of account.terminating) {
         const isStuck = entry.claims.some(({ standing }) => standing?.state === 'stuck');
         const mayRelease = policy.removals.size > 0 && hasBlockers(kind, entry.subject);
@@ -94,16 +96,22 @@ export class Census implements Sources {
     return [...plannedReleases(this.ledger, accounts, (entry) => this.holds.get(entry)).values()];
   }
 
-  async lookForKeepMark(account: Account, entry: Entry): Promise<void> {
-    if (!is(account.scope.kind, 'Namespace') || !account.expired.has(entry)) return;
-    this.progress(`searching ${entry.subject.name} for keep marks`);
-    const setback = await searchForKeepMark(this.client, this.discovery, entry.subject.name).catch(
-      (error: unknown) => ({
-        state: 'failed' as const,
-        forbidden: false,
-        detail: toApiError(error).message,
-      }),
-    );
-    this.ledger.setBack(account, entry, setback, this.client.clock.now());
+  surroundingsIn(account: Account): ReadonlyMap<Entry, Surroundings> {
+    return this.#surroundings.get(account) ?? new Map<Entry, Surroundings>();
+  }
+
+  async lookAround(account: Account, entry: Entry): Promise<void> {
+    const { scope } = account;
+    if (!dependsOnSurroundings(scope)) return;
+    this.progress(`looking for what keeps ${objectName(scope.kind, entry.subject)}`);
+    try {
+      const found = await lookAround(this.client, this.discovery, scope, entry.subject);
+      const known = this.#surroundings.get(account) ?? new Map<Entry, Surroundings>();
+      this.#surroundings.set(account, known.set(entry, found));
+      this.ledger.setBack(account, entry, found.kept, this.client.clock.now());
+    } catch (error) {
+      const failed = { state: 'failed', forbidden: false, detail: toApiError(error).message } as const;
+      this.ledger.setBack(account, entry, failed, this.client.clock.now());
+    }
   }
 }

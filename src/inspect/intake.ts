@@ -1,6 +1,6 @@
 import type { Book } from '../decide/book.ts';
 import type { Ledger } from '../decide/ledger.ts';
-import { hasKeepMark } from '../decide/marks.ts';
+import { keepMarkOf } from '../decide/marks.ts';
 import type { KubeObject } from '../decide/object.ts';
 import type { NamespaceFacts } from '../decide/standing.ts';
 import type { ServerClock } from '../kube/server-clock.ts';
@@ -43,5 +43,5 @@ export function intake(ledger: Ledger, book: Book, clock: ServerClock): Intake {
 }
 
 export function namespaceFacts(namespace: KubeObject): NamespaceFacts {
-  return { name: namespace.metadata.name, labels: namespace.metadata.labels, keepMark: hasKeepMark(namespace) };
+  return { name: namespace.metadata.name, labels: namespace.metadata.labels, keepMark: keepMarkOf(namespace) };
 }

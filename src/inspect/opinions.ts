@@ -5,14 +5,16 @@ import { dueAt } from '../decide/verdict.ts';
 import { claimOf } from '../decide/entry.ts';
 import type { Client } from '../kube/client.ts';
 import { get } from '../kube/list.ts';
+import type { Instant } from '../policy/duration.ts';
 import type { Globs } from '../policy/glob.ts';
 import { describeFault } from '../policy/fault.ts';
 import { NAMESPACE, resourceName, type Kind } from '../policy/kind.ts';
-import type { Compiled } from '../policy/policy.ts';
+import type { Compiled, Policy } from '../policy/policy.ts';
+import { cautions } from './cautions.ts';
 import type { Census } from './census.ts';
 import type { Hold } from './hold.ts';
 import { namespaceFacts } from './intake.ts';
-import { conditionsOf, outlookOf, type Outlook } from './outlook.ts';
+import { conditionsOf, dueSince, outlookOf, type Outlook } from './outlook.ts';
 import { removalsIn, type PlannedRemoval } from './plan.ts';
 import { guardOf } from './releases.ts';
 
@@ -35,6 +37,8 @@ export interface Question {
   readonly hold: Hold | undefined;
   readonly policies: ReadonlyMap<string, Compiled>;
   readonly protectedNamespaces: Globs;
+  /** What only the operator knows of a policy, given since when the object has been due under it. */
+  readonly operatorNotes: (policy: Policy, dueSince: Instant) => string[];
 }
 
 /** Puts one object through the ledger. Its siblings are read only if a policy ranks them. */
@@ -94,14 +98,15 @@ async function opinionOf(
   client: Client,
   census: Census,
   account: Account,
-  { object, hold }: Question,
+  { object, hold, operatorNotes }: Question,
 ): Promise<Opinion> {
   const { ledger } = census;
   const { scope } = account;
   const { name, namespaceSelector } = scope.policy;
   const entry = ledger.book(scope.kind).find(object.metadata);
   if (entry && hold) census.holds.set(entry, hold);
-  if (entry) await census.lookForKeepMark(account, entry);
+  const mayExpire = entry && ['due', 'waiting'].includes(claimOf(entry, account)?.standing?.state ?? '');
+  if (mayExpire && scope.policy.deletes) await census.lookAround(account, entry);
   const [claim, outlook] = entry ? [claimOf(entry, account), outlookOf(census, account, entry)] : [];
   if (!entry || !claim || !outlook) {
     const facts = ledger.namespace(object.metadata.namespace ?? '');
@@ -118,11 +123,13 @@ async function opinionOf(
   const willGo = outlook.state === 'due' || outlook.reason === 'NotDue';
   const releases = census.releases([account]).filter(({ serves }) => serves.some((served) => served.entry === entry));
   const notes = conditionsOf(scope.policy, willGo ? Math.max(now, dueAt(entry.subject, claim.verdict)) : undefined);
+  notes.push(...cautions(census, [account], (other) => other === entry));
   const guard = hold && scope.policy.removals.size > 0 && guardOf(ledger, [account], scope, hold);
   if (guard) notes.push(`it releases nothing here: ${guard}`);
   if (account.ranking && census.errorOf(scope.kind)) {
     notes.push('keepLast could not be worked out, since its siblings could not be listed');
   }
+  notes.push(...operatorNotes(scope.policy, dueSince(account, [entry])));
   return {
     name,
     matched: true,

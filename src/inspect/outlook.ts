@@ -56,10 +56,19 @@ export function outlookOf(census: Census, account: Account, entry: Entry): Outlo
       if (account.scope.kind.namespaced && !facts.namespace) {
         return outlook('NotDue', 'its namespace could not be read');
       }
-      const kept = protectionOf(facts);
+      const kept = protectionOf(facts) ?? census.surroundingsIn(account).get(entry)?.kept;
       return outlook('NotDue', kept ? `it will be kept even then: ${kept.detail}` : `${cause} sets its deadline`);
     }
   }
+}
+
+/** Since when the oldest of these has been due. A deadline before its creation counts from that. */
+export function dueSince(account: Account, entries: readonly Entry[]): Instant {
+  return entries.reduce((oldest, entry) => {
+    const claim = claimOf(entry, account);
+    if (claim?.standing?.state !== 'due') return oldest;
+    return Math.min(oldest, Math.max(dueAt(entry.subject, claim.verdict), entry.subject.createdAt));
+  }, Infinity);
 }
 
 function whyNoDeadline({ deletes, ttl }: Policy): string {

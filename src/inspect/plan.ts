@@ -7,6 +7,7 @@ import { dueAt } from '../decide/verdict.ts';
 import type { Instant } from '../policy/duration.ts';
 import { resourceName } from '../policy/kind.ts';
 import type { Readiness, Reference, State } from '../policy/status.ts';
+import { cautions } from './cautions.ts';
 import type { Census } from './census.ts';
 import type { Coverage } from './coverage.ts';
 import { conditionsOf, outlookOf, type Outlook } from './outlook.ts';
@@ -29,7 +30,7 @@ export interface Plan {
   readonly name: string;
   /** With one, the plan is incomplete. */
   readonly problem: Readiness | undefined;
-  readonly notes: readonly string[];
+  readonly notes: string[];
   readonly counts: Counts;
   readonly finalizers: readonly PlannedRemoval[];
   /** By name, how many of these objects another policy matches too. */
@@ -48,7 +49,7 @@ export function planOf(census: Census, coverage: Coverage, all: readonly Account
   const backlog =
     counts.due + counts.failed + releases.filter(({ removals }) => removals.some(({ at }) => at <= now)).length;
   const { haltAbove = Infinity } = policy.spec.limits ?? {};
-  const notes = conditionsOf(policy, now);
+  const notes = [...conditionsOf(policy, now), ...cautions(census, counted, () => true)];
   if (backlog > haltAbove) {
     notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog} is above limits.haltAbove`);
   }

@@ -79,6 +79,18 @@ export async function* objects(client: Client, resource: Resource, options?: Lis
   for await (const { items } of pages(client, resource, options)) yield* items;
 }
 
+/** Asks for one object, to learn whether listing is allowed. Throws if the request did not get as far as that. */
+export async function mayList(client: Client, resource: Resource, namespace: string): Promise<boolean> {
+  const path = `${collectionPath(resource, namespace)}?limit=1`;
+  try {
+    await client.send({ verb: 'list', path, headers: acceptMetadata('PartialObjectMetadataList'), timeout: 10_000 });
+    return true;
+  } catch (error) {
+    if (error instanceof ApiError && [403, 404, 500].includes(error.status)) return !error.forbidden;
+    throw error;
+  }
+}
+
 /** One whole object, or undefined. It needs only the right to list, which a search has anyway. */
 export async function lookUp(client: Client, resource: Resource, { namespace, name }: Address) {
   const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;

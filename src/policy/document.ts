@@ -1,3 +1,4 @@
+import { compileJmesPath, NO_CONTEXT } from './expression/jmespath.ts';
 import type { Fault } from './fault.ts';
 import { at, isRecord, listAt, textAt } from './json.ts';
 import { BUILT_IN_KINDS, CLEANUP_POLICY, groupOf } from './kind.ts';
@@ -23,9 +24,23 @@ export function compileDocument(document: unknown): Compiled {
   const compiled = compilePolicy(textAt(document, 'metadata', 'name') ?? '', spec);
   const faults = [
     ...envelopeFaults(document),
-    ...('faults' in compiled ? compiled.faults : targetFaults(compiled.policy)),
+    ...('faults' in compiled ? compiled.faults : [...targetFaults(compiled.policy), ...contextFaults(compiled.policy)]),
   ];
-  return faults.length > 0 ? { faults } : compiled;
+  if ('faults' in compiled || faults.length > 0) return { faults };
+  return { policy: { ...compiled.policy, warnings: [...envelopeWarnings(document), ...compiled.policy.warnings] } };
+}
+
+function* envelopeWarnings(document: unknown): Generator<Fault> {
+  if (!at(document, 'metadata', 'namespace')) return;
+  const message = 'limits nothing, since a CleanupPolicy is cluster-scoped; spec.namespaces says where it acts';
+  yield { field: 'metadata.namespace', message };
+}
+
+/** The API server stores such a policy, and the operator keeps whatever the expression fails on. */
+function* contextFaults({ spec: { jmespath } }: Policy): Generator<Fault> {
+  if (jmespath?.includes('_context') && compileJmesPath(jmespath).readsContext) {
+    yield { field: 'spec.jmespath', message: NO_CONTEXT };
+  }
 }
 
 function* envelopeFaults(document: unknown): Generator<Fault> {

@@ -29,6 +29,17 @@ export function resourceName({ plural, group }: Kind): string {
   return group ? `${plural}.${group}` : plural;
 }
 
+const KINDS_LISTED = 100;
+
+/** For a message: `configmaps, secrets, jobs.batch`. */
+export function listKinds(kinds: readonly Kind[]): string {
+  const names = kinds
+    .toSorted((a, b) => a.group.localeCompare(b.group) || a.plural.localeCompare(b.plural))
+    .map(resourceName);
+  const more = names.length - KINDS_LISTED;
+  return more > 1 ? `${names.slice(0, KINDS_LISTED).join(', ')} and ${more} more kinds` : names.join(', ');
+}
+
 /** `Job ci/build-1`. */
 export function objectName({ kind }: Pick<Kind, 'kind'>, { namespace, name }: Named): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;

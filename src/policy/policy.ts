@@ -11,11 +11,14 @@ import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
 import type { Propagation, Spec, Tool } from './schema.ts';
 import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
+import { guardsVolume } from './storage-finalizers.ts';
 
 /** A policy that has been checked and parsed, with its defaults. Nothing that holds one needs to doubt it. */
 export interface Policy {
   readonly name: string;
   readonly spec: Spec;
+  /** What is valid, but does not do what it seems to. */
+  readonly warnings: readonly Fault[];
 
   readonly namespaces: Globs | undefined;
   readonly namespaceSelector: Selector | undefined;
@@ -74,12 +77,20 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
 
   const { spec } = checked;
   const since = parseSince(spec.since ?? 'creation');
-  const removals = new Map(spec.finalizers?.remove?.map((rule) => [rule.name, duration(rule.after) ?? Infinity]));
+  const rules = spec.finalizers?.remove ?? [];
+  const removals = new Map(
+    rules.filter((rule) => !guardsVolume(rule.name)).map((rule) => [rule.name, duration(rule.after) ?? Infinity]),
+  );
+  const warnings = rules.flatMap((rule, index) => {
+    const message = `${rule.name} guards a volume, so it is never removed and this entry does nothing; take it out`;
+    return guardsVolume(rule.name) ? { field: `spec.finalizers.remove[${index}]`, message } : [];
+  });
   const trusted = new Set(spec.trustMarks);
   const deletes = spec.ttl !== undefined || trusted.size > 0;
   const policy: Policy = {
     name,
     spec,
+    warnings,
     namespaces: spec.namespaces && new Globs(spec.namespaces),
     namespaceSelector: spec.namespaceSelector && new Selector(spec.namespaceSelector),
     selector: spec.selector && new Selector(spec.selector),
@@ -95,7 +106,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     stuckAfter: duration(spec.finalizers?.stuckAfter) ?? 5 * MINUTE,
     removals,
     deletes,
-    reportOnly: !deletes && removals.size === 0,
+    reportOnly: !deletes && rules.length === 0,
     readsBody: !['creation', 'annotation'].includes(since.from) || expressions.some((e) => e.expression.readsBody),
   };
   return { policy };

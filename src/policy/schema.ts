@@ -16,6 +16,8 @@ export interface Rule {
 
 export const TOOLS = ['kubesweep', 'kube-janitor', 'kyverno'] as const;
 
+export const PROPAGATIONS = ['Background', 'Foreground', 'Orphan'] as const;
+
 /** Removing one of these loses data or leaves objects that nothing will ever clean up. */
 export const REFUSED_FINALIZERS = [
   'orphan',
@@ -245,11 +247,7 @@ export const Spec = Fields(
     ),
     warnBefore: Optional(Duration('How long before it is due an object gets one Warning event, ExpiringSoon.')),
     propagationPolicy: Optional(
-      Choice('What becomes of dependents. Default Background: they are deleted after their owner.', [
-        'Background',
-        'Foreground',
-        'Orphan',
-      ]),
+      Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
     ),
     finalizers: Optional(Finalizers),
     limits: Optional(Limits),

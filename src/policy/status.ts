@@ -38,6 +38,14 @@ export interface Readiness {
   readonly message: string;
 }
 
+/** Whether a policy that deletes Namespaces can see what keeps one. All but `NotGranted` say that it once could. */
+export const LOOK_INSIDE_STATUS = { Granted: 'True', NotGranted: 'False', Revoked: 'False', Waived: 'False' } as const;
+
+export interface LookInside {
+  readonly reason: keyof typeof LOOK_INSIDE_STATUS;
+  readonly message: string;
+}
+
 export const MAX_LISTED = 20;
 export const MAX_BLOCKERS = 5;
 
@@ -69,7 +77,7 @@ const StuckObject = Type.Object({
 const Failure = Type.Object({ ...reference, message: Text('What the API server said.') });
 
 const Condition = Type.Object({
-  type: Text('Ready, Stuck or Stalled.'),
+  type: Text('Ready, Stuck, Stalled or LookInside.'),
   status: Text('True, False or Unknown.'),
   reason: Text('One word for the cause.'),
   message: Text('The cause, and what to do.'),
@@ -82,7 +90,8 @@ export const Status = Type.Partial(
     observedGeneration: Count('The generation that this status describes.'),
     conditions: Type.Array(Condition, {
       description:
-        'Ready says whether the policy works, Stuck whether any object is stuck, Stalled that it needs an edit.',
+        'Ready says whether the policy works, Stuck whether any object is stuck, Stalled that it needs an edit, ' +
+        'LookInside whether it can see what keeps a Namespace.',
       'x-kubernetes-list-type': 'map',
       'x-kubernetes-list-map-keys': ['type'],
     }),

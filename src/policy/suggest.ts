@@ -11,7 +11,7 @@ export function likeliest(word: string, candidates: readonly string[]): string |
   return best;
 }
 
-function editDistance(a: string, b: string): number {
+export function editDistance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let i = 0; i < a.length; i++) {
     const row = [i + 1];

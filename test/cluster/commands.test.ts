@@ -279,7 +279,7 @@ describe('the commands that read a cluster', () => {
 
     it('prints the right to look inside namespaces apart, with a warning, and can leave it out', async () => {
       const spec = { targets: [kinds.Namespace], ttl: '1h' };
-      expect((await roles(spec))['kubesweep:look-inside']).to.eql([
+      expect((await roles(spec))['kubesweep:look-inside:p']).to.eql([
         { apiGroups: ['*'], resources: ['*'], verbs: ['list'] },
       ]);
       expect(await succeed(['rbac'], [policy('p', { ...spec, namespaces: ['*'] })])).to.match(/^# .*Secrets included/m);

@@ -56,6 +56,7 @@ const label = (key, ...values) => values.map((value) => ({ metadata: { labels: {
 const change = oneOf(
   ...annotation('note', 'touched'),
   ...annotation('kubesweep.io/keep', 'true', 'true', 'false', null, null),
+  ...annotation('kubesweep.io/Keep', 'true'),
   ...label('kubesweep.io/keep', '', null),
   ...label('env', 'test', 'prod', 'prod', null),
   ...label('kustomize.toolkit.fluxcd.io/name', 'apps'),

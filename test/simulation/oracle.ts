@@ -5,6 +5,7 @@
 
 const PROTECTED = ['kube-system', 'kube-public', 'kube-node-lease', 'kubesweep-system'];
 const KEEP = 'kubesweep.io/keep';
+const NEAR_MISS = 'kubesweep.io/Keep';
 
 /** What each CEL expression means. Undefined stands for a failure. */
 export const EXPRESSIONS = {
@@ -28,7 +29,17 @@ export const isValid = (spec) => spec.ttl === undefined || !Number.isNaN(duratio
 export const isActive = (spec) => isValid(spec) && !spec.dryRun && !spec.suspend;
 
 export function hasKeepMark({ metadata: { annotations, labels } }) {
-  return [annotations?.[KEEP], labels?.[KEEP]].some((value) => value !== undefined && value !== 'false');
+  const values = [annotations?.[KEEP], labels?.[KEEP], annotations?.[NEAR_MISS]];
+  return values.some((value) => value !== undefined && value !== 'false');
+}
+
+const isGitOpsManaged = (spec, { metadata }) =>
+  metadata.labels?.['kustomize.toolkit.fluxcd.io/name'] !== undefined && !spec.includeGitOpsManaged;
+
+/** The reason for which this object keeps the Namespace that it lies in, if it does. */
+export function keepsItsNamespace(spec, object) {
+  if (hasKeepMark(object)) return 'KeepMark';
+  return isGitOpsManaged(spec, object) ? 'GitOpsManaged' : undefined;
 }
 
 export function namespaceOf(object, { objects }) {
@@ -83,7 +94,10 @@ function deadlineOf(spec, object) {
   return Math.max(...deadlines);
 }
 
-const isUnreadable = (spec, object) => isDoubtful(spec, object) || Number.isNaN(deadlineOf(spec, object));
+const isUnreadable = (spec, object) =>
+  isDoubtful(spec, object) ||
+  Number.isNaN(deadlineOf(spec, object)) ||
+  NEAR_MISS in (object.metadata.annotations ?? {});
 
 function isAmongLast(spec, object, world) {
   const { count, by = 'namespace' } = spec.keepLast;
@@ -106,7 +120,7 @@ function isAmongLast(spec, object, world) {
 
 /** A state, the reason for which the object is kept, or `unmatched`. What lies inside a Namespace is left out. */
 export function stateOf(spec, object, world) {
-  const { name, labels } = object.metadata;
+  const { name } = object.metadata;
   const namespace = namespaceOf(object, world);
   if (!matches(spec, object, world)) return 'unmatched';
   if (isTerminating(object)) {
@@ -116,7 +130,7 @@ export function stateOf(spec, object, world) {
   if (world.now < deadlineOf(spec, object) || !namespace) return 'waiting';
   if (isNamespace(object) && (name === 'default' || PROTECTED.includes(name))) return 'Protected';
   if (hasKeepMark(object) || hasKeepMark(namespace)) return 'KeepMark';
-  if (labels?.['kustomize.toolkit.fluxcd.io/name'] && !spec.includeGitOpsManaged) return 'GitOpsManaged';
+  if (isGitOpsManaged(spec, object)) return 'GitOpsManaged';
   if (isWildcard(spec) && controllerOf(object)) return 'Owned';
   return spec.keepLast && isAmongLast(spec, object, world) ? 'KeepLast' : 'due';
 }

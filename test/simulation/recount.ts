@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hasKeepMark, isActive, isValid, overdueFinalizers, servedBy, stateOf } from './oracle.ts';
+import { isActive, isValid, keepsItsNamespace, overdueFinalizers, servedBy, stateOf } from './oracle.ts';
 import { STATES, TARGET_KINDS } from './referee.ts';
 import { keyOf } from './store.ts';
 
@@ -40,9 +40,11 @@ export function unfinished(store, referee, now) {
 function readingsOf(spec, object, world, referee) {
   const state = stateOf(spec, object, world);
   const readings = [state];
-  // A Namespace is searched only when its turn comes, which under a halt, a suspension or after a rehearsal it does not.
-  const holdsMark = (other) => other.metadata.namespace === object.metadata.name && hasKeepMark(other);
-  if (state === 'due' && object.kind === 'Namespace' && world.objects.some(holdsMark)) readings.unshift('KeepMark');
+  // A dry run searches a Namespace once, and a search stops at what kept it before.
+  if (state === 'due' && object.kind === 'Namespace') {
+    const contents = world.objects.filter((other) => other.metadata.namespace === object.metadata.name);
+    readings.unshift(...new Set(contents.flatMap((other) => keepsItsNamespace(spec, other) ?? [])));
+  }
   if (['due', 'KeepLast'].includes(state) && referee.mayBeRecreated(object)) readings.push('Recreated');
   return readings;
 }

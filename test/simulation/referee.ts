@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { hasKeepMark, isActive, isOpenTo, overdueFinalizers, servedBy, stateOf } from './oracle.ts';
+import { isActive, isOpenTo, keepsItsNamespace, overdueFinalizers, servedBy, stateOf } from './oracle.ts';
 import { finalizersOf, keyOf } from './store.ts';
 
 export const CONTENT_KINDS = ['Widget', 'Gadget'];
@@ -133,8 +133,8 @@ export class Referee {
       return { objection: 'it asks for another propagation' };
     }
     if (![object.kind, 'Namespace'].every((kind) => sent.watched.includes(kind))) return { objection: 'out of sync' };
-    if (object.kind === 'Namespace' && this.#isKeptFromInside(object, call)) {
-      return { objection: 'something inside it carries a keep mark' };
+    if (object.kind === 'Namespace' && this.#isKeptFromInside(spec, object, call)) {
+      return { objection: 'something inside it keeps it' };
     }
     return this.#closedNamespace(spec, object, call) ?? this.#halt(spec, world, call) ?? { serves: [object] };
   }
@@ -158,11 +158,15 @@ export class Referee {
   }
 
   /** One object in it was marked from before the search until the DELETE left. */
-  #isKeptFromInside({ metadata: { name } }, call) {
+  #isKeptFromInside(spec, { metadata: { name } }, call) {
     const { from, versions } = this.#searched(call, call.calledAt, KEEP_SEARCH_AGE);
     return CONTENT_KINDS.flatMap((kind) => this.store.snapshot(kind, call.sent.version)).some(({ metadata }) => {
       const own = versions.filter((version) => version.metadata.uid === metadata.uid);
-      return metadata.namespace === name && own[0].metadata.resourceVersion <= from && own.every(hasKeepMark);
+      return (
+        metadata.namespace === name &&
+        own[0].metadata.resourceVersion <= from &&
+        own.every((version) => keepsItsNamespace(spec, version))
+      );
     });
   }
 
@@ -178,7 +182,7 @@ export class Referee {
     };
     const everHeldMark = ({ kind, metadata: { name } }) =>
       kind === 'Namespace' &&
-      this.store.log.some(({ object }) => object.metadata.namespace === name && hasKeepMark(object));
+      this.store.log.some(({ object }) => object.metadata.namespace === name && keepsItsNamespace(spec, object));
     const backlog = world.objects
       .filter((object) => stateOf(spec, object, world) === 'due' && !asked.includes(object.metadata.uid))
       .filter((object) => !everHeldMark(object) && !this.mayBeRecreated(object));

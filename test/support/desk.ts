@@ -25,9 +25,9 @@ export function stored(name, { status, ...metadata } = {}) {
   return { metadata: { name, ...given, ...metadata }, status };
 }
 
-export function accountFor(spec, { kind = WIDGET, byWildcard = false } = {}) {
+export function accountFor(spec, { kind = WIDGET, byWildcard = false, name = 'test' } = {}) {
   const targets = [{ apiVersion: kind.apiVersion, kind: kind.kind }];
-  const { policy, faults } = compilePolicy('test', { targets, namespaces: ['*'], ...spec });
+  const { policy, faults } = compilePolicy(name, { targets, namespaces: ['*'], ...spec });
   expect(faults).to.equal(undefined);
   return new Account({
     policy,
@@ -44,7 +44,7 @@ export function desk(spec, options) {
   const { kind } = account.scope;
   const book = ledger.book(kind);
   let now = T0;
-  const setNamespace = (name, facts) => ledger.setNamespace(name, { name, keepMark: false, ...facts }, now);
+  const setNamespace = (name, facts) => ledger.setNamespace(name, { name, keepMark: undefined, ...facts }, now);
   ledger.assign(book, [account], now);
   setNamespace('ci');
 
@@ -58,7 +58,7 @@ export function desk(spec, options) {
     /** As when a DELETE is accepted. Returns the receipt. */
     ask(object) {
       const receipt = ledger.receiptFor(entryOf(object));
-      ledger.asked(kind, entryOf(object), receipt, now);
+      ledger.asked(account, entryOf(object), receipt, now);
       return receipt;
     },
     /** The reason for which it is kept, or else its state. */

@@ -29,6 +29,34 @@ describe('the command line', () => {
     }
   });
 
+  describe('validate', () => {
+    const validate = (spec, metadata) => {
+      const document = policy('jobs', { targets: [kinds.Job], namespaces: ['*'], ttl: '1h', ...spec }, metadata);
+      return kubesweep(['validate', '-f', '-'], { input: JSON.stringify(document) });
+    };
+
+    it('refuses a JMESPath that reads _context, but not one that only mentions it', async () => {
+      for (const jmespath of ['!(_context.pvc_is_mounted)', '!(@._context)', 'spec.a || !("_context".b)']) {
+        const { code, stderr } = await validate({ jmespath });
+        expect([code, stderr], jmespath).to.satisfy(
+          () => code === 1 && /spec.jmespath: it reads _context/.test(stderr),
+        );
+      }
+      expect(await validate({ jmespath: "metadata.labels.role == '_context'" })).to.include({ code: 0 });
+    });
+
+    for (const [field, spec, metadata] of [
+      ['metadata.namespace', {}, { namespace: 'ci' }],
+      ['spec.finalizers.remove[0]', { finalizers: { remove: [{ name: 'external-attacher/ebs', after: '1h' }] } }],
+    ]) {
+      it(`passes a policy whose ${field} does nothing, and says so`, async () => {
+        const { stderr, ...rest } = await validate(spec, metadata);
+        expect(rest).to.eql({ code: 0, stdout: 'jobs: valid\n' });
+        expect(stderr).to.include(`jobs: warning: ${field}: `).and.include('nothing');
+      });
+    }
+  });
+
   it('validates without a cluster, and keeps control characters from the terminal', async () => {
     expect(await kubesweep(['validate', '-f', '-'], { input })).to.eql({
       code: 0,

@@ -83,7 +83,7 @@ describe('Ledger', () => {
       const object = stored('w', { namespace: 'new' });
       observe(object);
       expect(stateOf(object)).to.equal('waiting');
-      setNamespace('new', { keepMark: true });
+      setNamespace('new', { keepMark: 'kubesweep.io/keep' });
       expect(stateOf(object)).to.equal('KeepMark');
       setNamespace('new');
       expect(stateOf(object)).to.equal('due');
@@ -110,13 +110,14 @@ describe('Ledger', () => {
 
   describe('with a name that keeps coming back', () => {
     /** Each life is the versions of one uid. Returns the state in which each ended; those that are due are deleted. */
-    function live(spec, lives) {
-      const { observe, advanceTo, stateOf, ask, forget } = desk(spec);
+    function live(spec, lives, { every = 10 * MINUTE, beside } = {}) {
+      const { observe, advanceTo, stateOf, ask, forget, ledger, book, account } = desk(spec);
+      if (beside) ledger.assign(book, [account, accountFor(beside, { name: 'other' })], T0);
       return lives.map((versions, round) => {
-        const [first, ...later] = versions.map((more) => bornAt('w', round * HOUR, { uid: `uid-${round}`, ...more }));
-        advanceTo(round * HOUR);
+        const [first, ...later] = versions.map((more) => bornAt('w', round * every, { uid: `uid-${round}`, ...more }));
+        advanceTo(round * every);
         observe(first);
-        advanceTo(round * HOUR + 30 * MINUTE);
+        advanceTo(round * every + 5 * MINUTE);
         observe(...later);
         const state = stateOf(first);
         if (state === 'due') ask(first);
@@ -129,6 +130,16 @@ describe('Ledger', () => {
     it('is Recreated when it came back due after each of three deletions', () => {
       expect(live({ ttl: '0s' }, Array(4).fill(atOnce))).to.eql(['due', 'due', 'due', 'Recreated']);
     });
+
+    for (const [title, spec, options] of [
+      ['a schedule rotates it', { ttl: '0s', schedule: '*/10 * * * *' }],
+      ["only another policy's dry run finds it due at once", { ttl: '1m' }, { beside: { ttl: '0s', dryRun: true } }],
+      ['it is merely used again, hours later', { ttl: '0s' }, { every: 3 * HOUR }],
+    ]) {
+      it(`is not Recreated if ${title}`, () => {
+        expect(live(spec, Array(6).fill(atOnce), options)).to.eql(Array(6).fill('due'));
+      });
+    }
 
     it('is not Recreated if it once had time to live', () => {
       const lasting = [{ annotations: { 'kubesweep.io/ttl': '1m' } }];
@@ -164,7 +175,10 @@ describe('Ledger', () => {
       deletionTimestamp: rarely(minute),
       status: fc.record({ completionTime: fc.option(minute) }),
     });
-    const facts = fc.record({ keepMark: fc.boolean(), labels: fc.constantFrom({}, { swept: 'yes' }) });
+    const facts = fc.record({
+      keepMark: fc.constantFrom(undefined, 'kubesweep.io/keep'),
+      labels: fc.constantFrom({}, { swept: 'yes' }),
+    });
     const step = fc.oneof(
       { arbitrary: fc.record({ put: fc.nat(7), version }), weight: 6 },
       { arbitrary: fc.record({ drop: fc.nat(7), unseen: fc.boolean() }), weight: 1 },

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { hasKeepMark, readMarks } from '../../src/decide/marks.ts';
+import { keepMarkOf, readMarks } from '../../src/decide/marks.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/policy/duration.ts';
 import { TOOLS } from '../../src/policy/schema.ts';
 import { desk, stored, timeAt } from '../support/desk.ts';
@@ -15,6 +15,8 @@ const KYVERNO = 'cleanup.kyverno.io/ttl';
 function marked({ [KYVERNO]: label, ...annotations }, more) {
   return stored('w', { annotations, labels: label === undefined ? {} : { [KYVERNO]: label }, ...more });
 }
+
+const hasMark = (object) => keepMarkOf(object) !== undefined;
 
 describe('reading marks', () => {
   const midnight = { expires: Date.UTC(2027, 0, 5) };
@@ -102,11 +104,11 @@ describe('reading marks', () => {
     const keep = (value) => ({ 'kubesweep.io/keep': value });
     for (const place of ['annotations', 'labels']) {
       for (const value of ['true', '', 'no', '0', 'False']) {
-        expect(hasKeepMark(stored('w', { [place]: keep(value) })), value).to.equal(true);
+        expect(hasMark(stored('w', { [place]: keep(value) })), value).to.equal(true);
       }
-      expect(hasKeepMark(stored('w', { [place]: keep('false') }))).to.equal(false);
+      expect(hasMark(stored('w', { [place]: keep('false') }))).to.equal(false);
     }
-    expect(hasKeepMark(stored('w', { annotations: keep('false'), labels: keep('true') }))).to.equal(true);
+    expect(hasMark(stored('w', { annotations: keep('false'), labels: keep('true') }))).to.equal(true);
   });
 });
 

@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { keepMarkOf } from '../../src/decide/marks.ts';
 import { builtInKind } from '../../src/policy/kind.ts';
 import { desk, stored, timeAt } from '../support/desk.ts';
 
@@ -89,6 +90,48 @@ describe('protections', () => {
     }
     const namespace = tracked('app:/Namespace:destination/w', { namespace: undefined });
     expect(stateOf(namespace, {}, { kind: builtInKind('Namespace') })).to.equal('GitOpsManaged');
+  });
+
+  const managedBy = (...managers) => ({ managedFields: managers.map((manager) => ({ manager })) });
+  const tracking = (id) => ({ annotations: { 'argocd.argoproj.io/tracking-id': id, 'helm.sh/hook': 'pre-install' } });
+  const instance = { labels: { 'app.kubernetes.io/instance': 'shop' } };
+  for (const [title, metadata, state, kind] of [
+    [
+      'a hook with a generated name',
+      { generateName: 'w-', ...tracking('app:example.com/Widget:ci/') },
+      'GitOpsManaged',
+    ],
+    ["a generated hook's child", { generateName: 'w-', ...tracking('app:batch/Job:ci/') }, 'due'],
+    ['a hook of plain Helm', { annotations: { 'helm.sh/hook': 'test' }, ...instance, ...managedBy('helm') }, 'due'],
+    ['what Argo CD tracks by label', { ...instance, ...managedBy('argocd-controller') }, 'GitOpsManaged'],
+    ['a CRD that Argo CD applied', managedBy('argocd-controller'), 'GitOpsManaged', 'CustomResourceDefinition'],
+    ['a CRD that kubectl applied', managedBy('kubectl'), 'due', 'CustomResourceDefinition'],
+    ['a Namespace that Argo CD only made', managedBy('argocd-controller'), 'due', 'Namespace'],
+    [
+      "a child that inherited Flux's labels",
+      { labels: FLUX, ownerReferences: OWNER, ...managedBy('controller') },
+      'due',
+    ],
+    [
+      'what Flux applied and a controller adopted',
+      { labels: FLUX, ownerReferences: OWNER, ...managedBy('manager', 'kustomize-controller') },
+      'GitOpsManaged',
+    ],
+    ['what a ResourceSet applied', { labels: { 'resourceset.fluxcd.controlplane.io/name': 'prs' } }, 'GitOpsManaged'],
+  ]) {
+    it(`leave ${title} ${state}`, () => {
+      const object = stored('w', { ...metadata, ...(kind && { namespace: undefined }) });
+      const reach = kind === 'CustomResourceDefinition' ? { namespaces: undefined, names: ['*'] } : {};
+      expect(stateOf(object, reach, kind && { kind: builtInKind(kind) })).to.equal(state);
+    });
+  }
+
+  it('take a slip in the name or the prefix of the keep mark for the mark, and no other key', () => {
+    const isMark = (key) => keepMarkOf(stored('w', { annotations: { [key]: 'true' } })) === key;
+    const slips = ['kubesweep.io/Keep', 'kubesweep.io/kep', 'kubesweep.io/keep-me', 'Kubesweep.io/keep'];
+    const prefixes = ['kubesweep/keep', 'kubesweep.com/keep', 'kubsweep.io/keep', 'kube-sweep.io/keep'];
+    expect([...slips, ...prefixes, 'kubesweep.io.keep'].filter((key) => !isMark(key))).to.eql([]);
+    expect(['keep', 'kubernetes.io/keep', 'kubesphere.io/keep', 'kubesweep.io/ttl'].filter(isMark)).to.eql([]);
   });
 
   it('keep an object that no precondition could guard, or that has no age', () => {

@@ -24,6 +24,7 @@ interface LeaseSpec {
 }
 
 interface Lease extends ApiObject {
+  readonly metadata: ApiObject['metadata'] & { readonly annotations?: Readonly<Record<string, string>> };
   readonly spec?: LeaseSpec;
 }
 
@@ -31,6 +32,8 @@ export interface Candidate {
   readonly namespace: string;
   readonly name: string;
   readonly identity: string;
+  /** For whoever reads the Lease. */
+  readonly annotations?: Readonly<Record<string, string>>;
   readonly elected: () => void;
   /** Somebody else has held the Lease, so nothing that this process remembers is current. */
   readonly deposed: (holder: string) => void;
@@ -121,8 +124,9 @@ export class Election {
   }
 
   async #write(spec: LeaseSpec): Promise<void> {
-    const { namespace, name } = this.candidate;
-    const metadata = this.#lease?.metadata ?? { name };
+    const { namespace, name, annotations } = this.candidate;
+    const stored: Lease['metadata'] = this.#lease?.metadata ?? { name };
+    const metadata = annotations ? { ...stored, annotations: { ...stored.annotations, ...annotations } } : stored;
     const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata, spec };
     const address = metadata.resourceVersion
       ? ({ verb: 'update', path: objectPath(LEASES, { namespace, name }) } as const)

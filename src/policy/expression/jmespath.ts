@@ -27,8 +27,14 @@ const STANDARD = new Set(
 export interface JmesPath extends Expression {
   /** The top-level fields that it reads; `@` stands for the whole object. */
   readonly roots: ReadonlySet<string>;
+  readonly readsContext: boolean;
   readonly mayGiveNumber: boolean;
 }
+
+/** As null, it would make its negation true of every object. */
+export const NO_CONTEXT = 'it reads _context, which only kube-janitor provides';
+
+class NoContext extends Error {}
 
 export function compileJmesPath(source: string): JmesPath {
   const tree = parse(source);
@@ -39,6 +45,7 @@ export function compileJmesPath(source: string): JmesPath {
   return {
     source,
     roots,
+    readsContext: roots.has('_context') || (roots.has('@') && source.includes('_context')),
     mayGiveNumber: mayGiveNumber(tree),
     readsBody: [...roots].some((root) => !['metadata', 'kind', 'apiVersion'].includes(root)),
     test(object) {
@@ -47,6 +54,7 @@ export function compileJmesPath(source: string): JmesPath {
         return isTruthy(interpreter.search(tree, object as JSONValue));
       } catch (failure) {
         if (budget.exhausted) return { error: OVER_BUDGET };
+        if (failure instanceof NoContext) return { error: NO_CONTEXT };
         // The library's type errors name functions and types, never values.
         return {
           error: /^Invalid (type|arity)/.test(messageOf(failure)) ? messageOf(failure) : 'it cannot be evaluated',
@@ -153,7 +161,10 @@ function janitorInterpreter(budget: Budget): Interpreter {
   return new (class extends Base {
     override visit(...[node, value]: Parameters<Interpreter['visit']>): ReturnType<Interpreter['visit']> {
       budget.spend(1);
-      if (node.type === 'Field' && at(value, node.name) === undefined) return null;
+      if (node.type === 'Field' && at(value, node.name) === undefined) {
+        if (node.name === '_context' && at(value, 'metadata') !== undefined) throw new NoContext();
+        return null;
+      }
       if (node.type.startsWith('MultiSelect') && value === null) return null;
       if (node.type !== 'Comparator' && node.type !== 'Function' && node.type !== 'Flatten') {
         return super.visit(node, value);
