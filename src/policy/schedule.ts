@@ -1,30 +1,75 @@
 import { Cron } from 'croner';
-import type { Instant } from './duration.ts';
+import { readCrontab } from './cron.ts';
+import { DAY, type Instant } from './duration.ts';
 import { InvalidValue, messageOf } from './fault.ts';
+import { findZone, UTC, type Zone } from './zone.ts';
 
 export interface Schedule {
-  /** The first tick that is later than `after`. */
+  /** The first tick that is later than `after`, or Infinity if there is none. */
   next(after: Instant): Instant;
 }
 
 export function parseTimeZone(name: string): string {
-  try {
-    return new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions().timeZone;
-  } catch {
-    throw new InvalidValue(`"${name}" is not a time zone. Use an IANA name, such as Europe/Berlin`);
-  }
+  return zoneNamed(name).name;
+}
+
+function zoneNamed(name: string): Zone {
+  const zone = findZone(name);
+  if (!zone) throw new InvalidValue(`"${name}" is not a time zone. Use an IANA name, such as Europe/Berlin`);
+  return zone;
 }
 
 export function parseSchedule(text: string, timeZone: string | undefined): Schedule {
-  // A fixed offset spares loading the time zone database. sloppyRanges takes `5/15`, as a CronJob does.
-  const zone = timeZone === undefined ? { utcOffset: 0 } : { timezone: timeZone };
-  let cron: Cron;
+  const zone = timeZone === undefined ? UTC : zoneNamed(timeZone);
+  const { pattern, surelyTicks } = readCrontab(text.trim());
+  // `0 0 30 2 */1` never ticks in a CronJob, but does as croner reads it, so stored policies may have it.
+  if (!surelyTicks && !everTicks(pattern) && !everTicks(text.trim())) {
+    throw new InvalidValue(`"${text}" names a day that never comes. Check its day and month`);
+  }
+  return { next: (after) => nextTick(pattern, zone, after) };
+}
+
+function everTicks(pattern: string): boolean {
   try {
-    cron = new Cron(text.trim(), { ...zone, mode: '5-part', sloppyRanges: true });
+    return nextTick(pattern, UTC, 0) < Infinity;
   } catch (error) {
     throw new InvalidValue(`${messageOf(error).replace(/^CronPattern: /, '')}. Write five fields, as in "0 3 * * *"`);
   }
-  const next = (after: Instant) => cron.nextRun(new Date(after))?.getTime() ?? Infinity;
-  if (next(0) === Infinity) throw new InvalidValue(`"${text}" names a day that never comes. Check its day and month`);
-  return { next };
+}
+
+/**
+ * A CronJob ticks whenever the zone's clocks show its time: not at all if they skip it, and twice if they repeat it.
+ * croner does neither, so it is asked only about stretches with one offset.
+ */
+function nextTick(pattern: string, zone: Zone, after: Instant): Instant {
+  const cron = cronFor(pattern);
+  for (let from = after; ;) {
+    const offset = zone.offsetAt(from + 1);
+    const tick = (cron.nextRun(new Date(from + offset))?.getTime() ?? Infinity) - offset;
+    if (tick === Infinity) return tick;
+    // Clocks change at most once in a day, and by at most a day.
+    const horizon = Math.min(tick, from + DAY);
+    if (zone.offsetAt(horizon) !== offset) from = lastBeforeChange(zone, from + 1, horizon);
+    else if (horizon < tick) from = Math.max(horizon, tick - 2 * DAY);
+    else return tick;
+  }
+}
+
+/** A Cron holds a table of 10,000 years, so no policy has its own. */
+const recent = new Map<string, Cron>();
+const MAX_RECENT = 64;
+
+function cronFor(pattern: string): Cron {
+  const cron = recent.get(pattern) ?? new Cron(pattern, { utcOffset: 0, mode: '5-part', sloppyRanges: true });
+  if (recent.size > MAX_RECENT) recent.clear();
+  recent.set(pattern, cron);
+  return cron;
+}
+
+function lastBeforeChange(zone: Zone, before: Instant, after: Instant): Instant {
+  if (after - before <= 1) return before;
+  const middle = Math.floor((before + after) / 2);
+  return zone.offsetAt(middle) === zone.offsetAt(before)
+    ? lastBeforeChange(zone, middle, after)
+    : lastBeforeChange(zone, before, middle);
 }

@@ -37,17 +37,48 @@ describe('schedules', () => {
     expect(ticks('0 0 7 * FRI', undefined, '2027-01-05T10:00:00Z', 2)).to.eql(['01-07T00:00', '01-08T00:00']);
   });
 
-  it('ticks at the change on the day when the clocks skip its time', () => {
-    expect(ticks('30 2 * * *', 'Europe/Berlin', '2027-03-27T00:00:00Z', 3)).to.eql([
-      '03-27T01:30',
-      '03-28T01:00',
-      '03-29T00:30',
-    ]);
+  it('leaves the day to the other field if one has a star without a step above 1, as a CronJob does', () => {
+    for (const days of ['*', '?', '*/1', '?/1', '7,*']) {
+      expect(ticks(`0 3 ${days} * 2`, undefined, '2027-01-05T10:00:00Z', 2), days).to.eql([
+        '01-12T03:00',
+        '01-19T03:00',
+      ]);
+    }
+    expect(ticks('0 3 9 * */1', undefined, '2027-01-05T10:00:00Z', 2)).to.eql(['01-09T03:00', '02-09T03:00']);
+    expect(ticks('0 3 */10 * 2', undefined, '2027-01-05T10:00:00Z', 2)).to.eql(['01-11T03:00', '01-12T03:00']);
   });
 
-  it('ticks once on the day when the clocks repeat its time', () => {
-    const days = ticks('30 2 * * *', 'Europe/Berlin', '2027-10-30T00:00:00Z', 3);
-    expect(days.join()).to.match(/^10-30T00:30,10-31T0[01]:30,11-01T01:30$/);
+  it('ends the week on Saturday, and takes a step of any size', () => {
+    expect(ticks('0 3 * * 5/1', undefined, '2027-01-08T10:00:00Z', 2)).to.eql(['01-09T03:00', '01-15T03:00']);
+    expect(ticks('0 3 * * 0-sun', undefined, '2027-01-08T10:00:00Z', 2)).to.eql(['01-10T03:00', '01-17T03:00']);
+    expect(ticks('*/90 3 * * *', undefined, '2027-01-08T10:00:00Z', 2)).to.eql(['01-09T03:00', '01-10T03:00']);
+  });
+
+  it('takes 7, L, W and a bare step, which a CronJob does not', () => {
+    for (const [text, tick] of [
+      ['0 3 * * 7', '01-10T03:00'],
+      ['0 3 */1 * 7', '01-10T03:00'],
+      ['0 3 * * fri-sun', '01-08T03:00'],
+      ['0 3 L * *', '01-31T03:00'],
+      ['0 3 LW * *', '01-29T03:00'],
+      ['0 3 9W * *', '01-08T03:00'],
+      ['0 3 * * 2L', '01-26T03:00'],
+      ['/20 * * * *', '01-05T10:20'],
+    ]) {
+      expect(ticks(text, undefined, '2027-01-05T10:00:00Z', 1), text).to.eql([tick]);
+    }
+  });
+
+  it('never ticks, and stays valid, if a star in a step leaves only a day that never comes', () => {
+    expect(parseSchedule('0 0 30 2 */1').next(0)).to.equal(Infinity);
+  });
+
+  it('does not tick on the day when the clocks skip its time', () => {
+    expect(ticks('30 2 * * *', 'Europe/Berlin', '2027-03-27T00:00:00Z', 2)).to.eql(['03-27T01:30', '03-29T00:30']);
+  });
+
+  it('ticks twice on the day when the clocks repeat its time', () => {
+    expect(ticks('30 2 31 10 *', 'Europe/Berlin', '2027-01-01T00:00:00Z', 2)).to.eql(['10-31T00:30', '10-31T01:30']);
   });
 
   const changes = [
@@ -55,14 +86,23 @@ describe('schedules', () => {
     ['Europe/Berlin', '2027-10-31T01:00:00Z'],
     ['America/New_York', '2027-03-14T07:00:00Z'],
     ['America/New_York', '2027-11-07T06:00:00Z'],
+    ['America/Santiago', '2024-04-07T03:00:00Z'],
+    ['America/Santiago', '2024-09-08T04:00:00Z'],
   ];
   for (const [zone, change] of changes) {
-    it(`gives a tick in the future at any moment around ${change} in ${zone}`, () => {
-      for (const text of ['*/15 * * * *', '30 1 * * *', '30 2 * * *']) {
+    it(`ticks whenever the clocks show its time around ${change} in ${zone}`, () => {
+      const clock = new Intl.DateTimeFormat('en-GB', { timeZone: zone, timeStyle: 'short' });
+      const quarters = Array.from({ length: 300 }, (_, index) => Date.parse(change) + (index - 100) * 15 * MINUTE);
+      for (const [text, shown] of [
+        ['*/15 * * * *', /./],
+        ['0 0 * * *', /00:00/],
+        ['30 1 * * *', /01:30/],
+        ['15 2,23 * * *', /(02|23):15/],
+      ]) {
         const schedule = parseSchedule(text, zone);
-        for (let minutes = -125; minutes <= 125; minutes += 10) {
-          const now = Date.parse(change) + minutes * MINUTE;
-          expect(schedule.next(now), `${text} after ${formatTime(now)}`).to.be.above(now);
+        const wanted = quarters.filter((at) => shown.test(clock.format(at)));
+        for (const now of quarters.slice(0, 110)) {
+          expect(schedule.next(now), `${text} after ${formatTime(now)}`).to.equal(wanted.find((at) => at > now));
         }
       }
     });
