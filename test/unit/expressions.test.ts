@@ -62,7 +62,10 @@ describe('where', () => {
     ['size(object.spec.ports)', /must give a boolean, but gives int/],
     ['now() > timestamp(object.status.at)', /now.* at line 1, column 1$/],
     ['object.a.all(a, a.all(b, b.all(c, c)))', /loops nest deeper than 2/],
-    ["object.a.split('').join(object.a) == ''", /join/],
+    ['matches(object.a, object.b)', /quoted pattern.* column 19$/],
+    ['object.a.findAll(object.b) == []', /quoted pattern.* column 18$/],
+    ["quantity('1Gi') == object.a", /unknown function quantity\(\)/],
+    ["object.a.charAt('1') == 'a'", /charAt\(\) does not take dyn, string/],
     ['object.a.matches(object.b)', /quoted pattern.* column 18$/],
     ["object.a.matches('(?=x)')", /column 18$/],
     ["object.a.matches('(a)\\\\1')", /column 18$/],
@@ -90,6 +93,10 @@ describe('where', () => {
     "duration(object.data.text) > duration('1s')",
     "timestamp('2020-01-01T00:00:00Z').getHours(object.data.text) == 1",
     "bytes(object.data.text).json().a == 'b'",
+    'double(object.data.text) > 1.0 || bool(object.data.text)',
+    "'%d'.format([object.data.text]) == ''",
+    "object.data.list.join() == ''",
+    '{object.data.text: 1, object.data.list[0]: 2}.size() == 1',
   ]);
 
   it('points at a missing field, and at the way to read it', () => {
@@ -109,10 +116,38 @@ describe('where', () => {
     expect(expression.test(numbers(5))).to.equal(true);
   });
 
-  it('gives up on a value that doubles without any loop', () => {
-    const doubling = Array.from({ length: 26 }, (_, i) => `cel.bind(v${i + 1}, v${i} + v${i}, `).join('');
-    const source = `cel.bind(v0, [1], ${doubling}size(v26) > 0${')'.repeat(27)}`;
-    expect(compileCel(source).test({}).error).to.include('too many steps');
+  it('gives up on a value that grows without any loop', () => {
+    const text = 'a'.repeat(100_000);
+    for (const source of [
+      `optional.of([1])${'.optMap(v, v + v)'.repeat(30)}.hasValue()`,
+      `optional.of([1])${'.optMap(v, [v, v])'.repeat(12)}.optMap(v, dyn(v))${'.optMap(v, [v, v])'.repeat(12)}.hasValue()`,
+      "object.text.replace('a', object.text) == ''",
+      "object.text.split('').join(object.text) == ''",
+      "sets.contains(object.text.split(''), object.text.split(''))",
+      "object.text.findAll('a.*b|a') == []",
+    ]) {
+      expect(compileCel(source).test({ text }).error, source).to.include('too many steps');
+    }
+  });
+
+  it('keeps every object, and stays valid, if only Kubernetes would refuse it', () => {
+    for (const [source, cause] of [
+      ['cel.bind(size, object.spec.size, size == 3)', /unknown function cel\.bind\(\) at line 1, column 1$/],
+      ["bytes(object.kind).base64() != ''", /unknown function base64\(\)/],
+      ["object.spec.size in [3, 'three']", /one type; wrap each in dyn\(\) at line 1, column 21$/],
+      ["int('') == 0 || true", /not an integer/],
+      ["true == 'size' in object.spec", /parentheses/],
+      [`0${' + 1'.repeat(300)} > 0`, /nests deeper/],
+    ]) {
+      expect(compileCel(source).test(object).error, source)
+        .to.match(/^Kubernetes would refuse it: /)
+        .and.match(cause);
+    }
+  });
+
+  it('reads no more of an object than it names', () => {
+    const spec = Object.defineProperty({ size: 3 }, 'other', { enumerable: true, get: () => expect.fail('was read') });
+    expect(compileCel('object.spec.size == 3').test({ spec })).to.equal(true);
   });
 
   it('affords a rare large object, but not a run of them', () => {

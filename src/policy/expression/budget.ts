@@ -4,7 +4,7 @@ const CHARACTERS_PER_STEP = 32;
 
 export const OVER_BUDGET = 'it takes too many steps on this object; simplify its loops';
 
-/** Made once: CEL absorbs errors inside `||` and `exists`, so this may be thrown many times in one evaluation. */
+/** Made once: a costly expression may throw it for every object. */
 const overBudget = new Error(OVER_BUDGET);
 
 /**
