@@ -1,132 +1,161 @@
 import { expect } from 'chai';
 import { load } from 'js-yaml';
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { application, argoCdCrds, publish, startArgoCd } from '../support/argocd.ts';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, kinds, namespace, policy, widget } from '../support/fixtures.ts';
+import { configMap, job, kinds, namespace, policy } from '../support/fixtures.ts';
 import { commandsUnder } from '../support/install/guide.ts';
-import { healthOf } from '../support/install/health.ts';
-import { chartObjects, outputOf } from '../support/install/manifests.ts';
+import { startKubelet } from '../support/install/kubelet.ts';
+import { outputOf } from '../support/install/manifests.ts';
 import { root } from '../support/kubesweep.ts';
+import { together } from '../support/together.ts';
 import { eventually } from '../support/wait.ts';
 
-const read = (file) => readFileSync(`${root}config/argocd/${file}`, 'utf8');
+const CASCADE = 'resources-finalizer.argocd.argoproj.io';
+const TRACKING_ID = 'argocd.argoproj.io/tracking-id';
+const SYNCED = { 'sync.status': 'Synced', 'health.status': 'Healthy', 'operationState.phase': 'Succeeded' };
 
-describe('a policy under Argo CD', () => {
-  const cluster = useCluster({ operator: [] });
-  const jobs = { targets: [kinds.Job], namespaces: ['ci'], ttl: '1d' };
-  let settings;
+const read = (path) => readFileSync(root + path, 'utf8');
+const example = load(read('config/argocd/application.yaml'));
+const readmePolicy = load(/^```yaml\n(.*?)^```/ms.exec(read('README.md'))[1]);
 
-  const kubectl = async (args, object) => outputOf(await cluster.kubectl(args, { input: JSON.stringify(object) }));
-  const check = (object) => healthOf(settings['resource.customizations.health.kubesweep.io_CleanupPolicy'], object);
-  const health = async (name) => check(await cluster.api.get(policy(name)));
+describe('beside a real Argo CD', () => {
+  let api, argoCd, kubelet, repoURL;
 
-  before(async () => {
-    await cluster.api.create(namespace('argocd'));
-    const argoCdCm = await cluster.api.create(configMap('argocd', 'argocd-cm', { data: { 'exec.enabled': 'false' } }));
-    const [, ...args] = commandsUnder('argocd.md', 'Add the health check').trim().split(' ');
-    outputOf(await cluster.kubectl(args, { cwd: root }));
-    settings = (await cluster.api.get(argoCdCm)).data;
-  });
+  /** Follows docs/argocd.md, with a repository that holds this project's config/ and a team's chart. */
+  async function install(plane) {
+    api = plane.api;
+    argoCd = await startArgoCd(plane);
+    kubelet = startKubelet(plane);
+    const repository = join(plane.dir, 'repository');
+    cpSync(`${root}config`, join(repository, 'config'), { recursive: true });
+    cpSync(`${root}test/fixtures/preview`, join(repository, 'preview'), { recursive: true });
+    repoURL = await publish(repository);
 
-  it('gets health.lua from the patch, which leaves the other settings', () => {
-    expect(Object.values(settings)).to.have.members(['false', read('health.lua')]);
-  });
+    const [, ...patch] = commandsUnder('argocd.md', 'Add the health check').trim().split(' ');
+    outputOf(await plane.kubectl(patch, { cwd: root }));
+    await api.create({ ...example, spec: { ...example.spec, source: { ...example.spec.source, repoURL } } });
+    await expectApplication(example, SYNCED);
+  }
 
-  it('is Progressing until each generation has been observed', async () => {
-    expect(await check(await cluster.api.create(policy('edited', jobs)))).to.include({ status: 'Progressing' });
-    await cluster.expectStatus('edited', { 'Ready.status': 'True' });
-    const edited = await cluster.api.patch(policy('edited'), { spec: { ttl: '2d' } });
-    expect(edited.status.conditions[0]).to.include({ type: 'Ready', status: 'True' });
-    expect(await check(edited)).to.include({ status: 'Progressing' });
-    await eventually(async () => expect(await health('edited')).to.include({ status: 'Healthy' }));
-  });
+  after(() => Promise.all([argoCd?.stop(), kubelet?.stop()]));
+  const cluster = useCluster({ crds: argoCdCrds, install });
+  const it = together(Infinity);
 
-  const cases = {
-    Active: ['Healthy', jobs],
-    DryRun: ['Healthy', { ...jobs, dryRun: true }],
-    Suspended: ['Suspended', { ...jobs, suspend: true }],
-    InvalidSpec: ['Degraded', { ...jobs, where: 'object.(' }],
-    TargetNotFound: ['Degraded', { ...jobs, targets: [{ apiVersion: 'batch/v1', kind: 'Jobb' }] }],
-    Forbidden: ['Degraded', { ...jobs, targets: [kinds.ConfigMap] }],
-  };
-  for (const [reason, [status, spec]] of Object.entries(cases)) {
-    it(`is ${status} when it is ${reason}, with the operator's message`, async () => {
-      const name = reason.toLowerCase();
-      await cluster.api.create(policy(name, spec));
-      const { Ready } = await cluster.expectStatus(name, { 'Ready.reason': reason });
-      expect(await health(name)).to.eql({ status, message: `${reason}: ${Ready.message}` });
+  const kubesweep = async (args, input) => outputOf(await cluster.kubesweep(args, { input: JSON.stringify(input) }));
+  const plan = async (...args) => JSON.parse(await kubesweep(...args)).policies[0].objects;
+
+  function expectApplication(app, values) {
+    return eventually(async () => {
+      const { status } = await api.get(app);
+      expect(status, JSON.stringify(status)).to.nested.include(values);
+      return status;
     });
   }
 
-  it('is Progressing while its first list is unfinished', async () => {
-    await cluster.api.create(policy('syncing', jobs));
-    await cluster.expectStatus('syncing', { 'Ready.reason': 'Active' });
-    // A list here ends too soon for the operator to write Syncing, so this one condition is made up.
-    const stored = await cluster.api.get(policy('syncing'));
-    Object.assign(stored.status.conditions[0], { status: 'Unknown', reason: 'Syncing' });
-    expect(await check(stored)).to.include({ status: 'Progressing' });
-  });
-
-  it('is Degraded while an object is stuck, unless it is suspended', async () => {
-    const ns = await cluster.newNamespace();
-    const held = await cluster.api.create(widget(ns, 'held', { finalizers: ['example.com/dead'] }));
-    const spec = { targets: [kinds.Widget], namespaces: [ns], ttl: '0s', finalizers: { stuckAfter: '1s' } };
-    await cluster.enforce('stuck', spec);
-    await cluster.expectStatus('stuck', { 'Ready.status': 'True', 'Stuck.reason': 'Finalizer' });
-    const { status, message } = await health('stuck');
-    expect(status).to.equal('Degraded');
-    expect(message).to.match(/held.*example\.com\/dead/);
-
-    await cluster.api.apply(policy('stuck', { ...spec, suspend: true }));
-    await cluster.expectStatus('stuck', { stuck: 1 });
-    expect(await health('stuck')).to.include({ status: 'Suspended' });
-
-    await cluster.api.apply(policy('stuck', spec));
-    await cluster.api.patch(held, { metadata: { finalizers: null } });
-    await eventually(async () => expect(await health('stuck')).to.include({ status: 'Healthy' }));
-  });
-
-  for (const [side, flags] of Object.entries({ client: [], server: ['--server-side'] })) {
-    it(`shows no diff, and is not changed, when it is applied again ${side}-side`, async () => {
-      const spec = {
-        ...{ ...jobs, targets: [kinds.Job, kinds.Pod], since: 'completion', keepLast: { count: 2 } },
-        ...{ selector: { matchExpressions: [{ key: 'team', operator: 'Exists' }] }, schedule: '0 3 29 2 *' },
-        ...{ finalizers: { remove: [{ name: 'example.com/dead', after: '1h' }] }, limits: { haltAbove: 100 } },
-      };
-      const desired = policy(side, spec);
-      await kubectl(['apply', ...flags, '-f', '-'], desired);
-      await kubectl(['wait', '--for=condition=Ready', `cleanuppolicy/${side}`]);
-      const { metadata } = await cluster.api.get(desired);
-
-      expect(await kubectl(['diff', ...flags, '-f', '-'], desired)).to.equal('');
-      await kubectl(['apply', ...flags, '-f', '-'], desired);
-      const again = await cluster.api.get(desired);
-      expect(again.spec).to.eql(spec);
-      expect(again.metadata).to.include({ generation: 1, resourceVersion: metadata.resourceVersion });
-    });
+  /** Deploys the team's chart with these values, to a namespace that Argo CD creates. */
+  function deploy(name, valuesObject = {}) {
+    const spec = {
+      project: 'default',
+      source: { repoURL, targetRevision: 'main', path: 'preview', helm: { valuesObject } },
+      destination: { server: example.spec.destination.server, namespace: name },
+      syncPolicy: { automated: { selfHeal: true }, syncOptions: ['CreateNamespace=true'] },
+    };
+    return api.create(application(name, { finalizers: [CASCADE], spec }));
   }
 
-  it('is Healthy as the example Application gives it', async () => {
-    const { source, destination } = load(read('application.yaml')).spec;
-    expect(source.path).to.equal('config/chart');
-    const items = Object.values(await chartObjects(source.helm.valuesObject, destination.namespace));
-    const list = { apiVersion: 'v1', kind: 'List', items };
-    await kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-'], list);
-    await kubectl(commandsUnder('argocd.md', 'Wait in a pipeline').trim().split(' ').slice(1));
-    expect((await health('finished-jobs')).message).to.match(/^DryRun/);
-    expect(await health('finished-jobs')).to.include({ status: 'Healthy' });
-    expect(await kubectl(['diff', '--server-side', '-f', '-'], list)).to.equal('');
+  it('the example Application installs two replicas, in a namespace that admits only restricted Pods', async () => {
+    const home = example.spec.destination.namespace;
+    expect((await api.get(namespace(home))).metadata.labels).to.include({
+      'pod-security.kubernetes.io/enforce': 'restricted',
+    });
+    const pods = await api.list({ ...kinds.Pod, namespace: home });
+    expect(pods.map(({ status }) => status.phase)).to.eql(['Running', 'Running']);
+    expect(pods[0].spec.containers[0].image).to.include(example.spec.source.helm.valuesObject.image.repository);
   });
 
-  it('does not let kubectl wait pass on the status of an earlier generation', async () => {
-    await cluster.api.create(policy('awaited', jobs));
-    const wait = (timeout) =>
-      cluster.kubectl(['wait', '--for=condition=Ready', 'sweep/awaited', `--timeout=${timeout}`]);
-    outputOf(await wait('30s'));
-    await cluster.operator.stop();
-    await cluster.api.patch(policy('awaited'), { spec: { ttl: '2d' } });
-    expect((await wait('2s')).stderr).to.include('timed out');
-    cluster.startOperator([]);
-    outputOf(await wait('30s'));
+  it("the health check gives an Application its policy's health, in the operator's words", async () => {
+    const edit = (spec) =>
+      api.patch(example, { spec: { source: { helm: { valuesObject: { policies: { 'finished-jobs': spec } } } } } });
+    async function expectHealth(health, reason) {
+      const { Ready } = await cluster.expectStatus('finished-jobs', { 'Ready.reason': reason });
+      await eventually(async () => {
+        const { resources } = await expectApplication(example, { ...SYNCED, 'health.status': health });
+        const shown = resources.find(({ kind }) => kind === 'CleanupPolicy').health;
+        expect(shown).to.eql({ status: health, message: `${reason}: ${Ready.message}` });
+      });
+    }
+
+    await expectHealth('Healthy', 'DryRun');
+    await edit({ where: 'object.(' });
+    await expectHealth('Degraded', 'InvalidSpec');
+    await edit({ where: null, suspend: true });
+    await expectHealth('Suspended', 'Suspended');
+    await edit({ suspend: null });
+    await expectHealth('Healthy', 'DryRun');
+  });
+
+  it("the README's policy keeps a live preview, and deletes its Namespace once the Application has gone", async () => {
+    const app = await deploy('pr-42');
+    await expectApplication(app, SYNCED);
+    const preview = await api.get(namespace('pr-42'));
+    expect(preview.metadata.annotations).not.to.have.property(TRACKING_ID);
+    const { name } = readmePolicy.metadata;
+    const deletes = () => cluster.targetWrites(({ objectRef }) => objectRef.resource === 'namespaces');
+
+    await cluster.enforce(name, { ...readmePolicy.spec, ttl: '1s' });
+    await cluster.expectStatus(name, { matched: 1, keptBy: { GitOpsManaged: 1 }, 'Ready.reason': 'Active' });
+    const [planned] = await plan(['plan', name, '-o', 'json']);
+    expect(planned).to.include({ name: 'pr-42', state: 'kept', reason: 'GitOpsManaged' });
+    expect(JSON.stringify(planned)).to.include('pr-42/settings');
+    expect(await kubesweep(['why', 'ns/pr-42'])).to.include('pr-42/settings');
+    expect(deletes()).to.eql([]);
+    expect((await api.get(preview)).metadata).to.include({ uid: preview.metadata.uid });
+
+    await api.delete(app);
+    await cluster.expectStatus(name, { deleted: 1, matched: 0 });
+    expect([await api.get(app), await api.get(preview)]).to.eql([undefined, undefined]);
+    expect(deletes().at(-1).requestObject.preconditions.uid).to.equal(preview.metadata.uid);
+  });
+
+  it("hooks are kept, Helm's and those with generated names too, but not a copy of a tracking id", async () => {
+    await expectApplication(await deploy('hooks', { hooks: true }), SYNCED);
+    const managed = await cluster.names(kinds.ConfigMap, 'hooks');
+    expect(managed.join(' ')).to.match(
+      /^argo-hook generated-argo-hook-\S+ generated-helm-hook-\S+ helm-hook settings$/,
+    );
+    const { annotations } = (await api.get(configMap('hooks', 'settings'))).metadata;
+    await api.create(configMap('hooks', 'copy', { annotations: { [TRACKING_ID]: annotations[TRACKING_ID] } }));
+
+    const names = ['*', '!kube-root-ca.crt'];
+    await cluster.enforce('hooks', { targets: [kinds.ConfigMap], namespaces: ['hooks'], names, ttl: '0s' });
+    await cluster.expectStatus('hooks', { deleted: 1, matched: 5, keptBy: { GitOpsManaged: 5 } });
+    const writes = cluster.targetWrites(({ objectRef }) => objectRef.namespace === 'hooks');
+    expect(writes.map(({ objectRef }) => objectRef.name)).to.eql(['copy']);
+  });
+
+  it('a CRD that it applied is kept, though it has no tracking id, and so is a ClusterRole', async () => {
+    await expectApplication(await deploy('shop', { clusterScoped: true }), SYNCED);
+    const targets = [
+      { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' },
+      { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' },
+    ];
+    const spec = { targets, names: ['carts.*', 'gadgets.example.com'], ttl: '0s' };
+    const objects = await plan(['plan', '-f', '-', '-o', 'json'], policy('definitions', spec));
+    expect(objects.map(({ name, reason }) => `${name} ${reason}`)).to.have.members([
+      'carts.shop.example.com GitOpsManaged',
+      'carts.reader GitOpsManaged',
+      'gadgets.example.com Expired',
+    ]);
+  });
+
+  it('why names the sync and the hook that a terminating Application waits for', async () => {
+    const app = await deploy('migrating', { migration: true });
+    await expectApplication(app, { 'operationState.message': 'waiting for completion of hook batch/Job/migrate' });
+    await api.delete(app);
+    expect(await api.get(job('migrating', 'migrate'))).to.be.an('object');
+    const answer = await kubesweep(['why', 'application/migrating', '-n', app.metadata.namespace]);
+    expect(answer).to.include('waits for its sync, which waits for the hook Job migrating/migrate');
   });
 });

@@ -1,5 +1,5 @@
 const ETCD = 'v3.5.21';
-const HELM = '3.19.0';
+const ARGO_CD = '3.4.3';
 const PROMETHEUS = '2.42.0';
 
 /** The patch release that stands for each minor version. conda-forge has all of these. */
@@ -18,17 +18,26 @@ export function kubernetesVersion(env = process.env) {
 /**
  * Where each program comes from: a `conda` or `debian` package, or else its maker's `release`. A release has the
  * `systems` it is built for, a `url`, the URL of its `checksums`, and, if it is a tarball, the `member` that is the
- * program. A program whose maker publishes no builds has an `npm` package instead, with the `command` in it.
+ * program. A program whose maker publishes no builds may have an `npm` package instead, with the `command` in it.
+ * `packagedAs` is its name in a conda package, if that name is another program's here.
  */
 export function catalog({ version, os, arch, origins = {} }) {
   const { kubernetes = 'https://dl.k8s.io', github = 'https://github.com', helm = 'https://get.helm.sh' } = origins;
-  const helmArchive = `${helm}/helm-v${HELM}-${os}-${arch}.tar.gz`;
+  const argoCdRelease = `${github}/argoproj/argo-cd/releases/download/v${ARGO_CD}`;
   const prometheusRelease = `${github}/prometheus/prometheus/releases/download/v${PROMETHEUS}`;
   const prometheusFolder = `prometheus-${PROMETHEUS}.${os}-${arch}`;
 
   function kubernetesRelease(name, systems) {
     const url = `${kubernetes}/release/v${version}/bin/${os}/${arch}/${name}`;
     return { systems, url, checksums: `${url}.sha256` };
+  }
+
+  function helmAt(helmVersion) {
+    const url = `${helm}/helm-v${helmVersion}-${os}-${arch}.tar.gz`;
+    return {
+      conda: `kubernetes-helm=${helmVersion}`,
+      release: { systems: ['linux', 'darwin'], url, checksums: `${url}.sha256sum`, member: `${os}-${arch}/helm` },
+    };
   }
 
   return {
@@ -53,18 +62,25 @@ export function catalog({ version, os, arch, origins = {} }) {
       conda: `kubernetes-client=${version}`,
       release: kubernetesRelease('kubectl', ['linux', 'darwin']),
     },
-    helm: {
-      conda: `kubernetes-helm=${HELM}`,
+    helm: helmAt('4.2.0'),
+    helm3: { ...helmAt('3.19.0'), packagedAs: 'helm' },
+    // The command-line client holds the servers too.
+    argocd: {
+      conda: `argocd-cli=${ARGO_CD}`,
       release: {
         systems: ['linux', 'darwin'],
-        url: helmArchive,
-        checksums: `${helmArchive}.sha256sum`,
-        member: `${os}-${arch}/helm`,
+        url: `${argoCdRelease}/argocd-${os}-${arch}`,
+        checksums: `${argoCdRelease}/cli_checksums.txt`,
       },
+    },
+    // Redis is published as source alone. Debian's server is a link to a program in redis-tools.
+    'redis-server': {
+      conda: 'redis-server',
+      debian: { packages: ['redis-server'], needs: ['redis-tools', 'libatomic1', 'libjemalloc2', 'liblzf1'] },
     },
     // conda-forge's prometheus lacks promtool. Debian had it in prometheus before it got a package of its own.
     promtool: {
-      debian: ['promtool', 'prometheus'],
+      debian: { packages: ['promtool', 'prometheus'] },
       release: {
         systems: ['linux', 'darwin'],
         url: `${prometheusRelease}/${prometheusFolder}.tar.gz`,

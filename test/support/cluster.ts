@@ -8,12 +8,16 @@ import { eventually } from './wait.ts';
 
 const WRITES = ['create', 'update', 'patch', 'delete', 'deletecollection'];
 
-/** A control plane with `config/` applied. Operators run as the shipped ServiceAccount, never as an administrator. */
-export async function startCluster({ crds = [], ...options } = {}) {
-  const plane = await startPlane({ crds: [...exampleCrds, ...crds], ...options });
-  const { api } = plane;
+async function applyConfig(plane) {
   const installed = await plane.kubectl(['apply', '-k', `${root}config`]);
   expect(installed.code, installed.stderr).to.equal(0);
+}
+
+/** A control plane with kubesweep installed. Operators run as the shipped ServiceAccount, never as an administrator. */
+export async function startCluster({ crds = [], install = applyConfig, ...options } = {}) {
+  const plane = await startPlane({ crds: [...exampleCrds, ...crds], ...options });
+  const { api } = plane;
+  await install(plane);
   const account = await plane.serviceAccount('kubesweep-system', 'kubesweep');
   const operators = [];
   let namespaces = 0;
@@ -70,12 +74,12 @@ export async function startCluster({ crds = [], ...options } = {}) {
     },
 
     /** Waits for these values, such as `{ deleted: 1, 'Ready.reason': 'Active' }`, and returns the whole status. */
-    expectStatus: (name, values, wait) =>
+    expectStatus: (name, values) =>
       eventually(async () => {
         const found = await status(name);
         expect(found, JSON.stringify(found)).to.deep.nested.include(values);
         return found;
-      }, wait),
+      }),
 
     /** Creates a namespace with a name of its own, and returns the name. */
     async newNamespace(prefix = 'test', more) {

@@ -9,11 +9,11 @@ import { eventually } from './wait.ts';
 const LOG_TAIL_LINES = 20;
 
 /** Starts a server that logs to `dir`, and waits until `ready` stops throwing. A failure quotes the end of its log. */
-export async function startDaemon(program, flags, { dir, ready }) {
-  const logFile = join(dir, `${basename(program)}.log`);
+export async function startDaemon(program, flags, { dir, ready, name = basename(program), env = {} }) {
+  const logFile = join(dir, `${name}.log`);
   const log = openSync(logFile, 'w');
-  // With no environment, stray ETCD_* or proxy variables cannot reconfigure it.
-  const child = spawnTracked(program, flags, { cwd: dir, env: {}, stdio: ['ignore', log, log] });
+  // Nothing is inherited, so stray ETCD_* or proxy variables cannot reconfigure it.
+  const child = spawnTracked(program, flags, { cwd: dir, env, stdio: ['ignore', log, log] });
   closeSync(log);
   // A test that never reaches its stop() should end, not hang.
   child.unref();
@@ -26,7 +26,7 @@ export async function startDaemon(program, flags, { dir, ready }) {
   // Its data is thrown away, and on SIGTERM an API server waits a minute for open watches.
   const stop = async () => death ?? child.stop('SIGKILL');
 
-  const failure = await eventually(() => death ?? ready(), { timeout: 120_000 }).then(
+  const failure = await eventually(() => death ?? ready()).then(
     () => death,
     (error) => `it never became ready: ${error.message}`,
   );
@@ -34,7 +34,7 @@ export async function startDaemon(program, flags, { dir, ready }) {
 
   await stop();
   const tail = readFileSync(logFile, 'utf8').trimEnd().split('\n').slice(-LOG_TAIL_LINES).join('\n');
-  throw new Error(`${basename(program)} did not start: ${failure}. Its log ends:\n${tail}`);
+  throw new Error(`${name} did not start: ${failure}. Its log ends:\n${tail}`);
 }
 
 /** Calls `start` with a free loopback port, and again with another if somebody else binds it first. */

@@ -1,13 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { run } from './processes.ts';
 
 /**
- * Unpacks a program from the first of `packages` that apt has, and returns its path, or nothing if apt cannot help.
- * The package lists are its own, so it needs no root and changes nothing in the system.
+ * Unpacks the first of `packages` that apt has, with what it `needs`, and returns the path of the program, or nothing if
+ * apt cannot help. The package lists are its own, so it needs no root and changes nothing in the system.
  */
-export async function fromDebian(name, packages, folder, env) {
+export async function fromDebian(name, { packages, needs = [] }, folder, env) {
   const work = join(folder, 'apt');
+  const root = join(folder, 'root');
   mkdirSync(join(work, 'lists', 'partial'), { recursive: true });
   const succeeds = async (command, ...args) => (await run(command, args, { cwd: work, env })).code === 0;
   const apt = (...args) => succeeds('apt-get', `-oDir::State::Lists=${work}/lists`, `-oDir::Cache=${work}`, ...args);
@@ -16,12 +17,15 @@ export async function fromDebian(name, packages, folder, env) {
     // One broken third-party source fails the update, and leaves the others usable.
     await apt('update');
     for (const wanted of packages) {
-      if (await apt('download', wanted)) break;
+      if (await apt('download', wanted, ...needs)) break;
     }
-    const archive = readdirSync(work).find((file) => file.endsWith('.deb'));
-    const unpacked = join(work, 'root', 'usr', 'bin', name);
-    if (!archive || !(await succeeds('dpkg-deb', '--extract', archive, 'root')) || !existsSync(unpacked)) return;
-    renameSync(unpacked, join(folder, name));
+    for (const archive of readdirSync(work).filter((file) => file.endsWith('.deb'))) {
+      if (!(await succeeds('dpkg-deb', '--extract', archive, root))) return;
+    }
+    const unpacked = join(root, 'usr', 'bin', name);
+    if (!existsSync(unpacked)) return;
+    const launcher = `#!/bin/sh\nLD_LIBRARY_PATH=$(echo "${root}"/usr/lib/*-linux-*) exec "${unpacked}" "$@"\n`;
+    writeFileSync(join(folder, name), launcher, { mode: 0o755 });
     return join(folder, name);
   } finally {
     rmSync(work, { recursive: true });

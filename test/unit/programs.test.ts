@@ -6,7 +6,7 @@ import { createServer } from 'node:http';
 import { basename, dirname, join } from 'node:path';
 import { catalog, kubernetesVersion } from '../support/catalog.ts';
 import { run, spawnTracked, temporaryFolder } from '../support/processes.ts';
-import { programs } from '../support/programs.ts';
+import { cacheName, programs } from '../support/programs.ts';
 import { eventually } from '../support/wait.ts';
 
 const sha256 = (content) => createHash('sha256').update(content).digest('hex');
@@ -42,7 +42,6 @@ describe('programs', () => {
 
   beforeEach(async () => {
     scratch = temporaryFolder('kubesweep-programs-');
-    cached = join(scratch.path, 'kubesweep', 'kubernetes-1.34.3');
     replies = new Map();
     server = createServer((request, response) => {
       const reply = replies.get(`http://${request.headers.host}${request.url}`);
@@ -54,6 +53,7 @@ describe('programs', () => {
     const host = { os: 'linux', arch: 'amd64', origins: { kubernetes: origin, github: origin, helm: origin } };
     options = { ...host, env: { XDG_CACHE_HOME: scratch.path, PATH: join(scratch.path, 'path') }, log() {} };
     sources = catalog({ ...host, version: '1.34.3' });
+    cached = join(scratch.path, 'kubesweep', cacheName('1.34.3', sources));
     for (const [name, { release }] of Object.entries(sources)) if (release) await publish(name, release);
   });
 
@@ -93,9 +93,30 @@ describe('programs', () => {
     expect(await fetchAll()).to.eql({ dir, ...paths });
   });
 
-  it('unpacks helm and promtool from their archives', async () => {
-    const found = await programs(['helm', 'promtool'], options);
-    for (const name of ['helm', 'promtool']) expect((await run(found[name], [])).stdout).to.equal(`${name}\n`);
+  it('downloads the tools too, and keeps the two versions of Helm apart', async () => {
+    const tools = ['helm', 'helm3', 'argocd', 'promtool'];
+    const found = await programs(tools, options);
+    for (const name of tools) expect((await run(found[name], [])).stdout).to.equal(`${name}\n`);
+  });
+
+  it('gives each version of Helm a conda environment of its own', async () => {
+    const create = `/bin/mkdir -p "$5/bin"; printf '#!/bin/sh\\necho %s\\n' "$9" > "$5/bin/helm"; /bin/chmod +x "$5/bin/helm"`;
+    writeProgram(join(options.env.PATH, 'micromamba'), create);
+    const { helm, helm3 } = await programs(['helm', 'helm3'], options);
+    expect((await run(helm, [])).stdout).to.match(/^kubernetes-helm=4\./);
+    expect((await run(helm3, [])).stdout).to.match(/^kubernetes-helm=3\./);
+  });
+
+  it('takes no program from the cache of another catalog', async () => {
+    const earlier = cacheName('1.34.3', { ...sources, helm: sources.helm3 });
+    for (const folder of ['kubernetes-1.34.3', earlier]) {
+      writeProgram(join(scratch.path, 'kubesweep', folder, 'helm'), 'echo stale');
+    }
+    expect((await run((await programs(['helm'], options)).helm, [])).stdout).to.equal('helm\n');
+  });
+
+  it('says how to get Redis, whose maker publishes no builds', async () => {
+    expect(await failureOf(programs(['redis-server'], options))).to.match(/redis-server .* or apt\. Put micromamba/);
   });
 
   it("turns to the maker's release when apt cannot provide a program", async () => {

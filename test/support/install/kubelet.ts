@@ -30,7 +30,7 @@ export function startKubelet(plane, namespace = 'kubesweep-system') {
         const { ok } = await fetch(`http://127.0.0.1:${port}${httpGet.path}`).catch(() => ({}));
         if (!ok) throw new Error(`${httpGet.path} fails:\n${operator.output}`);
       };
-      await eventually(probe, { timeout: 45_000 });
+      await eventually(probe);
     }
     const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
     await plane.api.patch(pod, { status }, { subresource: 'status' });

@@ -1,0 +1,113 @@
+import { expect } from 'chai';
+import { dump, load } from 'js-yaml';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { configMap, kinds, policy } from '../support/fixtures.ts';
+import { IMAGE, useClone } from '../support/install/clone.ts';
+import { root } from '../support/kubesweep.ts';
+import { eventually } from '../support/wait.ts';
+
+const HOME = 'kubesweep-system';
+const CRD = 'cleanuppolicies.kubesweep.io';
+const RELEASED_CHART = `${root}test/fixtures/released/chart`;
+
+/* Each suite is one story, in which a test goes on from where the one before it ended. */
+for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
+  describe(`the install guide, with Helm ${major}`, () => {
+    const clone = useClone({ helm });
+    const { attempt, shell, follow, names, policyNames, statusOf, operatorRoles } = clone;
+    let plane, kubelet;
+    before(async () => {
+      ({ plane, kubelet } = clone);
+      expect(await shell('helm version --short')).to.include(`v${major}.`);
+    });
+
+    const configMaps = { targets: [kinds.ConfigMap], namespaces: ['scratch'], names: ['tmp-*'], ttl: '0s' };
+    const values = {
+      rights: { extra: [{ apiGroups: [''], resources: ['configmaps'], verbs: ['list', 'watch', 'delete'] }] },
+      policies: { 'from-values': configMaps, dropped: { targets: [kinds.Job] } },
+    };
+    const writeValues = (more) => writeFileSync(join(clone.path, 'values.yaml'), dump({ ...values, ...more }));
+    const shortNames = () => shell(`kubectl get crd ${CRD} -o jsonpath='{.spec.names.shortNames[*]}'`);
+    const editChartCrd = (script) =>
+      shell(`sed -i.bak '${script}' config/chart/crds/*.yaml; rm config/chart/crds/*.bak`);
+
+    it('upgrades from the released chart, and loses no policy and no total', async () => {
+      const stored = async () =>
+        (await plane.api.list(policy('any'))).map(({ metadata, spec, status }) => [metadata.uid, spec, status.deleted]);
+      const expectTotals = (fromValues, byHand) =>
+        eventually(async () => {
+          expect(await statusOf('from-values')).to.include({ deleted: fromValues });
+          expect(await statusOf('by-hand')).to.include({ deleted: byHand });
+          expect(await statusOf('dropped')).to.include({ deleted: 0 });
+        });
+      writeValues();
+      await shell(`helm install kubesweep "${RELEASED_CHART}" -n ${HOME} --create-namespace --values values.yaml`);
+      await plane.api.create(policy('by-hand', { ...configMaps, names: ['old-*'] }));
+      await plane.api.createAll(['tmp-a', 'tmp-b', 'old-a'].map((name) => configMap('scratch', name)));
+      await expectTotals(2, 1);
+      const before = await stored();
+
+      writeValues({ image: { repository: IMAGE, tag: 'next' } });
+      await follow('Upgrade with Helm');
+      await eventually(() => expect(kubelet.started[0].exitCode).to.equal(0));
+      expect(await stored()).to.eql(before);
+      const current = load(readFileSync(`${root}crds/${CRD}.yaml`, 'utf8'));
+      expect((await plane.api.get(current)).spec.versions).to.eql(current.spec.versions);
+      await plane.api.createAll(['tmp-c', 'old-b'].map((name) => configMap('scratch', name)));
+      await expectTotals(3, 2);
+
+      await follow('Uninstall with Helm');
+      await eventually(() => expect(kubelet.running.size).to.equal(0));
+      await follow('Remove the rest');
+    });
+
+    it('runs policies from values on a first install', async () => {
+      await plane.api.createAll([configMap('scratch', 'tmp-1'), configMap('scratch', 'settings')]);
+      writeValues();
+      await follow('With Helm');
+      await eventually(async () => expect(await statusOf('from-values')).to.include({ deleted: 1 }));
+      expect(await names(kinds.ConfigMap, 'scratch')).to.have.members(['kube-root-ca.crt', 'settings']);
+    });
+
+    it('upgrades the CRD, hands over to a new Pod, and deletes a policy that has left the values', async () => {
+      await plane.api.create(policy('by-hand', { targets: [kinds.Job] }));
+      await editChartCrd('s/- sweep$/- broom/');
+      writeValues({ image: { repository: IMAGE, tag: 'next' }, policies: { 'from-values': configMaps } });
+      await follow('Upgrade with Helm');
+      expect(await shortNames()).to.equal('broom');
+      expect(await policyNames()).to.have.members(['by-hand', 'from-values']);
+
+      await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);
+      await eventually(() => expect(kubelet.started.at(-2).exitCode).to.equal(0));
+      await plane.api.create(configMap('scratch', 'tmp-2'));
+      await eventually(async () => expect(await statusOf('from-values')).to.include({ deleted: 2 }));
+    });
+
+    it('leaves the CRD and every policy when it is uninstalled', async () => {
+      await follow('Uninstall with Helm');
+      await eventually(() => expect(kubelet.running.size).to.equal(0));
+      expect(await operatorRoles()).to.eql(['kubesweep']);
+      expect(await shell('kubectl get clusterrolebindings -o name')).to.not.include('kubesweep');
+      expect(await policyNames()).to.have.members(['by-hand', 'from-values']);
+    });
+
+    it('takes the policies up again, with their totals, when it is installed anew', async () => {
+      await plane.api.create(configMap('scratch', 'tmp-3'));
+      await shell(`helm install kubesweep config/chart -n ${HOME} --values values.yaml`);
+      await eventually(async () => expect(await statusOf('from-values')).to.include({ deleted: 3 }));
+      await follow('Uninstall with Helm');
+    });
+
+    it('stops a release of another name until the CRD has been upgraded by hand', async () => {
+      const release = 'helm upgrade --install other config/chart -n scratch --set replicas=0';
+      await shell(`kubectl delete clusterrole kubesweep; ${release}`);
+      await editChartCrd('s/name: Next Sweep/name: Next/');
+      const { code, stderr } = await attempt(release);
+      expect(code).to.equal(1);
+      await shell(/helm show crds.*/.exec(stderr)[0].replace('CHART', 'config/chart'));
+      await shell(release);
+      expect(await shell('kubectl get cleanuppolicies -o wide')).to.match(/ NEXT +AGE/);
+    });
+  });
+}
