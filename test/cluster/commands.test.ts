@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
 import { useCluster } from '../support/cluster.ts';
+import { collectorCaughtUp } from '../support/collector.ts';
 import { ago, configMap, gadget, kinds, manifest, ownedBy, policy, widget } from '../support/fixtures.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -52,6 +53,7 @@ describe('the commands that read a cluster', () => {
       const blocker = await api.create(
         gadget(ns, 'blocker', { finalizers: [DEAD], ownerReferences: [ownedBy(owner)] }),
       );
+      await collectorCaughtUp(api, kinds.Gadget);
       await api.delete(owner, { propagationPolicy: 'Foreground' });
       await eventually(async () => expect((await api.get(blocker)).metadata).to.have.property('deletionTimestamp'));
       const policies = [
@@ -90,12 +92,8 @@ describe('the commands that read a cluster', () => {
       for (const { metadata, spec } of policies) await cluster.enforce(metadata.name, spec);
       const operator = cluster.startOperator();
       const { waiting, kept, keptBy } = runs.counts;
-      await cluster.expectStatus(
-        'runs',
-        { deleted: 3, finalizersRemoved: 1, matched: 5, waiting, kept, keptBy },
-        { timeout: 30_000 },
-      );
-      await cluster.expectStatus('previews', { deleted: 1, kept: 1 }, { timeout: 30_000 });
+      await cluster.expectStatus('runs', { deleted: 3, finalizersRemoved: 1, matched: 5, waiting, kept, keptBy });
+      await cluster.expectStatus('previews', { deleted: 1, kept: 1 });
       await operator.stop();
       const planned = [...runs.objects, ...previews.objects].filter(({ state }) => state === 'due');
       const written = cluster
@@ -170,6 +168,7 @@ describe('the commands that read a cluster', () => {
       await api.createAll(
         owners.map((one, i) => configMap(ns, `pin-${i}`, { finalizers: [DEAD], ownerReferences: [ownedBy(one)] })),
       );
+      await collectorCaughtUp(cluster.api, kinds.ConfigMap);
       const body = { propagationPolicy: 'Foreground' };
       await api.request('DELETE', `/api/v1/namespaces/${ns}/configmaps?labelSelector=owner`, { body });
 

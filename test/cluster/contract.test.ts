@@ -10,6 +10,8 @@ import { MemoryServer } from '../simulation/server.ts';
 import { KINDS } from '../simulation/store.ts';
 import { MemoryTransport } from '../simulation/transport.ts';
 import { useCluster } from '../support/cluster.ts';
+import { collectorCaughtUp } from '../support/collector.ts';
+import { compact as compactEtcd } from '../support/faults/etcd.ts';
 import { gadget, kinds, manifest, namespace, ownedBy, policy, widget } from '../support/fixtures.ts';
 import { consistently, eventually } from '../support/wait.ts';
 
@@ -32,11 +34,11 @@ describe("the simulation's API server", () => {
 });
 
 describe('the real API server', () => {
-  // Without its cache, and compacting often, the server lets versions expire within a test's time.
-  const cluster = useCluster({ apiServerFlags: ['--watch-cache=false', '--etcd-compaction-interval=5s'] });
+  // Without its cache, and never compacting by itself, the server lets versions expire when a test says so.
+  const cluster = useCluster({ apiServerFlags: ['--watch-cache=false', '--etcd-compaction-interval=0'] });
   contract(
     () => new HttpTransport(findCluster({ kubeconfig: cluster.kubeconfig }), 'contract'),
-    () => undefined,
+    () => compactEtcd(cluster),
   );
 });
 
@@ -61,12 +63,13 @@ function contract(connect, compact) {
   });
 
   it('dates its replies and its objects, cut to the second', async () => {
+    const start = Date.now();
     const object = widget(await api.newNamespace(), 'w');
     const earliest = Date.parse((await api.list('default')).date);
     const { date, body } = await api.send('create', collectionOf(object), { body: object });
     expect(body.metadata.creationTimestamp).to.match(/:\d\dZ$/);
     expect(Date.parse(body.metadata.creationTimestamp)).to.be.within(earliest, Date.parse(date));
-    expect(Date.parse(date)).to.be.within(Date.now() - 30_000, Date.now());
+    expect(Date.parse(date)).to.be.within(start - 30_000, Date.now());
   });
 
   it('lists in pages that all show the moment of the first', async () => {
@@ -127,14 +130,14 @@ function contract(connect, compact) {
     const { metadata } = (await api.list(ns, { limit: 1 })).body;
     await api.patch(other, touch);
     await api.delete(other);
-    compact();
+    await compact();
     const expired = async () => {
       expect((await api.list(ns, { limit: 1, continue: metadata.continue })).status).to.equal(410);
       const watch = api.watch(metadata.resourceVersion, { seconds: 1 });
       expect(await watch.ended).to.include({ status: 200 });
       expect(watch.events.map(({ type, object }) => [type, object.code])).to.eql([['ERROR', 410]]);
     };
-    await eventually(expired, { timeout: 60_000 });
+    await eventually(expired);
   });
 
   it('sends nothing that is not permitted at the last moment', async () => {
@@ -177,15 +180,15 @@ function contract(connect, compact) {
     const part = await api.create(
       gadget(owner.metadata.namespace, 'g', { ownerReferences: [ownedBy(owner)], ...more }),
     );
-    // The garbage collector passes over a dependent that it has not heard of yet.
-    await consistently(async () => expect(await api.get(part)).to.eql(part), 1000);
+    await collectorCaughtUp(api, kinds.Gadget);
+    expect(await api.get(part)).to.eql(part);
     await api.delete(owner, { propagationPolicy });
     return { owner, part };
   }
 
   async function expectHeldUntilReleased(holder, held) {
     const ending = async (object) => expect((await api.get(object)).metadata).to.have.property('deletionTimestamp');
-    await eventually(() => ending(holder), { timeout: 60_000 });
+    await eventually(() => ending(holder));
     await consistently(() => ending(held), 1000);
     const { finalizers } = (await api.get(held)).metadata;
     await api.patch(holder, release);

@@ -1,7 +1,8 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
+import { collectorCaughtUp } from '../support/collector.ts';
 import { ago, clusterWidget, gadget, kinds, namespace, ownedBy, podSpec, policy, widget } from '../support/fixtures.ts';
-import { patiently, scene } from '../support/scene.ts';
+import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
 import { consistently, eventually } from '../support/wait.ts';
 
@@ -27,6 +28,7 @@ describe('how objects are deleted and released', () => {
     const s = await scene(cluster);
     const [created] = await s.add({ owner });
     await s.add({ part: { ...part, ownerReferences: [ownedBy(created)] } }, kinds.Gadget);
+    await collectorCaughtUp(cluster.api, kinds.Gadget);
     return s;
   }
 
@@ -48,7 +50,7 @@ describe('how objects are deleted and released', () => {
     await cluster.api.delete(namespace(s.ns));
     await s.apply({ targets: [kinds.Namespace], ...removing('0s') });
     const blockers = [{ ...kinds.Gadget, namespace: s.ns, name: 'part', ...held }];
-    await s.status({ 'stuckObjects[0].reason': 'Contents', 'stuckObjects[0].blockers': blockers }, { timeout: 75_000 });
+    await s.status({ 'stuckObjects[0].reason': 'Contents', 'stuckObjects[0].blockers': blockers });
     await expectOnly(s, []);
   });
 
@@ -121,6 +123,7 @@ describe('how objects are deleted and released', () => {
     const many = (count, more) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`n-${i}`, more]));
     const [oldest] = await s.add({ oldest: {} });
     await s.add(many(7, { ...held, ownerReferences: [ownedBy(oldest)] }), kinds.Gadget);
+    await collectorCaughtUp(cluster.api, kinds.Gadget);
     const { metadata } = await cluster.api.delete(oldest, { propagationPolicy: 'Foreground' });
     await eventually(() => expect(ago(0)).not.to.equal(metadata.deletionTimestamp));
     await s.addTerminating(many(22, held));
@@ -172,7 +175,7 @@ describe('how objects are deleted and released', () => {
     await s.sweep({ spec: { ttl: '0s' }, stays: { one: held }, counts: { pending: 1 } });
     await cluster.api.apply(policy('releaser', { targets: [kinds.Widget], namespaces: [s.ns], ...removing('0s') }));
     await s.status({ deleted: 1, finalizersRemoved: 0, matched: 0 });
-    await cluster.expectStatus('releaser', { deleted: 0, finalizersRemoved: 1, matched: 0 }, patiently);
+    await cluster.expectStatus('releaser', { deleted: 0, finalizersRemoved: 1, matched: 0 });
   });
 
   it('releases a dependent that blocks a matched owner, but not a stranger with the same finalizer', async () => {
@@ -189,6 +192,7 @@ describe('how objects are deleted and released', () => {
     const part = (ns, name, more) => gadget(ns, name, { ...held, ownerReferences: [ownedBy(owner, more)] });
     const spared = [part('kube-node-lease', 'system'), part(s.ns, 'loose', { blockOwnerDeletion: false })];
     await cluster.api.createAll([...spared, part(s.ns, 'blocking')]);
+    await collectorCaughtUp(cluster.api, kinds.Gadget);
     const spec = { targets: [kinds.ClusterWidget], names: ['owner'], ttl: '0s', propagationPolicy: 'Foreground' };
     await cluster.enforce(s.ns, { ...spec, ...removing('0s') });
     await s.status({
@@ -237,7 +241,7 @@ describe('how objects are deleted and released', () => {
     for (const object of objects) await cluster.api.delete(object);
     const spec = { targets: [kinds.Widget], names: ['guarded'], namespaces: ['*', 'kube-public'], ...removing('0s') };
     await cluster.api.apply(policy('everywhere', spec));
-    await cluster.expectStatus('everywhere', { finalizersRemoved: 2, matched: 0 }, patiently);
+    await cluster.expectStatus('everywhere', { finalizersRemoved: 2, matched: 0 });
     expect(await finalizersOf(objects[0])).to.eql([DEAD]);
   });
 
@@ -268,7 +272,7 @@ describe('how objects are deleted and released', () => {
       counts: { waiting: 1, 'Ready.reason': 'DryRun' },
     });
     await cluster.api.apply(policy('eager', { targets: [kinds.Widget], namespaces: [s.ns], ttl: '0s' }));
-    await cluster.expectStatus('eager', { deleted: 1 }, patiently);
+    await cluster.expectStatus('eager', { deleted: 1 });
     await s.status({ matched: 0, deleted: 0 });
   });
 });

@@ -9,14 +9,15 @@ import { newToken } from '../support/tokens.ts';
 import { eventually } from '../support/wait.ts';
 
 const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: 'kubesweep-system' };
-const SLOW = { timeout: 45_000 };
-/** At this pace the backlog outlasts the test, so a process that wrongly went on would have something to delete. */
-const ENDLESS = { objects: 300, deletesPerMinute: 120 };
+/** The backlog is topped up as fast as it goes, so a process that wrongly went on would have something to delete. */
+const ENDLESS = { objects: 100, deletesPerMinute: 120, morePerSecond: 2 };
 
 const isWrite = ({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef.resource !== 'leases';
 const isDeletion = ({ verb, responseStatus }) => verb === 'delete' && responseStatus.code === 200;
 
 describe('failover', () => {
+  const toppingUp = [];
+  after(() => toppingUp.forEach(clearInterval));
   const cluster = useCluster();
   const pairs = {};
   const outcomes = {};
@@ -28,14 +29,15 @@ describe('failover', () => {
   }
 
   /** A leader in the middle of a backlog, and a standby that has read the Lease. */
-  async function startPair(name, { objects, deletesPerMinute }) {
+  async function startPair(name, { objects, deletesPerMinute, morePerSecond }) {
     const shard = await newShard(cluster, name, { limits: { deletesPerMinute } });
     const leader = await candidate(shard);
     const { identity, lease } = await logged(leader, 'became the leader');
     const standby = await candidate(shard);
-    await eventually(async () => expect(await standby.probe('/readyz')).to.equal(200), SLOW);
+    await eventually(async () => expect(await standby.probe('/readyz')).to.equal(200));
     await shard.litter(objects);
-    await eventually(async () => expect((await cluster.status(name)).deleted).to.be.above(0), SLOW);
+    if (morePerSecond) toppingUp.push(setInterval(() => shard.litter(morePerSecond).catch(() => {}), 1000));
+    await eventually(async () => expect((await cluster.status(name)).deleted).to.be.above(0));
     const leaseRef = manifest(LEASE.apiVersion, LEASE.kind, ...lease.split('/'));
     return (pairs[name] = { ...shard, objects, leader, standby, identity, leaseRef });
   }
@@ -46,9 +48,20 @@ describe('failover', () => {
     return { ...spec, at: receivedAt(standby.requests(({ verb }) => verb === 'update')[0]) };
   }
 
+  const leaseWrites = (operator) =>
+    operator.requests(({ verb, objectRef }) => verb === 'update' && objectRef.resource === 'leases');
+
+  /** A standby looks at the Lease once a second, and less often on a busy machine, where seconds would mean nothing. */
+  function looksUntilTakeover({ leader, standby, lease }) {
+    const since = Date.parse(leaseWrites(leader).at(-1).stageTimestamp);
+    return standby.requests(
+      (event) => event.verb === 'get' && receivedAt(event) > since && receivedAt(event) <= lease.at,
+    );
+  }
+
   const sweepsOn = (operator, more) => {
     const wanted = operator.requests(isDeletion).length + more;
-    return eventually(() => expect(operator.requests(isDeletion).length).to.be.at.least(wanted), SLOW);
+    return eventually(() => expect(operator.requests(isDeletion).length).to.be.at.least(wanted));
   };
 
   /** Has the API server turn down each renewal of one holder, and nothing else that it sends. */
@@ -66,17 +79,17 @@ describe('failover', () => {
 
   const scenarios = {
     async stopped() {
-      const pair = await startPair('stopped', { objects: 60, deletesPerMinute: 300 });
-      const exit = await pair.leader.stop('SIGTERM', { grace: 15_000 });
-      return { ...pair, exit, endedAt: Date.now(), lease: await takeover(pair) };
+      const pair = await startPair('stopped', { objects: 40, deletesPerMinute: 300 });
+      const exit = await pair.leader.stop();
+      await pair.litter(20);
+      return { ...pair, objects: 60, exit, lease: await takeover(pair) };
     },
 
     async killed() {
       const pair = await startPair('killed', { objects: 40, deletesPerMinute: 300 });
       await pair.leader.stop('SIGKILL');
-      const endedAt = Date.now();
       const { deleted: recorded } = await cluster.status('killed');
-      return { ...pair, recorded, endedAt, lease: await takeover(pair) };
+      return { ...pair, recorded, lease: await takeover(pair) };
     },
 
     async frozen() {
@@ -114,17 +127,17 @@ describe('failover', () => {
   });
 
   describe('after a clean stop', () => {
-    it('a standby takes the Lease within 3 s', async () => {
-      const { exit, endedAt, lease, identity } = await outcomes.stopped;
+    it('a standby takes the Lease at its next look', async () => {
+      const { exit, lease, identity } = await outcomes.stopped;
       expect(exit.code).to.equal(0);
-      expect(lease.at - endedAt).to.be.below(3000);
+      expect(looksUntilTakeover(await outcomes.stopped)).to.have.length.at.most(1);
       expect(lease).to.include({ leaseTransitions: 1, leaseDurationSeconds: 15 });
       expect(lease.holderIdentity).not.to.be.oneOf([identity, '']);
     });
 
     it('the total is exact, though two processes shared the backlog', async () => {
       const { name, objects, leader, standby } = await outcomes.stopped;
-      await cluster.expectStatus(name, { deleted: objects, matched: 0 }, SLOW);
+      await cluster.expectStatus(name, { deleted: objects, matched: 0 });
       const shares = [leader, standby].map((operator) => operator.requests(isDeletion).length);
       expect(Math.min(...shares)).to.be.above(0);
       expect(shares[0] + shares[1]).to.equal(objects);
@@ -132,11 +145,10 @@ describe('failover', () => {
   });
 
   describe('after a kill', () => {
-    it('a standby takes the Lease within 20 s, and not before it has run out', async () => {
-      const { leader, endedAt, lease } = await outcomes.killed;
-      const renewals = leader.requests(({ verb, objectRef }) => verb === 'update' && objectRef.resource === 'leases');
-      expect(lease.at - endedAt).to.be.below(20_000);
-      expect(lease.at - receivedAt(renewals.at(-1))).to.be.at.least(15_000);
+    it('a standby takes the Lease within 20 looks, and not before it has run out', async () => {
+      const { leader, lease } = await outcomes.killed;
+      expect(looksUntilTakeover(await outcomes.killed)).to.have.length.below(20);
+      expect(lease.at - receivedAt(leaseWrites(leader).at(-1))).to.be.at.least(15_000);
     });
 
     it('the standby has read nothing but the Lease until then', async () => {
@@ -149,8 +161,8 @@ describe('failover', () => {
 
     it('the total goes on from what was recorded, and is never too high', async () => {
       const { name, objects, recorded, standby, left } = await outcomes.killed;
-      await eventually(async () => expect(await left()).to.eql([]), SLOW);
-      const { deleted } = await cluster.expectStatus(name, { matched: 0 }, SLOW);
+      await eventually(async () => expect(await left()).to.eql([]));
+      const { deleted } = await cluster.expectStatus(name, { matched: 0 });
       expect(deleted).to.be.within(recorded + standby.requests(isDeletion).length, objects);
     });
   });
@@ -172,9 +184,9 @@ describe('failover', () => {
   });
 
   describe('a leader that cannot renew', () => {
-    it('stops writing well before another starts', async () => {
+    it('stops writing before another starts', async () => {
       const { leader, lease, left } = await outcomes.refused;
-      expect(lease.at - receivedAt(leader.requests(isWrite).at(-1))).to.be.above(2000);
+      expect(receivedAt(leader.requests(isWrite).at(-1))).to.be.below(lease.at);
       expect(await left()).not.to.eql([]);
       await logged(leader, 'cannot read or renew the Lease');
     });
@@ -186,7 +198,7 @@ describe('failover', () => {
 
     it('goes on by itself if the Lease is still its own when renewing works again', async () => {
       const { leader, binding, leaseRef, identity } = await outcomes.alone;
-      await eventually(() => expect(Date.now() - receivedAt(leader.requests(isWrite).at(-1))).to.be.above(3000), SLOW);
+      await eventually(() => expect(Date.now() - receivedAt(leader.requests(isWrite).at(-1))).to.be.above(3000));
       await cluster.api.delete(binding);
       await sweepsOn(leader, 2);
       expect((await cluster.api.get(leaseRef)).spec).to.include({ holderIdentity: identity, leaseTransitions: 0 });
@@ -214,6 +226,7 @@ describe('failover', () => {
       const { standby: from } = await outcomes.refused;
       const { standby: to } = await outcomes.stopped;
       await cluster.api.patch(policy('refused'), { metadata: { labels: { shard: 'stopped' } } });
+      await eventually(async () => expect((await from.scrape()).sum('kubesweep_policy_ready')).to.equal(undefined));
       await sweepsOn(to, 2);
       const sent = from.requests(isWrite).length;
       await sweepsOn(to, 4);

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { ago, configMap, gadget, kinds, namespace, widget } from '../support/fixtures.ts';
-import { briskScene } from '../support/scene.ts';
+import { scene } from '../support/scene.ts';
 import { consistently, eventually } from '../support/wait.ts';
 
 const HALTED = { 'Ready.status': 'False', 'Ready.reason': 'Halted' };
@@ -21,7 +21,7 @@ describe('guard rails', () => {
 
   describe('limits.deletesPerMinute', () => {
     it('keeps one pace over all of its kinds, with no burst at the start', async () => {
-      const s = await briskScene(cluster, 'pace');
+      const s = await scene(cluster, { prefix: 'pace' });
       await cluster.api.createAll(['a', 'b', 'c', 'd'].flatMap((name) => [widget(s.ns, name), gadget(s.ns, name)]));
       const start = Date.now();
       await s.apply({ targets: [kinds.Widget, kinds.Gadget], ttl: '0s', limits: { deletesPerMinute: 120 } });
@@ -32,19 +32,24 @@ describe('guard rails', () => {
     });
 
     it("does not let one policy's backlog hold up another policy", async () => {
-      const [slow, busy, other] = await Promise.all(['slow', 'busy', 'other'].map((name) => briskScene(cluster, name)));
+      const [slow, busy, other] = await Promise.all(
+        ['slow', 'busy', 'other'].map((name) => scene(cluster, { prefix: name })),
+      );
       await Promise.all([slow.addMany('w', 20), busy.addMany('w', 800)]);
+      const start = Date.now();
       await slow.apply({ ttl: '0s', limits: { deletesPerMinute: 1 } });
       await other.apply({ ttl: '0s' });
       await other.status(ACTIVE);
       await busy.apply({ ttl: '0s' });
-      await eventually(() => expect(busy.writes()).not.to.eql([]));
+      await eventually(() => expect(busy.logs('deletion accepted')).not.to.eql([]));
 
-      await other.add({ urgent: {} });
-      await busy.status({ deleted: 800 }, { timeout: 60_000 });
+      await cluster.operator.frozenDuring(() => other.add({ urgent: {} }));
+      await busy.status({ deleted: 800 });
+      await other.status({ deleted: 1 });
       const [urgent] = other.writes().map(receivedAt);
       expect(busy.writes().filter((write) => receivedAt(write) > urgent).length, 'overtaken').to.be.above(100);
-      expect((await cluster.status(slow.ns)).due).to.be.within(17, 19);
+      const { due } = await cluster.status(slow.ns);
+      expect(20 - due, 'one a minute').to.be.within(1, 1 + (Date.now() - start) / 60_000);
     });
   });
 
@@ -52,7 +57,7 @@ describe('guard rails', () => {
     const halting = { ttl: '0s', limits: { haltAbove: 3 } };
 
     it('counts over all targets, touches none while above, and goes on by itself at the limit', async () => {
-      const s = await briskScene(cluster, 'halt');
+      const s = await scene(cluster, { prefix: 'halt' });
       const keep = { annotations: { 'kubesweep.io/keep': 'true' } };
       const [first] = await s.add({ a: {}, b: {}, kept: keep, later: { annotations: { 'janitor/ttl': '1d' } } });
       await cluster.api.createAll([gadget(s.ns, 'c'), gadget(s.ns, 'd')]);
@@ -67,11 +72,11 @@ describe('guard rails', () => {
     });
 
     it('lets one backlog through on sweep-now, and halts again at the next', async () => {
-      const s = await briskScene(cluster, 'pardon');
+      const s = await scene(cluster, { prefix: 'pardon' });
       // The namespace's label makes a whole batch due in one step, once a report shows that all of it has arrived.
       const label = (sweep) => cluster.api.patch(namespace(s.ns), { metadata: { labels: { sweep } } });
       await s.apply({ ...halting, namespaceSelector: { matchLabels: { sweep: 'yes' } } });
-      const seen = await briskScene(cluster, 'seen');
+      const seen = await scene(cluster, { prefix: 'seen' });
       await seen.apply({ namespaces: [s.ns] });
 
       await s.add({ lasting: { annotations: { 'kubesweep.io/ttl': 'forever' } } });
@@ -92,7 +97,7 @@ describe('guard rails', () => {
     });
 
     it('is not lifted by a sweep-now that came with the policy, or with the edit that halts it', async () => {
-      const s = await briskScene(cluster, 'early');
+      const s = await scene(cluster, { prefix: 'early' });
       const request = (value) => ({ annotations: { 'kubesweep.io/sweep-now': value } });
       await s.addMany('w', 4);
       await s.apply(halting, request('1'));
@@ -103,7 +108,7 @@ describe('guard rails', () => {
     });
 
     it('counts and holds back releases too', async () => {
-      const s = await briskScene(cluster, 'releases');
+      const s = await scene(cluster, { prefix: 'releases' });
       await s.addMany('live', 2);
       for (const held of await s.addMany('held', 2, { finalizers: ['example.com/dead'] })) {
         await cluster.api.delete(held);
@@ -116,7 +121,7 @@ describe('guard rails', () => {
     });
 
     it('counts objects whose DELETE is refused', async () => {
-      const s = await briskScene(cluster, 'refused');
+      const s = await scene(cluster, { prefix: 'refused' });
       const targets = [kinds.ConfigMap, kinds.Widget];
       // The rights of a report: to see ConfigMaps, and not to delete them.
       await cluster.grant(await s.apply({ targets }));
@@ -128,7 +133,7 @@ describe('guard rails', () => {
     });
 
     it('says in a dry run that it would halt', async () => {
-      const s = await briskScene(cluster, 'rehearsal');
+      const s = await scene(cluster, { prefix: 'rehearsal' });
       await s.addMany('w', 4);
       await s.apply({ ...halting, dryRun: true });
       const { Ready } = await s.status({ 'Ready.reason': 'DryRun', due: 4 });
@@ -144,7 +149,7 @@ describe('guard rails', () => {
 
     before(async () => {
       [scheduled, warned, fought] = await Promise.all(
-        ['scheduled', 'warned', 'fought'].map((name) => briskScene(cluster, name)),
+        ['scheduled', 'warned', 'fought'].map((name) => scene(cluster, { prefix: name })),
       );
     });
 
@@ -159,7 +164,7 @@ describe('guard rails', () => {
     });
 
     it('warns of the sweep that will delete an object, not of its deadline, under a schedule', async () => {
-      const s = await briskScene(cluster, 'yearly');
+      const s = await scene(cluster, { prefix: 'yearly' });
       await s.add({ near: { annotations: { 'kubesweep.io/expires': '2090-06-01' } } });
       await s.apply({ trustMarks: ['kubesweep'], schedule: '@yearly', warnBefore: '5000w' });
       await eventually(async () => expect((await warnings(s))[0].message).to.include('at 2091-01-01T00:00:00Z'));

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { ago, kinds, ownedBy, widget } from '../support/fixtures.ts';
-import { briskScene } from '../support/scene.ts';
+import { scene } from '../support/scene.ts';
 import { eventually } from '../support/wait.ts';
 
 const HOUR = 3600;
@@ -14,7 +14,7 @@ describe('the policy language', () => {
 
   describe('where and jmespath', () => {
     it('sees the real kind and apiVersion of an object of which only metadata is fetched', async () => {
-      const s = await briskScene(cluster, 'head');
+      const s = await scene(cluster, { prefix: 'head' });
       await s.add({ 'tmp-1': {}, other: {} });
       const where = `object.kind == 'Widget' && object.apiVersion == 'example.com/v1' && object.metadata.name.matches('^tmp-')`;
       await s.apply({ where, ttl: '0s' });
@@ -24,7 +24,7 @@ describe('the policy language', () => {
 
     for (const expression of [{ where: 'object.?spec.?size.orValue(0) > 2' }, { jmespath: 'spec.size > `2`' }]) {
       it(`deletes what ${Object.keys(expression)} selects, and judges an object again when it changes`, async () => {
-        const s = await briskScene(cluster, 'select');
+        const s = await scene(cluster, { prefix: 'select' });
         const [, growing] = await s.add({ big: { spec: { size: 3 } }, growing: { spec: { size: 2 } }, bare: {} });
         await s.apply({ ...expression, ttl: '0s' });
         await s.status({ deleted: 1, matched: 0 });
@@ -35,7 +35,7 @@ describe('the policy language', () => {
     }
 
     it('refuses a faulty expression with its position, and recovers when it is mended', async () => {
-      const s = await briskScene(cluster, 'faulty');
+      const s = await scene(cluster, { prefix: 'faulty' });
       await s.add({ a: {} });
       for (const [expression, message] of [
         [{ where: 'true &&\n  object.spec ==' }, /^spec\.where: .* at line 2, column \d+/],
@@ -52,7 +52,7 @@ describe('the policy language', () => {
     });
 
     it('keeps the objects on which an expression is too costly, while another policy goes on', async () => {
-      const [costly, other] = [await briskScene(cluster, 'costly'), await briskScene(cluster, 'other')];
+      const [costly, other] = [await scene(cluster, { prefix: 'costly' }), await scene(cluster, { prefix: 'other' })];
       await costly.addMany('w', 20, { spec: { items: Array.from({ length: 5000 }, (_, index) => index) } });
       await other.add({ a: {} });
       await costly.apply({ where: 'object.spec.items.all(a, object.spec.items.all(b, a + b >= 0))', ttl: '0s' });
@@ -65,7 +65,7 @@ describe('the policy language', () => {
 
   describe('keepLast', () => {
     it('ranks again as members come and go, and gives no place to one without a clock', async () => {
-      const s = await briskScene(cluster, 'last');
+      const s = await scene(cluster, { prefix: 'last' });
       // Created newest first, so that neither creation nor name gives the right order.
       await s.add({ a: finished(1), b: finished(2), c: finished(3), running: {} });
       const spec = { since: 'completion', ttl: '0s', keepLast: { count: 2 } };
@@ -81,7 +81,7 @@ describe('the policy language', () => {
     });
 
     it('gives no place to a terminating object', async () => {
-      const s = await briskScene(cluster, 'ending');
+      const s = await scene(cluster, { prefix: 'ending' });
       const [newest] = await s.add({ a: finished(1, { finalizers: ['example.com/slow'] }), b: finished(2) });
       await cluster.api.delete(newest);
       await s.apply({ since: 'completion', ttl: '0s', keepLast: { count: 1 } });
@@ -89,7 +89,10 @@ describe('the policy language', () => {
     });
 
     it('counts each namespace, and each owner, apart, and keeps what has no owner', async () => {
-      const [s, elsewhere] = [await briskScene(cluster, 'groups'), await briskScene(cluster, 'elsewhere')];
+      const [s, elsewhere] = [
+        await scene(cluster, { prefix: 'groups' }),
+        await scene(cluster, { prefix: 'elsewhere' }),
+      ];
       const [x, y] = (await s.add({ x: {}, y: {} })).map((owner) => ({ ownerReferences: [ownedBy(owner)] }));
       await s.add({ x1: finished(1, x), x2: finished(2, x), y3: finished(3, y), loose: finished(4) });
       await elsewhere.add({ alone: finished(9) });
@@ -107,7 +110,7 @@ describe('the policy language', () => {
 
   describe('marks', () => {
     it("acts on Kyverno's label only once it is trusted", async () => {
-      const s = await briskScene(cluster, 'kyverno');
+      const s = await scene(cluster, { prefix: 'kyverno' });
       const label = (value) => ({ labels: { 'cleanup.kyverno.io/ttl': value } });
       await s.add({
         time: label('2020-01-05T100000Z'),
@@ -123,7 +126,7 @@ describe('the policy language', () => {
     });
 
     it('lets a renewal postpone a deletion, and never hasten one', async () => {
-      const s = await briskScene(cluster, 'renewed');
+      const s = await scene(cluster, { prefix: 'renewed' });
       const renewed = (hours) => marked('kubesweep.io/renewed', ago(hours * HOUR));
       await s.add({
         fresh: finished(5, renewed(1)),
@@ -136,7 +139,7 @@ describe('the policy language', () => {
     });
 
     it('reads marks as people type them', async () => {
-      const s = await briskScene(cluster, 'typed');
+      const s = await scene(cluster, { prefix: 'typed' });
       const ttl = (value) => finished(3, marked('kubesweep.io/ttl', value));
       await s.add({ a: ttl('2 Hours'), b: ttl(' 1h 30m '), c: ttl('7D'), d: ttl('Forever'), e: finished(3) });
       await s.apply({ since: 'completion', trustMarks: ['kubesweep'] });
@@ -147,7 +150,7 @@ describe('the policy language', () => {
 
   describe('bad input', () => {
     it('keeps what cannot be read, logs each cause once, and deletes it when it is mended', async () => {
-      const s = await briskScene(cluster, 'bad');
+      const s = await scene(cluster, { prefix: 'bad' });
       const causes = {
         months: [finished(1, marked('kubesweep.io/ttl', '1M')), 'kubesweep.io/ttl is "1M"'],
         zoneless: [finished(1, marked('kubesweep.io/expires', '2020-01-05T10:00:00')), 'kubesweep.io/expires is'],
@@ -162,7 +165,7 @@ describe('the policy language', () => {
 
       for (const object of objects) await s.annotate(object, { touched: 'yes' });
       // A new policy on the kind has it listed again.
-      const neighbour = await briskScene(cluster, 'neighbour');
+      const neighbour = await scene(cluster, { prefix: 'neighbour' });
       await neighbour.apply({ ttl: '1d' });
       await neighbour.status({ 'Ready.reason': 'Active' });
       await s.annotate(objects[0], { 'kubesweep.io/ttl': '1m' });
@@ -175,7 +178,7 @@ describe('the policy language', () => {
     });
 
     it('neither deletes nor releases an object that an expression fails on, and shows none of its data', async () => {
-      const s = await briskScene(cluster, 'doubt');
+      const s = await scene(cluster, { prefix: 'doubt' });
       const finalizers = ['example.com/dead'];
       const [, doubtful, sure] = await s.add({
         live: { spec: { size: 'swordfish' } },
@@ -196,7 +199,7 @@ describe('the policy language', () => {
 
   describe('includeGitOpsManaged', () => {
     it('keeps what Argo CD or Flux manages until it is set, but not what copied a tracking id', async () => {
-      const s = await briskScene(cluster, 'gitops');
+      const s = await scene(cluster, { prefix: 'gitops' });
       const tracked = marked('argocd.argoproj.io/tracking-id', `shop:example.com/Widget:${s.ns}/argo`);
       await s.add({
         argo: tracked,
@@ -214,7 +217,7 @@ describe('the policy language', () => {
     });
 
     it('is not needed to release a managed object that is already terminating', async () => {
-      const s = await briskScene(cluster, 'pruned');
+      const s = await scene(cluster, { prefix: 'pruned' });
       const labels = { 'kustomize.toolkit.fluxcd.io/name': 'apps' };
       const [pruned] = await s.add({ pruned: { labels, finalizers: ['example.com/dead'] } });
       await cluster.api.delete(pruned);

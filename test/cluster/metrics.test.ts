@@ -31,7 +31,7 @@ describe('metrics and probes', () => {
     await cluster.enforce('idle', { targets, namespaces: ['nowhere'], ttl: '1d' });
     await cluster.api.apply(policy('lost', { targets: [{ apiVersion: 'example.com/v1', kind: 'Missing' }] }));
     const settled = { deleted: 4, finalizersRemoved: 1, stuck: 1, kept: 1, waiting: 1, matched: 3 };
-    status = await cluster.expectStatus('busy', settled, { timeout: 30_000 });
+    status = await cluster.expectStatus('busy', settled);
     await cluster.expectStatus('idle', { 'Ready.reason': 'Active' });
     await cluster.expectStatus('lost', { 'Ready.reason': 'TargetNotFound' });
   });
@@ -137,7 +137,7 @@ describe('metrics and probes', () => {
     it('a process that has never reached it is live, and not ready until it does', async () => {
       expect([await newcomer.probe('/healthz'), await newcomer.probe('/readyz')]).to.eql([200, 503]);
       await cluster.startApiServer();
-      await eventually(async () => expect(await newcomer.probe('/readyz')).to.equal(200), { timeout: 40_000 });
+      await eventually(async () => expect(await newcomer.probe('/readyz')).to.equal(200));
     });
   });
 });

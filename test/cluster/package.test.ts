@@ -12,9 +12,7 @@ import { run, spawnTracked, temporaryFolder } from '../support/processes.ts';
 const UNTRACKED = ['.git', 'node_modules', 'dist', 'coverage', '.cache'];
 const { version } = JSON.parse(readFileSync(`${root}package.json`, 'utf8'));
 
-describe('what is shipped', function () {
-  // Two of these install the dependencies, from npm's cache if they are there.
-  this.timeout(240_000);
+describe('what is shipped', () => {
   const cluster = useCluster();
   let scratch;
 
@@ -36,7 +34,7 @@ describe('what is shipped', function () {
     await cluster.enforce(ns, { targets: [kinds.ConfigMap], namespaces: [ns], names: ['tmp-*'], ttl: '0s' });
     const isolated = { PATH: process.env.PATH, HOME: '/nonexistent', KUBECONFIG: cluster.account.kubeconfig };
     const operator = spawnTracked(command, args, { cwd: '/', env: isolated, stdio: 'ignore' });
-    await cluster.expectStatus(ns, { deleted: 1, matched: 0 }, { timeout: 30_000 }).finally(operator.stop);
+    await cluster.expectStatus(ns, { deleted: 1, matched: 0 }).finally(operator.stop);
     expect(await operator.exited).to.include({ code: 0 });
     expect(await cluster.names(kinds.ConfigMap, ns)).to.eql(['settings']);
   }

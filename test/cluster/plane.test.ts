@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { collectorCaughtUp } from '../support/collector.ts';
 import { startEtcd } from '../support/components.ts';
 import { onFreePort } from '../support/daemon.ts';
 import { startPlane } from '../support/plane.ts';
@@ -39,6 +40,7 @@ describe('the control plane', () => {
     const owner = await plane.api.create({ apiVersion: 'example.com/v1', kind: 'Widget', metadata: { name } });
     const ownerReferences = [{ apiVersion: owner.apiVersion, kind: owner.kind, name, uid: owner.metadata.uid }];
     const dependent = await plane.api.create(configMap(name, { ownerReferences }));
+    await collectorCaughtUp(plane.api, dependent);
     await plane.api.delete(owner, { propagationPolicy: 'Foreground' });
     await eventually(async () => expect(await plane.api.get(owner)).to.equal(undefined));
     expect(await plane.api.get(dependent)).to.equal(undefined);

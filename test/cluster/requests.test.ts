@@ -5,19 +5,18 @@ import { logged } from '../support/logged.ts';
 import { startProxy } from '../support/proxy.ts';
 import { consistently, eventually } from '../support/wait.ts';
 
-const SLOW = { timeout: 60_000 };
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 describe('what the operator asks of the API server', () => {
   const cluster = useCluster();
   // The audit log does not show which form of an object was asked for.
-  let proxy;
+  let proxy, operator;
 
   before(async () => {
     const targets = [kinds.ConfigMap, kinds.Widget, kinds.Gadget];
     await cluster.grant(policy('rights', { targets, namespaces: ['*'], ttl: '0s' }));
     proxy = await startProxy(cluster);
-    const operator = cluster.startOperator(['--max-deletes-per-second', '0'], { kubeconfig: proxy.kubeconfig });
+    operator = cluster.startOperator(['--max-deletes-per-second', '0'], { kubeconfig: proxy.kubeconfig });
     await logged(operator, 'watching policies');
   });
   after(() => proxy?.stop());
@@ -34,7 +33,7 @@ describe('what the operator asks of the API server', () => {
     await cluster.api.createAll(times(1000, (index) => configMap(ns, `old-${index}`)));
     const requests = fromNow();
     await cluster.api.create(policy('backlog', { targets: [kinds.ConfigMap], namespaces: [ns], ttl: '0s' }));
-    await cluster.expectStatus('backlog', { deleted: 1000 }, SLOW);
+    await cluster.expectStatus('backlog', { deleted: 1000 });
 
     const deletes = requests({ verb: 'delete' });
     expect(deletes).to.have.length(1000);
@@ -80,11 +79,12 @@ describe('what the operator asks of the API server', () => {
     await cluster.api.createAll(times(10, (index) => gadget(ns, `g-${index}`)));
     const requests = fromNow();
     const spec = (index) => ({ targets: [kinds.Gadget], namespaces: [ns], ttl: `${index + 1}d` });
-    await cluster.api.createAll(times(200, (index) => policy(`many-${index}`, spec(index), { labels: { many: '' } })));
+    const policies = times(200, (index) => policy(`many-${index}`, spec(index), { labels: { many: '' } }));
+    await operator.frozenDuring(() => cluster.api.createAll(policies));
     await eventually(async () => {
       const stored = await cluster.api.list(policy('any'), { labelSelector: 'many' });
       expect(stored.filter(({ status }) => status?.waiting === 10)).to.have.length(200);
-    }, SLOW);
+    });
 
     expect(requests({ verb: 'list', resource: 'gadgets' }).length).to.be.within(1, 5);
     await eventually(() => expect(proxy.open({ verb: 'watch', resource: 'gadgets' })).to.have.length(1));
@@ -92,7 +92,12 @@ describe('what the operator asks of the API server', () => {
 
   it('at rest, lists nothing and writes nothing, even as its watches are renewed', async () => {
     const isWork = ({ verb }) => !['watch', 'discover'].includes(verb);
-    await eventually(() => expect(performance.now() - proxy.requests(isWork).at(-1).at).to.be.above(3000), SLOW);
+    // The first test's sweep is told of in an event, which may come a minute after an earlier one.
+    await eventually(async () => {
+      const events = await cluster.api.list({ apiVersion: 'v1', kind: 'Event' }, { fieldSelector: 'reason=Swept' });
+      expect(events.reduce((sum, { message }) => sum + Number(/\d+/.exec(message)), 0)).to.equal(1000);
+    });
+    await eventually(() => expect(performance.now() - proxy.requests(isWork).at(-1).at).to.be.above(3000));
     const requests = fromNow();
     const watches = proxy.open({ verb: 'watch' });
     // As the server does when a watch's time is up.

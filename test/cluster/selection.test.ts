@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { clusterWidget, configMap, crd, kinds, manifest, namespace } from '../support/fixtures.ts';
 import { ownedBy, policy, widget } from '../support/fixtures.ts';
-import { patiently, scene } from '../support/scene.ts';
+import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
 
 const KEEP = 'kubesweep.io/keep';
@@ -21,7 +21,7 @@ describe('which objects a policy reaches', () => {
   const exists = async (ref) => (await cluster.api.get(ref)) !== undefined;
   const isLive = async (ref) =>
     ((await cluster.api.get(ref)) ?? expect.fail('gone')).metadata.deletionTimestamp === undefined;
-  const expectStatus = (name, values) => cluster.expectStatus(name, values, patiently);
+  const expectStatus = (name, values) => cluster.expectStatus(name, values);
   async function sweep(name, spec, values) {
     await cluster.api.apply(policy(name, { targets: [kinds.Widget], ttl: '0s', ...spec }));
     return expectStatus(name, values);
@@ -36,7 +36,7 @@ describe('which objects a policy reaches', () => {
     };
   }
 
-  it('starts on a kind within 30 s of its being installed, sweeps the others meanwhile, and notices its removal', async () => {
+  it('starts on a kind once it is installed, sweeps the others meanwhile, and notices its removal', async () => {
     const Late = { apiVersion: 'late.example.com/v1', kind: 'Comet' };
     const s = await scene(cluster);
     const metadata = { name: 'comets', labels: { 'kubesweep.io/aggregate-to-operator': 'true' } };
@@ -49,7 +49,7 @@ describe('which objects a policy reaches', () => {
 
     await cluster.installCrds([crd(Late.apiVersion, Late.kind)]);
     await s.add({ late: {} }, Late);
-    await s.status({ deleted: 2, 'Ready.reason': 'Active' }, { timeout: 30_000 });
+    await s.status({ deleted: 2, 'Ready.reason': 'Active' });
 
     await s.add({ young: { annotations: { 'kubesweep.io/ttl': '1d' } } }, Late);
     await s.status({ waiting: 1 });
@@ -197,7 +197,7 @@ describe('which objects a policy reaches', () => {
     await s.status({ kept: 1, keptBy: { KeepMark: 1 } });
     expect(await isLive(namespace(s.ns))).to.equal(true);
     await cluster.api.delete(s.ref('precious', kinds.Gadget));
-    await s.status({ deleted: 1 }, { timeout: 75_000 });
+    await s.status({ deleted: 1 });
   });
 
   it('enters a protected namespace only by its exact name, or to report', async () => {

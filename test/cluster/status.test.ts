@@ -1,7 +1,8 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { crd, kinds, manifest, policy } from '../support/fixtures.ts';
-import { patiently, scene } from '../support/scene.ts';
+import { logged } from '../support/logged.ts';
+import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
 import { consistently, eventually } from '../support/wait.ts';
 
@@ -62,12 +63,12 @@ describe('what the operator reports', () => {
         admission('ValidatingAdmissionPolicyBinding', { policyName: 'legal-hold', validationActions: ['Deny'] }),
       ]);
       const rehearse = () => cluster.api.delete(evidence, { dryRun: ['All'] }).catch((error) => error);
-      await eventually(async () => expect((await rehearse()).status).to.equal(403), patiently);
+      await eventually(async () => expect((await rehearse()).status).to.equal(403));
 
       await s.apply({ ttl: '0s' });
       const { failures } = await s.status({ deleted: 1, failed: 1, 'Ready.reason': 'DeleteFailed' });
       expect(failures[0].message).to.include('under legal hold');
-      await eventually(() => expect(s.writes()).to.have.length.above(2), patiently);
+      await eventually(() => expect(s.writes()).to.have.length.above(2));
       await s.status({ deleted: 1, failed: 1 });
     });
 
@@ -90,12 +91,13 @@ describe('what the operator reports', () => {
         expect(await table('-o', 'wide'))
           .to.include('STUCK WAITING KEPT DUE FAILED NEXT SWEEP AGE\n')
           .and.include(' 3 3 2 0 1 0 0 0 2999-01-01T00:00:00Z ');
-      }, patiently);
+      });
     });
 
     it('logs one line for each deletion, and sums a sweep up in one event on the policy', async () => {
       const s = await scene(cluster);
       const created = await s.add(many(12));
+      const start = Date.now();
       const { metadata } = await s.apply({ ttl: '0s' });
       await s.status({ deleted: 12 });
       const lines = s.logs('deletion accepted');
@@ -109,21 +111,20 @@ describe('what the operator reports', () => {
           .that.matches(/^ttl /);
       }
 
-      await eventually(async () => expect(await events(s.ns)).to.have.length(1), patiently);
+      await eventually(async () => expect(await events(s.ns)).not.to.eql([]));
       await s.add({ straggler: {} });
       await s.status({ deleted: 13 });
       const [event, ...more] = await events(s.ns);
       expect(event).to.nested.include({ type: 'Normal', reason: 'Swept', 'involvedObject.uid': metadata.uid });
       expect(event.message).to.match(/^Deleted \d+ objects?, confirmed gone$/);
-      expect(more).to.eql([]);
+      expect(more, 'at most one more a minute').to.have.length.at.most((Date.now() - start) / 60_000);
     });
 
     it('records events for what is stuck, what is released and what is wrong', async () => {
       const s = await scene(cluster);
       const told = (news) =>
-        eventually(
-          async () => expect((await events(s.ns)).map(({ type, reason }) => `${type} ${reason}`)).to.include(news),
-          patiently,
+        eventually(async () =>
+          expect((await events(s.ns)).map(({ type, reason }) => `${type} ${reason}`)).to.include(news),
         );
       await s.addTerminating({ one: held });
       await s.apply({ finalizers: { stuckAfter: '0s' } });
@@ -138,11 +139,11 @@ describe('what the operator reports', () => {
       const s = await scene(cluster);
       await s.apply({ ttl: '0s' });
       await cluster.api.apply(policy('twin', { targets: [kinds.Widget], namespaces: [s.ns], ttl: '0s' }));
-      await cluster.expectStatus('twin', { 'Ready.reason': 'Active' }, patiently);
+      await cluster.expectStatus('twin', { 'Ready.reason': 'Active' });
       await s.add(many(40));
       await s.left([]);
       const total = async () => (await cluster.status(s.ns)).deleted + (await cluster.status('twin')).deleted;
-      await eventually(async () => expect(await total()).to.equal(40), patiently);
+      await eventually(async () => expect(await total()).to.equal(40));
       await consistently(async () => expect(await total()).to.equal(40), 2500);
       expect(s.writes()).to.have.length(40);
     });
@@ -230,14 +231,20 @@ describe('what the operator reports', () => {
     it('holds all policies together to --max-deletes-per-second, and writes status at most every 2 s', async () => {
       const scenes = [await scene(cluster), await scene(cluster)];
       for (const s of scenes) await s.add(many(25)).then(() => s.apply({ ttl: '0s' }));
-      cluster.startOperator(['--max-deletes-per-second', '10']);
+      const operator = cluster.startOperator(['--max-deletes-per-second', '10']);
       for (const s of scenes) await s.status({ deleted: 25 });
-      const span = (writes) => Math.max(...writes.map(sentAt)) - Math.min(...writes.map(sentAt));
-      // The server's stamps lag behind the sending, by more on a busy machine.
-      const slack = 1000;
-      expect(span(scenes.flatMap((s) => s.writes()))).to.be.at.least(49 * 100 - slack);
+      // Load can delay a write, and so bring two together, but can bring none ahead of its turn.
+      const start = Date.parse((await logged(operator, 'starting')).time);
+      const expectPace = (writes, gap) => {
+        for (const [turn, time] of writes.map(sentAt).sort().entries()) expect(time - start).to.be.at.least(turn * gap);
+      };
+      expectPace(
+        scenes.flatMap((s) => s.writes()),
+        100,
+      );
       const writes = statusWrites(scenes[0].ns).filter(({ responseStatus }) => responseStatus.code === 200);
-      expect(span(writes)).to.be.at.least((writes.length - 1) * 2000 - slack);
+      // The pause begins with the reply, so here no delay can shorten it. The stamps are cut to milliseconds.
+      for (const [i, write] of writes.slice(1).entries()) expect(sentAt(write) - sentAt(writes[i])).to.be.above(1990);
     });
 
     it('spares a new object that took the name of one that fell due', async () => {

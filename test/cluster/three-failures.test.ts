@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
+import { collectorCaughtUp } from '../support/collector.ts';
 import { gadget, job, kinds, namespace, ownedBy, widget } from '../support/fixtures.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -12,6 +13,7 @@ describe('the three failures that kubesweep exists for', () => {
     const annotations = { 'janitor/ttl': '1s' };
     const [held] = await api.createAll(Array.from({ length: 31 }, (_, i) => widget(ns, `w-${i}`, { annotations })));
     await api.create(gadget(ns, 'part', { finalizers: ['example.com/dead'], ownerReferences: [ownedBy(held)] }));
+    await collectorCaughtUp(api, kinds.Gadget);
     await api.delete(held, { propagationPolicy: 'Foreground' });
 
     const spec = {
@@ -35,19 +37,13 @@ describe('the three failures that kubesweep exists for', () => {
     await cluster.api.create(widget(ns, 'claim', { finalizers: ['example.com/dead'] }));
     const spec = { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', finalizers: { stuckAfter: '2s' } };
     await cluster.enforce('previews', spec);
-    await cluster.expectStatus(
-      'previews',
-      {
-        ...{ deleted: 0, stuck: 1, 'stuckObjects[0].reason': 'Contents' },
-        'stuckObjects[0].blockers': [
-          { ...kinds.Widget, namespace: ns, name: 'claim', finalizers: ['example.com/dead'] },
-        ],
-      },
-      { timeout: 30_000 },
-    );
+    await cluster.expectStatus('previews', {
+      ...{ deleted: 0, stuck: 1, 'stuckObjects[0].reason': 'Contents' },
+      'stuckObjects[0].blockers': [{ ...kinds.Widget, namespace: ns, name: 'claim', finalizers: ['example.com/dead'] }],
+    });
 
     await cluster.enforce('previews', { ...spec, finalizers: { remove: [{ name: 'example.com/dead', after: '1s' }] } });
-    await cluster.expectStatus('previews', { deleted: 1, finalizersRemoved: 1, matched: 0 }, { timeout: 30_000 });
+    await cluster.expectStatus('previews', { deleted: 1, finalizersRemoved: 1, matched: 0 });
     expect(await cluster.api.get(namespace(ns))).to.equal(undefined);
   });
 

@@ -1,9 +1,10 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
+import { precede } from '../support/faults/faults.ts';
 import { ago, job, kinds, podSpec, policy } from '../support/fixtures.ts';
-import { patiently, scene } from '../support/scene.ts';
+import { startProxy } from '../support/proxy.ts';
+import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
-import { eventually } from '../support/wait.ts';
 import { workloads } from '../support/workloads.ts';
 
 const MINUTE = 60;
@@ -25,6 +26,7 @@ function tickIn(seconds, zoneOffsetMinutes = 0) {
 describe('when an object falls due', () => {
   const cluster = useCluster();
   const whileDown = {};
+  let proxy;
 
   /** Leaves a policy as an operator would have that stopped before this tick. */
   async function missTick(secondsAgo) {
@@ -44,18 +46,27 @@ describe('when an object falls due', () => {
     whileDown.expired = await scene(cluster);
     await whileDown.expired.add({ old: { status: { finishedAt: ago(30 * DAY) } } });
     await whileDown.expired.apply({ ttl: '1w', since: 'completion' });
-    cluster.startOperator();
+    proxy = await startProxy(cluster);
+    cluster.startOperator([], { kubeconfig: proxy.kubeconfig });
   });
   const it = together();
+  after(() => proxy?.stop());
   const sweep = async (plot) => (await scene(cluster)).sweep(plot);
 
-  it("sweeps at the schedule's tick in its time zone, not before, and plans the next", async () => {
+  /** A policy that the operator has taken up before its tick. If the tick came first, another gets more notice. */
+  async function awaitingTick(seconds) {
     const s = await scene(cluster);
     await s.add({ old: {} });
     // Nepal is 5:45 ahead of UTC all year.
-    const tick = tickIn(10, 5 * 60 + 45);
+    const tick = tickIn(seconds, 5 * 60 + 45);
     await s.apply({ ttl: '0s', schedule: tick.schedule, timeZone: 'Asia/Kathmandu' });
-    const { lastSweepTime } = await s.status({ deleted: 1, nextSweepTime: tick.dayAfter }, { timeout: 100_000 });
+    await s.status({ 'Ready.reason': 'Active' });
+    return Date.now() < tick.at ? { s, tick } : awaitingTick(2 * seconds);
+  }
+
+  it("sweeps at the schedule's tick in its time zone, not before, and plans the next", async () => {
+    const { s, tick } = await awaitingTick(10);
+    const { lastSweepTime } = await s.status({ deleted: 1, nextSweepTime: tick.dayAfter });
     expect(sentAt(s.writes()[0])).to.be.at.least(tick.at);
     expect(Date.parse(lastSweepTime)).to.be.at.least(tick.at);
   });
@@ -93,15 +104,21 @@ describe('when an object falls due', () => {
     const s = await scene(cluster);
     const created = await s.add({ a: {}, b: {}, c: {}, d: {}, e: {}, f: {} });
     const spec = { ttl: '0s', schedule: tickIn(6 * HOUR).schedule, limits: { deletesPerMinute: 30 } };
-    await s.apply(spec, marked({ 'kubesweep.io/sweep-now': 'go' }));
-    await eventually(() => expect(s.writes()).not.to.eql([]), patiently);
+    let spared, interference;
+    async function interfere(first) {
+      const [last, changed] = created.filter(({ metadata }) => metadata.name !== first.name).reverse();
+      spared = await cluster.api.patch(last, { metadata: marked({ 'kubesweep.io/keep': 'true' }) });
+      await cluster.api.patch(changed, { metadata: marked({ note: 'a new resourceVersion' }) });
+      await cluster.api.apply(policy('newcomer', { targets: [kinds.Widget], namespaces: [s.ns] }));
+    }
+    // The first DELETE sets it off, and none arrives before it is done.
+    const isOwn = ({ verb, path }) => verb === 'delete' && path.includes(`/${s.ns}/`);
+    proxy.inject(
+      isOwn,
+      precede((request) => (interference ??= interfere(request))),
+    );
 
-    const [spared, ...changed] = await cluster.api
-      .list({ ...kinds.Widget, namespace: s.ns })
-      .then((left) => left.reverse());
-    await cluster.api.patch(spared, { metadata: marked({ 'kubesweep.io/keep': 'true' }) });
-    await cluster.api.patch(changed[0], { metadata: marked({ note: 'a new resourceVersion' }) });
-    await cluster.api.apply(policy('newcomer', { targets: [kinds.Widget], namespaces: [s.ns] }));
+    await s.apply(spec, marked({ 'kubesweep.io/sweep-now': 'go' }));
     await s.status({ deleted: created.length - 1, kept: 1, due: 0 });
     await s.left([spared.metadata.name]);
   });

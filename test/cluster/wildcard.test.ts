@@ -12,7 +12,7 @@ import {
   policy,
   widget,
 } from '../support/fixtures.ts';
-import { briskScene } from '../support/scene.ts';
+import { scene } from '../support/scene.ts';
 import { eventually } from '../support/wait.ts';
 
 const labels = { temporary: 'yes' };
@@ -35,7 +35,7 @@ describe('policies that reach across kinds', () => {
     before(() => cluster.grantAll([kinds.Widget, kinds.ConfigMap]));
 
     it('the wildcard names the kinds that it may not list, and sweeps the others', async () => {
-      const s = await briskScene(cluster, 'partial');
+      const s = await scene(cluster, { prefix: 'partial' });
       await create(widget(s.ns, 'a', { labels }), configMap(s.ns, 'b', { labels }), gadget(s.ns, 'c', { labels }));
       const applied = await s.apply(everything);
       const { Ready } = await s.status({ deleted: 2, matched: 0, 'Ready.reason': 'Active' });
@@ -58,7 +58,7 @@ describe('policies that reach across kinds', () => {
     });
 
     it('the wildcard leaves Events, cluster-scoped kinds and Owned objects, until their kind is named', async () => {
-      const s = await briskScene(cluster, 'owned');
+      const s = await scene(cluster, { prefix: 'owned' });
       const [owner] = await create(configMap(s.ns, 'owner'), event(s.ns, 'news'), clusterWidget('global', { labels }));
       await s.add({
         child: { labels, ownerReferences: [ownedBy(owner)] },
@@ -76,7 +76,7 @@ describe('policies that reach across kinds', () => {
     });
 
     it('the wildcard follows a kind as it is installed and removed', async () => {
-      const s = await briskScene(cluster, 'follow');
+      const s = await scene(cluster, { prefix: 'follow' });
       const applied = await s.apply(everything);
       await s.status({ matched: 0, 'Ready.reason': 'Active' });
 
@@ -98,7 +98,7 @@ describe('policies that reach across kinds', () => {
       ['versions', (ns, name) => manifest('example.com/v1', 'Gizmo', ns, name), ['example.com/v1', 'example.com/v2']],
     ]) {
       it(`an object that is served under two ${twice} is counted and deleted once`, async () => {
-        const s = await briskScene(cluster, twice);
+        const s = await scene(cluster, { prefix: twice });
         const [{ kind }] = await create(make(s.ns, 'twin'));
         const targets = apiVersions.map((apiVersion) => ({ apiVersion, kind }));
         await s.apply({ targets, ttl: '0s', dryRun: true });
@@ -138,13 +138,13 @@ describe('policies that reach across kinds', () => {
         gadget('pr-declined', 'data', { annotations: { 'kubesweep.io/keep': 'false' } }),
       );
       await cluster.api.apply(policy('previews', { targets: [kinds.Namespace], namespaces: ['pr-*'], ttl: '0s' }));
-      await cluster.expectStatus('previews', { keptBy: { KeepMark: 2 }, due: 0 }, { timeout: 30_000 });
+      await cluster.expectStatus('previews', { keptBy: { KeepMark: 2 }, due: 0 });
       const asked = () =>
         cluster.targetWrites(({ objectRef }) => objectRef.resource === 'namespaces').map((w) => w.objectRef.name);
       expect(asked()).to.eql(['pr-declined']);
 
       await cluster.api.patch(annotated, { metadata: { annotations: null } });
-      await cluster.expectStatus('previews', { keptBy: { KeepMark: 1 }, due: 0 }, { timeout: 45_000 });
+      await cluster.expectStatus('previews', { keptBy: { KeepMark: 1 }, due: 0 });
       expect(asked()).to.eql(['pr-declined', 'pr-annotated']);
     });
   });

@@ -14,13 +14,20 @@ export function kubesweep(args, { kubeconfig, env, ...options } = {}) {
   return run(process.execPath, [program, ...cluster, ...args], { cwd: root, ...options, env: isolated(env) });
 }
 
-/** Starts `kubesweep run`. The process gains `logs`, its parsed log lines, and `output`, all that it printed. */
+/**
+ * Starts `kubesweep run`. The process gains `logs`, its parsed log lines, `output`, all that it printed, and
+ * `frozenDuring(action)`, with which a test can set things up that the operator would otherwise race it for.
+ */
 export function startOperator(kubeconfig, args = [], { env, nodeArgs = [] } = {}) {
   const cluster = kubeconfig ? ['--kubeconfig', kubeconfig] : [];
   const child = spawnTracked(process.execPath, [...nodeArgs, program, 'run', ...cluster, ...args], {
     env: isolated(env),
   });
-  const operator = Object.assign(child, { logs: [], output: '' });
+  async function frozenDuring(action) {
+    child.kill('SIGSTOP');
+    return action().finally(() => child.kill('SIGCONT'));
+  }
+  const operator = Object.assign(child, { logs: [], output: '', frozenDuring });
   for (const input of [child.stdout, child.stderr]) {
     createInterface({ input }).on('line', (line) => {
       operator.output += `${line}\n`;

@@ -2,25 +2,15 @@ import { expect } from 'chai';
 import { kinds, manifest, policy } from './fixtures.ts';
 import { eventually } from './wait.ts';
 
-/** For tests that share an operator: each new policy restarts the streams that the others wait on. */
-export const patiently = { timeout: 45_000 };
-
-const PATIENT = { status: patiently, left: patiently };
-const BRISK = { status: { timeout: 30_000 }, left: { timeout: 15_000 } };
-
 /** A namespace, and a policy of the same name that by default targets the objects of one kind in it. */
-export async function scene(
-  cluster,
-  { kind = kinds.Widget, prefix = 'scene', waits = PATIENT, ...namespaceMetadata } = {},
-) {
+export async function scene(cluster, { kind = kinds.Widget, prefix = 'scene', ...namespaceMetadata } = {}) {
   const { api } = cluster;
   const ns = await cluster.newNamespace(prefix, namespaceMetadata);
   const ref = (name, of = kind, more) => manifest(of.apiVersion, of.kind, ns, name, more);
-  const status = (values, wait = waits.status) => cluster.expectStatus(ns, values, wait);
+  const status = (values) => cluster.expectStatus(ns, values);
   const apply = (spec, more) => api.apply(policy(ns, { targets: [kind], namespaces: [ns], ...spec }, more));
   const add = (objects, of) => api.createAll(Object.entries(objects).map(([name, more]) => ref(name, of, more)));
-  const left = (names, of = kind) =>
-    eventually(async () => expect(await cluster.names(of, ns)).to.have.members(names), waits.left);
+  const left = (names, of = kind) => eventually(async () => expect(await cluster.names(of, ns)).to.have.members(names));
   const annotate = (object, annotations) => api.patch(object, { metadata: { annotations } });
 
   return {
@@ -61,6 +51,3 @@ export async function scene(
     },
   };
 }
-
-/** A scene for tests that run one at a time, and so need less patience. */
-export const briskScene = (cluster, prefix) => scene(cluster, { prefix, waits: BRISK });

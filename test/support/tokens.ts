@@ -28,7 +28,7 @@ export async function newToken(cluster) {
       await cluster.api.delete(anchor);
       const holder = apiClient({ ...cluster, token });
       const isRefused = async () => expect((await holder.request('GET', '/api')).status).to.equal(401);
-      await eventually(isRefused, { timeout: 30_000 }).finally(holder.close);
+      await eventually(isRefused).finally(holder.close);
     },
   };
 }

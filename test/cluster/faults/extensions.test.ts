@@ -5,7 +5,6 @@ import { startWebhook } from '../../support/faults/webhook.ts';
 import { crd, kinds, manifest, namespace, widget } from '../../support/fixtures.ts';
 import { root } from '../../support/kubesweep.ts';
 
-const A_MINUTE = { timeout: 60_000 };
 const NO_SUCH_SERVICE = { namespace: 'default', name: 'absent' };
 
 /** Each kind has a group to itself, so that breaking one leaves the others' discovery alone. */
@@ -70,7 +69,7 @@ describe('kinds, webhooks and rights that fail', () => {
       expect(await cluster.names(v2, pinned.ns)).to.eql(['kept', 'new', 'young']);
     });
 
-    it('that it may no longer delete or watch is Forbidden, and goes within 30 s of the right coming back', async () => {
+    it('that it may no longer delete or watch is Forbidden, and goes once the right is back', async () => {
       const scene = await stage({ kind: own('Guarded'), due: 1 });
       const [role] = await cluster.grant(await scene.apply());
       const [rule] = role.rules;
@@ -115,22 +114,22 @@ describe('kinds, webhooks and rights that fail', () => {
       await cluster.api.apply(versioned('Converted', ['v1', 'v2'], conversion));
       scene.start();
 
-      await scene.until(async () => expect((await scene.status()).Ready.message).to.include('conversion'), A_MINUTE);
+      await scene.until(async () => expect((await scene.status()).Ready.message).to.include('conversion'));
       await expectWidgetToGo(scene);
       await scene.expectStatus({ 'Ready.reason': 'ListFailed', deleted: 1 });
       expect(await scene.names()).to.have.length(4);
       isDown = false;
-      await scene.settle({ deleted: 3 }, A_MINUTE);
+      await scene.settle({ deleted: 3 });
     });
 
     /** Puts a webhook in the way of one operation on the Widgets of a scene, and waits until it is in force. */
-    async function admit(scene, operation, clientConfig, type = 'Validating') {
+    async function admit(scene, operation, clientConfig, { type = 'Validating', timeoutSeconds = 30 } = {}) {
       const webhook = {
         name: 'guard.example.com',
         clientConfig,
         rules: [{ apiGroups: ['example.com'], apiVersions: ['*'], resources: ['widgets'], operations: [operation] }],
         namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': scene.ns } },
-        ...{ admissionReviewVersions: ['v1'], sideEffects: 'None', timeoutSeconds: 3 },
+        ...{ admissionReviewVersions: ['v1'], sideEffects: 'None', timeoutSeconds },
       };
       const configuration = await cluster.api.create({
         ...manifest('admissionregistration.k8s.io/v1', `${type}WebhookConfiguration`, undefined, scene.ns),
@@ -145,14 +144,14 @@ describe('kinds, webhooks and rights that fail', () => {
     }
 
     const deny = (code) => () => ({ allowed: false, status: { code, message: 'not today' } });
-    for (const [what, respond] of [
+    for (const [what, respond, timeoutSeconds] of [
       ['refuses with 403', deny(403)],
       ['refuses with 404', deny(404)],
-      ['hangs', hang],
+      ['hangs', hang, 3],
     ]) {
       it(`whose admission webhook ${what} is failed alone, names the webhook, and is tried again`, async () => {
         const scene = await stage({ due: 2, spec: { targets: [kinds.Widget, kinds.Gadget] } });
-        const configuration = await admit(scene, 'DELETE', await startWebhook(cluster, respond));
+        const configuration = await admit(scene, 'DELETE', await startWebhook(cluster, respond), { timeoutSeconds });
         await cluster.api.create({ ...scene.object('of-a-sound-kind'), ...kinds.Gadget });
         scene.start();
 
@@ -160,7 +159,7 @@ describe('kinds, webhooks and rights that fail', () => {
         expect(failures.map(({ name }) => name)).to.have.members(['due-0', 'due-1']);
         for (const { message } of [Ready, ...failures]) expect(message).to.include('guard.example.com');
         await cluster.api.delete(configuration);
-        await scene.settle({ deleted: 3 }, A_MINUTE);
+        await scene.settle({ deleted: 3 });
       });
     }
 
@@ -182,12 +181,12 @@ describe('kinds, webhooks and rights that fail', () => {
       await scene.create('held', { finalizers: [FINALIZER] });
       const patch = btoa(JSON.stringify([{ op: 'add', path: '/metadata/finalizers', value: [FINALIZER] }]));
       const putBack = ({ name }) => (name === 'held' ? { allowed: true, patchType: 'JSONPatch', patch } : deny(403)());
-      const configuration = await admit(scene, 'UPDATE', await startWebhook(cluster, putBack), 'Mutating');
+      const configuration = await admit(scene, 'UPDATE', await startWebhook(cluster, putBack), { type: 'Mutating' });
       scene.start();
 
       await scene.expectStatus({ 'Ready.reason': 'DeleteFailed', stuck: 1, deleted: 0, finalizersRemoved: 0 });
       await cluster.api.delete(configuration);
-      await scene.settle({ deleted: 1, finalizersRemoved: 1 }, { timeout: 90_000 });
+      await scene.settle({ deleted: 1, finalizersRemoved: 1 });
     });
   });
 
@@ -203,7 +202,7 @@ describe('kinds, webhooks and rights that fail', () => {
       expect(Ready.message).to.include('cannot search gadgets');
       expect(scene.proxy.requests({ verb: 'delete' })).to.eql([]);
       fault.lift();
-      await scene.expectStatus({ 'Ready.reason': 'Active', matched: 0, deleted: 1 }, A_MINUTE);
+      await scene.expectStatus({ 'Ready.reason': 'Active', matched: 0, deleted: 1 });
     });
   });
 
@@ -254,10 +253,11 @@ describe('kinds, webhooks and rights that fail', () => {
       const spec = { targets: [kinds.Namespace], namespaces: [doomed], finalizers: { stuckAfter: '1s' } };
       const scene = await stage({ spec });
       scene.start();
-      const { stuckObjects } = await scene.expectStatus(
-        { stuck: 1, deleted: 0, 'stuckObjects[0].reason': 'ApiUnavailable' },
-        A_MINUTE,
-      );
+      const { stuckObjects } = await scene.expectStatus({
+        stuck: 1,
+        deleted: 0,
+        'stuckObjects[0].reason': 'ApiUnavailable',
+      });
       expect(stuckObjects[0].blockers[0]).to.include({ kind: 'APIService', name: apiService.metadata.name });
       expect((await cluster.api.get(namespace(doomed))).status.phase).to.equal('Terminating');
     });

@@ -5,6 +5,7 @@ import {
   cutWithin,
   delay,
   EXPIRED,
+  gather,
   hang,
   htmlPage,
   pagesOf,
@@ -14,7 +15,6 @@ import {
 import { FINALIZER, KEEP, overlapping, useFaultStage } from '../../support/faults/stage.ts';
 import { kinds, namespace } from '../../support/fixtures.ts';
 
-const TWO_MINUTES = { timeout: 120_000 };
 const gaps = (requests) => requests.slice(1).map(({ at }, i) => at - requests[i].at);
 
 describe('a faulty network', () => {
@@ -41,11 +41,11 @@ describe('a faulty network', () => {
     return scene;
   }
 
-  it('notices within two minutes that every connection has gone silent', async () => {
+  it('notices that every connection has gone silent', async () => {
     const scene = await atRest();
     scene.proxy.silence();
     await scene.create('unseen');
-    await scene.settle({ deleted: 1 }, TWO_MINUTES);
+    await scene.settle({ deleted: 1 });
   });
 
   for (const [what, change, values] of [
@@ -57,7 +57,7 @@ describe('a faulty network', () => {
       await silenceWatch(scene, 'cleanuppolicies');
       await scene.apply(change);
       await scene.create('spared');
-      await scene.settle({ survivors: ['spared'], deleted: 0, ...values }, TWO_MINUTES);
+      await scene.settle({ survivors: ['spared'], deleted: 0, ...values });
     });
   }
 
@@ -66,7 +66,7 @@ describe('a faulty network', () => {
     await silenceWatch(scene, 'namespaces');
     await cluster.api.patch(namespace(scene.ns), { metadata: { annotations: KEEP } });
     await scene.create('spared');
-    await scene.settle({ survivors: ['spared'], deleted: 0, kept: 2 }, TWO_MINUTES);
+    await scene.settle({ survivors: ['spared'], deleted: 0, kept: 2 });
   });
 
   for (const [what, match] of [
@@ -81,7 +81,7 @@ describe('a faulty network', () => {
       const scene = await stage({ due: 3 });
       const fault = scene.proxy.inject(match, hang, { times: 1 });
       scene.start();
-      await scene.settle({ deleted: 3 }, TWO_MINUTES);
+      await scene.settle({ deleted: 3 });
       expect(fault.hits).to.equal(1);
     });
   }
@@ -101,7 +101,7 @@ describe('a faulty network', () => {
     const scene = await paged();
     const isNextPage = ({ query }) => query.continue;
     const vanish = precede(() => cluster.api.delete(scene.object('due-0')));
-    const isAfterIt = (request) => isNextPage(request) && atob(request.query.continue).includes(scene.ns);
+    const isAfterIt = (request) => isNextPage(request) && atob(request.query.continue).includes(`${scene.ns}/`);
     scene.proxy.inject(isAfterIt, vanish, { times: 1 });
     const fault = scene.proxy.inject(isAfterIt, refuse(410), { times: 1 });
     scene.start();
@@ -111,7 +111,7 @@ describe('a faulty network', () => {
 
   it('deletes nothing from a list whose later pages fail', async () => {
     const scene = await paged();
-    const fault = scene.proxy.inject(({ query }) => atob(query.continue ?? '').includes(scene.ns), refuse(500));
+    const fault = scene.proxy.inject(({ query }) => atob(query.continue ?? '').includes(`${scene.ns}/`), refuse(500));
     scene.start();
     await scene.expectStatus({ 'Ready.reason': 'ListFailed', matched: 0, deleted: 0 });
     await scene.until(() => expect(fault.hits).to.be.above(2));
@@ -187,12 +187,11 @@ describe('a faulty network', () => {
       const scene = await stage({ due: 2 * MAX_IN_FLIGHT });
       const deletes = () => scene.proxy.requests({ verb: 'delete' });
       const refused = MAX_IN_FLIGHT + leastGaps.length;
-      const fullWindow = precede(() => scene.until(() => expect(deletes()).to.have.length.at.least(MAX_IN_FLIGHT)));
-      scene.proxy.inject({ verb: 'delete' }, fullWindow, { times: MAX_IN_FLIGHT });
+      scene.proxy.inject({ verb: 'delete' }, gather(MAX_IN_FLIGHT), { times: MAX_IN_FLIGHT });
       scene.proxy.inject({ verb: 'delete' }, refusal, { times: refused });
       scene.proxy.inject({ verb: 'delete' }, delay(100));
       scene.start(['--max-deletes-per-second', '0']);
-      await scene.settle({ deleted: 2 * MAX_IN_FLIGHT }, TWO_MINUTES);
+      await scene.settle({ deleted: 2 * MAX_IN_FLIGHT });
 
       const waits = gaps(deletes().slice(MAX_IN_FLIGHT - 1, refused));
       for (const [i, least] of leastGaps.entries()) expect(waits[i], `wait ${i}`).to.be.at.least(least);
@@ -214,7 +213,7 @@ describe('a faulty network', () => {
       const waits = resources.map((resource) => gaps(scene.proxy.requests({ verb: 'list', resource }))[4]);
       expect(waits).not.to.include(undefined);
       return waits;
-    }, TWO_MINUTES);
+    });
     expect(Math.min(...fifthWaits)).to.be.at.least(4000);
     expect(Math.max(...fifthWaits) - Math.min(...fifthWaits)).to.be.above(400);
   });

@@ -127,15 +127,16 @@ describe('odd objects', () => {
       );
       await restore(cluster, 'hoards', stuck);
       scene.start();
-      const patience = { timeout: 90_000 };
-      await scene.expectStatus({ stuck: 10_000, 'stuckObjects[0].reason': 'Finalizer' }, patience);
+      await scene.expectStatus({ stuck: 10_000, 'stuckObjects[0].reason': 'Finalizer' });
       await scene.create('new');
-      const { stuckObjects } = await scene.expectStatus({ stuck: 10_000, deleted: 1 }, patience);
+      const { stuckObjects } = await scene.expectStatus({ stuck: 10_000, deleted: 1 });
 
       expect(stuckObjects.map(({ name }) => name)).to.eql(Array.from({ length: 20 }, (_, i) => longName(i)));
       const { status } = await cluster.api.get(scene.policy);
       expect(Buffer.byteLength(JSON.stringify(status))).to.be.below(64 * KIB);
-      expect(scene.proxy.requests({ verb: 'create', resource: 'events' }).length).to.be.within(1, 5);
+      await scene.until(() =>
+        expect(scene.proxy.requests({ verb: 'create', resource: 'events' }).length).to.be.within(1, 5),
+      );
       expect(scene.proxy.requests({ verb: 'delete' })).to.have.length(1);
       expect(scene.operator.logs).to.have.length.below(100);
     });

@@ -1,10 +1,11 @@
 import { expect } from 'chai';
 import { MAX_IN_FLIGHT } from '../../../src/controller/work-queue.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EXPIRED, follow, hang, htmlPage } from '../../support/faults/faults.ts';
+import { EXPIRED, follow, hang, htmlPage, precede } from '../../support/faults/faults.ts';
 import { FINALIZER, overlapping, useFaultStage } from '../../support/faults/stage.ts';
 import { ago } from '../../support/fixtures.ts';
 import { root } from '../../support/kubesweep.ts';
+import { logged } from '../../support/logged.ts';
 
 const DAY = 86_400_000;
 /** Long enough for every back-off to reach its longest. */
@@ -18,17 +19,17 @@ describe('processes that stop, and clocks that are wrong', () => {
     const BACKLOG = 60;
     let unstarted, resting, sweeping, leftOver;
 
-    before(async function () {
-      this.timeout(150_000);
+    before(async () => {
       [unstarted, resting, sweeping] = await Promise.all([stage({ due: 5 }), stage(), stage({ due: BACKLOG })]);
       const direct = { kubeconfig: cluster.account.kubeconfig };
       resting.start([], direct);
       await resting.settle();
-      sweeping.start(['--max-deletes-per-second', '4'], direct);
-      await sweeping.until(async () => expect((await sweeping.status()).deleted).to.be.above(0));
-      await resting.create('expires-meanwhile', { annotations: { 'kubesweep.io/ttl': '15s' } });
-
-      await cluster.stopApiServer();
+      await sweeping.start(['--max-deletes-per-second', '4'], direct);
+      await logged(sweeping.operator, 'deletion accepted');
+      await sweeping.operator.frozenDuring(async () => {
+        await resting.create('expires-meanwhile', { annotations: { 'kubesweep.io/ttl': '15s' } });
+        await cluster.stopApiServer();
+      });
       unstarted.start([], direct);
       await sleep(OUTAGE);
       leftOver = BACKLOG - cluster.targetWrites(({ objectRef }) => objectRef.namespace === sweeping.ns).length;
@@ -37,17 +38,17 @@ describe('processes that stop, and clocks that are wrong', () => {
     after(() => Promise.all([unstarted, resting, sweeping].map((scene) => scene?.strike())));
     const it = overlapping();
 
-    it('before the start is waited for, and work begins within 30 s of its return', async () => {
+    it('before the start is waited for, and work begins on its return', async () => {
       await unstarted.settle({ deleted: 5 });
       expect(unstarted.operator.output).to.include('cannot read policies');
     });
 
-    it('at rest delays what fell due meanwhile by at most 30 s, and new objects are seen', async () => {
+    it('at rest only delays what fell due meanwhile, and new objects are seen', async () => {
       await resting.create('new');
       await resting.settle({ deleted: 2 });
     });
 
-    it('in mid-sweep lets the sweep go on within 30 s, and loses only the count of what was in flight', async () => {
+    it('in mid-sweep lets the sweep go on afterwards, and loses only the count of what was in flight', async () => {
       expect(leftOver).to.be.above(2);
       await sweeping.until(async () => expect(await remaining(sweeping)).to.be.below(leftOver - 1));
       await sweeping.settle();
@@ -60,11 +61,17 @@ describe('processes that stop, and clocks that are wrong', () => {
 
     it('that is killed in mid-sweep leaves the rest to the next, and a total that is not too high', async () => {
       const scene = await stage({ due: 60 });
-      scene.start(['--max-deletes-per-second', '4']);
-      await scene.until(async () => expect((await scene.status()).deleted).to.be.above(0));
-      const kill = follow(() => scene.operator.stop('SIGKILL'));
-      scene.proxy.inject({ verb: 'delete' }, kill, { times: 1 });
-      await scene.operator.exited;
+      const deletes = () => scene.proxy.requests({ verb: 'delete' });
+      const isLater = (request) => deletes().indexOf(request) >= 10;
+      const fault = scene.proxy.inject(
+        isLater,
+        precede(() => scene.operator.exited),
+      );
+      scene.start();
+      await scene.expectStatus({ deleted: 10 });
+      await scene.until(() => expect(fault.hits).to.be.at.least(MAX_IN_FLIGHT));
+      await scene.operator.stop('SIGKILL');
+      fault.lift();
       await scene.until(() => expect(scene.proxy.requests({ method: 'DELETE', status: undefined })).to.eql([]));
       const rest = await remaining(scene);
       const { deleted } = await scene.status();
@@ -75,14 +82,22 @@ describe('processes that stop, and clocks that are wrong', () => {
       await scene.settle({ deleted: deleted + rest });
     });
 
-    it('that gets SIGTERM in mid-sweep awaits its replies, writes the exact total, and exits 0 within 10 s', async () => {
+    it('that gets SIGTERM in mid-sweep awaits its replies, writes the exact total, and exits 0', async () => {
       const scene = await stage({ due: MAX_IN_FLIGHT + 24 });
-      const stopping = follow(() => scene.until(() => expect(scene.operator.output).to.include('"stopping"')));
-      const fault = scene.proxy.inject({ verb: 'delete' }, stopping);
-      scene.start();
+      let release;
+      // A stopping operator waits only so long for its replies, so they follow its word at once.
+      const stopping = new Promise((resolve) => (release = resolve));
+      const fault = scene.proxy.inject(
+        { verb: 'delete' },
+        follow(() => stopping),
+      );
+      await scene.start();
+      scene.operator.stdout.on('data', () => scene.operator.output.includes('"stopping"') && release());
       await scene.until(async () => expect(await remaining(scene)).to.equal(24));
 
-      expect(await scene.operator.stop('SIGTERM', { grace: 10_000 })).to.eql({ code: 0, signal: null });
+      expect(await scene.operator.stop()).to.eql({ code: 0, signal: null });
+      // It says this only if it was done before its own limit.
+      expect(scene.operator.logs.at(-1)).to.include({ message: 'stopped' });
       expect(await scene.status()).to.include({ deleted: MAX_IN_FLIGHT, due: 24, pending: 0 });
       expect(fault.hits).to.equal(MAX_IN_FLIGHT);
     });

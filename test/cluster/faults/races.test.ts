@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { follow, loseReply, precede } from '../../support/faults/faults.ts';
 import { FINALIZER, KEEP, overlapping, RELEASE, useFaultStage } from '../../support/faults/stage.ts';
 
@@ -53,13 +54,13 @@ describe('races and lost replies', () => {
       const scene = await stage({ due: 2 });
       scene.start();
       await scene.settle({ deleted: 2 });
-      const overtaken = precede(() => scene.expectStatus({ deleted: 4 }, { timeout: 60_000 }));
+      const overtaken = precede(() => scene.expectStatus({ deleted: 4 }));
       const fault = scene.proxy.inject({ subresource: 'status' }, overtaken, { times: 1 });
       await scene.create('third');
       await scene.until(() => expect(fault.hits).to.equal(1));
       const late = scene.proxy.requests({ subresource: 'status' }).at(-1);
       await scene.create('fourth');
-      await scene.until(() => expect(late.status).to.equal(409), { timeout: 60_000 });
+      await scene.until(() => expect(late.status).to.equal(409));
       await scene.settle({ deleted: 4 });
     });
   });
@@ -164,7 +165,7 @@ describe('races and lost replies', () => {
     it("ends its predecessor's sweep", async () => {
       const scene = await stage({ due: 40 });
       const meanwhile = follow(async () => {
-        await remake(scene, { ttl: '1d' });
+        await scene.operator.frozenDuring(() => remake(scene, { ttl: '1d' }));
         await scene.expectStatus({ 'Ready.reason': 'Active' });
       });
       scene.proxy.inject({ verb: 'delete' }, meanwhile, { times: 1 });
@@ -180,6 +181,8 @@ describe('races and lost replies', () => {
       const scene = await stage({ due: 2 });
       scene.start();
       await scene.settle({ deleted: 2 });
+      // The operator's last look at the policy serves it for a second.
+      await sleep(1000);
       for (const watch of await scene.watches('cleanuppolicies')) watch.silence();
       await remake(scene, { ttl: '1d' });
       await scene.create('spared');

@@ -40,6 +40,17 @@ export const follow = (action) => async (request, next) => {
 
 export const delay = (ms) => precede(() => sleep(ms));
 
+/** Requests wait until `count` of them have come, and then go on together. */
+export function gather(count) {
+  const waiting = [];
+  return precede(
+    () =>
+      new Promise((resolve) => {
+        if (waiting.push(resolve) >= count) for (const release of waiting) release();
+      }),
+  );
+}
+
 export const loseReply = follow(() => Promise.reject(new Error('the reply is lost')));
 
 export const pagesOf = (limit) => (request, next) => next({ ...request, query: { ...request.query, limit } });

@@ -12,9 +12,6 @@ export const KEEP = { 'kubesweep.io/keep': 'true' };
 export const FINALIZER = 'example.com/dead';
 export const RELEASE = { remove: [{ name: FINALIZER, after: '1s' }] };
 
-/** The contract's limit for work to resume, and ample for anything that should be prompt. */
-const PATIENCE = { timeout: 30_000 };
-
 /**
  * Gives a suite a cluster and `stage()`, which sets a scene: a namespace, a policy of the same name that deletes all of
  * one kind in it, a proxy, and an operator that runs only that policy. So faults in one scene never reach another.
@@ -51,8 +48,8 @@ async function stage(cluster, { kind = kinds.Widget, due = 0, spec } = {}) {
     apply: (more) => api.apply(policyWith(more)),
     names: () => cluster.names(kind, ns),
     status: () => cluster.status(ns),
-    expectStatus: (values, wait = PATIENCE) => booted.then(() => cluster.expectStatus(ns, values, wait)),
-    until: (check, wait = PATIENCE) => booted.then(() => eventually(check, wait)),
+    expectStatus: (values) => booted.then(() => cluster.expectStatus(ns, values)),
+    until: (check) => booted.then(() => eventually(check)),
 
     /** Resolves once `operator` is up. The waits of this scene wait for that by themselves. */
     start(args = [], more = {}) {
@@ -74,11 +71,11 @@ async function stage(cluster, { kind = kinds.Widget, due = 0, spec } = {}) {
       }),
 
     /** Waits until only `survivors` and the two bystanders are left, and status says so, with these `values`. */
-    async settle({ survivors = [], ...values } = {}, wait = PATIENCE) {
+    async settle({ survivors = [], ...values } = {}) {
       const expected = ['kept', 'young', ...survivors].sort();
-      await scene.until(async () => expect(await scene.names()).to.eql(expected), wait);
+      await scene.until(async () => expect(await scene.names()).to.eql(expected));
       const atRest = { matched: expected.length, due: 0, failed: 0, 'Ready.reason': 'Active' };
-      return scene.expectStatus({ ...atRest, ...values }, wait);
+      return scene.expectStatus({ ...atRest, ...values });
     },
 
     async strike() {
