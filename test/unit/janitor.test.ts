@@ -101,7 +101,7 @@ describe('convert kube-janitor', () => {
         for (const { kind, object } of objects) {
           const ours = kubesweepLifetime(policies, kind, object);
           if (ours < Infinity) deleted++;
-          check(ours, janitorLifetime(janitor, kind, object, { unused }), kind);
+          check(ours, janitorLifetime(janitor, kind, object, { unused }));
         }
       },
     );
@@ -121,8 +121,15 @@ describe('convert kube-janitor', () => {
   });
 
   it('lets a rule that names an unknown plural shield no known kind that it does not name', () => {
-    const resources = fc.oneof(fc.constant(['*']), some([...plurals, 'unknowns']));
-    compare(janitors(tests, resources), (ours, theirs, kind) => kind === UNKNOWN || expect(ours).to.equal(theirs));
+    const first = { id: 'first', resources: ['unknowns', 'deployments'], jmespath: 'metadata.name', ttl: 'forever' };
+    const objects = fc.sample(things, { seed: 4, numRuns: 200 });
+    for (const resources of [['*'], ['unknowns', 'deployments', 'configmaps', 'namespaces']]) {
+      const { policies } = convert({ rules: [first, { ...first, id: 'rest', resources, ttl: '1h' }] });
+      const swept = objects
+        .filter(({ object }) => !object.metadata.annotations['janitor/ttl'])
+        .filter(({ kind, object }) => kubesweepLifetime(policies, kind, object) === 1);
+      expect([...new Set(swept.map(({ kind }) => kind.plural))]).to.have.members(['configmaps', 'namespaces']);
+    }
   });
 
   it('says that a rule with an unknown plural shields the kinds that are not known', () => {
