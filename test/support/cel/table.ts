@@ -58,6 +58,9 @@ export const holding = rows`
   object.?status.phase.orValue('') == '' && $numbers[?5].orValue(0) == 0 && $?word.?a.orValue(1) == 1
   $?absent.or($?size).value() == 3 && $?nothing.orValue(1) == null && $?size.orValue($absent) == 3
   $?size.optMap(x, x + 1) == optional.of(4) && $?pair.optFlatMap(p, p.?c) == optional.none()
+  'shop' in [object.metadata.?labels[?'team'].orValue(''), 'a'] && object.spec[?'containers'].orValue([]).all(c, has(c.name))
+  object.?spec.?size.orValue('') == 3 && object.spec[?'size'].orValue(0) > 2.5 && object.spec[?'pair'].orValue({}).a == 1
+  object.spec[?'absent'].or(object.spec[?'size']).orValue(0) == 3 && object.spec[?'pair'].a.orValue(0) == 1
   !optional.ofNonZeroValue($empty).hasValue() && optional.ofNonZeroValue($size).hasValue()
   $numbers.sum() == 6 && $numbers.min() == 1 && $words.max() == 'b' && !$numbers.isSorted() && $numbers.indexOf(2) == 2
   sets.contains($numbers, [1, 2]) && sets.intersects($words, ['a']) && sets.equivalent($pair.map(k, k), $words)
@@ -111,6 +114,8 @@ export const failing = rows`
   $mixed.exists_one(x, x > 2)
   $none.max() == 0
   [].sum() != true
+  $mixed[?5].orValue(0u) == 0.1
+  object.?spec[?'size'].orValue('') != 3
   $size in [1, 'a', 3]
   $size in [1, $size]
   cel.bind(x, 1, x == 1)

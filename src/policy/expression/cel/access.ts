@@ -11,6 +11,7 @@ import {
   INT,
   listOf,
   mapOf,
+  OPEN_OPTIONAL,
   optionalOf,
   resultOf,
   STRING,
@@ -29,9 +30,11 @@ export function compileAccess(node: Access, scope: Scope): Program {
   const { container, key, type, start } = compileOperands(node, scope);
   const { end } = node;
   const optional = node.op === '.?' || node.op === '[?]';
+  const indexesDyn = typeof node.args[1] !== 'string' && (insideOptional(container.type) ?? container.type) === DYN;
+  const wrapped = indexesDyn ? OPEN_OPTIONAL : optionalOf(type);
   const [readContainer, readKey] = [container.run, key.run];
   return {
-    type: optional || insideOptional(container.type) ? optionalOf(type) : type,
+    type: optional || insideOptional(container.type) ? wrapped : type,
     run(frame) {
       frame.budget.spend(1);
       try {

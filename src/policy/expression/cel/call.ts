@@ -9,7 +9,7 @@ import { patterns } from './library/patterns.ts';
 import { strings } from './library/strings.ts';
 import { times } from './library/times.ts';
 import { folded, type Program, type Scope } from './program.ts';
-import { alike, describeType, DYN, resultOf, typeOf, UNBOUND } from './type.ts';
+import { alike, describeType, DYN, isUnbound, resultOf, typeOf } from './type.ts';
 
 const library = new Map<string, Overload[]>();
 for (const overload of [...operators, ...conversions, ...strings, ...patterns, ...lists, ...times, ...optionals]) {
@@ -27,7 +27,7 @@ export function compileCall(name: string, nodes: readonly ASTNode[], range: Sour
   if (!first) fail(`${display(name)} does not take ${given.map(describeType).join(', ') || 'no arguments'}`);
 
   // The first overload that fits gives the items of `[]` their type, and so rules out the others.
-  const settled = given.some(({ parameters }) => parameters.includes(UNBOUND));
+  const settled = given.some(isUnbound);
   const type = settled || others.every((other) => alike(other, first)) ? first : DYN;
   const fitting = known.filter((_, index) => results[index]);
   const run = dispatch(

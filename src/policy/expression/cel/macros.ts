@@ -2,7 +2,19 @@ import type { ASTNode } from '@marcbachmann/cel-js';
 import { fail } from './failure.ts';
 import { anyGives, compileCondition, type Condition } from './logic.ts';
 import { compileAs, type Frame, type Program, type Scope } from './program.ts';
-import { BOOL, describeType, DYN, insideOptional, listOf, optionalOf, unify, type Type } from './type.ts';
+import {
+  BOOL,
+  describeType,
+  DYN,
+  insideOptional,
+  isUnbound,
+  listOf,
+  OPEN_OPTIONAL,
+  optionalOf,
+  UNBOUND,
+  unify,
+  type Type,
+} from './type.ts';
 import { List, Mapping, Optional, toList, type Value } from './value.ts';
 
 /** A method that decides whether, and how often, its arguments are evaluated. */
@@ -90,7 +102,10 @@ function collect({ item, slot, range }: Loop, filter: Condition | undefined, tra
   };
 }
 
-function compileOptional(node: ASTNode, scope: Scope): { inside: Type; read: (frame: Frame) => Optional } {
+function compileOptional(
+  node: ASTNode,
+  scope: Scope,
+): { inside: Type; isOpen: boolean; read: (frame: Frame) => Optional } {
   const { type, run } = compileAs(optionalOf(DYN), node, scope);
   const { start, end } = node;
   function read(frame: Frame): Optional {
@@ -98,14 +113,15 @@ function compileOptional(node: ASTNode, scope: Scope): { inside: Type; read: (fr
     const value = run(frame);
     return value instanceof Optional ? value : fail('it is not an optional', { start, end });
   }
-  return { inside: insideOptional(type) ?? DYN, read };
+  return { inside: insideOptional(type) ?? DYN, isOpen: type === DYN || type === OPEN_OPTIONAL, read };
 }
 
 /** `pick` chooses between an optional and what is inside it, for types and values alike. */
 function fallback(pick: <Part>(optional: Part, inside: Part) => Part): Macro {
   return (receiver, args, scope) => {
-    const { inside, read } = compileOptional(receiver, scope);
+    const { inside: known, isOpen, read } = compileOptional(receiver, scope);
     const { type: given, run: otherwise } = scope.compile(only(args));
+    const inside = isOpen && given !== DYN && !isUnbound(given) ? UNBOUND : known;
     const wanted = pick<Type>(optionalOf(inside), inside);
     const type = unify(wanted, given) ?? fail(`expected ${describeType(wanted)}, but found ${describeType(given)}`);
     return {

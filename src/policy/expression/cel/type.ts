@@ -37,6 +37,9 @@ export const listOf = (item: Type) => define('list', (value) => value instanceof
 export const mapOf = (key: Type, item: Type) => define('map', (value) => value instanceof Mapping, key, item);
 export const optionalOf = (item: Type) => define('optional_type', (value) => value instanceof Optional, item);
 
+/** What `a[?b]` gives when `a` is dyn. Kubernetes takes the type of what is inside from the argument of orValue(). */
+export const OPEN_OPTIONAL = optionalOf(DYN);
+
 export const ORDERED: readonly Type[] = [INT, UINT, DOUBLE, BOOL, STRING, BYTES, TIMESTAMP, DURATION];
 export const NAMED: readonly Type[] = [...ORDERED, NULL, TYPE, listOf(DYN), mapOf(DYN, DYN), optionalOf(DYN)];
 
@@ -47,6 +50,10 @@ export function typeOf(value: Value): Type {
 /** What an optional holds, or undefined for any other type. */
 export function insideOptional({ name, parameters }: Type): Type | undefined {
   return name === 'optional_type' ? parameters[0] : undefined;
+}
+
+export function isUnbound(type: Type): boolean {
+  return type === UNBOUND || type.parameters.some(isUnbound);
 }
 
 /** The type that covers both, if Kubernetes lets them meet. */
