@@ -19,6 +19,8 @@ spec:
           finished-jobs:
             targets: [{apiVersion: batch/v1, kind: Job}]
             namespaces: ["*"]
+            # An operator that misses its Job would run it again.
+            where: object.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'CronJob')
             since: completion
             ttl: 7d
             dryRun: true

@@ -40,7 +40,10 @@ function syncOf(state: unknown): ArgoCdWait {
   return {
     stage: 'sync',
     hooks: unfinished.filter((result) => at(result, 'hookType')).flatMap(referenceIn),
-    resources: unfinished.filter((result) => !at(result, 'hookType')).flatMap(referenceIn),
+    // What comes before the sync and is no hook is the Namespace of `CreateNamespace=true`, which holds nothing up.
+    resources: unfinished
+      .filter((result) => !at(result, 'hookType') && at(result, 'syncPhase') !== 'PreSync')
+      .flatMap(referenceIn),
   };
 }
 

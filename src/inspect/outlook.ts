@@ -79,10 +79,10 @@ function whyNoDeadline({ deletes, ttl }: Policy): string {
 /** What stands between `due` and the DELETE. `from` is when the objects in question are due, if ever. */
 export function conditionsOf({ spec, schedule }: Policy, from: Instant | undefined): string[] {
   if (spec.suspend) return ['the policy is suspended, so nothing is deleted or released'];
+  const tick = from === undefined ? undefined : schedule?.next(from - 1);
   return [
     ...(spec.dryRun ? ['dryRun is set, so nothing is deleted or released'] : []),
-    ...(schedule && from !== undefined
-      ? [`what is due goes at the sweep of ${formatTime(schedule.next(from - 1))}`]
-      : []),
+    ...(tick === Infinity ? ['its schedule names a day that never comes, so only sweep-now deletes anything'] : []),
+    ...(tick !== undefined && tick < Infinity ? [`what is due goes at the sweep of ${formatTime(tick)}`] : []),
   ];
 }

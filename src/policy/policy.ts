@@ -81,16 +81,12 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   const removals = new Map(
     rules.filter((rule) => !guardsVolume(rule.name)).map((rule) => [rule.name, duration(rule.after) ?? Infinity]),
   );
-  const warnings = rules.flatMap((rule, index) => {
-    const message = `${rule.name} guards a volume, so it is never removed and this entry does nothing; take it out`;
-    return guardsVolume(rule.name) ? { field: `spec.finalizers.remove[${index}]`, message } : [];
-  });
   const trusted = new Set(spec.trustMarks);
   const deletes = spec.ttl !== undefined || trusted.size > 0;
   const policy: Policy = {
     name,
     spec,
-    warnings,
+    warnings: [...warningsOn(spec, expressions)],
     namespaces: spec.namespaces && new Globs(spec.namespaces),
     namespaceSelector: spec.namespaceSelector && new Selector(spec.namespaceSelector),
     selector: spec.selector && new Selector(spec.selector),
@@ -110,6 +106,16 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     readsBody: !['creation', 'annotation'].includes(since.from) || expressions.some((e) => e.expression.readsBody),
   };
   return { policy };
+}
+
+function* warningsOn(spec: Spec, expressions: Policy['expressions']): Generator<Fault> {
+  for (const { field, expression } of expressions) {
+    if (expression.defect) yield { field: `spec.${field}`, message: `${expression.defect}. So every object is kept` };
+  }
+  for (const [index, { name }] of spec.finalizers?.remove?.entries() ?? []) {
+    const message = `${name} guards a volume, so it is never removed and this entry does nothing; take it out`;
+    if (guardsVolume(name)) yield { field: `spec.finalizers.remove[${index}]`, message };
+  }
 }
 
 function duration(text: string | undefined): Duration | undefined {

@@ -25,7 +25,6 @@ function orRefusal(attempt) {
 }
 
 describe('beside Kubernetes', function () {
-  this.timeout(10 * MINUTE);
   let plane;
   before(async () => (plane = await startPlane({ crds: exampleCrds, audit: false })));
   after(() => plane?.stop());
@@ -105,14 +104,11 @@ describe('beside Kubernetes', function () {
       const lastScheduleTime = new Date(since).toISOString();
       await plane.api.patch(created, { status: { lastScheduleTime } }, { subresource: 'status' });
       await plane.api.patch(created, { spec: { suspend: false } });
-      return eventually(
-        async () => {
-          const tick = Date.parse((await plane.api.get(created)).status.lastScheduleTime);
-          expect(tick, schedule).to.be.above(since);
-          return tick;
-        },
-        { timeout: MINUTE },
-      );
+      return eventually(async () => {
+        const tick = Date.parse((await plane.api.get(created)).status.lastScheduleTime);
+        expect(tick, schedule).to.be.above(since);
+        return tick;
+      });
     }
 
     function lastTwoTicks(schedule) {

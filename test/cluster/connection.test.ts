@@ -382,7 +382,7 @@ describe('connecting, beside kubectl', () => {
       let shown = '';
       child.stdout.resume();
       child.stderr.on('data', (chunk) => (shown += chunk));
-      await eventually(() => expect(shown).to.equal('Enter the code ABCD\n'), { timeout: 60_000 });
+      await eventually(() => expect(shown).to.equal('Enter the code ABCD\n'));
       writeFileSync(join(dirname(exec.command), 'done'), '');
       expect(await child.exited).to.include({ code: 0 });
       expect((await viaKubectl(kubeconfig)).stderr).to.equal(shown);
@@ -464,9 +464,7 @@ describe('connecting, beside kubectl', () => {
       const transport = transportFor(config({ user }));
       expect(await whoAmI(transport)).to.include({ username: 'alice' });
       give(bob, Date.now() + 3_600_000);
-      await eventually(async () => expect(await whoAmI(transport)).to.include({ username: 'bob' }), {
-        timeout: 45_000,
-      });
+      await eventually(async () => expect(await whoAmI(transport)).to.include({ username: 'bob' }));
       expect(take('runs')).to.equal('\n\n');
       await expectBothToConnect(config({ user }));
     });

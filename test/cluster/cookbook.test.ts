@@ -39,7 +39,7 @@ describe('the cookbook', () => {
       await cluster.api.apply(policy);
       try {
         const settled = { 'Ready.reason': 'Active', deleted: goes.length, due: 0, pending: 0, ...status };
-        const { keptBy = {} } = await cluster.expectStatus(name, settled, { timeout: 45_000 });
+        const { keptBy = {} } = await cluster.expectStatus(name, settled);
         expect(keptBy).not.to.have.property('Unreadable');
         for (const object of goes) expect(await cluster.api.get(object), object.metadata.name).to.equal(undefined);
         for (const { metadata, ...type } of stays) {

@@ -60,7 +60,7 @@ describe('credentials', () => {
     async function sweeps() {
       await shard.litter(OBJECTS);
       deleted += OBJECTS;
-      await cluster.expectStatus(name, { deleted, matched: 0 }, { timeout: 30_000 }).catch((error) => {
+      await cluster.expectStatus(name, { deleted, matched: 0 }).catch((error) => {
         throw new Error(`${error.message}\n${operator.output.slice(-2000)}`);
       });
     }
@@ -221,7 +221,7 @@ describe('credentials', () => {
         metadata: { namespace: ns, name: 'old-0' },
       });
       const operator = cluster.startOperator(shard.flags, { kubeconfig: null, ...inPod('own') });
-      await cluster.expectStatus('own', { deleted: 1, due: 0 }, { timeout: 30_000 });
+      await cluster.expectStatus('own', { deleted: 1, due: 0 });
       await operator.stop();
       expect(await cluster.api.get(spared)).to.eql(spared);
     });

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
 import { useCluster } from '../support/cluster.ts';
+import { collectorCaughtUp } from '../support/collector.ts';
 import {
   configMap,
   crd,
@@ -68,21 +69,18 @@ describe('root causes, in `why` and in status', () => {
   /** Both must name the same cause in the same words. */
   async function expectCause(kind, inNamespace, name, reason, blockers) {
     const place = inNamespace ? ['-n', inNamespace] : [];
-    return eventually(
-      async () => {
-        const answer = await why([`${kind}/${name}`, ...place, '-o', 'json']);
-        expect(answer.reason, answer.message).to.equal(reason);
-        expect(answer.blockers.map((blocker) => `${blocker.kind}/${blocker.name}`)).to.eql(blockers);
-        const { stuckObjects } = await cluster.status('report');
-        const listed = stuckObjects.find(
-          (one) => one.kind === kind && one.name === name && one.namespace === inNamespace,
-        );
-        expect(listed).to.include({ reason, message: answer.message });
-        expect(listed.blockers ?? []).to.eql(answer.blockers);
-        return answer;
-      },
-      { timeout: 60_000 },
-    );
+    return eventually(async () => {
+      const answer = await why([`${kind}/${name}`, ...place, '-o', 'json']);
+      expect(answer.reason, answer.message).to.equal(reason);
+      expect(answer.blockers.map((blocker) => `${blocker.kind}/${blocker.name}`)).to.eql(blockers);
+      const { stuckObjects } = await cluster.status('report');
+      const listed = stuckObjects.find(
+        (one) => one.kind === kind && one.name === name && one.namespace === inNamespace,
+      );
+      expect(listed).to.include({ reason, message: answer.message });
+      expect(listed.blockers ?? []).to.eql(answer.blockers);
+      return answer;
+    });
   }
 
   before(async () => {
@@ -97,6 +95,7 @@ describe('root causes, in `why` and in status', () => {
     await api.create(configMap(ns.chain, 'bottom', { finalizers, ownerReferences: [ownedBy(middle)] }));
     const loose = ownedBy(top, { blockOwnerDeletion: false });
     await api.create(configMap(ns.chain, 'bystander', { finalizers, ownerReferences: [loose] }));
+    for (const kind of [kinds.Widget, kinds.Gadget]) await collectorCaughtUp(api, kind);
     await api.delete(top, FOREGROUND);
 
     // The garbage collector breaks a cycle as it deletes its members, but not one that closes afterwards.
@@ -279,6 +278,7 @@ describe('root causes, in `why` and in status', () => {
     const ownerReferences = [ownedBy(owner)];
     await api.create(gadget(name, 'held', { finalizers, ownerReferences }));
     await protect(await api.create(configMap(name, 'precious', { ownerReferences })));
+    for (const kind of [kinds.Widget, kinds.Gadget]) await collectorCaughtUp(api, kind);
     await api.delete(owner, FOREGROUND);
     await expectCause('Widget', name, 'owner', 'Dependents', ['Gadget/held', 'ConfigMap/precious']);
   });

@@ -11,7 +11,7 @@ const keep = !['', '0', 'false'].includes(process.env.KEEP ?? '');
 
 async function perform(cluster, show) {
   await Promise.all(acts.map((act) => act.prepare(cluster)));
-  const expectStatus = (name, values) => cluster.expectStatus(name, values, { timeout: 60_000 });
+  const expectStatus = (name, values) => cluster.expectStatus(name, values);
   for (const act of acts) await act.play({ ...cluster, show, expectStatus });
 
   heading('In all');

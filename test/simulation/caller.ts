@@ -40,7 +40,7 @@ export function caller(transport) {
   return {
     ...{ send, create, get, list, newNamespace },
     newWidget: async (more) => create(widget(await newNamespace(), 'w', more)),
-    gone: (object) => eventually(async () => expect(await get(object)).to.equal(undefined), { timeout: 60_000 }),
+    gone: (object) => eventually(async () => expect(await get(object)).to.equal(undefined)),
 
     patch: (object, body) =>
       send('patch', pathOf(object), { body, headers: { 'Content-Type': 'application/merge-patch+json' } }),

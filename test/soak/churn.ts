@@ -14,8 +14,6 @@ import { POLICY, populate } from './population.ts';
 const CHANGES_PER_SECOND = 40;
 const SECONDS_BETWEEN_MISHAPS = 4;
 const SECONDS_BETWEEN_RESTARTS = 120;
-/** Two minutes to notice a silent connection, and one for the backlog. */
-const RECOVERY = { timeout: 180_000 };
 const ALLOWED_GROWTH_MIB = 16;
 
 /**
@@ -42,7 +40,7 @@ async function run(cluster, proxy, seconds, seed) {
   const population = await populate(cluster, dice(seed));
   const trouble = mishaps(proxy, population, dice(seed + 1));
   const operator = await startListening(cluster, [], { kubeconfig: proxy.kubeconfig });
-  await cluster.expectStatus(POLICY, { 'Ready.reason': 'Active' }, RECOVERY);
+  await cluster.expectStatus(POLICY, { 'Ready.reason': 'Active' });
 
   const start = performance.now();
   const elapsed = () => (performance.now() - start) / 1000;
@@ -72,7 +70,7 @@ async function run(cluster, proxy, seconds, seed) {
     const atRest = { matched: population.matched(), due: 0, pending: 0, stuck: 0, failed: 0, 'Ready.reason': 'Active' };
     expect(status, JSON.stringify(status)).to.nested.include(atRest);
     return status;
-  }, RECOVERY);
+  });
   await population.check();
   const secondsToSettle = Math.round(elapsed() - calmSince);
   expect(await operator.stop()).to.eql({ code: 0, signal: null });

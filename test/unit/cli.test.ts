@@ -46,13 +46,16 @@ describe('the command line', () => {
     });
 
     for (const [field, spec, metadata] of [
+      ['spec.where', { where: 'cel.bind(a, 1, a == 1)' }],
       ['metadata.namespace', {}, { namespace: 'ci' }],
       ['spec.finalizers.remove[0]', { finalizers: { remove: [{ name: 'external-attacher/ebs', after: '1h' }] } }],
     ]) {
       it(`passes a policy whose ${field} does nothing, and says so`, async () => {
         const { stderr, ...rest } = await validate(spec, metadata);
         expect(rest).to.eql({ code: 0, stdout: 'jobs: valid\n' });
-        expect(stderr).to.include(`jobs: warning: ${field}: `).and.include('nothing');
+        expect(stderr)
+          .to.include(`jobs: warning: ${field}: `)
+          .and.match(/nothing|every object is kept/);
       });
     }
   });

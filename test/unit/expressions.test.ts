@@ -218,7 +218,6 @@ describe('the length of an expression', () => {
 
     it(`cannot be spent on brackets to crash or stall the compiler of ${field}`, function () {
       // Compiling blocks all policies, whose status must follow a change within 5 s.
-      this.timeout(5000);
       expect(compile('('.repeat(4096))).to.have.nested.property('faults[0].field', `spec.${field}`);
     });
 

@@ -70,12 +70,12 @@ describe('the timetable of a scheduled policy', () => {
     expect(start('@hourly', day('10:20')).after(5 * HOUR, 5 * HOUR)).to.eql([day('15:00')]);
   });
 
-  for (const [change, night] of [
-    ['skip', '2027-03-27T22:00:00Z'],
-    ['repeat', '2027-10-30T22:00:00Z'],
+  for (const [change, night, calls] of [
+    ['skip', '2027-03-27T22:00:00Z', 0],
+    ['repeat', '2027-10-30T22:00:00Z', 2],
   ]) {
-    it(`calls once in the night when the clocks ${change} its time`, () => {
-      expect(start('30 2 * * *', night, created(night), 'Europe/Berlin').after(8 * HOUR)).to.have.length(1);
+    it(`calls ${calls} times, as a CronJob runs, in the night when the clocks ${change} its time`, () => {
+      expect(start('30 2 * * *', night, created(night), 'Europe/Berlin').after(8 * HOUR)).to.have.length(calls);
     });
 
     it(`never calls twice for one tick in the night when the clocks ${change} an hour`, () => {

@@ -20,7 +20,7 @@ export function compileCel(source: string, variable = 'object'): Expression {
     if (!passesLibraryCheck(syntax)) throw refusal;
     // Stored policies may hold whatever cel-js accepts. They stay valid, and keep every object.
     const error = `Kubernetes would refuse it: ${refusal.message}`;
-    return { source, readsBody, test: () => ({ error }) };
+    return { source, readsBody, defect: error, test: () => ({ error }) };
   }
 }
 

@@ -18,7 +18,7 @@ export async function askKubernetes(api, widget, sources) {
   const verdicts = [];
   for (const { name, cases } of batches) {
     const ask = (id) => create(api, { ...widget, judged: { by: name, id } });
-    await eventually(async () => assert.equal(await ask(-1), false), { timeout: 60_000 });
+    await eventually(async () => assert.equal(await ask(-1), false));
     verdicts.push(...(await Promise.all(cases.map(({ id, refusal }) => (refusal ? { error: refusal } : ask(id))))));
   }
   return verdicts;
