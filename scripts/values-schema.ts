@@ -1,5 +1,5 @@
-import { jsonSchema } from '../src/policy/crd.ts';
-import { isRecord } from '../src/policy/json.ts';
+import { jsonSchema } from '../src/api/crd.ts';
+import { isRecord } from '../src/api/json.ts';
 
 const flag = { type: 'boolean' };
 const text = { type: 'string' };

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { protectNamespaces } from '../decide/scope.ts';
+import { protectNamespaces } from '../evaluate/scope.ts';
 import { Client } from '../kube/client.ts';
 import { findCluster, type Cluster, type ClusterChoice } from '../kube/config.ts';
 import { HttpTransport } from '../kube/http.ts';

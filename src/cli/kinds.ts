@@ -1,6 +1,6 @@
-import { guessKind, kindNamed } from '../inspect/targets.ts';
+import { resourceName } from '../api/kind.ts';
+import { guessKind, kindNamed } from '../cache/targets.ts';
 import type { Catalog, ServedKind } from '../kube/discovery.ts';
-import { resourceName } from '../policy/kind.ts';
 import { Failure } from './failure.ts';
 
 /** A kind that the user typed, in any form that kubectl takes. */

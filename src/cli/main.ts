@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { at } from '../policy/json.ts';
+import { at } from '../api/json.ts';
 import { printable } from '../telemetry/printable.ts';
 import { VERSION } from './connect.ts';
 import { addConvert } from './convert.ts';

@@ -1,6 +1,6 @@
-import type { Plan, PlannedObject, PlannedRemoval } from '../inspect/plan.ts';
-import { objectName } from '../policy/kind.ts';
-import { STATES, type State } from '../policy/status.ts';
+import { objectName } from '../api/kind.ts';
+import { STATES, type State } from '../api/status.ts';
+import type { Plan, PlannedObject, PlannedRemoval } from '../report/plan.ts';
 import { bold, STATE_STYLES, type Line } from './terminal.ts';
 
 export const PLAN_FORMATS = { table, json, markdown };

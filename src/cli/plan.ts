@@ -1,17 +1,17 @@
 import { Option, type Command } from 'commander';
-import { Census } from '../inspect/census.ts';
-import { leadersIn } from '../inspect/leases.ts';
-import { operatorNotes } from '../inspect/operator-notes.ts';
-import { dueSince } from '../inspect/outlook.ts';
-import { planOf } from '../inspect/plan.ts';
-import { storedPolicies } from '../inspect/stored.ts';
+import { is, resourceName } from '../api/kind.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { describeFault } from '../policy/fault.ts';
-import { is, resourceName } from '../policy/kind.ts';
 import { compilePolicy, type Compiled, type Policy } from '../policy/policy.ts';
 import { grantHint } from '../policy/rights.ts';
 import { likeliest } from '../policy/suggest.ts';
+import { leadersIn } from '../report/leases.ts';
+import { dueSince } from '../report/object-report.ts';
+import { operatorNotes } from '../report/operator-notes.ts';
+import { planOf } from '../report/plan.ts';
+import { Snapshot } from '../report/snapshot.ts';
+import { storedPolicies } from '../report/stored-policies.ts';
 import { connect, HOME_NAMESPACE, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
 import { Failure, Findings, WrongCall } from './failure.ts';
 import { PLAN_FORMATS } from './plan-output.ts';
@@ -52,29 +52,25 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
   const others = [...inCluster.values()].flatMap((compiled) => ('policy' in compiled ? compiled.policy : []));
 
   const plans = await withProgress(async (progress) => {
-    const census = new Census(client, discovery, catalog, progress);
-    const cover = (policy: Policy) => census.cover(policy, protectedBy(options));
-    const coverages = planned.map(cover);
-    const own = coverages.flatMap(({ accounts }) => accounts);
+    const snapshot = new Snapshot(client, discovery, catalog, progress);
+    const viewsOf = (policy: Policy) => snapshot.viewsOf(policy, protectedBy(options));
+    const allPolicyViews = planned.map(viewsOf);
+    const own = allPolicyViews.flatMap(({ views }) => views);
     const resources = new Set(own.map(({ scope }) => resourceName(scope.kind)));
     const all = [
       ...own,
-      ...others
-        .flatMap((other) => cover(other).accounts)
-        .filter(({ scope }) => resources.has(resourceName(scope.kind))),
+      ...others.flatMap((other) => viewsOf(other).views).filter(({ scope }) => resources.has(resourceName(scope.kind))),
     ];
-    await census.count(all);
-    await census.investigate(coverages.flatMap(({ counted }) => counted));
-    return coverages.map((coverage) => {
-      const plan = planOf(census, coverage, all, client.clock.now());
-      const { policy, counted } = coverage;
+    await snapshot.count(all);
+    await snapshot.investigate(allPolicyViews.flatMap(({ counted }) => counted));
+    return allPolicyViews.map((policyViews) => {
+      const plan = planOf(snapshot, policyViews, all, client.clock.now());
+      const { policy, counted } = policyViews;
       const namesake = stored.find(({ metadata }) => metadata.name === policy.name);
-      const oldest = Math.min(...counted.map((account) => dueSince(account, account.backlog())));
+      const oldest = Math.min(...counted.map((view) => dueSince(view, view.backlog())));
       const current = fromFiles.includes(policy) ? undefined : { policy, dueSince: oldest };
       if (namesake) plan.notes.push(...operatorNotes({ stored: namesake, leaders, current, now: readAt }));
-      else if (
-        counted.some((account) => census.surroundingsIn(account).size > 0 && is(account.scope.kind, 'Namespace'))
-      ) {
+      else if (counted.some((view) => snapshot.usageIn(view).size > 0 && is(view.scope.kind, 'Namespace'))) {
         plan.notes.push(`to see what keeps a Namespace, the operator must list every kind inside it. ${grantHint()}`);
       }
       return plan;

@@ -1,9 +1,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Option } from 'commander';
+import { textAt } from '../api/json.ts';
 import { compileDocument, isMeantAsPolicy, manifestsIn } from '../policy/document.ts';
 import { describeFault } from '../policy/fault.ts';
-import { textAt } from '../policy/json.ts';
 import type { Policy } from '../policy/policy.ts';
 import { repeated } from './arguments.ts';
 import { Failure, Findings } from './failure.ts';

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import { dump } from 'js-yaml';
-import { requireKind } from './kinds.ts';
-import { resolveTargets } from '../inspect/targets.ts';
+import { resolveTargets } from '../cache/targets.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery, supports } from '../kube/discovery.ts';
 import { expectsBlockers, grantsOn, verbsOnTargets, type Grant } from '../policy/rights.ts';
 import { repeated } from './arguments.ts';
 import { connect } from './connect.ts';
 import { Findings } from './failure.ts';
+import { requireKind } from './kinds.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
 
 interface Options extends ClusterChoice {

@@ -1,12 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { runAlone, runElected, type Running } from '../controller/leadership.ts';
-import { sleep } from '../kube/backoff.ts';
+import { at } from '../api/json.ts';
+import { runAlone, runElected, type Running } from '../controller/leader-election.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { messageOf } from '../policy/fault.ts';
-import { at } from '../policy/json.ts';
 import { createLog, LOG_FORMATS, LOG_LEVELS, type LogFormat, type LogLevel } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveTelemetry, type ListenAddress } from '../telemetry/server.ts';
+import { sleep } from '../time/backoff.ts';
 import { matching } from './arguments.ts';
 import { connect, HOME_NAMESPACE, namespaceName, protectedBy, protectOption, VERSION } from './connect.ts';
 import { Failure } from './failure.ts';

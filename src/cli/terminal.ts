@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { styleText } from 'node:util';
-import type { State } from '../policy/status.ts';
+import type { State } from '../api/status.ts';
 import { printable } from '../telemetry/printable.ts';
 
 type Style = Parameters<typeof styleText>[0];

@@ -1,17 +1,18 @@
 import { Option, type Command } from 'commander';
-import { subjectOf } from '../decide/subject.ts';
-import { Census } from '../inspect/census.ts';
-import { rootsOf, type Hold } from '../inspect/hold.ts';
-import { leadersIn } from '../inspect/leases.ts';
-import { operatorNotes } from '../inspect/operator-notes.ts';
-import { opinionsOn } from '../inspect/opinions.ts';
-import { storedPolicies, type StoredPolicy } from '../inspect/stored.ts';
-import { gatekeepersOf } from '../inspect/webhooks.ts';
+import { objectName } from '../api/kind.ts';
+import { rootsOf, type Explanation } from '../blockers/explanation.ts';
+import type { Item } from '../blockers/inventory.ts';
+import { webhooksOver } from '../blockers/webhooks.ts';
+import { summarize } from '../evaluate/summary.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
-import { objectName } from '../policy/kind.ts';
 import { compilePolicy } from '../policy/policy.ts';
+import { leadersIn } from '../report/leases.ts';
+import { operatorNotes } from '../report/operator-notes.ts';
+import { policyReportsOn } from '../report/policy-report.ts';
+import { Snapshot } from '../report/snapshot.ts';
+import { storedPolicies, type StoredPolicy } from '../report/stored-policies.ts';
 import {
   connect,
   HOME_NAMESPACE,
@@ -68,21 +69,21 @@ async function why(words: readonly string[], options: Options): Promise<void> {
   }
 
   const answer = await withProgress(async (progress): Promise<Answer> => {
-    const census = new Census(client, discovery, catalog, progress);
-    const subject = subjectOf(kind, object);
+    const snapshot = new Snapshot(client, discovery, catalog, progress);
+    const summary = summarize(kind, object);
     progress(`finding what holds ${objectName(kind, address)}`);
-    const hold = subject.ending && (await census.search.explain({ kind, subject }));
-    const held = hold ? heldByFinalizers(hold) : [];
-    const webhooks = await gatekeepersOf(client, held.slice(0, WEBHOOK_SAMPLES)).catch(() => undefined);
+    const explanation = summary.termination && (await snapshot.search.explain({ kind, summary }));
+    const held = explanation ? heldByFinalizers(explanation) : [];
+    const webhooks = await webhooksOver(client, held.slice(0, WEBHOOK_SAMPLES)).catch(() => undefined);
 
     const { policies: stored, gap } = await storedPolicies(client);
     const policies = new Map(stored.map(({ metadata, spec }) => [metadata.name, compilePolicy(metadata.name, spec)]));
     for (const policy of fromFiles) policies.set(policy.name, { policy });
     const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
-    const opinions = await opinionsOn(client, census, {
+    const reports = await policyReportsOn(client, snapshot, {
       kind,
       object,
-      hold,
+      explanation,
       policies,
       protectedNamespaces: protectedBy(options),
       operatorNotes(policy, dueSince) {
@@ -96,18 +97,22 @@ async function why(words: readonly string[], options: Options): Promise<void> {
         ];
       },
     });
-    const refusals = refusalsIn(stored, [{ kind, subject }, ...held]);
-    return { kind, subject, hold, webhooks, refusals, opinions, policyGap: gap, now: client.clock.now() };
+    const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);
+    return { kind, summary, explanation, webhooks, refusals, reports, policyGap: gap, now: client.clock.now() };
   });
   await print(WHY_FORMATS[options.output](answer));
 }
 
-function heldByFinalizers(hold: Hold): Hold[] {
-  return [...new Set([...rootsOf(hold)].filter(({ cause }) => cause.is === 'finalizer').map((root) => root.hold))];
+function heldByFinalizers(explanation: Explanation): Explanation[] {
+  return [
+    ...new Set(
+      [...rootsOf(explanation)].filter(({ cause }) => cause.is === 'finalizer').map((root) => root.explanation),
+    ),
+  ];
 }
 
-function refusalsIn(stored: readonly StoredPolicy[], items: readonly Pick<Hold, 'kind' | 'subject'>[]): Refusal[] {
-  const names = new Set(items.map(({ kind, subject }) => objectName(kind, subject)));
+function refusalsIn(stored: readonly StoredPolicy[], items: readonly Item[]): Refusal[] {
+  const names = new Set(items.map(({ kind, summary }) => objectName(kind, summary)));
   return stored.flatMap(({ metadata, status }) =>
     (status?.failures ?? [])
       .filter((failure) => names.has(objectName(failure, failure)))

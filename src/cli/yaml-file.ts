@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { boolYaml11Tag, CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
+import { at } from '../api/json.ts';
 import { messageOf } from '../policy/fault.ts';
-import { at } from '../policy/json.ts';
 import { Failure } from './failure.ts';
 
 const MAX_BYTES = 4 * 2 ** 20;

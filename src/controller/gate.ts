@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import type { Account } from '../decide/account.ts';
-import type { Coverage } from '../inspect/coverage.ts';
-import { backoff } from '../kube/backoff.ts';
-import { MINUTE } from '../policy/duration.ts';
-import { Pace } from './pace.ts';
+import type { PolicyViews } from '../cache/policy-views.ts';
+import type { View } from '../cache/view.ts';
+import { backoff } from '../time/backoff.ts';
+import { MINUTE } from '../time/duration.ts';
+import { RateLimiter } from '../time/rate-limiter.ts';
 import type { Services } from './services.ts';
 
 /** A long sweep confirms its policy this often. */
@@ -23,20 +23,20 @@ export interface GateChecks {
 export class Gate {
   readonly dryRun: boolean;
   readonly #closed = new AbortController();
-  readonly #pace: Pace;
+  readonly #pace: RateLimiter;
   #turn = Promise.resolve();
   #confirming: Promise<boolean> | undefined;
   #confirmed = { askedAt: -Infinity, at: -Infinity };
   #doubt = { count: 0, until: 0 };
 
   constructor(
-    private readonly coverage: Coverage,
+    private readonly policyViews: PolicyViews,
     private readonly checks: GateChecks,
     private readonly services: Services,
   ) {
-    const { dryRun = false, suspend = false, limits } = coverage.policy.spec;
+    const { dryRun = false, suspend = false, limits } = policyViews.policy.spec;
     this.dryRun = dryRun || suspend || services.settings.dryRun;
-    this.#pace = new Pace(MINUTE / (limits?.deletesPerMinute ?? Infinity));
+    this.#pace = new RateLimiter(MINUTE / (limits?.deletesPerMinute ?? Infinity));
     setMaxListeners(0, this.#closed.signal);
   }
 
@@ -46,17 +46,17 @@ export class Gate {
   }
 
   /** This process is in charge of the policy, and what it knows of this kind is current. */
-  isInCharge(account: Account): boolean {
-    return !this.#closed.signal.aborted && this.services.leading() && this.coverage.isCurrent(account);
+  isInCharge(view: View): boolean {
+    return !this.#closed.signal.aborted && this.services.leading() && this.policyViews.isCurrent(view);
   }
 
-  isOpen(account: Account): boolean {
-    return this.isInCharge(account) && (this.dryRun || this.checks.isWithinLimit());
+  isOpen(view: View): boolean {
+    return this.isInCharge(view) && (this.dryRun || this.checks.isWithinLimit());
   }
 
   /** The last word, asked as the request leaves. */
-  permits(account: Account): boolean {
-    return this.isOpen(account) && performance.now() - this.#confirmed.askedAt < CONFIRMATION_LAPSES;
+  permits(view: View): boolean {
+    return this.isOpen(view) && performance.now() - this.#confirmed.askedAt < CONFIRMATION_LAPSES;
   }
 
   /** Waits for the policy's pace and the operator's, and then confirms the policy. */

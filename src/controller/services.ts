@@ -1,15 +1,15 @@
-import type { Ledger } from '../decide/ledger.ts';
+import type { BlockerSearch } from '../blockers/search.ts';
+import type { InformerManager } from '../cache/informer-manager.ts';
+import type { Store } from '../cache/store.ts';
+import type { ListRights } from '../contents/list-rights.ts';
 import type { Client } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
-import type { ListRights } from '../inspect/list-rights.ts';
-import type { Search } from '../inspect/search.ts';
-import type { Tracker } from '../inspect/tracker.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
-import type { NamespaceCheck } from './namespace-check.ts';
-import type { Pace } from './pace.ts';
-import type { Writer } from './writer.ts';
+import type { RateLimiter } from '../time/rate-limiter.ts';
+import type { NamespaceReader } from './delete/namespace-reader.ts';
+import type { Writer } from './delete/writer.ts';
 
 export interface Settings {
   readonly dryRun: boolean;
@@ -29,16 +29,16 @@ export interface Environment {
 
 /** What all the policies of a running operator share. */
 export interface Services extends Environment {
-  readonly ledger: Ledger;
-  readonly tracker: Tracker;
+  readonly store: Store;
+  readonly informers: InformerManager;
   readonly discovery: Discovery;
   readonly listRights: ListRights;
   readonly writer: Writer;
-  readonly namespaces: NamespaceCheck;
-  readonly pace: Pace;
+  readonly namespaces: NamespaceReader;
+  readonly pace: RateLimiter;
   readonly leading: () => boolean;
   /** A search that began a moment ago for another policy, or a new one. */
-  readonly search: () => Search;
+  readonly search: () => BlockerSearch;
   /** The watch on policies has missed a change. */
   readonly relistPolicies: () => void;
 }

@@ -1,11 +1,11 @@
-import type { Subject } from '../decide/subject.ts';
-import type { Failed } from '../decide/standing.ts';
-import type { Duration } from '../policy/duration.ts';
-import type { Kind } from '../policy/kind.ts';
-import type { LookInside } from '../policy/status.ts';
+import type { Kind } from '../api/kind.ts';
+import type { LookInside } from '../api/status.ts';
+import type { Failed } from '../evaluate/state.ts';
+import type { ObjectSummary } from '../evaluate/summary.ts';
 import type { Fields, Log } from '../telemetry/log.ts';
+import type { Duration } from '../time/duration.ts';
+import type { Outcome } from './delete/writer.ts';
 import { PATIENCE } from './work-queue.ts';
-import type { Outcome } from './writer.ts';
 
 /** What outlives a policy's edits, and hears what each generation does. */
 export interface Steward {
@@ -25,7 +25,7 @@ export interface Steward {
 }
 
 /** How a log line names an object. */
-export function about({ apiVersion, kind }: Kind, { namespace, name, uid }: Subject): Fields {
+export function about({ apiVersion, kind }: Kind, { namespace, name, uid }: ObjectSummary): Fields {
   return { apiVersion, kind, namespace, name, uid };
 }
 

@@ -1,6 +1,6 @@
-import { backoff, sleep } from '../kube/backoff.ts';
 import type { ApiError } from '../kube/errors.ts';
-import type { Outcome } from './writer.ts';
+import { backoff, sleep } from '../time/backoff.ts';
+import type { Outcome } from './delete/writer.ts';
 
 export interface Worker<Key> {
   /** How many attempts may be under way, if fewer than usual. */

@@ -1,8 +1,16 @@
-import { backoff, sleep } from './backoff.ts';
+import { backoff, sleep } from '../time/backoff.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ReplyTooLarge } from './errors.ts';
-import { acceptMetadata, collectionPath, isApiObject, labelled, objectPath } from './resource.ts';
-import type { Address, ApiObject, Resource } from './resource.ts';
+import {
+  acceptMetadata,
+  collectionPath,
+  isApiObject,
+  labelled,
+  objectPath,
+  type Address,
+  type ApiObject,
+  type Resource,
+} from './resource.ts';
 
 export interface ListOptions {
   readonly namespace?: string | undefined;

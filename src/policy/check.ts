@@ -1,9 +1,9 @@
 import { Ajv, type ErrorObject, type SchemaValidateFunction, type ValidateFunction } from 'ajv';
+import { at, isRecord, listAt, textAt } from '../api/json.ts';
+import { Spec, type Rule } from '../api/schema.ts';
 import { compileCel } from './expression/cel.ts';
 import type { Expression } from './expression/expression.ts';
 import type { Fault } from './fault.ts';
-import { at, isRecord, listAt, textAt } from './json.ts';
-import { Spec, type Rule } from './schema.ts';
 import { likeliest } from './suggest.ts';
 
 const programs = new Map<string, Expression>();

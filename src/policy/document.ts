@@ -1,10 +1,10 @@
+import { at, isRecord, listAt, textAt } from '../api/json.ts';
+import { BUILT_IN_KINDS, CLEANUP_POLICY, groupOf } from '../api/kind.ts';
+import { Spec, type Target } from '../api/schema.ts';
 import { compileJmesPath, NO_CONTEXT } from './expression/jmespath.ts';
 import type { Fault } from './fault.ts';
-import { at, isRecord, listAt, textAt } from './json.ts';
-import { BUILT_IN_KINDS, CLEANUP_POLICY, groupOf } from './kind.ts';
 import { compilePolicy, type Compiled, type Policy } from './policy.ts';
 import { reachFaults } from './reach.ts';
-import { Spec, type Target } from './schema.ts';
 import { likeliest } from './suggest.ts';
 
 const NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;

@@ -1,4 +1,4 @@
-import type { Spec } from './schema.ts';
+import type { Spec } from '../api/schema.ts';
 
 /** One label or annotation. */
 export interface MetadataKey {

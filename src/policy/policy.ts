@@ -1,14 +1,14 @@
+import { textAt } from '../api/json.ts';
+import type { Propagation, Spec, Tool } from '../api/schema.ts';
+import { MINUTE, parseDuration, type Duration } from '../time/duration.ts';
 import { checkSpec } from './check.ts';
-import { MINUTE, parseDuration, type Duration } from './duration.ts';
 import { compileCel } from './expression/cel.ts';
 import type { Expression } from './expression/expression.ts';
 import { compileJmesPath } from './expression/jmespath.ts';
 import { messageOf, type Fault } from './fault.ts';
 import { Globs } from './glob.ts';
-import { textAt } from './json.ts';
 import { parseKeepLast, type KeepLast } from './keep-last.ts';
 import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
-import type { Propagation, Spec, Tool } from './schema.ts';
 import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
 import { guardsVolume } from './storage-finalizers.ts';

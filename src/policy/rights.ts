@@ -1,4 +1,4 @@
-import { is, resourceName, type Kind } from './kind.ts';
+import { is, resourceName, type Kind } from '../api/kind.ts';
 import type { Policy } from './policy.ts';
 
 export interface Grant {

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
+import { DAY, type Instant } from '../time/duration.ts';
 import { readCrontab } from './cron.ts';
-import { DAY, type Instant } from './duration.ts';
 import { InvalidValue, messageOf } from './fault.ts';
 import { findZone, UTC, type Zone } from './zone.ts';
 

@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, SECOND, type Duration, type Instant } from './duration.ts';
+import { HOUR, MINUTE, SECOND, type Duration, type Instant } from '../time/duration.ts';
 
 export interface Zone {
   /** As the time zone database spells it. */

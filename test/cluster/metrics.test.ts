@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { STATES } from '../../src/policy/status.ts';
+import { STATES } from '../../src/api/status.ts';
 import { useCluster } from '../support/cluster.ts';
 import { ago, gadget, kinds, policy, widget } from '../support/fixtures.ts';
 import { run } from '../support/processes.ts';

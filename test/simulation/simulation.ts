@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { Operator } from '../../src/controller/operator.ts';
-import { protectNamespaces } from '../../src/decide/scope.ts';
+import { Manager } from '../../src/controller/manager.ts';
+import { protectNamespaces } from '../../src/evaluate/scope.ts';
 import { Client } from '../../src/kube/client.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
 import { FakeClock } from './clock.ts';
@@ -105,7 +105,7 @@ export class Simulation {
     transport.on('ended', ({ write }) => write && !write.answered && this.figures.add('lost replies'));
     this.transport = transport;
     this.#note(() => 'the operator starts');
-    this.#operator = new Operator({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
+    this.#operator = new Manager({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
   }
 
   #faultFor({ request: { verb, path } }) {

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
-import { STATES } from '../../src/policy/status.ts';
+import { STATES } from '../../src/api/status.ts';
 import { exampleCrds, namespace, policy } from './fixtures.ts';
 import { kubesweep, root, startOperator } from './kubesweep.ts';
 import { startPlane } from './plane.ts';

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { dump, loadAll } from 'js-yaml';
-import { settingsOf } from '../../src/policy/janitor/settings.ts';
-import { fromValues } from '../../src/policy/janitor/values.ts';
-import { fromWorkload } from '../../src/policy/janitor/workload.ts';
+import { settingsOf } from '../../src/convert/janitor/settings.ts';
+import { fromValues } from '../../src/convert/janitor/values.ts';
+import { fromWorkload } from '../../src/convert/janitor/workload.ts';
 import { kubesweep } from '../support/kubesweep.ts';
 
 const metadata = { namespace: 'ops', name: 'kube-janitor' };

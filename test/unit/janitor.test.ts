@@ -1,13 +1,11 @@
 import { search } from '@jmespath-community/jmespath';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { match } from '../../src/decide/match.ts';
-import { protectNamespaces } from '../../src/decide/scope.ts';
-import { subjectOf } from '../../src/decide/subject.ts';
-import { judge } from '../../src/decide/verdict.ts';
-import { convertJanitor } from '../../src/policy/janitor/convert.ts';
-import { parseRule } from '../../src/policy/janitor/rules.ts';
-import { BUILT_IN_KINDS } from '../../src/policy/kind.ts';
+import { BUILT_IN_KINDS } from '../../src/api/kind.ts';
+import { convertJanitor } from '../../src/convert/janitor/convert.ts';
+import { parseRule } from '../../src/convert/janitor/rules.ts';
+import { match } from '../../src/evaluate/match.ts';
+import { protectNamespaces } from '../../src/evaluate/scope.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 
 const defaults = {

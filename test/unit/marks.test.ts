@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { keepMarkOf, readMarks } from '../../src/decide/marks.ts';
-import { DAY, HOUR, MINUTE, SECOND } from '../../src/policy/duration.ts';
-import { TOOLS } from '../../src/policy/schema.ts';
-import { desk, stored, timeAt } from '../support/desk.ts';
+import { keepMarkOf, readMarks } from '../../src/evaluate/marks.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../src/time/duration.ts';
+import { TOOLS } from '../../src/api/schema.ts';
+import { storeWith, stored, timeAt } from '../support/store.ts';
 
 const TTL = 'kubesweep.io/ttl';
 const EXPIRES = 'kubesweep.io/expires';
@@ -114,7 +114,7 @@ describe('reading marks', () => {
 
 describe('the deadline of a marked object', () => {
   function deadline(spec, marks, more) {
-    const { observe, deadlineOf } = desk(spec);
+    const { observe, deadlineOf } = storeWith(spec);
     const object = marked(marks, more);
     observe(object);
     return deadlineOf(object);

@@ -1,14 +1,14 @@
 import { expect } from 'chai';
-import { keepMarkOf } from '../../src/decide/marks.ts';
-import { builtInKind } from '../../src/policy/kind.ts';
-import { desk, stored, timeAt } from '../support/desk.ts';
+import { keepMarkOf } from '../../src/evaluate/marks.ts';
+import { builtInKind } from '../../src/api/kind.ts';
+import { storeWith, stored, timeAt } from '../support/store.ts';
 
 const KEEP = { 'kubesweep.io/keep': 'true' };
 const FLUX = { 'kustomize.toolkit.fluxcd.io/name': 'apps' };
 const OWNER = [{ uid: 'owner', controller: true }];
 
 function stateOf(object, spec, options) {
-  const { setNamespace, observe, stateOf } = desk({ ttl: '0s', ...spec }, options);
+  const { setNamespace, observe, stateOf } = storeWith({ ttl: '0s', ...spec }, options);
   if (object.metadata.namespace) setNamespace(object.metadata.namespace);
   observe(object);
   return stateOf(object);

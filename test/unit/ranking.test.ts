@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { Heap, NOWHERE } from '../../src/decide/heap.ts';
-import { Ranking } from '../../src/decide/ranking.ts';
-import { desk, stored, timeAt } from '../support/desk.ts';
+import { Heap, NOWHERE } from '../../src/cache/heap.ts';
+import { Ranking } from '../../src/cache/ranking.ts';
+import { storeWith, stored, timeAt } from '../support/store.ts';
 
 const runs = { seed: 3, numRuns: 60 };
 const changes = (value) => fc.array(fc.tuple(fc.nat(19), fc.option(value, { nil: undefined })), { size: 'medium' });
@@ -47,7 +47,7 @@ describe('Heap', () => {
 });
 
 describe('Ranking', () => {
-  const subjectOf = (key) => ({ createdAt: key % 3, name: String(key).padStart(2, '0') });
+  const summarize = (key) => ({ createdAt: key % 3, name: String(key).padStart(2, '0') });
 
   function lastBySorting(ranks, count) {
     const newestFirst = [...ranks].sort(([a, x], [b, y]) => y.order - x.order || (b % 3) - (a % 3) || b - a);
@@ -65,7 +65,7 @@ describe('Ranking', () => {
         const before = lastBySorting(ranks, count);
         if (next) ranks.set(key, next);
         else ranks.delete(key);
-        const named = ranking.set(key, subjectOf(key), next);
+        const named = ranking.set(key, summarize(key), next);
 
         const after = lastBySorting(ranks, count);
         expect(keys.filter((other) => ranking.isAmongLast(other))).to.have.members(after);
@@ -79,7 +79,7 @@ describe('Ranking', () => {
 
 describe('keepLast.rankBy', () => {
   function keptOf(numbers, rankBy, place) {
-    const { observe, stateOf } = desk({ ttl: '0s', keepLast: { count: 2, rankBy } });
+    const { observe, stateOf } = storeWith({ ttl: '0s', keepLast: { count: 2, rankBy } });
     const objects = numbers.map((number, index) =>
       stored(`r${index}`, { creationTimestamp: timeAt(-1000 * index), [place]: number && { version: number } }),
     );

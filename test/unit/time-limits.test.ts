@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { Operator } from '../../src/controller/operator.ts';
-import { protectNamespaces } from '../../src/decide/scope.ts';
+import { Manager } from '../../src/controller/manager.ts';
+import { protectNamespaces } from '../../src/evaluate/scope.ts';
 import { Client } from '../../src/kube/client.ts';
 import { Election } from '../../src/kube/write/lease.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
@@ -50,7 +50,7 @@ function start(clock, fault = ignore) {
     reason: () => world.status()?.conditions[0].reason,
     isSettled: () => world.reason() === 'Active' && world.status().matched === 0 && world.status().deleted === made,
   };
-  world.operator = new Operator({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
+  world.operator = new Manager({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
   return world;
 }
 

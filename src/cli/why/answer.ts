@@ -1,10 +1,10 @@
-import type { Subject } from '../../decide/subject.ts';
-import type { Hold } from '../../inspect/hold.ts';
-import type { Opinion } from '../../inspect/opinions.ts';
-import type { Gatekeeper } from '../../inspect/webhooks.ts';
-import type { Instant } from '../../policy/duration.ts';
-import type { Kind } from '../../policy/kind.ts';
-import type { Failure } from '../../policy/status.ts';
+import type { Kind } from '../../api/kind.ts';
+import type { Failure } from '../../api/status.ts';
+import type { Explanation } from '../../blockers/explanation.ts';
+import type { AdmissionWebhook } from '../../blockers/webhooks.ts';
+import type { ObjectSummary } from '../../evaluate/summary.ts';
+import type { PolicyReport } from '../../report/policy-report.ts';
+import type { Instant } from '../../time/duration.ts';
 
 export interface Refusal extends Failure {
   readonly policy: string;
@@ -13,14 +13,14 @@ export interface Refusal extends Failure {
 /** All that `why` found out. */
 export interface Answer {
   readonly kind: Kind;
-  readonly subject: Subject;
+  readonly summary: ObjectSummary;
   /** Present if the object is terminating. */
-  readonly hold: Hold | undefined;
+  readonly explanation: Explanation | undefined;
   /** Undefined if their configurations could not be read. */
-  readonly webhooks: readonly Gatekeeper[] | undefined;
+  readonly webhooks: readonly AdmissionWebhook[] | undefined;
   /** Writes of the operator that were refused, from its policies' status. */
   readonly refusals: readonly Refusal[];
-  readonly opinions: readonly Opinion[];
+  readonly reports: readonly PolicyReport[];
   /** Why the cluster's policies could not be read. */
   readonly policyGap: string | undefined;
   readonly now: Instant;

@@ -1,8 +1,8 @@
-import type { Subject } from '../../decide/subject.ts';
-import { rootsOf, type Root } from '../../inspect/hold.ts';
-import { blockersIn } from '../../inspect/releases.ts';
-import { CLEANUP_POLICY, is, resourceName, type Kind } from '../../policy/kind.ts';
-import { REFUSED_FINALIZERS } from '../../policy/schema.ts';
+import { CLEANUP_POLICY, is, resourceName, type Kind } from '../../api/kind.ts';
+import { REFUSED_FINALIZERS } from '../../api/schema.ts';
+import { rootsOf, type Root } from '../../blockers/explanation.ts';
+import { blockersIn } from '../../blockers/releases.ts';
+import type { ObjectSummary } from '../../evaluate/summary.ts';
 import { guardsVolume } from '../../policy/storage-finalizers.ts';
 import type { Answer } from './answer.ts';
 
@@ -16,21 +16,23 @@ export interface ReleaseAdvice {
   readonly risk: string;
 }
 
-export function releaseAdvice({ kind, subject, hold, opinions }: Answer): ReleaseAdvice | undefined {
-  const matching = opinions.filter((opinion) => opinion.matched);
+export function releaseAdvice({ kind, summary, explanation, reports }: Answer): ReleaseAdvice | undefined {
+  const matching = reports.filter((report) => report.matched);
   const planned = new Set(matching.flatMap(({ finalizers }) => finalizers.map(({ finalizer }) => finalizer)));
-  const roots = hold ? [...rootsOf(hold)].filter((root) => releasable(root).some((name) => !planned.has(name))) : [];
+  const roots = explanation
+    ? [...rootsOf(explanation)].filter((root) => releasable(root).some((name) => !planned.has(name)))
+    : [];
   const finalizers = [...new Set(roots.flatMap(releasable))];
   if (finalizers.length === 0) return undefined;
 
   // A report has no reach, so adding a release to it would make it invalid, or far too wide.
   const policy = matching.find(({ acts }) => acts)?.name;
-  const blockers = roots.filter(({ through }) => through.length > 0).map((root) => resourceName(root.hold.kind));
+  const blockers = roots.filter(({ through }) => through.length > 0).map((root) => resourceName(root.explanation.kind));
   const blockerFlags = [...new Set(blockers)].map((name) => ` --blocker ${name}`);
   return {
     policy,
     lines: [
-      ...(policy ? ['spec:'] : policyFor(kind, subject)),
+      ...(policy ? ['spec:'] : policyFor(kind, summary)),
       '  finalizers:',
       '    remove:',
       ...finalizers.map((name) => `      - {name: ${JSON.stringify(name)}, after: 30m}`),
@@ -39,7 +41,7 @@ export function releaseAdvice({ kind, subject, hold, opinions }: Answer): Releas
       `Grant the rights that it needs: kubesweep rbac -f POLICY_FILE${blockerFlags.join('')} | kubectl apply -f -`,
       ...(policy
         ? ['The rule holds for all that this policy matches, now and later.']
-        : removalOf(oneOffName(subject))),
+        : removalOf(oneOffName(summary))),
     ],
     risk:
       "The controller's clean-up never runs. Whatever it would have removed, such as cloud resources, DNS records or accounts, " +
@@ -47,7 +49,7 @@ export function releaseAdvice({ kind, subject, hold, opinions }: Answer): Releas
   };
 }
 
-function oneOffName({ name, uid }: Subject): string {
+function oneOffName({ name, uid }: ObjectSummary): string {
   const slug = name.toLowerCase().replace(/[^a-z0-9]+/g, '-');
   return `release-${slug.slice(0, 40)}-${uid.slice(0, 4) || '1'}`;
 }
@@ -63,15 +65,15 @@ function removalOf(policy: string): string[] {
 }
 
 /** The opening lines of a policy that matches this object and no other. */
-function policyFor(kind: Kind, subject: Subject): string[] {
-  const { name, namespace } = subject;
+function policyFor(kind: Kind, summary: ObjectSummary): string[] {
+  const { name, namespace } = summary;
   const isNamespace = is(kind, 'Namespace');
   const place = isNamespace ? name : namespace;
   return [
     'apiVersion: kubesweep.io/v1',
     'kind: CleanupPolicy',
     'metadata:',
-    `  name: ${oneOffName(subject)}`,
+    `  name: ${oneOffName(summary)}`,
     'spec:',
     `  targets: [{apiVersion: ${kind.apiVersion}, kind: ${kind.kind}}]`,
     ...(place === undefined ? [] : [`  namespaces: ["${place}"]`]),
@@ -81,9 +83,9 @@ function policyFor(kind: Kind, subject: Subject): string[] {
 }
 
 /** `finalizers.remove` reaches dependents and a namespace's contents, but not a volume's users or what is marked keep. */
-function releasable({ hold, cause, through }: Root): string[] {
-  const chain = [...through, hold];
+function releasable({ explanation, cause, through }: Root): string[] {
+  const chain = [...through, explanation];
   const reached = through.every((above, index) => blockersIn(above).some((child) => child === chain[index + 1]));
-  if (cause.is !== 'finalizer' || !reached || chain.some(({ subject }) => subject.traits.keepMark)) return [];
+  if (cause.is !== 'finalizer' || !reached || chain.some(({ summary }) => summary.traits.keepMark)) return [];
   return REFUSED_FINALIZERS.includes(cause.name) || guardsVolume(cause.name) ? [] : [cause.name];
 }

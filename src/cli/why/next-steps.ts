@@ -1,9 +1,9 @@
-import { KEEP } from '../../decide/marks.ts';
-import type { ArgoCdWait } from '../../inspect/applications.ts';
-import { variedFirst } from '../../inspect/diagnosis.ts';
-import { rootsOf, type Hold, type Root } from '../../inspect/hold.ts';
-import { refuserName, type Refuser } from '../../inspect/refusals.ts';
-import { objectName, resourceName } from '../../policy/kind.ts';
+import { objectName, resourceName } from '../../api/kind.ts';
+import type { ArgoCdWait } from '../../blockers/applications.ts';
+import { variedFirst } from '../../blockers/diagnosis.ts';
+import { rootsOf, type Explanation, type Root } from '../../blockers/explanation.ts';
+import { refuserName, type Refuser } from '../../blockers/refusals.ts';
+import { KEEP } from '../../evaluate/marks.ts';
 import { volumeGuardOf } from '../../policy/storage-finalizers.ts';
 import type { Answer } from './answer.ts';
 import { volumeStep } from './volume-steps.ts';
@@ -11,29 +11,29 @@ import { volumeStep } from './volume-steps.ts';
 const MAX_STEPS = 5;
 
 /** The safe things to do, one for each distinct root cause. */
-export function nextSteps({ hold, webhooks = [] }: Answer): string[] {
+export function nextSteps({ explanation, webhooks = [] }: Answer): string[] {
   const repairs = webhooks.flatMap(({ name, configuration, trouble }) =>
     trouble
       ? `Bring back the webhook ${name}, or delete the ${configuration.kind} ${configuration.name} if its product is gone. Until then no finalizer here can be removed.`
       : [],
   );
-  const roots = hold ? variedFirst([...rootsOf(hold)]) : [];
+  const roots = explanation ? variedFirst([...rootsOf(explanation)]) : [];
   // A wait in which nothing was found is worth a step only if a right was missing, or there is nothing else to go on.
   const telling = roots.filter(({ cause }) => !('on' in cause) || cause.gap?.includes('the right to list'));
   const steps = [...repairs, ...(telling.length > 0 ? telling : roots).map(stepFor)];
   return [...new Set(steps)].slice(0, MAX_STEPS);
 }
 
-function stepFor({ hold, cause, through }: Root): string {
+function stepFor({ explanation, cause, through }: Root): string {
   switch (cause.is) {
     case 'finalizer':
-      return finalizerStep(hold, cause.name, cause.manager);
+      return finalizerStep(explanation, cause.name, cause.manager);
     case 'specFinalizer':
-      return specFinalizerStep(hold.subject.name, cause.name);
+      return specFinalizerStep(explanation.summary.name, cause.name);
     case 'refused':
-      return refusalStep(cause.by, hold.subject.namespace ?? hold.subject.name);
+      return refusalStep(cause.by, explanation.summary.namespace ?? explanation.summary.name);
     case 'argoCd':
-      return argoCdStep(hold, cause);
+      return argoCdStep(explanation, cause);
     case 'node':
       return (
         `Bring back the kubelet on ${cause.node.name}. If that machine is off for good, delete its Node, and Kubernetes removes its Pods. ` +
@@ -42,13 +42,13 @@ function stepFor({ hold, cause, through }: Root): string {
     case 'api':
       return `Repair the server behind the APIService, or delete the APIService if its product is gone: kubectl describe apiservice ${cause.apiService.name}`;
     case 'cycle':
-      return `Break the cycle: set blockOwnerDeletion to false in the ownerReferences of ${objectName(hold.kind, hold.subject)}.`;
+      return `Break the cycle: set blockOwnerDeletion to false in the ownerReferences of ${objectName(explanation.kind, explanation.summary)}.`;
     case 'live': {
-      const isUser = through.at(-1)?.causes.some((above) => above.is === 'users' && above.on.includes(hold));
+      const isUser = through.at(-1)?.causes.some((above) => above.is === 'users' && above.on.includes(explanation));
       if (isUser) {
-        return `Delete ${objectName(hold.kind, hold.subject)} once it no longer needs the volume, or scale down what owns it.`;
+        return `Delete ${objectName(explanation.kind, explanation.summary)} once it no longer needs the volume, or scale down what owns it.`;
       }
-      return `Kubernetes has yet to delete the ${resourceName(hold.kind)} that it waits for. If they stay, read the log of kube-controller-manager: a webhook or an admission policy may be refusing.`;
+      return `Kubernetes has yet to delete the ${resourceName(explanation.kind)} that it waits for. If they stay, read the log of kube-controller-manager: a webhook or an admission policy may be refusing.`;
     }
     default:
       if ('gap' in cause && cause.gap?.includes('the right to list')) {
@@ -58,17 +58,17 @@ function stepFor({ hold, cause, through }: Root): string {
   }
 }
 
-function finalizerStep({ kind, subject }: Hold, name: string, manager: string | undefined): string {
+function finalizerStep({ kind, summary }: Explanation, name: string, manager: string | undefined): string {
   const guard = volumeGuardOf(name);
   if (guard) return volumeStep(guard, name);
   if (name === 'orphan') {
     return 'The garbage collector removes the finalizer orphan. Check that kube-controller-manager runs, and read its log.';
   }
   if (name === 'argocd.argoproj.io/hook-finalizer') {
-    return `Argo CD holds ${objectName(kind, subject)} as a hook of a sync. Let that sync end, or stop it: argocd app terminate-op APPLICATION`;
+    return `Argo CD holds ${objectName(kind, summary)} as a hook of a sync. Let that sync end, or stop it: argocd app terminate-op APPLICATION`;
   }
-  if (subject.traits.keepMark) {
-    return `Read the log of the controller that handles ${name}. No policy releases ${objectName(kind, subject)} while it carries ${KEEP}.`;
+  if (summary.traits.keepMark) {
+    return `Read the log of the controller that handles ${name}. No policy releases ${objectName(kind, summary)} while it carries ${KEEP}.`;
   }
   return (
     `Read the log of the controller that handles ${name}${manager ? ` (it was set by ${manager})` : ''}. ` +
@@ -95,7 +95,7 @@ function refusalStep(refusers: readonly Refuser[], namespace: string): string {
   return `${remedies.join(' ')} Read the refusal with: kubectl describe namespace ${namespace}`;
 }
 
-function argoCdStep({ subject: { namespace = '', name } }: Hold, { stage }: ArgoCdWait): string {
+function argoCdStep({ summary: { namespace = '', name } }: Explanation, { stage }: ArgoCdWait): string {
   const application = `${namespace}/${name}`;
   return stage === 'sync'
     ? `Argo CD deletes nothing while a sync runs. Repair what the sync waits for, or stop it: argocd app terminate-op ${application}`

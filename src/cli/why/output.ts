@@ -1,11 +1,11 @@
-import { referenceTo } from '../../decide/subject.ts';
-import { formatTime } from '../../decide/time.ts';
-import { describeCause, diagnose } from '../../inspect/diagnosis.ts';
-import type { Hold } from '../../inspect/hold.ts';
-import type { Opinion } from '../../inspect/opinions.ts';
-import { formatDuration, type Instant } from '../../policy/duration.ts';
-import { objectName } from '../../policy/kind.ts';
-import type { Reference } from '../../policy/status.ts';
+import { objectName } from '../../api/kind.ts';
+import type { Reference } from '../../api/status.ts';
+import { describeCause, diagnose } from '../../blockers/diagnosis.ts';
+import type { Explanation } from '../../blockers/explanation.ts';
+import { referenceTo } from '../../evaluate/summary.ts';
+import type { PolicyReport } from '../../report/policy-report.ts';
+import { formatDuration, type Instant } from '../../time/duration.ts';
+import { formatTime } from '../../time/timestamp.ts';
 import { bold, jsonLines, STATE_STYLES, type Line } from '../terminal.ts';
 import type { Answer } from './answer.ts';
 import { releaseAdvice } from './last-resort.ts';
@@ -22,13 +22,13 @@ interface Node extends Reference {
 }
 
 /** Bounded in width, and showing each object's causes once, however many chains lead to it. */
-function treeOf(hold: Hold, width: number, shown = new Set<Hold>()): Node {
-  const { ending, traits } = hold.subject;
-  const causes = shown.has(hold) ? [] : hold.causes;
-  shown.add(hold);
+function treeOf(explanation: Explanation, width: number, shown = new Set<Explanation>()): Node {
+  const { termination, traits } = explanation.summary;
+  const causes = shown.has(explanation) ? [] : explanation.causes;
+  shown.add(explanation);
   return {
-    ...referenceTo(hold.kind, hold.subject),
-    ...(ending && { terminatingSince: formatTime(ending.since), finalizers: ending.finalizers }),
+    ...referenceTo(explanation.kind, explanation.summary),
+    ...(termination && { terminatingSince: formatTime(termination.since), finalizers: termination.finalizers }),
     ...(traits.keepMark && { keepMark: true }),
     causes: causes.map((cause) => {
       const on = 'on' in cause ? cause.on : [];
@@ -43,31 +43,31 @@ function treeOf(hold: Hold, width: number, shown = new Set<Hold>()): Node {
 }
 
 function json(answer: Answer): Line[] {
-  const { kind, subject, hold, webhooks, refusals, opinions, policyGap } = answer;
+  const { kind, summary, explanation, webhooks, refusals, reports, policyGap } = answer;
   return jsonLines({
-    ...referenceTo(kind, subject),
-    terminating: hold !== undefined,
-    ...(hold && {
-      ...diagnose(hold),
-      ...treeOf(hold, 100),
+    ...referenceTo(kind, summary),
+    terminating: explanation !== undefined,
+    ...(explanation && {
+      ...diagnose(explanation),
+      ...treeOf(explanation, 100),
       webhooks,
       nextSteps: nextSteps(answer),
       release: releaseAdvice(answer),
     }),
     refusals,
-    policies: opinions,
+    policies: reports,
     policyGap,
   });
 }
 
 function* text(answer: Answer): Generator<Line> {
-  const { kind, subject, hold, now } = answer;
-  if (hold) {
-    const tree = treeOf(hold, 10);
+  const { kind, summary, explanation, now } = answer;
+  if (explanation) {
+    const tree = treeOf(explanation, 10);
     yield [bold(heading(tree, now))];
     yield* branches(tree, '', now);
   } else {
-    yield [bold(`${objectName(kind, subject)} is not being deleted`)];
+    yield [bold(`${objectName(kind, summary)} is not being deleted`)];
   }
   yield* section('Refusals and webhooks', admission(answer));
   yield* section('Policies', policies(answer));
@@ -126,38 +126,38 @@ function admission({ webhooks, refusals }: Answer): Line[] {
         `The policy ${refusal.policy} was refused a write to ${objectName(refusal, refusal)}: ${refusal.message}`,
     ),
     ...(webhooks ?? []).map(({ name, configuration, trouble }) => {
-      const verdict = trouble
+      const effect = trouble
         ? `refuses every removal of a finalizer: ${trouble}`
         : 'must admit the removal of a finalizer';
-      return `The webhook ${name} (${configuration.kind} ${configuration.name}) ${verdict}`;
+      return `The webhook ${name} (${configuration.kind} ${configuration.name}) ${effect}`;
     }),
     ...(webhooks ? [] : ['Webhooks were not checked: that takes the right to list their configurations']),
   ];
 }
 
-function policies({ opinions, policyGap, now, kind }: Answer): Line[] {
-  const namesOtherKinds = (opinion: Opinion) => 'mismatch' in opinion && opinion.mismatch.field === 'targets';
-  const others = opinions.filter(namesOtherKinds).map(({ name }) => name);
-  const relevant = opinions
-    .filter((opinion) => !namesOtherKinds(opinion))
+function policies({ reports, policyGap, now, kind }: Answer): Line[] {
+  const namesOtherKinds = (report: PolicyReport) => 'mismatch' in report && report.mismatch.field === 'targets';
+  const others = reports.filter(namesOtherKinds).map(({ name }) => name);
+  const relevant = reports
+    .filter((report) => !namesOtherKinds(report))
     .sort((a, b) => Number(b.matched) - Number(a.matched));
   return [
-    ...relevant.flatMap((opinion) => opinionLines(opinion, now)),
+    ...relevant.flatMap((report) => reportLines(report, now)),
     ...(others.length > 0
       ? [`Not matched, since their targets do not include ${kind.kind}: ${others.join(', ')}`]
       : []),
     ...(policyGap ? [`None read from the cluster: ${policyGap}`] : []),
-    ...(opinions.length === 0 && !policyGap ? ['The cluster has none'] : []),
+    ...(reports.length === 0 && !policyGap ? ['The cluster has none'] : []),
   ];
 }
 
-function opinionLines(opinion: Opinion, now: Instant): Line[] {
-  if ('invalid' in opinion) return [`${opinion.name}: invalid, so it does nothing: ${opinion.invalid}`];
-  if ('mismatch' in opinion) {
-    const { field, wanted, found } = opinion.mismatch;
-    return [`${opinion.name}: not matched by ${field}: wanted ${wanted}; found ${found}`];
+function reportLines(report: PolicyReport, now: Instant): Line[] {
+  if ('invalid' in report) return [`${report.name}: invalid, so it does nothing: ${report.invalid}`];
+  if ('mismatch' in report) {
+    const { field, wanted, found } = report.mismatch;
+    return [`${report.name}: not matched by ${field}: wanted ${wanted}; found ${found}`];
   }
-  const { name, state, reason, message, dueAt, notes, finalizers } = opinion;
+  const { name, state, reason, message, dueAt, notes, finalizers } = report;
   const when = (time: string) => {
     const left = Date.parse(time) - now;
     return `${time} (${left > 0 ? `in ${formatDuration(left, 2)}` : `${formatDuration(-left, 2)} ago`})`;

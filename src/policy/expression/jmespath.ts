@@ -1,6 +1,6 @@
 import { compile, TreeInterpreter, type JSONValue } from '@jmespath-community/jmespath';
+import { at, isRecord } from '../../api/json.ts';
 import { messageOf } from '../fault.ts';
-import { at, isRecord } from '../json.ts';
 import { Budget, OVER_BUDGET } from './budget.ts';
 import { invalidAt, MAX_LOOP_DEPTH, type Expression } from './expression.ts';
 

@@ -1,4 +1,4 @@
-import { isRecord } from '../../json.ts';
+import { isRecord } from '../../../api/json.ts';
 import { fail } from './failure.ts';
 
 /** An int is a bigint, and a double a number. */

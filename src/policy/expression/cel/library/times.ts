@@ -1,4 +1,4 @@
-import { DAY, SECOND } from '../../../duration.ts';
+import { DAY, SECOND } from '../../../../time/duration.ts';
 import { findZone } from '../../../zone.ts';
 import { fail } from '../failure.ts';
 import { DURATION, INT, STRING, TIMESTAMP } from '../type.ts';

@@ -1,0 +1,279 @@
+import * as Type from 'typebox/type';
+import { MAX_LENGTH } from '../policy/expression/expression.ts';
+import { DURATION_PATTERN } from '../time/duration.ts';
+
+/*
+ * The one description of a policy's spec. Its types, the operator's own check, the CRD and the JSON Schema all come
+ * from here. Besides JSON Schema it uses two keywords: `rules`, in CEL over `self`, which the API server and the
+ * operator both enforce, and `hint`, which says in words what a pattern wants.
+ */
+
+export interface Rule {
+  readonly rule: string;
+  readonly message: string;
+  readonly fieldPath?: string;
+}
+
+export const TOOLS = ['kubesweep', 'kube-janitor', 'kyverno'] as const;
+
+export const PROPAGATIONS = ['Background', 'Foreground', 'Orphan'] as const;
+
+/** Removing one of these loses data or leaves objects that nothing will ever clean up. */
+export const REFUSED_FINALIZERS = [
+  'orphan',
+  'kubernetes',
+  'kubernetes.io/pvc-protection',
+  'kubernetes.io/pv-protection',
+  'customresourcecleanup.apiextensions.k8s.io',
+];
+
+const NAME = '[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?';
+const KEY = `([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?${NAME}`;
+const CRON_FIELD = '[0-9A-Za-z*?,/-]+';
+const CRON = `@(hourly|daily|midnight|weekly|monthly|yearly|annually)|${CRON_FIELD}([ \\t]+${CRON_FIELD}){4}`;
+
+const { Optional } = Type;
+
+function Fields<Properties extends Type.TProperties>(description: string, properties: Properties, ...rules: Rule[]) {
+  return Type.Object(properties, { description, additionalProperties: false, ...(rules.length > 0 && { rules }) });
+}
+
+function Text(description: string, form: string, hint: string, maxLength = 317) {
+  return Type.String({ description, pattern: `^(${form})$`, hint, maxLength });
+}
+
+function Choice<const Values extends readonly string[]>(description: string, values: Values) {
+  return Type.Unsafe<Values[number]>({ description, type: 'string', enum: values });
+}
+
+function Duration(description: string) {
+  const hint = 'a duration: whole numbers with the units s, m, h, d or w, as in 90m, 1h30m or 7d';
+  return Type.String({ description, pattern: DURATION_PATTERN, hint });
+}
+
+function Count(description: string, minimum: number) {
+  return Type.Integer({ description, minimum, maximum: 1_000_000_000 });
+}
+
+function Globs(description: string, characters: string, hint: string) {
+  return Type.Array(Text('A name or a glob.', `!?[*?${characters}]+`, hint, 254), {
+    description: `${description} Globs take * and ?, and a leading ! excludes.`,
+    minItems: 1,
+    maxItems: 128,
+    rules: [
+      { rule: "self.exists(g, !g.startsWith('!'))", message: 'only excludes; add "*" to mean all the others' },
+      // No name has a dot there, so such an exclusion would silently protect nothing.
+      {
+        rule: "self.all(g, !g.matches('(^!?|[-_])[.][*?]'))",
+        message: 'takes globs, not regular expressions: write * for .*',
+      },
+    ],
+  });
+}
+
+const LabelValue = Text('A label value.', `(${NAME})?`, 'a label value: letters, digits, -, _ and .', 63);
+
+const Requirement = Fields(
+  'One requirement on a label.',
+  {
+    key: Text('The label key.', KEY, 'a label key, such as app.kubernetes.io/name'),
+    operator: Choice('How the label relates to the values.', ['In', 'NotIn', 'Exists', 'DoesNotExist']),
+    values: Optional(Type.Array(LabelValue, { description: 'The values for In and NotIn.', maxItems: 64 })),
+  },
+  {
+    rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+    message: 'In and NotIn need values; Exists and DoesNotExist take none',
+  },
+);
+
+function LabelSelector(description: string) {
+  return Fields(
+    description,
+    {
+      matchLabels: Optional(
+        Type.Unsafe<Record<string, string>>({
+          description: 'Labels that must all be present with these values.',
+          type: 'object',
+          additionalProperties: LabelValue,
+          maxProperties: 32,
+          rules: [{ rule: `self.all(k, k.matches('^${KEY}$'))`, message: 'has a key that is not a label key' }],
+        }),
+      ),
+      matchExpressions: Optional(
+        Type.Array(Requirement, { description: 'Requirements that must all hold.', maxItems: 32 }),
+      ),
+    },
+    {
+      rule: 'has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions) > 0',
+      message: 'is empty and would match everything; give matchLabels or matchExpressions, or remove it',
+    },
+  );
+}
+
+const Target = Fields(
+  'A kind, or "*" in both fields for every namespaced kind but Events.',
+  {
+    apiVersion: Text(
+      'As in a manifest, such as batch/v1. batch/* means the preferred version of the group.',
+      '[*]|[A-Za-z0-9.-]+(/([A-Za-z0-9-]+|[*]))?',
+      'an apiVersion, such as v1, batch/v1 or batch/*',
+    ),
+    kind: Text('As in a manifest, such as Job. Letter case is ignored.', '[*]|[A-Za-z0-9.-]+', 'one kind, such as Job'),
+  },
+  {
+    rule: "(self.apiVersion == '*') == (self.kind == '*')",
+    message: 'the wildcard is "*" in both apiVersion and kind',
+  },
+);
+
+const Removal = Fields(
+  'A finalizer that may be removed, and when.',
+  {
+    name: Text('The exact name of the finalizer.', '[A-Za-z0-9][A-Za-z0-9._:/-]*', 'the exact name of one finalizer'),
+    after: Duration('How long past its own deletionTimestamp an object must be.'),
+  },
+  {
+    rule: `!(self.name in ${JSON.stringify(REFUSED_FINALIZERS)})`,
+    message: 'Kubernetes needs this finalizer to protect data, so it is never removed; resolve what it waits for',
+    fieldPath: '.name',
+  },
+);
+
+const Finalizers = Fields('What to do about objects that stay after their deletion.', {
+  stuckAfter: Optional(Duration('How long past its deletionTimestamp an object is pending, not stuck. Default 5m.')),
+  remove: Optional(
+    Type.Array(Removal, {
+      description:
+        'Finalizers to remove from terminating objects that are matched, or that hold up one that is. ' +
+        'Removing a finalizer can leak whatever its controller would have cleaned up.',
+      maxItems: 16,
+      rules: [{ rule: 'self.all(a, self.exists_one(b, a.name == b.name))', message: 'names a finalizer twice' }],
+    }),
+  ),
+});
+
+const KeepLast = Fields('Keeps the newest objects of each group, however old. Needs ttl; use 0s for a count alone.', {
+  count: Count('How many to keep: those whose clock started last, or that rank highest.', 1),
+  by: Optional(
+    Text(
+      'What forms a group within one kind and namespace: namespace (default), owner or label:KEY.',
+      `namespace|owner|label:${KEY}`,
+      'namespace, owner or label:KEY',
+      323,
+    ),
+  ),
+  rankBy: Optional(
+    Text(
+      'label:KEY or annotation:KEY. The highest whole numbers there are kept, and so is an object without one.',
+      `(label|annotation):${KEY}`,
+      'label:KEY or annotation:KEY',
+      328,
+    ),
+  ),
+});
+
+const Limits = Fields('Guard rails.', {
+  deletesPerMinute: Optional(Count('An even pace for this policy.', 1)),
+  haltAbove: Optional(Count('While more objects than this are due, failed or up for release, touch none.', 0)),
+});
+
+const ACTS =
+  '(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || ' +
+  'has(self.finalizers) && has(self.finalizers.remove) && size(self.finalizers.remove) > 0)';
+
+export const Spec = Fields(
+  'Which objects expire, when, and how they are deleted. An object is matched if all the given fields agree.',
+  {
+    targets: Type.Array(Target, {
+      description: 'The kinds to look at, built in or custom.',
+      minItems: 1,
+      maxItems: 32,
+    }),
+    namespaces: Optional(
+      Globs(
+        'The namespaces to look in. A protected one is reached only by its exact name.',
+        'a-z0-9-',
+        'one namespace or glob, such as ci, pr-* or !pr-demo',
+      ),
+    ),
+    namespaceSelector: Optional(LabelSelector('The labels of the namespaces to look in.')),
+    selector: Optional(LabelSelector('The labels that an object must have.')),
+    names: Optional(Globs('The names that an object may have.', 'A-Za-z0-9._:@+=-', 'one name or glob, such as tmp-*')),
+    ownerless: Optional(Type.Boolean({ description: 'If true, match only objects with no ownerReferences.' })),
+    where: Optional(
+      Type.String({
+        description: 'A CEL expression over `object` that gives a boolean. An object that it fails on is kept.',
+        minLength: 1,
+        maxLength: MAX_LENGTH,
+      }),
+    ),
+    jmespath: Optional(
+      Type.String({
+        description: 'A JMESPath expression that must be truthy, as in the rules of kube-janitor.',
+        minLength: 1,
+        maxLength: MAX_LENGTH,
+      }),
+    ),
+    ttl: Optional(Duration('How long an object lives after its clock starts, such as 90m or 7d.')),
+    trustMarks: Optional(
+      Type.Array(Choice('A tool.', TOOLS), {
+        description: 'The tools whose marks may cause or hasten a deletion. Any mark may postpone one.',
+        maxItems: 8,
+      }),
+    ),
+    since: Optional(
+      Text(
+        'Where the clock starts: creation (default), completion, annotation:KEY, condition:TYPE=STATUS or field:a.b.c.',
+        `creation|completion|annotation:${KEY}|condition:${KEY}=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*`,
+        'creation, completion, annotation:KEY, condition:TYPE=True (or False, Unknown) or field:a.b.c',
+        512,
+      ),
+    ),
+    keepLast: Optional(KeepLast),
+    schedule: Optional(
+      Text(
+        'When sweeps start: five-field cron, or @hourly and its kin. By default, as soon as an object falls due.',
+        `[ \\t]*(${CRON})[ \\t\\n]*`,
+        'five cron fields, as in "0 3 * * *", or one of @hourly, @daily, @weekly, @monthly and @yearly',
+      ),
+    ),
+    timeZone: Optional(
+      Text(
+        'The IANA zone of the schedule. Default UTC.',
+        '[A-Za-z][A-Za-z0-9_+/-]*',
+        'a zone such as Europe/Berlin',
+        64,
+      ),
+    ),
+    warnBefore: Optional(Duration('How long before it is due an object gets one Warning event, ExpiringSoon.')),
+    propagationPolicy: Optional(
+      Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
+    ),
+    finalizers: Optional(Finalizers),
+    limits: Optional(Limits),
+    includeGitOpsManaged: Optional(Type.Boolean({ description: 'If true, also delete what Argo CD or Flux manages.' })),
+    dryRun: Optional(Type.Boolean({ description: 'If true, judge and report, but write to no target.' })),
+    suspend: Optional(Type.Boolean({ description: 'If true, as dryRun, and no sweep is scheduled.' })),
+  },
+  {
+    rule: `!${ACTS} || has(self.namespaces) || has(self.namespaceSelector) || has(self.selector) || has(self.names)`,
+    message:
+      'a policy that deletes or releases must state its reach: namespaces (["*"] for everywhere) or ' +
+      'namespaceSelector; for a cluster-scoped kind, selector or names',
+  },
+  {
+    rule: "!has(self.ttl) || has(self.selector) || self.targets.all(t, t.kind != '*')",
+    message: 'the wildcard target needs a selector to go with a ttl',
+    fieldPath: '.selector',
+  },
+  {
+    rule: '!has(self.keepLast) || has(self.ttl)',
+    message: 'keepLast needs a ttl; use 0s for a count alone',
+    fieldPath: '.ttl',
+  },
+);
+
+export type Spec = Type.Static<typeof Spec>;
+export type Target = Type.Static<typeof Target>;
+export type Tool = (typeof TOOLS)[number];
+export type Propagation = NonNullable<Spec['propagationPolicy']>;

@@ -1,0 +1,120 @@
+import { NAMESPACE, resourceName, sameKind, type Kind } from '../api/kind.ts';
+import type { Readiness } from '../api/status.ts';
+import type { Catalog } from '../kube/discovery.ts';
+import type { ApiError } from '../kube/errors.ts';
+import type { Globs } from '../policy/glob.ts';
+import type { Policy } from '../policy/policy.ts';
+import { grantHint } from '../policy/rights.ts';
+import type { Collection } from './collection.ts';
+import { sumUp, type Counts } from './counts.ts';
+import type { Store } from './store.ts';
+import { resolveTargets } from './targets.ts';
+import { View } from './view.ts';
+
+/** How the reading of each kind is going. */
+export interface Sources {
+  inSync(kind: Kind): boolean;
+  errorOf(kind: Kind): ApiError | undefined;
+}
+
+/** The kinds that one policy covers in this cluster, and whether the ledger can be trusted about them. */
+export class PolicyViews {
+  views: readonly View[] = [];
+  #resolved = false;
+  #everComplete = false;
+  #unresolved: Readiness | undefined;
+
+  constructor(
+    readonly policy: Policy,
+    private readonly protectedNamespaces: Globs,
+    private readonly sources: Sources,
+  ) {}
+
+  /** Follows the catalog. A kind that is still served in the same way keeps its account. */
+  resolve(catalog: Catalog): void {
+    const { policy, protectedNamespaces } = this;
+    const { kinds, problem } = resolveTargets(policy, catalog);
+    this.#resolved = true;
+    this.#unresolved = problem;
+    this.views = kinds.map(
+      ({ kind, byWildcard }) =>
+        this.views.find(({ scope }) => sameKind(scope.kind, kind)) ??
+        new View({ policy, kind, byWildcard, protectedNamespaces }),
+    );
+    for (const view of this.views) {
+      view.aliases = this.views.filter((other) => other !== view && other.scope.kind.kind === view.scope.kind.kind);
+    }
+  }
+
+  /** There is no catalog to follow. */
+  cannotResolve(error: ApiError): void {
+    this.#unresolved = { reason: 'ListFailed', message: `cannot discover the cluster's kinds: ${error.message}` };
+  }
+
+  /** Nothing may be written for an account that is not current. */
+  isCurrent(view: View): boolean {
+    return view.listed && this.sources.inSync(view.scope.kind) && this.sources.inSync(NAMESPACE);
+  }
+
+  /** Every kind is current or passed over, so a count over all of them means something. */
+  get isComplete(): boolean {
+    const unknown = !this.#resolved || this.#unresolved?.reason === 'ListFailed';
+    return (
+      !unknown &&
+      this.sources.inSync(NAMESPACE) &&
+      this.views.every((view) => this.isCurrent(view) || this.#isPassedOver(view))
+    );
+  }
+
+  /** The accounts whose counts are worth showing. They keep their last counts while out of sync. */
+  get counted(): View[] {
+    return this.views.filter((view) => view.listed && !this.#isPassedOver(view));
+  }
+
+  get counts(): Counts {
+    return sumUp(this.counted.map(({ counters }) => counters));
+  }
+
+  /** Kinds that the wildcard reaches and the caller may not read. */
+  get passedOver(): string[] {
+    return this.views.filter((view) => this.#isPassedOver(view)).map(({ scope }) => resourceName(scope.kind));
+  }
+
+  /** The first thing that keeps the policy from seeing all that it names. */
+  get problem(): Readiness | undefined {
+    if (this.#unresolved) return this.#unresolved;
+    const needed = this.views.filter((view) => !this.#isPassedOver(view));
+    for (const kind of [NAMESPACE, ...needed.map(({ scope }) => scope.kind)]) {
+      const error = this.sources.errorOf(kind);
+      if (error) return readFailure(kind, error);
+    }
+    // A relist for another policy's sake is no news for this one.
+    this.#everComplete ||= this.isComplete;
+    if (this.#everComplete) return undefined;
+    return { reason: 'Syncing', message: 'reading the cluster; nothing is deleted meanwhile' };
+  }
+
+  #isPassedOver({ scope }: View): boolean {
+    return scope.byWildcard && this.sources.errorOf(scope.kind)?.forbidden === true;
+  }
+}
+
+function readFailure(kind: Kind, error: ApiError): Readiness {
+  const verb = error.message.includes('cannot watch') ? 'watch' : 'list';
+  const what = `cannot ${verb} ${resourceName(kind)}`;
+  if (error.forbidden) return { reason: 'Forbidden', message: `${what}: forbidden. ${grantHint()}` };
+  return {
+    reason: 'ListFailed',
+    message: `${what}: ${error.message}. Nothing of this kind is deleted until it can be read`,
+  };
+}
+
+/** Groups accounts by kind. Namespaces are always among the kinds. */
+export function byCollection(store: Store, views: readonly View[]): Map<Collection, View[]> {
+  const collections = new Map<Collection, View[]>([[store.collection(NAMESPACE), []]]);
+  for (const view of views) {
+    const collection = store.collection(view.scope.kind);
+    collections.set(collection, [...(collections.get(collection) ?? []), view]);
+  }
+  return collections;
+}

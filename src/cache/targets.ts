@@ -1,0 +1,99 @@
+import { groupOf, is, resourceName } from '../api/kind.ts';
+import type { Target } from '../api/schema.ts';
+import type { Readiness } from '../api/status.ts';
+import { supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
+import { describeFault } from '../policy/fault.ts';
+import type { Policy } from '../policy/policy.ts';
+import { reachFaults } from '../policy/reach.ts';
+import { likeliest } from '../policy/suggest.ts';
+
+export interface Resolved {
+  readonly kind: ServedKind;
+  readonly byWildcard: boolean;
+}
+
+export interface Resolution {
+  readonly kinds: readonly Resolved[];
+  /** Why a target has no kind. With InvalidSpec, none has. */
+  readonly problem: Readiness | undefined;
+}
+
+/** The kinds that a policy's targets name in this cluster. */
+export function resolveTargets(policy: Policy, catalog: Catalog): Resolution {
+  const kinds: Resolved[] = [];
+  const add = (kind: ServedKind, byWildcard: boolean) => {
+    if (!kinds.some((other) => resourceName(other.kind) === resourceName(kind))) kinds.push({ kind, byWildcard });
+  };
+  let problem: Readiness | undefined;
+  for (const [index, target] of policy.spec.targets.entries()) {
+    if (target.kind === '*') continue;
+    const found = findKind(target, catalog);
+    if ('reason' in found) problem ??= { ...found, message: `spec.targets[${index}]: ${found.message}` };
+    else add(found, false);
+  }
+  const wildcard = policy.spec.targets.some(({ kind }) => kind === '*');
+  if (wildcard) for (const kind of catalog.preferred.filter(fitsWildcard)) add(kind, true);
+
+  const faults = reachFaults(
+    policy,
+    kinds.map(({ kind }) => kind),
+  );
+  if (faults.length === 0) return { kinds, problem };
+  return { kinds: [], problem: { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') } };
+}
+
+function fitsWildcard(kind: ServedKind): boolean {
+  const isEvent = is(kind, 'Event') || is(kind, 'Event', 'events.k8s.io');
+  return kind.namespaced && supports(kind, 'list', 'watch', 'delete') && !isEvent;
+}
+
+function findKind({ apiVersion, kind }: Target, catalog: Catalog): ServedKind | Readiness {
+  const fits = (version: string) =>
+    apiVersion.endsWith('/*') ? groupOf(version) === groupOf(apiVersion) : version === apiVersion;
+  const found = catalog.kinds.find(
+    (served) => fits(served.apiVersion) && served.kind.toLowerCase() === kind.toLowerCase(),
+  );
+  if (found && supports(found, 'list', 'watch')) return found;
+  if (found) {
+    return {
+      reason: 'TargetNotFound',
+      message: `${resourceName(found)} cannot be listed and watched; remove this target`,
+    };
+  }
+
+  const down = catalog.unavailable.find(fits);
+  if (down) {
+    return {
+      reason: 'ListFailed',
+      message: `the API ${down} is down. See: kubectl get apiservice ${apiServiceName(down)}`,
+    };
+  }
+  const guess = guessKind(kind, catalog, groupOf(apiVersion));
+  const advice = guess
+    ? `did you mean {apiVersion: ${guess.apiVersion}, kind: ${guess.kind}}?`
+    : 'install its CRD, or find its name with: kubectl api-resources';
+  return { reason: 'TargetNotFound', message: `the cluster serves no kind ${kind} in ${apiVersion}; ${advice}` };
+}
+
+export function apiServiceName(apiVersion: string): string {
+  return apiVersion.split('/').reverse().join('.');
+}
+
+/** The kind that kubectl would take this for: `cm`, `jobs`, `Job`, `jobs.batch` or `jobs.v1.batch`. */
+export function kindNamed(text: string, catalog: Catalog): ServedKind | undefined {
+  const [name = '', ...rest] = text.toLowerCase().split('.');
+  const qualifier = rest.join('.');
+  const inGroup = (kind: ServedKind) =>
+    `${kind.group}.`.startsWith(`${qualifier}.`) || apiServiceName(kind.apiVersion) === qualifier;
+  const candidates = catalog.kinds.filter((kind) => qualifier === '' || inGroup(kind));
+  return (
+    candidates.find((kind) => kind.plural === name || kind.kind.toLowerCase() === name) ??
+    candidates.find((kind) => kind.shortNames.includes(name))
+  );
+}
+
+export function guessKind(text: string, catalog: Catalog, group = ''): ServedKind | undefined {
+  const names = catalog.preferred.flatMap(({ kind, plural }) => [kind, plural]);
+  const name = kindNamed(text, catalog) ? text : likeliest(text.replace(/\..*/, ''), names);
+  return name === undefined ? undefined : (kindNamed(`${name}.${group}`, catalog) ?? kindNamed(name, catalog));
+}

@@ -1,0 +1,52 @@
+import { resourceName, type Kind } from '../api/kind.ts';
+import { searchableKinds } from '../blockers/inventory.ts';
+import type { Client } from '../kube/client.ts';
+import type { Catalog } from '../kube/discovery.ts';
+import { mayList } from '../kube/list.ts';
+
+/** It always exists, and cluster-wide rights hold there as anywhere. */
+const PLACE = 'default';
+const AT_ONCE = 4;
+
+/**
+ * Which kinds this process may not list inside a namespace. It learns that by listing, which is true under any
+ * authorizer. Once every kind is known, a refresh tries one of them, and all again only if that one has changed.
+ */
+export class ListRights {
+  /** Undefined until every kind has been tried. */
+  forbidden: readonly Kind[] | undefined;
+  readonly #allowed = new Map<string, boolean>();
+  #turn = 0;
+  #refreshing: Promise<void> | undefined;
+
+  constructor(private readonly client: Client) {}
+
+  refresh(catalog: Catalog): Promise<void> {
+    return (this.#refreshing ??= this.#refresh(searchableKinds(catalog, PLACE))
+      // What was known stands until the next refresh.
+      .catch(() => undefined)
+      .finally(() => (this.#refreshing = undefined)));
+  }
+
+  /** A search was refused these kinds. If that is news, the next refresh tries them all. */
+  compare(refused: readonly Kind[]): void {
+    if (this.forbidden && refused.length !== this.forbidden.length) this.#allowed.clear();
+  }
+
+  async #refresh(kinds: readonly Kind[]): Promise<void> {
+    const known = (kind: Kind) => this.#allowed.get(resourceName(kind));
+    const candidates = this.forbidden?.length ? this.forbidden : kinds;
+    const sample = candidates[this.#turn++ % candidates.length];
+    if (sample && known(sample) !== undefined && known(sample) !== (await mayList(this.client, sample, PLACE))) {
+      this.#allowed.clear();
+    }
+    const untried = kinds.filter((kind) => known(kind) === undefined);
+    const tryNext = async () => {
+      for (let kind = untried.pop(); kind; kind = untried.pop()) {
+        this.#allowed.set(resourceName(kind), await mayList(this.client, kind, PLACE));
+      }
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, tryNext));
+    if (kinds.every((kind) => known(kind) !== undefined)) this.forbidden = kinds.filter((kind) => !known(kind));
+  }
+}

@@ -1,0 +1,146 @@
+import { MAX_LISTED } from '../api/status.ts';
+import type { Explanation } from '../blockers/explanation.ts';
+import { hasBlockers, type Matched } from '../blockers/releases.ts';
+import { evaluationOf, type Entry } from '../cache/entry.ts';
+import type { PolicyViews } from '../cache/policy-views.ts';
+import type { Instant } from '../time/duration.ts';
+import { Timer } from '../time/timer.ts';
+import type { Services } from './services.ts';
+
+interface Finding {
+  readonly explanation: Explanation;
+  readonly at: Instant;
+  againAt: Instant;
+}
+
+/** Most terminating objects go by themselves in this time, and are never searched. */
+const SETTLE = 2000;
+const BETWEEN_ROUNDS = 1000;
+/** A young deletion changes quickly, and an old one hardly at all. */
+const INTERVALS = [32_000, 16_000, 8000, 4000];
+
+/** Keeps up with what holds a policy's objects: those that status lists, and those whose blockers it may release. */
+export class BlockerTracker {
+  /** Everything that is terminating has been looked at once. */
+  hasLooked = false;
+  readonly #findings = new Map<Entry, Finding>();
+  readonly #timer: Timer;
+  #looking = false;
+  #prompted = false;
+  #lastRoundAt = -Infinity;
+
+  constructor(
+    private readonly policyViews: PolicyViews,
+    private readonly services: Services,
+    private readonly found: () => void,
+  ) {
+    this.#timer = new Timer(services.client.clock, () => void this.#round());
+  }
+
+  /** A stuck object may still be without an explanation. */
+  get isBehind(): boolean {
+    return (this.#prompted || this.#looking) && this.policyViews.counts.stuck > 0;
+  }
+
+  explanationOf(entry: Entry): Explanation | undefined {
+    return this.#findings.get(entry)?.explanation;
+  }
+
+  foundAt(entry: Entry): Instant {
+    return this.#findings.get(entry)?.at ?? -Infinity;
+  }
+
+  /** The oldest stuck objects. */
+  listed(): Matched[] {
+    const stuck = this.policyViews.counted.flatMap((view) =>
+      view.counters.stuck === 0
+        ? []
+        : [...view.terminating].flatMap((entry) => (isStuck({ view, entry }) ? { view, entry } : [])),
+    );
+    return stuck.sort(oldestFirst).slice(0, MAX_LISTED);
+  }
+
+  /** Something about a terminating object has changed. With `entry`, what was found for it is out of date. */
+  prompt(entry?: Entry): void {
+    const finding = entry && this.#findings.get(entry);
+    if (finding) finding.againAt = -Infinity;
+    this.#prompted = true;
+    this.#timer.set(this.#lastRoundAt + BETWEEN_ROUNDS);
+  }
+
+  stop(): void {
+    this.#timer.stop();
+  }
+
+  async #round(): Promise<void> {
+    const { clock } = this.services.client;
+    this.#lastRoundAt = clock.now();
+    if (this.#looking) {
+      this.prompt();
+      return;
+    }
+    this.#prompted = false;
+    const complete = this.policyViews.isComplete;
+    const wanted = this.#wanted();
+    for (const entry of this.#findings.keys()) if (!wanted.has(entry)) this.#findings.delete(entry);
+
+    const stale = [...wanted.values()].filter((matched) => this.#lookAt(matched) <= clock.now());
+    this.#looking = true;
+    const explanations = new Map<Entry, Explanation>();
+    try {
+      const search = stale.length > 0 ? this.services.search() : undefined;
+      for (const { view, entry } of stale) {
+        if (!search || !view.terminating.has(entry)) continue;
+        explanations.set(entry, await search.explain({ kind: view.scope.kind, summary: entry.summary }));
+      }
+    } finally {
+      this.#looking = false;
+    }
+
+    // Findings appear all at once, so that `haltAbove` sees the whole backlog before the first release.
+    for (const [entry, explanation] of explanations) {
+      this.#findings.set(entry, { explanation, at: clock.now(), againAt: nextLook(explanation, clock.now()) });
+    }
+    for (const matched of wanted.values()) {
+      this.#timer.set(Math.max(this.#lookAt(matched), clock.now() + BETWEEN_ROUNDS));
+    }
+    const news = explanations.size > 0 || (complete && !this.hasLooked);
+    this.hasLooked ||= complete;
+    if (news) this.found();
+  }
+
+  #wanted(): Map<Entry, Matched> {
+    const wanted = new Map(this.listed().map((matched) => [matched.entry, matched]));
+    if (this.policyViews.policy.removals.size === 0) return wanted;
+    for (const view of this.policyViews.counted) {
+      for (const entry of view.terminating) {
+        if (hasBlockers(view.scope.kind, entry.summary)) wanted.set(entry, { view, entry });
+      }
+    }
+    return wanted;
+  }
+
+  #lookAt(matched: Matched): Instant {
+    const { summary } = matched.entry;
+    const finding = this.#findings.get(matched.entry);
+    if (finding)
+      return finding.explanation.summary.resourceVersion === summary.resourceVersion ? finding.againAt : -Infinity;
+    return isStuck(matched) ? -Infinity : (summary.termination?.since ?? 0) + SETTLE;
+  }
+}
+
+/** On a grid that all objects and policies share, so that they also share the search. */
+function nextLook({ summary }: Explanation, now: Instant): Instant {
+  const age = now - (summary.termination?.since ?? now);
+  const interval = INTERVALS.find((length) => length <= age / 2) ?? SETTLE;
+  return (Math.floor(now / interval) + 1) * interval;
+}
+
+function isStuck({ view, entry }: Matched): boolean {
+  return evaluationOf(entry, view)?.objectState?.state === 'stuck';
+}
+
+function oldestFirst({ entry: { summary: a } }: Matched, { entry: { summary: b } }: Matched): number {
+  const name = ({ namespace = '', name, uid }: typeof a) => `${namespace} ${name} ${uid}`;
+  return (a.termination?.since ?? Infinity) - (b.termination?.since ?? Infinity) || (name(a) < name(b) ? -1 : 1);
+}

@@ -1,0 +1,136 @@
+import { objectName } from '../../api/kind.ts';
+import {
+  LOOK_INSIDE_STATUS,
+  READY_STATUS,
+  type Condition,
+  type Readiness,
+  type Status,
+  type StuckObject,
+} from '../../api/status.ts';
+import { diagnose, type Diagnosis } from '../../blockers/diagnosis.ts';
+import { rootsOf } from '../../blockers/explanation.ts';
+import type { Matched } from '../../blockers/releases.ts';
+import { sumUp } from '../../cache/counts.ts';
+import { referenceTo } from '../../evaluate/summary.ts';
+import { SECOND, type Instant } from '../../time/duration.ts';
+import { END_OF_TIME, formatTime } from '../../time/timestamp.ts';
+import type { Generation } from '../generation.ts';
+import { refusalsOf } from './ready.ts';
+
+/** The part of status that cannot be rebuilt from the cluster. */
+export type History = Required<Pick<Status, 'deleted' | 'finalizersRemoved'>> &
+  Pick<Status, 'lastSweepTime' | 'lastSweepRequest'>;
+
+export interface Snapshot {
+  readonly generation: number;
+  readonly history: History;
+  readonly readiness: Readiness;
+  /** Absent if the policy is invalid. */
+  readonly enforcer: Generation | undefined;
+}
+
+const UNEXPLAINED: Diagnosis = {
+  reason: 'Unknown',
+  message: 'the search for what holds it has not finished',
+  blockers: [],
+};
+
+const MAX_OBJECT_MESSAGE = 600;
+const MAX_CONDITION_MESSAGE = 4000;
+const MAX_BYTES = 60_000;
+
+/** `previous` supplies the times at which conditions last changed. Nothing else here depends on `now`. */
+export function composeStatus(
+  { generation, history, readiness, enforcer }: Snapshot,
+  previous: Status | undefined,
+  now: Instant,
+): Status {
+  const counts = enforcer?.policyViews.counts ?? sumUp([]);
+  const stuckObjects = enforcer?.blockers.listed().map((matched) => describeStuck(matched, enforcer, now)) ?? [];
+  const failures = (enforcer ? refusalsOf(enforcer) : []).map(({ kind, summary, detail }) => ({
+    ...referenceTo(kind, summary),
+    message: shorten(detail, MAX_OBJECT_MESSAGE),
+  }));
+  const nextSweep = enforcer?.nextSweep ?? Infinity;
+
+  const condition = (type: string, status: string, reason: string, message: string): Condition => {
+    const before = previous?.conditions?.find((other) => other.type === type && other.status === status);
+    const lastTransitionTime = before?.lastTransitionTime ?? formatTime(now);
+    return {
+      type,
+      status,
+      reason,
+      message: shorten(message, MAX_CONDITION_MESSAGE),
+      observedGeneration: generation,
+      lastTransitionTime,
+    };
+  };
+  const [oldest] = stuckObjects;
+  const nothingStuck =
+    readiness.reason === 'Syncing'
+      ? condition('Stuck', 'Unknown', 'Syncing', 'not every kind has been read yet')
+      : condition('Stuck', 'False', 'NothingStuck', 'no matched object is stuck');
+  const conditions = [
+    condition('Ready', READY_STATUS[readiness.reason], readiness.reason, readiness.message),
+    oldest
+      ? condition(
+          'Stuck',
+          'True',
+          oldest.reason,
+          `${counts.stuck} stuck. The oldest is ${objectName(oldest, oldest)}: ${oldest.message}`,
+        )
+      : nothingStuck,
+  ];
+  if (readiness.reason === 'InvalidSpec') {
+    conditions.push(condition('Stalled', 'True', readiness.reason, readiness.message));
+  }
+  const lookInside = enforcer?.lookInside;
+  if (lookInside) {
+    conditions.push(
+      condition('LookInside', LOOK_INSIDE_STATUS[lookInside.reason], lookInside.reason, lookInside.message),
+    );
+  } else if (enforcer?.deletesNamespaces !== false) {
+    // It is the only record that the right was once there, so it outlasts a restart and an invalid spec.
+    conditions.push(...(previous?.conditions?.filter(({ type }) => type === 'LookInside') ?? []));
+  }
+
+  const status: Status = {
+    observedGeneration: generation,
+    conditions,
+    ...counts,
+    ...history,
+    ...(nextSweep <= END_OF_TIME && { nextSweepTime: formatTime(Math.ceil(nextSweep / SECOND) * SECOND) }),
+    ...(stuckObjects.length > 0 && { stuckObjects }),
+    ...(failures.length > 0 && { failures }),
+  };
+  // Names and finalizers can be hundreds of characters long.
+  while (stuckObjects.length > 1 && Buffer.byteLength(JSON.stringify(status)) > MAX_BYTES) stuckObjects.pop();
+  return status;
+}
+
+function describeStuck(
+  { view, entry }: Matched,
+  { blockers: tracker, releaser }: Generation,
+  now: Instant,
+): StuckObject {
+  const { summary } = entry;
+  const head = { ...referenceTo(view.scope.kind, summary), since: formatTime(summary.termination?.since ?? now) };
+  const explanation = tracker.explanationOf(entry);
+  const { reason, message, blockers } = explanation ? diagnose(explanation) : UNEXPLAINED;
+  const uids =
+    releaser.failures.size > 0
+      ? [summary.uid, ...(explanation ? [...rootsOf(explanation)] : []).map((root) => root.explanation.summary.uid)]
+      : [];
+  const refusal = uids.map((uid) => releaser.failures.get(uid)).find(Boolean);
+  const suffix = refusal ? `; the release was refused: ${refusal.detail}` : '';
+  return {
+    ...head,
+    reason,
+    message: shorten(message, MAX_OBJECT_MESSAGE) + suffix,
+    ...(blockers.length > 0 && { blockers }),
+  };
+}
+
+function shorten(text: string, length: number): string {
+  return (text.length > length ? `${text.slice(0, length - 1)}…` : text).toWellFormed();
+}

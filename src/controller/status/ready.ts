@@ -1,0 +1,109 @@
+import { objectName, resourceName } from '../../api/kind.ts';
+import { MAX_LISTED, type Readiness } from '../../api/status.ts';
+import type { Item } from '../../blockers/inventory.ts';
+import { evaluationOf } from '../../cache/entry.ts';
+import type { PolicyViews } from '../../cache/policy-views.ts';
+import type { Failed } from '../../evaluate/state.ts';
+import { describeFault } from '../../policy/fault.ts';
+import { grantHint } from '../../policy/rights.ts';
+import type { Generation } from '../generation.ts';
+
+export interface Refusal extends Item, Failed {
+  readonly verb: 'delete' | 'patch';
+}
+
+/** The first few refused deletes and releases. They keep their order while they are retried. */
+export function refusalsOf({ policyViews, releaser }: Generation): Refusal[] {
+  const refusals: Refusal[] = [];
+  for (const { scope, obstacles } of policyViews.counted) {
+    for (const [{ summary }, obstacle] of obstacles) {
+      if (refusals.length >= MAX_LISTED) return refusals;
+      if (obstacle.state === 'failed') refusals.push({ ...obstacle, kind: scope.kind, summary, verb: 'delete' });
+    }
+  }
+  for (const [uid, failure] of releaser.failures) {
+    const release = releaser.due.get(uid);
+    if (refusals.length >= MAX_LISTED) break;
+    if (release) refusals.push({ ...failure, kind: release.kind, summary: release.summary, verb: 'patch' });
+  }
+  return refusals;
+}
+
+/** The Ready condition: the first thing that is wrong, or else the mode that the policy is in. */
+export function readinessOf(enforcer: Generation): Readiness {
+  const { policyViews } = enforcer;
+  const { reason, message } =
+    policyViews.problem ?? revoked(enforcer) ?? halted(enforcer) ?? refused(enforcer) ?? mode(enforcer);
+  return { reason, message: [message, ...remarks(policyViews)].join('. ') };
+}
+
+function revoked({ lookInside }: Generation): Readiness | undefined {
+  return lookInside?.reason === 'Revoked' ? { reason: 'Forbidden', message: lookInside.message } : undefined;
+}
+
+function halted({ halt, gate, policy }: Generation): Readiness | undefined {
+  if (gate.dryRun || !halt.isHalted) return undefined;
+  const request = `kubectl annotate cleanuppolicy ${policy.name} kubesweep.io/sweep-now="$(date +%s)" --overwrite`;
+  return {
+    reason: 'Halted',
+    message:
+      `${halt.backlog} objects are due, failed or up for release, and limits.haltAbove is ${halt.limit}, so none is touched. ` +
+      `Check them with: kubesweep plan ${policy.name}. Let them go with: ${request}`,
+  };
+}
+
+function refused(enforcer: Generation): Readiness | undefined {
+  const refusals = refusalsOf(enforcer);
+  const refusal = refusals.find(({ forbidden }) => forbidden) ?? refusals[0];
+  if (!refusal) return undefined;
+  const { verb, kind, summary, forbidden, detail } = refusal;
+  if (forbidden) {
+    const isTarget = enforcer.policyViews.views.some(({ scope }) => resourceName(scope.kind) === resourceName(kind));
+    const place = summary.namespace === undefined ? '' : ` in "${summary.namespace}"`;
+    return {
+      reason: 'Forbidden',
+      message: `cannot ${verb} ${resourceName(kind)}${place}: forbidden. ${grantHint(isTarget ? undefined : kind)}`,
+    };
+  }
+  const action = verb === 'delete' ? 'delete' : 'remove a finalizer from';
+  return {
+    reason: 'DeleteFailed',
+    message: `cannot ${action} ${objectName(kind, summary)}: ${detail}. It is tried again; see status.failures`,
+  };
+}
+
+function mode({ policy, gate, halt }: Generation): Readiness {
+  if (policy.spec.suspend) {
+    return { reason: 'Suspended', message: 'nothing is deleted or released until spec.suspend is removed' };
+  }
+  if (gate.dryRun) {
+    const cause = policy.spec.dryRun ? 'spec.dryRun is set' : 'the operator runs with --dry-run';
+    const warning = halt.isHalted
+      ? '. Without it the policy would halt, since the backlog is above limits.haltAbove'
+      : '';
+    return { reason: 'DryRun', message: `${cause}, so what would go shows as due${warning}` };
+  }
+  if (!policy.deletes && policy.removals.size === 0) {
+    return { reason: 'Active', message: 'reporting only: it has no ttl, trustMarks or finalizer to remove' };
+  }
+  return {
+    reason: 'Active',
+    message: policy.deletes ? 'deleting what expires' : 'removing the listed finalizers; it deletes nothing itself',
+  };
+}
+
+function remarks(policyViews: PolicyViews): string[] {
+  const remarks = policyViews.policy.warnings.map(describeFault);
+  for (const view of policyViews.counted) {
+    const [entry] = view.doubtful;
+    const expiry = entry && evaluationOf(entry, view)?.expiry;
+    if (!entry || expiry?.is !== 'doubtful') continue;
+    remarks.push(`${objectName(view.scope.kind, entry.summary)} is kept as Unreadable: ${expiry.detail}`);
+    break;
+  }
+  const { passedOver } = policyViews;
+  if (passedOver.length > 0) {
+    remarks.push(`Passed over, for want of the right to list and watch: ${passedOver.join(', ')}`);
+  }
+  return remarks;
+}

@@ -1,0 +1,123 @@
+import { isDeepStrictEqual } from 'node:util';
+import { CLEANUP_POLICY } from '../../api/kind.ts';
+import type { Status } from '../../api/status.ts';
+import { toApiError, Withdrawn } from '../../kube/errors.ts';
+import { get } from '../../kube/list.ts';
+import { putStatus } from '../../kube/write/records.ts';
+import type { StoredPolicy } from '../../report/stored-policies.ts';
+import type { Log } from '../../telemetry/log.ts';
+import { backoff, sleep } from '../../time/backoff.ts';
+import { monotonic, Timer } from '../../time/timer.ts';
+import type { Services } from '../services.ts';
+
+const BETWEEN_WRITES = 2000;
+/** Changes come in bursts. */
+const GATHER_CHANGES = 50;
+/** How long a write is put off for a picture that is about to be complete. */
+const LONGEST_DELAY = 1500;
+const LONGEST_BACKOFF = 10_000;
+
+export interface StatusSource {
+  compose(stored: StoredPolicy): Status;
+  /** What is under way and about to change the picture: the first list, or the search for a blocker. */
+  awaited(): 'list' | 'search' | undefined;
+  /** The server holds this. */
+  stored(policy: StoredPolicy): void;
+  /** The server will not take this until the policy is edited. */
+  unwritable(status: Status): void;
+}
+
+/** Writes a policy's status when it differs from what is stored, at most every two seconds. */
+export class StatusRecorder {
+  readonly #timer = new Timer(monotonic, () => void this.#tick());
+  #notBefore = 0;
+  #delay: { cause: string | undefined; since: number } | undefined;
+  #writing: Promise<void> | undefined;
+  #failures = 0;
+  #unwritableAt: string | undefined;
+  #touched = false;
+
+  constructor(
+    /** The newest version seen, by whatever way. */
+    public policy: StoredPolicy,
+    private readonly source: StatusSource,
+    private readonly log: Log,
+    private readonly services: Services,
+  ) {}
+
+  touch(): void {
+    if (this.#touched) return;
+    this.#touched = true;
+    this.#timer.set(Math.max(this.#notBefore, monotonic.now() + GATHER_CHANGES));
+  }
+
+  stop(): void {
+    this.#timer.stop();
+  }
+
+  /** One last write, for a clean stop. */
+  async flush(): Promise<void> {
+    this.stop();
+    await this.#writing;
+    for (let attempt = 0; attempt < 2 && this.#difference(); attempt++) {
+      await sleep(Math.min(BETWEEN_WRITES, this.#notBefore - monotonic.now()));
+      await this.#write();
+    }
+  }
+
+  async #tick(): Promise<void> {
+    this.#touched = false;
+    const now = monotonic.now();
+    const cause = this.source.awaited();
+    if (!this.#delay || this.#delay.cause !== cause) this.#delay = { cause, since: now };
+    const delay = cause !== undefined && now - this.#delay.since < LONGEST_DELAY;
+    if (delay || this.#writing || now < this.#notBefore) {
+      this.touch();
+      return;
+    }
+    this.#delay = undefined;
+    await (this.#writing = this.#write().finally(() => (this.#writing = undefined)));
+  }
+
+  #difference(): Status | undefined {
+    const status = this.source.compose(this.policy);
+    return isDeepStrictEqual(status, this.policy.status) ? undefined : status;
+  }
+
+  async #write(): Promise<void> {
+    const { client, leading } = this.services;
+    const status = this.#difference();
+    // Under constant change that alters nothing, composing is the cost, so that is spaced out too.
+    this.#notBefore = monotonic.now() + BETWEEN_WRITES / 4;
+    if (!status || this.policy.metadata.resourceVersion === this.#unwritableAt) return;
+    const { resourceVersion } = this.policy.metadata;
+    try {
+      this.#adopt(await putStatus(client, CLEANUP_POLICY, this.policy, status, leading));
+      this.#failures = 0;
+      this.#notBefore = monotonic.now() + BETWEEN_WRITES;
+    } catch (thrown) {
+      const error = toApiError(thrown);
+      if (error.status === 422 && !error.byAdmission) {
+        // The server checks the spec on a status write too, so a policy stored under a looser schema cannot have one.
+        this.#unwritableAt = resourceVersion;
+        this.source.unwritable(status);
+      }
+      if (error.status === 409) {
+        this.#adopt(await get(client, CLEANUP_POLICY, this.policy.metadata, 10_000).catch(() => undefined));
+      } else if (error.status !== 404 && !(thrown instanceof Withdrawn) && this.#failures === 0) {
+        this.log.warn('cannot write status', { reason: error.message });
+      }
+      // A write whose reply was lost may have been carried out.
+      const wait = backoff(this.#failures++, LONGEST_BACKOFF, error.retryAfter);
+      this.#notBefore = monotonic.now() + (error.status === 409 ? wait : Math.max(wait, BETWEEN_WRITES));
+      this.touch();
+    }
+  }
+
+  /** A policy that was made again under the same name is another policy. */
+  #adopt(policy: StoredPolicy | undefined): void {
+    if (!policy || policy.metadata.uid !== this.policy.metadata.uid) return;
+    this.policy = policy;
+    this.source.stored(policy);
+  }
+}

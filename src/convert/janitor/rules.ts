@@ -1,0 +1,51 @@
+import { at, isRecord, listAt, textAt } from '../../api/json.ts';
+import { compileJmesPath, type JmesPath } from '../../policy/expression/jmespath.ts';
+import { messageOf } from '../../policy/fault.ts';
+
+/** One of kube-janitor's rules. Even one that cannot be carried over shields its objects from the rules after it. */
+export type Rule = { readonly id: string; readonly resources: readonly string[] } & (
+  { readonly expression: JmesPath; readonly ttl: string | undefined } | { readonly obstacle: string }
+);
+
+const FIELDS = ['id', 'resources', 'jmespath', 'ttl'];
+
+export function parseRule(entry: unknown, index: number): Rule {
+  const id = textAt(entry, 'id') ?? `rule-${index + 1}`;
+  const listed = listAt(entry, 'resources');
+  const resources = listed.filter((resource) => typeof resource === 'string');
+  // If it is unclear what a rule covers, it may cover anything.
+  if (resources.length === 0 || resources.length < listed.length) {
+    return { id, resources: ['*'], obstacle: 'its resources must be a list of plurals' };
+  }
+  const unknown = isRecord(entry) ? Object.keys(entry).find((field) => !FIELDS.includes(field)) : undefined;
+  if (unknown) return { id, resources, obstacle: `it has the unknown field ${unknown}` };
+
+  const ttl = textAt(entry, 'ttl') ?? '';
+  const never = /^(forever|0+[smhdw])$/i.test(ttl);
+  if (!never && !/^\d+[smhdw]$/.test(ttl)) {
+    return {
+      id,
+      resources,
+      obstacle: `its ttl ${JSON.stringify(at(entry, 'ttl') ?? '')} is not one number and a unit, such as 7d`,
+    };
+  }
+  const source = textAt(entry, 'jmespath')?.trim();
+  if (!source) return { id, resources, obstacle: 'its jmespath must be a string' };
+  try {
+    const expression = compileJmesPath(source);
+    const reads = (field: string) =>
+      expression.roots.has(field) || (expression.roots.has('@') && source.includes(field));
+    if (reads('_context')) return { id, resources, obstacle: 'it reads _context, which only kube-janitor provides' };
+    // Items of a list lack these, so a rule that has never matched there would begin to here.
+    if (reads('kind') || reads('apiVersion')) {
+      return {
+        id,
+        resources,
+        obstacle: 'it reads kind or apiVersion, which kube-janitor does not see on built-in kinds; use resources',
+      };
+    }
+    return { id, resources, expression, ttl: never ? undefined : ttl };
+  } catch (error) {
+    return { id, resources, obstacle: `its jmespath is not valid: ${messageOf(error)}` };
+  }
+}

@@ -1,0 +1,21 @@
+import type { Kind } from '../api/kind.ts';
+import { Globs } from '../policy/glob.ts';
+import type { Policy } from '../policy/policy.ts';
+
+/** One policy, applied to one kind, by one operator. */
+export interface Scope {
+  readonly policy: Policy;
+  readonly kind: Kind;
+  /** The policy reaches this kind only through its wildcard target. */
+  readonly byWildcard: boolean;
+  readonly protectedNamespaces: Globs;
+}
+
+export function protectNamespaces(own: string, further: readonly string[]): Globs {
+  return new Globs(['kube-system', 'kube-public', 'kube-node-lease', own, ...further]);
+}
+
+/** No glob or selector reaches into a protected namespace. Its exact name does. */
+export function isOutOfBounds({ policy, protectedNamespaces }: Scope, namespace: string): boolean {
+  return protectedNamespaces.matches(namespace) && !policy.namespaces?.spellsOut(namespace);
+}

@@ -1,0 +1,143 @@
+import { backoff, sleep } from '../time/backoff.ts';
+import { parseJson, type Client } from './client.ts';
+import { ApiError, ConnectionCut, errorFrom, toApiError, type StatusBody } from './errors.ts';
+import { pages } from './list.ts';
+import { acceptMetadata, collectionPath, isApiObject, labelled, type ApiObject, type Resource } from './resource.ts';
+
+export interface Sink {
+  readonly beginList: () => void;
+  readonly put: (object: ApiObject) => void;
+  /** Whatever was not put since `beginList` is gone. */
+  readonly endList: () => void;
+  readonly remove: (object: ApiObject) => void;
+  /** `synced` or `error` has changed. */
+  readonly changed: () => void;
+}
+
+export interface ReflectorOptions {
+  readonly whole: boolean;
+  readonly labelSelector?: string | undefined;
+}
+
+type WatchEvent =
+  | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; readonly object: ApiObject }
+  | { readonly type: 'ERROR'; readonly object: StatusBody };
+
+/** The server ends each watch after 60 to 80 s. One that outlasts its time by this much has gone silent. */
+const GRACE = 10_000;
+const LONGEST_BACKOFF = 15_000;
+/** If two watches in a row end sooner than this, watching does not work. */
+const SHORTEST_WATCH = 1000;
+
+/** Follows one collection, with a paged list and then a watch, until it is stopped. */
+export class Reflector {
+  /** The sink has seen a whole list and everything since. */
+  synced = false;
+  /** Why it is not in sync, until it is again. */
+  error: ApiError | undefined;
+  readonly #stop = new AbortController();
+  #failures = 0;
+
+  constructor(
+    private readonly client: Client,
+    private readonly resource: Resource,
+    private readonly options: ReflectorOptions,
+    private readonly sink: Sink,
+  ) {
+    void this.#run();
+  }
+
+  /** The sink hears nothing more. */
+  stop(): void {
+    this.synced = false;
+    this.#stop.abort();
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#stop;
+    while (!signal.aborted) {
+      try {
+        const position = { resourceVersion: await this.#list(), briefWatches: 0 };
+        for (;;) await this.#watch(position);
+      } catch (thrown) {
+        // After a gap, resuming would replay events while the sink already acts. A list has an end to wait for.
+        const error = toApiError(thrown);
+        const routine = error.status === 410 && this.#failures < 2;
+        this.#report(false, routine ? this.error : error);
+        await sleep(backoff(this.#failures++, LONGEST_BACKOFF, error.retryAfter), signal);
+      }
+    }
+  }
+
+  async #list(): Promise<string> {
+    const { signal } = this.#stop;
+    let resourceVersion = '';
+    this.sink.beginList();
+    for await (const page of pages(this.client, this.resource, { ...this.options, signal })) {
+      signal.throwIfAborted();
+      for (const object of page.items) this.sink.put(object);
+      resourceVersion = page.resourceVersion;
+    }
+    signal.throwIfAborted();
+    this.sink.endList();
+    return resourceVersion;
+  }
+
+  /** Returns if the next watch can take up where this one ended. */
+  async #watch(position: { resourceVersion: string; briefWatches: number }): Promise<void> {
+    const { signal } = this.#stop;
+    const { whole, labelSelector } = this.options;
+    const seconds = 60 + Math.floor(Math.random() * 20);
+    const query = new URLSearchParams({
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      timeoutSeconds: String(seconds),
+      resourceVersion: position.resourceVersion,
+      ...(labelSelector && { labelSelector }),
+    });
+    let openedAt = Infinity;
+    const lasted = () => performance.now() - openedAt;
+    try {
+      await this.client.send({
+        verb: 'watch',
+        path: `${collectionPath(this.resource)}?${query.toString()}`,
+        headers: whole ? {} : acceptMetadata('PartialObjectMetadata'),
+        timeout: seconds * 1000 + GRACE,
+        signal,
+        onHead: ({ status }) => {
+          if (status !== 200) return;
+          openedAt = performance.now();
+          this.#report(true, undefined);
+        },
+        onLine: (line) => {
+          signal.throwIfAborted();
+          position.resourceVersion = this.#apply(parseJson<WatchEvent>(line)) ?? position.resourceVersion;
+        },
+      });
+    } catch (error) {
+      // Load balancers cut healthy connections. That leaves no gap worth a list, as silence or an error does.
+      if (!(error instanceof ConnectionCut)) throw error;
+    } finally {
+      if (lasted() >= SHORTEST_WATCH) this.#failures = 0;
+    }
+    signal.throwIfAborted();
+    position.briefWatches = lasted() < SHORTEST_WATCH ? position.briefWatches + 1 : 0;
+    if (position.briefWatches > 1) throw new ApiError(410, 'the watch keeps ending at once');
+  }
+
+  #apply({ type, object }: WatchEvent): string | undefined {
+    if (type === 'ERROR') throw errorFrom(object.code ?? 500, object);
+    const { resourceVersion } = object.metadata;
+    if (type === 'BOOKMARK' || !isApiObject(object)) return resourceVersion;
+    if (type === 'DELETED') this.sink.remove(object);
+    else this.sink.put(labelled(object, this.resource));
+    return resourceVersion;
+  }
+
+  #report(synced: boolean, error: ApiError | undefined): void {
+    if (this.#stop.signal.aborted || (synced === this.synced && error?.message === this.error?.message)) return;
+    this.synced = synced;
+    this.error = error;
+    this.sink.changed();
+  }
+}

@@ -1,0 +1,134 @@
+import { resourceName } from '../api/kind.ts';
+import type { Readiness, Reference, State } from '../api/status.ts';
+import type { Release } from '../blockers/releases.ts';
+import type { Counts } from '../cache/counts.ts';
+import { evaluationOf, type Entry } from '../cache/entry.ts';
+import type { PolicyViews } from '../cache/policy-views.ts';
+import type { View } from '../cache/view.ts';
+import { dueAt } from '../evaluate/expiry.ts';
+import { referenceTo } from '../evaluate/summary.ts';
+import type { Instant } from '../time/duration.ts';
+import { formatTime } from '../time/timestamp.ts';
+import { cautions } from './cautions.ts';
+import { conditionsOf, reportOn, type ObjectReport } from './object-report.ts';
+import type { Snapshot } from './snapshot.ts';
+
+export interface PlannedObject extends Reference, ObjectReport {
+  readonly alsoMatchedBy?: string[];
+}
+
+export interface PlannedRemoval extends Reference {
+  readonly finalizer: string;
+  readonly state: 'due' | 'waiting';
+  readonly dueAt: string;
+  /** The matched object that it holds up, unless it is matched itself. */
+  readonly holdsUp?: Reference;
+}
+
+/** What one policy would do now. */
+export interface Plan {
+  readonly name: string;
+  /** With one, the plan is incomplete. */
+  readonly problem: Readiness | undefined;
+  readonly notes: string[];
+  readonly counts: Counts;
+  readonly finalizers: readonly PlannedRemoval[];
+  /** By name, how many of these objects another policy matches too. */
+  readonly overlaps: Readonly<Record<string, number>>;
+  /** Most urgent first. Made one at a time, since there may be very many. */
+  objects(): Generator<PlannedObject>;
+}
+
+const ORDER: readonly State[] = ['due', 'failed', 'stuck', 'pending', 'kept', 'waiting'];
+
+/** `all` holds every account that was counted, those of other policies included. */
+export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readonly View[], now: Instant): Plan {
+  const { policy, counts, counted } = policyViews;
+  const releases = snapshot.releases(counted);
+  const finalizers = removalsIn(releases, now);
+  const backlog =
+    counts.due + counts.failed + releases.filter(({ removals }) => removals.some(({ at }) => at <= now)).length;
+  const { haltAbove = Infinity } = policy.spec.limits ?? {};
+  const notes = [...conditionsOf(policy, now), ...cautions(snapshot, counted, () => true)];
+  if (backlog > haltAbove) {
+    notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog} is above limits.haltAbove`);
+  }
+  if (policyViews.passedOver.length > 0) {
+    notes.push(`passed over, since you may not list them: ${policyViews.passedOver.join(', ')}`);
+  }
+
+  const overlaps = new Map<string, number>();
+  for (const view of counted) {
+    const rivals = rivalsOf(snapshot, view, all);
+    for (const entry of entriesOf(snapshot, view)) {
+      for (const name of rivals(entry)) overlaps.set(name, (overlaps.get(name) ?? 0) + 1);
+    }
+  }
+
+  function* objects(): Generator<PlannedObject> {
+    for (const state of ORDER.filter((one) => counts[one] > 0)) {
+      for (const view of counted.filter(({ counters }) => counters[state] > 0)) {
+        const rivals = rivalsOf(snapshot, view, all);
+        const entries = entriesOf(snapshot, view).filter(
+          (entry) => evaluationOf(entry, view)?.objectState?.state === state,
+        );
+        if (state === 'waiting') entries.sort((a, b) => deadlineOf(a, view) - deadlineOf(b, view) || 0);
+        for (const entry of entries) {
+          const [report, alsoMatchedBy] = [reportOn(snapshot, view, entry), rivals(entry)];
+          if (report) {
+            yield {
+              ...referenceTo(view.scope.kind, entry.summary),
+              ...report,
+              ...(alsoMatchedBy.length > 0 && { alsoMatchedBy }),
+            };
+          }
+        }
+      }
+    }
+  }
+  return {
+    name: policy.name,
+    problem: policyViews.problem,
+    notes,
+    counts,
+    finalizers,
+    overlaps: Object.fromEntries(overlaps),
+    objects,
+  };
+}
+
+export function removalsIn(releases: readonly Release[], now: Instant): PlannedRemoval[] {
+  return releases.flatMap(({ kind, summary, removals, serves }) => {
+    const served = serves.some(({ entry }) => entry.summary.uid === summary.uid) ? undefined : serves[0];
+    return removals.map(({ finalizer, at }) => ({
+      ...referenceTo(kind, summary),
+      finalizer,
+      state: at <= now ? ('due' as const) : ('waiting' as const),
+      dueAt: formatTime(at),
+      ...(served && { holdsUp: referenceTo(served.view.scope.kind, served.entry.summary) }),
+    }));
+  });
+}
+
+function entriesOf({ store }: Snapshot, view: View): Entry[] {
+  return [...store.collection(view.scope.kind)].filter((entry) => evaluationOf(entry, view)?.objectState);
+}
+
+function deadlineOf(entry: Entry, view: View): Instant {
+  const evaluation = evaluationOf(entry, view);
+  return evaluation ? dueAt(entry.summary, evaluation.expiry) : Infinity;
+}
+
+/** Finds the other policies that match an object, under whatever version they name its kind. */
+function rivalsOf({ store }: Snapshot, { scope }: View, all: readonly View[]): (entry: Entry) => string[] {
+  const others = all
+    .filter(
+      (other) => other.scope.policy !== scope.policy && resourceName(other.scope.kind) === resourceName(scope.kind),
+    )
+    .map((view) => ({ view, collection: store.collection(view.scope.kind) }));
+  return ({ summary }) =>
+    others.flatMap(({ view, collection }) => {
+      const entry = collection.find(summary);
+      return entry && evaluationOf(entry, view)?.objectState ? view.scope.policy.name : [];
+    });
+}

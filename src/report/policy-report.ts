@@ -1,0 +1,143 @@
+import { NAMESPACE, resourceName, type Kind } from '../api/kind.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Explanation } from '../blockers/explanation.ts';
+import { guardOf } from '../blockers/releases.ts';
+import { evaluationOf } from '../cache/entry.ts';
+import { summarizeNamespace } from '../cache/sink.ts';
+import type { View } from '../cache/view.ts';
+import { dueAt } from '../evaluate/expiry.ts';
+import { mismatch, type Mismatch } from '../evaluate/match.ts';
+import type { Client } from '../kube/client.ts';
+import { get } from '../kube/list.ts';
+import { describeFault } from '../policy/fault.ts';
+import type { Globs } from '../policy/glob.ts';
+import type { Compiled, Policy } from '../policy/policy.ts';
+import type { Instant } from '../time/duration.ts';
+import { cautions } from './cautions.ts';
+import { conditionsOf, dueSince, reportOn, type ObjectReport } from './object-report.ts';
+import { removalsIn, type PlannedRemoval } from './plan.ts';
+import type { Snapshot } from './snapshot.ts';
+
+/** What one policy makes of one object. */
+export type PolicyReport = { readonly name: string } & (
+  | { readonly matched: false; readonly invalid: string }
+  | { readonly matched: false; readonly mismatch: Mismatch }
+  | ({
+      readonly matched: true;
+      readonly acts: boolean;
+      readonly notes: string[];
+      readonly finalizers: readonly PlannedRemoval[];
+    } & ObjectReport)
+);
+
+export interface Question {
+  readonly kind: Kind;
+  readonly object: KubeObject;
+  /** What holds it, if it is terminating. */
+  readonly explanation: Explanation | undefined;
+  readonly policies: ReadonlyMap<string, Compiled>;
+  readonly protectedNamespaces: Globs;
+  /** What only the operator knows of a policy, given since when the object has been due under it. */
+  readonly operatorNotes: (policy: Policy, dueSince: Instant) => string[];
+}
+
+/** Puts one object through the ledger. Its siblings are read only if a policy ranks them. */
+export async function policyReportsOn(client: Client, snapshot: Snapshot, question: Question): Promise<PolicyReport[]> {
+  const { kind, object, policies, protectedNamespaces } = question;
+  const { store } = snapshot;
+  const name = kind.kind === NAMESPACE.kind ? object.metadata.name : object.metadata.namespace;
+  const namespace = name === undefined ? undefined : await get(client, NAMESPACE, { name }).catch(() => undefined);
+  if (namespace) store.setNamespace(namespace.metadata.name, summarizeNamespace(namespace), client.clock.now());
+
+  const reports = new Map<string, PolicyReport | View>();
+  for (const [name, compiled] of policies) {
+    if ('faults' in compiled) {
+      reports.set(name, { name, matched: false, invalid: compiled.faults.map(describeFault).join('; ') });
+      continue;
+    }
+    const { views, problem } = snapshot.viewsOf(compiled.policy, protectedNamespaces);
+    const wanted = compiled.policy.spec.targets.map((target) => target.kind).join(', ');
+    const otherwise: PolicyReport =
+      problem?.reason === 'InvalidSpec'
+        ? { name, matched: false, invalid: problem.message }
+        : { name, matched: false, mismatch: { field: 'targets', wanted, found: kind.kind } };
+    reports.set(name, views.find(({ scope }) => resourceName(scope.kind) === resourceName(kind)) ?? otherwise);
+  }
+
+  const views = [...reports.values()].filter((report) => 'scope' in report);
+  const versions = new Map<string, KubeObject>();
+  for (const collection of new Set(views.map(({ scope }) => store.collection(scope.kind)))) {
+    store.assign(
+      collection,
+      views.filter(({ scope }) => store.collection(scope.kind) === collection),
+      client.clock.now(),
+    );
+    const version =
+      collection.kind.apiVersion === kind.apiVersion
+        ? object
+        : ((await get(client, collection.kind, object.metadata)) ?? object);
+    versions.set(collection.kind.apiVersion, version);
+    if (collection.views.some(({ ranking }) => ranking)) await snapshot.list(collection, object.metadata.namespace);
+    store.observe(collection, version, client.clock.now());
+  }
+
+  const answers: PolicyReport[] = [];
+  for (const report of reports.values()) {
+    if (!('scope' in report)) answers.push(report);
+    else {
+      answers.push(
+        await policyReportOf(client, snapshot, report, {
+          ...question,
+          object: versions.get(report.scope.kind.apiVersion) ?? object,
+        }),
+      );
+    }
+  }
+  return answers;
+}
+
+async function policyReportOf(
+  client: Client,
+  snapshot: Snapshot,
+  view: View,
+  { object, explanation, operatorNotes }: Question,
+): Promise<PolicyReport> {
+  const { store } = snapshot;
+  const { scope } = view;
+  const { name, namespaceSelector } = scope.policy;
+  const entry = store.collection(scope.kind).find(object.metadata);
+  if (entry && explanation) snapshot.explanations.set(entry, explanation);
+  const mayExpire = entry && ['due', 'waiting'].includes(evaluationOf(entry, view)?.objectState?.state ?? '');
+  if (mayExpire && scope.policy.deletes) await snapshot.findUsage(view, entry);
+  const [evaluation, report] = entry ? [evaluationOf(entry, view), reportOn(snapshot, view, entry)] : [];
+  if (!entry || !evaluation || !report) {
+    const facts = store.namespace(object.metadata.namespace ?? '');
+    const contrast = { wanted: '', found: '', ...namespaceSelector?.contrast(facts?.labels) };
+    const byNamespace = {
+      field: 'namespaceSelector',
+      ...contrast,
+      ...(!facts && { found: 'a namespace that you may not read' }),
+    };
+    return { name, matched: false, mismatch: mismatch(scope, object) ?? byNamespace };
+  }
+
+  const now = client.clock.now();
+  const willGo = report.state === 'due' || report.reason === 'NotDue';
+  const releases = snapshot.releases([view]).filter(({ serves }) => serves.some((served) => served.entry === entry));
+  const notes = conditionsOf(scope.policy, willGo ? Math.max(now, dueAt(entry.summary, evaluation.expiry)) : undefined);
+  notes.push(...cautions(snapshot, [view], (other) => other === entry));
+  const guard = explanation && scope.policy.removals.size > 0 && guardOf(store, [view], scope, explanation);
+  if (guard) notes.push(`it releases nothing here: ${guard}`);
+  if (view.ranking && snapshot.errorOf(scope.kind)) {
+    notes.push('keepLast could not be worked out, since its siblings could not be listed');
+  }
+  notes.push(...operatorNotes(scope.policy, dueSince(view, [entry])));
+  return {
+    name,
+    matched: true,
+    acts: !scope.policy.reportOnly,
+    ...report,
+    notes,
+    finalizers: removalsIn(releases, now),
+  };
+}

@@ -1,0 +1,71 @@
+import { listAt, textAt } from '../api/json.ts';
+import { builtInKind, is, objectName, resourceName, type Kind, type Named } from '../api/kind.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Scope } from '../evaluate/scope.ts';
+import type { Client } from '../kube/client.ts';
+import { ApiError, toApiError } from '../kube/errors.ts';
+import { objects } from '../kube/list.ts';
+import type { KeptByAnother } from './namespace.ts';
+
+/** A kind that Kubernetes makes for an owner, with the owner's labels but no owner reference. Only its name tells. */
+interface Relation {
+  readonly child: string;
+  readonly owner: Kind;
+  /** The part of a child's name that its owner decides, if it has the form of one. */
+  readonly stemOf: (name: string) => string | undefined;
+  readonly stemsOf: (owner: KubeObject) => string[];
+}
+
+const relations: readonly Relation[] = [
+  {
+    // TEMPLATE-STATEFULSET-N. The claims outlive a scale-down, so N may be anything.
+    child: 'PersistentVolumeClaim',
+    owner: builtInKind('StatefulSet'),
+    stemOf: (name) => /^(.+-.+)-\d+$/.exec(name)?.[1],
+    stemsOf: (set) =>
+      listAt(set, 'spec', 'volumeClaimTemplates').map(
+        (template) => `${textAt(template, 'metadata', 'name') ?? ''}-${set.metadata.name}`,
+      ),
+  },
+  {
+    child: 'Endpoints',
+    owner: builtInKind('Service'),
+    stemOf: (name) => name,
+    stemsOf: ({ metadata }) => [metadata.name],
+  },
+];
+
+function relationOf({ kind, byWildcard }: Scope): Relation | undefined {
+  return byWildcard ? relations.find(({ child }) => is(kind, child)) : undefined;
+}
+
+export function mayHaveImplicitOwner(scope: Scope): boolean {
+  return relationOf(scope) !== undefined;
+}
+
+/** Throws if it cannot tell. */
+export async function findImplicitOwner(
+  client: Client,
+  scope: Scope,
+  { namespace, name }: Named,
+): Promise<KeptByAnother | undefined> {
+  const relation = relationOf(scope);
+  const stem = relation?.stemOf(name);
+  if (!relation || stem === undefined) return undefined;
+  try {
+    for await (const owner of objects(client, relation.owner, { namespace, whole: true })) {
+      if (!relation.stemsOf(owner).includes(stem)) continue;
+      const detail = `it belongs to ${objectName(relation.owner, owner.metadata)}; name its kind in targets to reach it`;
+      return { state: 'kept', reason: 'Owned', detail, by: relation.owner };
+    }
+    return undefined;
+  } catch (thrown) {
+    const { status, message, retryAfter, forbidden } = toApiError(thrown);
+    const cause = forbidden
+      ? 'forbidden. Grant list on them, or name the kinds to sweep in place of the wildcard'
+      : message;
+    // Not as a 403, which would pass for a missing right to delete.
+    const error = `cannot list ${resourceName(relation.owner)} to learn whether it belongs to one: ${cause}`;
+    throw new ApiError(forbidden ? 424 : status, error, retryAfter);
+  }
+}
