@@ -1,20 +1,30 @@
 import js from '@eslint/js';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+import { noCycle } from './scripts/no-cycle.js';
 
 /** What each folder of src/ may import. docs/architecture.md gives the reasons. */
 const layers = {
-  policy: [],
-  decide: ['policy'],
-  kube: [],
-  inspect: ['decide', 'policy', 'kube'],
+  time: [],
   telemetry: [],
-  controller: ['policy', 'decide', 'kube', 'inspect', 'telemetry'],
-  cli: ['policy', 'decide', 'kube', 'inspect', 'telemetry', 'controller'],
+  api: ['time'],
+  kube: ['time'],
+  policy: ['time', 'api'],
+  convert: ['time', 'api', 'policy'],
+  evaluate: ['time', 'api', 'policy'],
+  cache: ['time', 'api', 'policy', 'evaluate', 'kube'],
+  contents: ['time', 'api', 'policy', 'evaluate', 'kube'],
+  usage: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
+  blockers: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache'],
+  report: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache', 'usage', 'blockers'],
+  controller: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache', 'usage', 'blockers', 'telemetry'],
 };
+layers.cli = Object.keys(layers);
+
+const PURE = ['time', 'api', 'policy', 'convert', 'evaluate'];
 
 const writers = { regex: '/kube/write/', message: 'Only controller/ writes to the cluster.' };
-const targetWrites = { regex: '/kube/write/guarded', message: 'Only controller/writer.ts writes to targets.' };
+const targetWrites = { regex: '/kube/write/guarded', message: 'Only controller/delete/writer.ts writes to targets.' };
 const inputOutput = { regex: '^node:', message: 'This folder is pure: no I/O.' };
 
 function importRule(files, folder, extra) {
@@ -48,12 +58,16 @@ export default ts.config(
     extends: [ts.configs.recommended],
     languageOptions: { globals: globals.mocha },
   },
-  importRule('src/policy/**', 'policy', [inputOutput]),
-  importRule('src/decide/**', 'decide', [inputOutput]),
-  importRule('src/kube/**', 'kube', []),
-  importRule('src/telemetry/**', 'telemetry', []),
-  importRule('src/inspect/**', 'inspect', [writers]),
-  importRule('src/cli/**', 'cli', [writers]),
-  importRule('src/controller/**', 'controller', [targetWrites]),
-  importRule('src/controller/writer.ts', 'controller', []),
+  {
+    files: ['src/**/*.ts'],
+    plugins: { local: { rules: { 'no-cycle': noCycle } } },
+    rules: { 'local/no-cycle': 'error' },
+  },
+  ...Object.keys(layers).map((folder) =>
+    importRule(`src/${folder}/**`, folder, [
+      ...(PURE.includes(folder) ? [inputOutput] : []),
+      ...(folder === 'kube' ? [] : [folder === 'controller' ? targetWrites : writers]),
+    ]),
+  ),
+  importRule('src/controller/delete/writer.ts', 'controller', []),
 );

@@ -1,4 +1,4 @@
-import type { Labels } from '../policy/selector.ts';
+import type { Labels } from './labels.ts';
 
 export interface OwnerReference {
   readonly uid: string;

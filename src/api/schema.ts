@@ -1,5 +1,4 @@
 import * as Type from 'typebox/type';
-import { MAX_LENGTH } from '../policy/expression/expression.ts';
 import { DURATION_PATTERN } from '../time/duration.ts';
 
 /*
@@ -26,6 +25,8 @@ export const REFUSED_FINALIZERS = [
   'kubernetes.io/pv-protection',
   'customresourcecleanup.apiextensions.k8s.io',
 ];
+
+export const MAX_LENGTH = 4096;
 
 const NAME = '[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?';
 const KEY = `([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?${NAME}`;

@@ -1,7 +1,7 @@
 import { at, listAt, textAt } from '../api/json.ts';
 import { is, objectName } from '../api/kind.ts';
 import type { Reference } from '../api/status.ts';
-import type { Item } from './inventory.ts';
+import type { Item } from '../evaluate/summary.ts';
 
 /** What Argo CD must see through before it takes the next finalizer off an Application. */
 export interface ArgoCdWait {

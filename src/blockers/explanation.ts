@@ -1,6 +1,6 @@
 import type { Reference } from '../api/status.ts';
+import type { Item } from '../evaluate/summary.ts';
 import type { ArgoCdWait } from './applications.ts';
-import type { Item } from './inventory.ts';
 import type { Refuser } from './refusals.ts';
 
 /** A terminating object, or one that something waits for, with all that holds it. It is a tree of root causes. */

@@ -1,5 +1,6 @@
 import { at, listAt, textAt } from '../api/json.ts';
 import { NAMESPACE } from '../api/kind.ts';
+import type { ObjectSummary } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import { toApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
@@ -20,7 +21,16 @@ export interface Finalization {
 
 const NOTHING_KNOWN: Finalization = { isEmptied: false, finalizers: [], refusers: [], complaints: [] };
 
-export async function finalizationOf(client: Client, name: string): Promise<Finalization> {
+/** A Namespace that is stuck does not change, so each of its versions is read once. */
+const known = new WeakMap<ObjectSummary, Finalization>();
+
+export async function finalizationOf(client: Client, namespace: ObjectSummary): Promise<Finalization> {
+  const finalization = known.get(namespace) ?? (await read(client, namespace.name));
+  if (finalization.gap === undefined) known.set(namespace, finalization);
+  return finalization;
+}
+
+async function read(client: Client, name: string): Promise<Finalization> {
   try {
     const namespace = await get(client, NAMESPACE, { name });
     if (!namespace) return NOTHING_KNOWN;

@@ -1,15 +1,8 @@
-import { resourceName, type Kind } from '../api/kind.ts';
-import type { KubeObject } from '../api/object.ts';
-import { summarize, type ObjectSummary } from '../evaluate/summary.ts';
-import type { Client } from '../kube/client.ts';
-import { supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
-import { toApiError, type ApiError } from '../kube/errors.ts';
-import { objects } from '../kube/list.ts';
-
-export interface Item {
-  readonly kind: Kind;
-  readonly summary: ObjectSummary;
-}
+import { resourceName } from '../api/kind.ts';
+import { identityKey } from '../cache/collection.ts';
+import { searchableKinds, type ContentsQuery, type ContentsReader, type Unread } from '../contents/reader.ts';
+import type { Item } from '../evaluate/summary.ts';
+import type { Catalog } from '../kube/discovery.ts';
 
 /** What one look through a namespace, or through the whole cluster, found. */
 export interface Inventory {
@@ -22,79 +15,35 @@ export interface Inventory {
   readonly truncated: boolean;
 }
 
-export interface Unread {
-  readonly kind: Kind;
-  readonly error: ApiError;
-}
-
-const LISTS_AT_ONCE = 4;
 const MAX_READ = 200_000;
 const MAX_KEPT = 20_000;
 const LIVE_SAMPLES = 5;
 
-/** The kinds that the namespace controller and the garbage collector work on, less those of APIs that are down. */
-export function searchableKinds({ preferred, unavailable }: Catalog, namespace: string | undefined): ServedKind[] {
-  return preferred.filter(
-    (kind) =>
-      supports(kind, 'list', 'delete') &&
-      (kind.namespaced || namespace === undefined) &&
-      !unavailable.includes(kind.apiVersion),
-  );
-}
-
-/** Shows `visit` the metadata of every object of these kinds, until it gives false. Returns the kinds that failed. */
-export async function visitAll(
-  client: Client,
-  kinds: readonly ServedKind[],
-  namespace: string | undefined,
-  visit: (kind: ServedKind, object: KubeObject) => boolean,
-): Promise<Unread[]> {
-  const unread: Unread[] = [];
-  const remaining = [...kinds];
-  const stop = new AbortController();
-  const work = async () => {
-    for (let kind = remaining.shift(); kind && !stop.signal.aborted; kind = remaining.shift()) {
-      try {
-        for await (const object of objects(client, kind, { namespace })) {
-          if (!visit(kind, object)) stop.abort();
-          if (isAborted(stop)) return;
-        }
-      } catch (error) {
-        unread.push({ kind, error: toApiError(error) });
-      }
-    }
-  };
-  await Promise.all(Array.from({ length: LISTS_AT_ONCE }, work));
-  return unread.sort((a, b) => resourceName(a.kind).localeCompare(resourceName(b.kind)));
-}
-
-function isAborted({ signal }: AbortController): boolean {
-  return signal.aborted;
-}
-
-export async function inventoryOf(client: Client, catalog: Catalog, namespace: string | undefined): Promise<Inventory> {
+export async function inventoryOf(
+  reader: ContentsReader,
+  catalog: Catalog,
+  place: Omit<ContentsQuery, 'kinds'>,
+): Promise<Inventory> {
   // Events hold nothing up, and can outnumber everything else.
-  const kinds = searchableKinds(catalog, namespace).filter(({ kind }) => kind !== 'Event');
+  const kinds = searchableKinds(catalog, place.namespace).filter(({ kind }) => kind !== 'Event');
   const kept = new Map<string, Item>();
   const blocking = new Map<string, Item[]>();
-  const samples = new Map<Kind, number>();
+  const samples = new Map<string, number>();
   let read = 0;
   const withinLimits = () => read < MAX_READ && kept.size < MAX_KEPT;
 
-  const unread = await visitAll(client, kinds, namespace, (kind, object) => {
+  const unread = await reader.read({ ...place, kinds }, ({ kind, summary, blocks }) => {
     read++;
-    const { name, uid = name, deletionTimestamp, ownerReferences = [] } = object.metadata;
-    const owners = ownerReferences.filter((owner) => owner.blockOwnerDeletion);
-    const sampled = samples.get(kind) ?? 0;
-    const wanted =
-      owners.length > 0 || (namespace !== undefined && (Boolean(deletionTimestamp) || sampled < LIVE_SAMPLES));
-    if (wanted && !kept.has(uid)) {
-      const item = { kind, summary: summarize(kind, object) };
-      kept.set(uid, item);
-      if (!deletionTimestamp) samples.set(kind, sampled + 1);
-      for (const owner of owners) {
-        const dependents = blocking.get(owner.uid) ?? [];
-        blocking.set(owner.uid, dependents);
+    const sampled = samples.get(resourceName(kind)) ?? 0;
+    const isSample = summary.termination !== undefined || sampled < LIVE_SAMPLES;
+    const wanted = blocks.length > 0 || (place.namespace !== undefined && isSample);
+    if (wanted && !kept.has(identityKey(summary))) {
+      const item = { kind, summary };
+      kept.set(identityKey(summary), item);
+      if (!summary.termination) samples.set(resourceName(kind), sampled + 1);
+      for (const owner of blocks) {
+        const dependents = blocking.get(owner) ?? [];
+        blocking.set(owner, dependents);
         dependents.push(item);
       }
     }

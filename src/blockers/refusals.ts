@@ -1,5 +1,5 @@
 import { resourceName } from '../api/kind.ts';
-import type { Item } from './inventory.ts';
+import type { Item } from '../evaluate/summary.ts';
 
 /** What in admission turned down a delete. Its own words are left out, since they can quote the object. */
 export type Refuser =

@@ -1,15 +1,13 @@
 import { is, resourceName, type Kind } from '../api/kind.ts';
-import { evaluationOf, type Entry } from '../cache/entry.ts';
 import type { Store } from '../cache/store.ts';
-import type { View } from '../cache/view.ts';
+import type { Entry, View } from '../cache/view.ts';
 import { match } from '../evaluate/match.ts';
 import { releaseGuard, removalsFor, type Removal } from '../evaluate/release.ts';
 import type { Scope } from '../evaluate/scope.ts';
-import type { ObjectSummary } from '../evaluate/summary.ts';
+import type { Item, ObjectSummary } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import { lookUp } from '../kube/list.ts';
 import type { Explanation } from './explanation.ts';
-import type { Item } from './inventory.ts';
 
 /** An object from which a policy will remove finalizers, now or once their waits are over. */
 export interface Release extends Item {
@@ -47,7 +45,7 @@ export function plannedReleases(
         const removals = removalsFor(scope, item.summary);
         if (removals.length > 0) {
           const release = releases.get(uid) ?? { kind: item.kind, summary: item.summary, removals, serves: [] };
-          // The ledger's version of a matched object is newer than a search's.
+          // The store's version of a matched object is newer than a search's.
           releases.set(uid, item.summary === entry.summary ? { ...release, ...item, removals } : release);
           release.serves.push({ view, entry });
         }
@@ -65,16 +63,16 @@ export function blockersIn(explanation: Explanation | undefined): Explanation[] 
   );
 }
 
-/** Why the policy of these accounts may not release this object, nor anything on its behalf. */
+/** Why the policy of these views may not release this object, nor anything on its behalf. */
 export function guardOf(
   store: Store,
   views: readonly View[],
   scope: Scope,
   { kind, summary }: Item,
 ): string | undefined {
-  const isDoubtful = (view: View) => {
-    const entry = view.doubtful.size > 0 ? store.collection(view.scope.kind).find(summary) : undefined;
-    return entry !== undefined && evaluationOf(entry, view)?.expiry.is === 'doubtful';
+  const isDoubtful = ({ scope: { kind: own }, doubtful, deferred }: View) => {
+    const entry = doubtful.size + deferred.size > 0 ? store.collection(own).find(summary) : undefined;
+    return entry !== undefined && (doubtful.has(entry) || deferred.has(entry));
   };
   if (views.some(isDoubtful)) return 'it is not sure that the policy means it';
   return releaseGuard(

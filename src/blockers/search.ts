@@ -1,15 +1,16 @@
 import { at, textAt } from '../api/json.ts';
 import { builtInKind, is, resourceName } from '../api/kind.ts';
-import { apiServiceName } from '../cache/targets.ts';
-import { referenceTo, summarize } from '../evaluate/summary.ts';
+import type { ContentsReader } from '../contents/reader.ts';
+import { referenceTo, summarize, type Item, type ObjectSummary } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
-import type { Catalog } from '../kube/discovery.ts';
+import { apiServiceName, type Catalog } from '../kube/discovery.ts';
 import { toApiError } from '../kube/errors.ts';
 import { lookUp, objects } from '../kube/list.ts';
+import { monotonic } from '../time/clock.ts';
 import { argoCdWaitOf, isHeldByArgoCd } from './applications.ts';
 import type { Cause, Explanation, Waiting } from './explanation.ts';
 import { finalizationOf } from './finalization.ts';
-import { describeUnread, inventoryOf, type Inventory, type Item } from './inventory.ts';
+import { describeUnread, inventoryOf, type Inventory } from './inventory.ts';
 import { awaitedNodes, NODE, nodeTrouble } from './nodes.ts';
 import { refusedAmong } from './refusals.ts';
 import { claimUsers } from './volumes.ts';
@@ -43,9 +44,11 @@ export class BlockerSearch {
   readonly #applications = new Map<string, Promise<Cause[]>>();
   readonly #explained = new Map<string, Explanation>();
   readonly #final = new Set<Explanation>();
+  readonly #since = monotonic.now();
 
   constructor(
     private readonly client: Client,
+    private readonly reader: ContentsReader,
     private readonly catalog: Catalog,
   ) {}
 
@@ -81,7 +84,7 @@ export class BlockerSearch {
       causes.push({ is: what, on: await this.#explainAll(items, trail), gap });
     };
 
-    if (is(kind, 'Namespace')) causes.push(...(await this.#namespaceCauses(summary.name, trail)));
+    if (is(kind, 'Namespace')) causes.push(...(await this.#namespaceCauses(summary, trail)));
     if (isHeldByArgoCd(item)) causes.push(...(await this.#applicationCauses(item)));
     for (const [index, name] of summary.termination.finalizers.entries()) {
       if (name === 'foregroundDeletion') await waitFor('dependents', this.#dependents(item));
@@ -102,10 +105,16 @@ export class BlockerSearch {
     return explanations;
   }
 
-  async #namespaceCauses(name: string, trail: Trail): Promise<Cause[]> {
-    // Read first, so that what the survey finds undeleted has outlived the attempt that the conditions tell of.
-    const { isEmptied, finalizers, refusers, complaints, gap: unreadable } = await finalizationOf(this.client, name);
-    const found = await this.#inventoryOf(name);
+  async #namespaceCauses(namespace: ObjectSummary, trail: Trail): Promise<Cause[]> {
+    // Read first, so that what the inventory finds undeleted has outlived the attempt that the conditions tell of.
+    const {
+      isEmptied,
+      finalizers,
+      refusers,
+      complaints,
+      gap: unreadable,
+    } = await finalizationOf(this.client, namespace);
+    const found = await this.#inventoryOf(namespace.name, namespace);
     const entries = finalizers.map((entry): Cause => ({ is: 'specFinalizer', name: entry }));
     if (isEmptied && found.contents.length === 0) return entries;
 
@@ -141,8 +150,9 @@ export class BlockerSearch {
     });
   }
 
-  #inventoryOf(namespace: string | undefined): Promise<Inventory> {
-    return once(this.#inventories, namespace, () => inventoryOf(this.client, this.catalog, namespace));
+  #inventoryOf(namespace: string | undefined, terminating?: ObjectSummary): Promise<Inventory> {
+    const place = { namespace, terminating, since: this.#since };
+    return once(this.#inventories, namespace, () => inventoryOf(this.reader, this.catalog, place));
   }
 
   /** The garbage collector deletes them all at once, so one that is not terminating is a cause of its own. */

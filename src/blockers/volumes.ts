@@ -1,9 +1,8 @@
 import { at, listAt, textAt } from '../api/json.ts';
 import { builtInKind } from '../api/kind.ts';
-import { summarize } from '../evaluate/summary.ts';
+import { summarize, type Item } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import { objects } from '../kube/list.ts';
-import type { Item } from './inventory.ts';
 
 const POD = builtInKind('Pod');
 const MAX_USERS = 100;

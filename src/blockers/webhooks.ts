@@ -1,11 +1,11 @@
 import { at, listAt, textAt } from '../api/json.ts';
 import { builtInKind, is, NAMESPACE, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
+import type { Item } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import { lookUp, objects } from '../kube/list.ts';
 import type { ApiObject } from '../kube/resource.ts';
 import { Selector, type LabelSelector } from '../policy/selector.ts';
-import type { Item } from './inventory.ts';
 
 /** An admission webhook that is asked about any change to an object, the removal of a finalizer included. */
 export interface AdmissionWebhook {

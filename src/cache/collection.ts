@@ -1,37 +1,70 @@
 import type { Kind, Named } from '../api/kind.ts';
-import type { Entry } from './entry.ts';
-import type { View } from './view.ts';
+import { reachesInto } from '../evaluate/match.ts';
+import type { ApiError } from '../kube/errors.ts';
+import type { Entry, SyncStatus, View } from './view.ts';
 
 export interface Identity extends Named {
   readonly uid?: string | undefined;
 }
 
-/** The entries of one kind, by namespace and then by uid, and the accounts for which its objects are judged. */
-export class Collection {
-  views: readonly View[] = [];
+const REMEMBERED_NAMESPACES = 10_000;
+
+/** The entries of one kind, indexed by namespace and uid, and the views for which its objects are evaluated. */
+export class Collection implements SyncStatus {
+  synced = false;
+  error: ApiError | undefined;
   /** Counts the lists that have begun. */
   epoch = 0;
   readonly #byNamespace = new Map<string | undefined, Map<string, Entry>>();
+  readonly #viewsByNamespace = new Map<string, readonly View[]>();
+  #views: readonly View[] = [];
 
   constructor(readonly kind: Kind) {}
 
+  get views(): readonly View[] {
+    return this.#views;
+  }
+
+  set views(views: readonly View[]) {
+    this.#views = views;
+    this.#viewsByNamespace.clear();
+  }
+
+  /** The views that an object here can match, so that an event costs nothing for the policies of other namespaces. */
+  viewsIn(namespace: string | undefined): readonly View[] {
+    if (namespace === undefined) return this.#views;
+    let views = this.#viewsByNamespace.get(namespace);
+    if (views) return views;
+    if (this.#viewsByNamespace.size >= REMEMBERED_NAMESPACES) this.#viewsByNamespace.clear();
+    views = this.#views.filter(({ scope }) => reachesInto(scope, namespace));
+    this.#viewsByNamespace.set(namespace, views);
+    return views;
+  }
+
   find(identity: Identity): Entry | undefined {
-    return this.#byNamespace.get(identity.namespace)?.get(keyOf(identity));
+    return this.#byNamespace.get(identity.namespace)?.get(identityKey(identity));
   }
 
   add(entry: Entry): void {
     const entries = this.#byNamespace.get(entry.summary.namespace) ?? new Map<string, Entry>();
-    this.#byNamespace.set(entry.summary.namespace, entries.set(keyOf(entry.summary), entry));
+    this.#byNamespace.set(entry.summary.namespace, entries.set(identityKey(entry.summary), entry));
   }
 
   remove({ summary }: Entry): void {
     const entries = this.#byNamespace.get(summary.namespace);
-    entries?.delete(keyOf(summary));
+    entries?.delete(identityKey(summary));
     if (entries?.size === 0) this.#byNamespace.delete(summary.namespace);
   }
 
   inNamespace(namespace: string): Iterable<Entry> {
     return this.#byNamespace.get(namespace)?.values() ?? [];
+  }
+
+  /** Every entry that one of these views can hold, and perhaps others. */
+  *within(views: readonly View[]): Generator<Entry> {
+    for (const [namespace, entries] of this.#byNamespace) {
+      if (namespace === undefined || views.some(({ scope }) => reachesInto(scope, namespace))) yield* entries.values();
+    }
   }
 
   *[Symbol.iterator](): Generator<Entry> {
@@ -40,6 +73,6 @@ export class Collection {
 }
 
 /** Some aggregated APIs serve objects without a uid. */
-function keyOf({ uid, name }: Identity): string {
+export function identityKey({ uid, name }: Identity): string {
   return uid === undefined || uid === '' ? name : uid;
 }

@@ -1,106 +1,74 @@
-import type { Kind } from '../api/kind.ts';
+import { is, sameKind, type Kind } from '../api/kind.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
-import { Reflector } from '../kube/reflector.ts';
+import { monotonic } from '../time/clock.ts';
 import { Timer } from '../time/timer.ts';
 import type { Collection } from './collection.ts';
-import { byCollection, type Sources } from './policy-views.ts';
-import { sinkInto } from './sink.ts';
-import type { Store } from './store.ts';
+import { Informer } from './informer.ts';
+import { byCollection } from './policy-views.ts';
+import { Store } from './store.ts';
 import type { View } from './view.ts';
 
-/** Keeps the ledger current: one stream for each kind, however many policies name it, and one alarm for deadlines. */
-export class InformerManager implements Sources {
-  readonly #feeds = new Map<Collection, { reflector: Reflector; whole: boolean }>();
-  /** The last error of each kind. It outlives a restart of the stream, so that status does not flicker. */
-  readonly #errors = new Map<Collection, ApiError | undefined>();
-  readonly #timer: Timer;
+/** About a third of a millisecond. Whatever takes longer is run apart from the watch that all policies share. */
+const MAX_INLINE_STEPS = 5000;
+
+/** Keeps the store current: an informer for each kind that some policy names, and one timer for all deadlines. */
+export class InformerManager {
+  readonly store: Store = new Store({ maxInlineSteps: MAX_INLINE_STEPS, wakeAt: (time) => this.#deadlines.set(time) });
+  readonly #informers = new Map<Collection, Informer>();
+  readonly #subscriptions = new Map<object, readonly View[]>();
+  readonly #deadlines: Timer;
+  /** Policies that are reconciled together share one list. */
+  readonly #resubscribe = new Timer(monotonic, () => this.#follow());
 
   constructor(
     private readonly client: Client,
-    private readonly store: Store,
-    /** A kind has gained or lost sync. */
-    private readonly changed: (kind: Kind, error: ApiError | undefined) => void,
+    private readonly syncChanged: (kind: Kind, error: ApiError | undefined) => void,
   ) {
-    this.#timer = new Timer(client.clock, () => {
-      store.advance(client.clock.now());
-      this.wind();
-    });
+    this.#deadlines = new Timer(client.clock, () => this.store.advance(client.clock.now()));
   }
 
-  /** Follows the kinds of exactly these accounts. Objects are not kept, so a kind with a new account is listed again. */
-  follow(views: readonly View[]): void {
-    const wanted = byCollection(this.store, views);
-    const now = this.client.clock.now();
-    for (const [collection, { reflector }] of this.#feeds) {
-      if (wanted.has(collection)) continue;
-      reflector.stop();
-      this.#feeds.delete(collection);
-      this.#errors.delete(collection);
-      this.store.close(collection, now);
-    }
-    for (const [collection, own] of wanted) {
-      const feed = this.#feeds.get(collection);
-      const whole = own.some(({ scope }) => scope.policy.readsBody);
-      const joined = own.some((view) => !collection.views.includes(view));
-      this.store.assign(collection, own, now);
-      if (feed?.whole !== whole || joined) this.#restart(collection, whole);
-    }
+  get views(): View[] {
+    return [...this.#subscriptions.values()].flat();
   }
 
-  /** Its watch has been caught missing a change. */
+  /** Replaces a subscriber's views. A kind that it had before and after is watched throughout. */
+  subscribe(subscriber: object, views: readonly View[]): void {
+    if (views.length > 0) this.#subscriptions.set(subscriber, views);
+    else this.#subscriptions.delete(subscriber);
+    this.#resubscribe.set(monotonic.now());
+  }
+
   relist(kind: Kind): void {
-    const collection = this.store.collection(kind);
-    const feed = this.#feeds.get(collection);
-    if (feed?.reflector.synced) this.#restart(collection, feed.whole);
-  }
-
-  inSync(kind: Kind): boolean {
-    return this.#feeds.get(this.store.collection(kind))?.reflector.synced ?? false;
-  }
-
-  errorOf(kind: Kind): ApiError | undefined {
-    return this.#errors.get(this.store.collection(kind));
-  }
-
-  /** Whoever changes the ledger calls this, since the next deadline may have moved. */
-  wind(): void {
-    this.#timer.set(this.store.nextWakeUp);
+    this.#informers.get(this.store.collection(kind))?.relist();
   }
 
   stop(): void {
-    this.#timer.stop();
-    for (const { reflector } of this.#feeds.values()) reflector.stop();
+    for (const part of [this.#deadlines, this.#resubscribe, ...this.#informers.values()]) part.stop();
   }
 
-  #restart(collection: Collection, whole: boolean): void {
-    this.#feeds.get(collection)?.reflector.stop();
-    this.#feeds.set(collection, { reflector: this.#open(collection, whole), whole });
+  #follow(): void {
+    const wanted = byCollection(this.store, this.views);
+    for (const [collection, informer] of this.#informers) {
+      if (wanted.has(collection)) continue;
+      informer.stop();
+      this.#informers.delete(collection);
+      this.store.close(collection, this.client.clock.now());
+    }
+    for (const [collection, views] of wanted) {
+      const informer = this.#informers.get(collection) ?? this.#open(collection);
+      this.#informers.set(collection, informer);
+      informer.setViews(views);
+    }
   }
 
-  #open(collection: Collection, whole: boolean): Reflector {
-    const into = sinkInto(this.store, collection, this.client.clock);
-    const thenWind =
-      <Args extends unknown[]>(step: (...args: Args) => void) =>
-      (...args: Args) => {
-        step(...args);
-        this.wind();
-      };
-    const reflector: Reflector = new Reflector(
-      this.client,
-      collection.kind,
-      { whole },
-      {
-        beginList: into.beginList,
-        put: thenWind(into.put),
-        endList: thenWind(into.endList),
-        remove: thenWind(into.remove),
-        changed: () => {
-          this.#errors.set(collection, reflector.error);
-          this.changed(collection.kind, reflector.error);
-        },
-      },
-    );
-    return reflector;
+  #open(collection: Collection): Informer {
+    return new Informer(this.client, this.store, collection, () => {
+      // Every view depends on the namespaces.
+      for (const view of this.views) {
+        if (is(collection.kind, 'Namespace') || sameKind(view.scope.kind, collection.kind)) view.invalidate();
+      }
+      this.syncChanged(collection.kind, collection.error);
+    });
   }
 }

@@ -9,17 +9,12 @@ import type { Collection } from './collection.ts';
 import { sumUp, type Counts } from './counts.ts';
 import type { Store } from './store.ts';
 import { resolveTargets } from './targets.ts';
-import { View } from './view.ts';
+import { View, type SyncStatus } from './view.ts';
 
-/** How the reading of each kind is going. */
-export interface Sources {
-  inSync(kind: Kind): boolean;
-  errorOf(kind: Kind): ApiError | undefined;
-}
-
-/** The kinds that one policy covers in this cluster, and whether the ledger can be trusted about them. */
+/** The kinds that one policy covers in this cluster, and whether the store can be trusted about them. */
 export class PolicyViews {
   views: readonly View[] = [];
+  readonly #namespaces: SyncStatus;
   #resolved = false;
   #everComplete = false;
   #unresolved: Readiness | undefined;
@@ -27,10 +22,12 @@ export class PolicyViews {
   constructor(
     readonly policy: Policy,
     private readonly protectedNamespaces: Globs,
-    private readonly sources: Sources,
-  ) {}
+    private readonly store: Store,
+  ) {
+    this.#namespaces = store.collection(NAMESPACE);
+  }
 
-  /** Follows the catalog. A kind that is still served in the same way keeps its account. */
+  /** Follows the catalog. A kind that is still served in the same way keeps its view. */
   resolve(catalog: Catalog): void {
     const { policy, protectedNamespaces } = this;
     const { kinds, problem } = resolveTargets(policy, catalog);
@@ -39,7 +36,7 @@ export class PolicyViews {
     this.views = kinds.map(
       ({ kind, byWildcard }) =>
         this.views.find(({ scope }) => sameKind(scope.kind, kind)) ??
-        new View({ policy, kind, byWildcard, protectedNamespaces }),
+        new View({ policy, kind, byWildcard, protectedNamespaces }, this.store.collection(kind)),
     );
     for (const view of this.views) {
       view.aliases = this.views.filter((other) => other !== view && other.scope.kind.kind === view.scope.kind.kind);
@@ -51,9 +48,9 @@ export class PolicyViews {
     this.#unresolved = { reason: 'ListFailed', message: `cannot discover the cluster's kinds: ${error.message}` };
   }
 
-  /** Nothing may be written for an account that is not current. */
+  /** Nothing may be written for a view that is not current. */
   isCurrent(view: View): boolean {
-    return view.listed && this.sources.inSync(view.scope.kind) && this.sources.inSync(NAMESPACE);
+    return view.synced && this.#namespaces.synced;
   }
 
   /** Every kind is current or passed over, so a count over all of them means something. */
@@ -61,18 +58,23 @@ export class PolicyViews {
     const unknown = !this.#resolved || this.#unresolved?.reason === 'ListFailed';
     return (
       !unknown &&
-      this.sources.inSync(NAMESPACE) &&
+      this.#namespaces.synced &&
       this.views.every((view) => this.isCurrent(view) || this.#isPassedOver(view))
     );
   }
 
-  /** The accounts whose counts are worth showing. They keep their last counts while out of sync. */
+  /** The views whose counts are worth showing. They keep their last counts while out of sync. */
   get counted(): View[] {
     return this.views.filter((view) => view.listed && !this.#isPassedOver(view));
   }
 
   get counts(): Counts {
     return sumUp(this.counted.map(({ counters }) => counters));
+  }
+
+  /** How many objects await a costly expression. */
+  get deferred(): number {
+    return this.views.reduce((sum, { deferred }) => sum + deferred.size, 0);
   }
 
   /** Kinds that the wildcard reaches and the caller may not read. */
@@ -83,19 +85,18 @@ export class PolicyViews {
   /** The first thing that keeps the policy from seeing all that it names. */
   get problem(): Readiness | undefined {
     if (this.#unresolved) return this.#unresolved;
-    const needed = this.views.filter((view) => !this.#isPassedOver(view));
-    for (const kind of [NAMESPACE, ...needed.map(({ scope }) => scope.kind)]) {
-      const error = this.sources.errorOf(kind);
-      if (error) return readFailure(kind, error);
+    if (this.#namespaces.error) return readFailure(NAMESPACE, this.#namespaces.error);
+    for (const view of this.views) {
+      if (view.error && !this.#isPassedOver(view)) return readFailure(view.scope.kind, view.error);
     }
-    // A relist for another policy's sake is no news for this one.
+    // A routine relist is no news.
     this.#everComplete ||= this.isComplete;
     if (this.#everComplete) return undefined;
     return { reason: 'Syncing', message: 'reading the cluster; nothing is deleted meanwhile' };
   }
 
-  #isPassedOver({ scope }: View): boolean {
-    return scope.byWildcard && this.sources.errorOf(scope.kind)?.forbidden === true;
+  #isPassedOver({ scope, error }: View): boolean {
+    return scope.byWildcard && error?.forbidden === true;
   }
 }
 
@@ -109,12 +110,14 @@ function readFailure(kind: Kind, error: ApiError): Readiness {
   };
 }
 
-/** Groups accounts by kind. Namespaces are always among the kinds. */
+/** Groups views by kind. Namespaces are always among the kinds. */
 export function byCollection(store: Store, views: readonly View[]): Map<Collection, View[]> {
   const collections = new Map<Collection, View[]>([[store.collection(NAMESPACE), []]]);
   for (const view of views) {
     const collection = store.collection(view.scope.kind);
-    collections.set(collection, [...(collections.get(collection) ?? []), view]);
+    const own = collections.get(collection) ?? [];
+    own.push(view);
+    collections.set(collection, own);
   }
   return collections;
 }

@@ -1,21 +1,30 @@
-import { sameKind, type Kind } from '../api/kind.ts';
+import { is, sameKind, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import { dueAt, expiryOf, type Expiry } from '../evaluate/expiry.ts';
 import { match } from '../evaluate/match.ts';
-import { objectStateOf, type NamespaceSummary, type Obstacle, type StateInput } from '../evaluate/state.ts';
+import { summarizeNamespace, type NamespaceSummary } from '../evaluate/namespace.ts';
+import { objectStateOf, type Obstacle, type StateInput } from '../evaluate/state.ts';
 import { summarize, type ObjectSummary } from '../evaluate/summary.ts';
 import type { Instant } from '../time/duration.ts';
 import { Collection, type Identity } from './collection.ts';
-import { evaluationOf, type Entry, type Evaluation } from './entry.ts';
 import { DeletionExpectation } from './expectation.ts';
 import { Heap, NOWHERE } from './heap.ts';
 import { Recreations } from './recreations.ts';
-import type { View } from './view.ts';
+import { evaluationOf, type Entry, type Evaluation, type View } from './view.ts';
 
 type ViewExpiry = Pick<Evaluation, 'view' | 'expiry'>;
 
+const DEFERRED: Expiry = { is: 'deferred' };
+
+export interface StoreOptions {
+  /** An expression that needs more steps than this on an object is deferred, so that it holds up no other policy. */
+  readonly maxInlineSteps?: number;
+  /** `advance` should be called no later than this. */
+  readonly wakeAt?: (time: Instant) => void;
+}
+
 /**
- * What every policy makes of every object that it matches. An object is judged when it arrives and then dropped.
+ * What every policy makes of every object that it matches. An object is evaluated when it arrives and then dropped.
  * Whatever can change without it (the time, its namespace, its rank) is applied to the small entry that remains.
  */
 export class Store {
@@ -25,6 +34,9 @@ export class Store {
   readonly #wakeUps = new Heap<Entry>((a, b) => a.wakeAt < b.wakeAt);
   readonly #expectations = new Map<string, DeletionExpectation>();
   readonly #recreations = new Recreations();
+  #unlistedNamespaces = new Set<string>();
+
+  constructor(private readonly options: StoreOptions = {}) {}
 
   /** Kinds are equal by value. This is asked several times for each write, so it also remembers them by identity. */
   collection(kind: Kind): Collection {
@@ -36,14 +48,14 @@ export class Store {
     return collection;
   }
 
-  /** Sets the accounts of a kind. New ones fill as objects are observed; those left out are emptied. */
+  /** Sets the views of a kind. New ones fill as objects are observed; those left out are emptied. */
   assign(collection: Collection, views: readonly View[], now: Instant): void {
-    const closed = new Set(collection.views.filter((view) => !views.includes(view)));
+    const closed = new Set(collection.views);
+    for (const view of views) closed.delete(view);
     collection.views = views;
-    if (closed.size === 0) return;
-    for (const entry of collection) {
+    for (const entry of closed.size > 0 ? collection.within([...closed]) : []) {
       const remaining = entry.evaluations.filter(({ view }) => !closed.has(view));
-      if (remaining.length < entry.evaluations.length) this.#settle(entry, entry.summary, remaining, now);
+      if (remaining.length < entry.evaluations.length) this.#update(entry, entry.summary, remaining, now);
       if (!this.#isOfInterest(entry)) collection.remove(entry);
     }
   }
@@ -52,53 +64,84 @@ export class Store {
   close(collection: Collection, now: Instant): void {
     for (const { summary } of collection) this.#expectations.delete(summary.uid);
     this.assign(collection, [], now);
+    collection.error = undefined;
     for (const entry of collection) collection.remove(entry);
   }
 
-  observe(collection: Collection, object: KubeObject, now: Instant): void {
+  /** Evaluates a version of an object. With `joining`, the other views have it from the watch, or will. */
+  observe(collection: Collection, object: KubeObject, now: Instant, joining?: ReadonlySet<View>): void {
+    if (!joining && is(collection.kind, 'Namespace')) this.#namespaceSeen(object, now);
+    try {
+      this.#observe(collection, object, now, joining);
+    } catch {
+      // An aggregated API can serve metadata of any shape. Without a resourceVersion the object is only reported.
+      const { name, namespace, uid } = object.metadata;
+      this.#observe(collection, { metadata: { name, namespace, uid } }, now, joining);
+    }
+  }
+
+  #observe(collection: Collection, object: KubeObject, now: Instant, joining?: ReadonlySet<View>): void {
+    const { namespace, resourceVersion } = object.metadata;
     const known = collection.find(object.metadata);
-    let summary: ObjectSummary | undefined;
-    const expiries: ViewExpiry[] = [];
-    for (const view of collection.views) {
-      const matched = match(view.scope, object);
+    const views = collection.viewsIn(namespace);
+    // All the evaluations of an entry are of one version.
+    const isPartial = joining && (!known || known.summary.resourceVersion === resourceVersion);
+    const expiries: ViewExpiry[] = isPartial ? (known?.evaluations.filter(({ view }) => !joining.has(view)) ?? []) : [];
+    let summary = isPartial ? known?.summary : undefined;
+    for (const view of views) {
+      if (isPartial && !joining.has(view)) continue;
+      const matched = match(view.scope, object, this.options.maxInlineSteps);
       if (matched === false || this.#seenAsAlias(view, object.metadata)) continue;
       summary ??= this.#summarize(collection.kind, object);
-      expiries.push({ view, expiry: expiryOf(view.scope, object, summary, matched) });
+      const isDeferred = matched !== true && matched.overBudget && this.options.maxInlineSteps !== undefined;
+      expiries.push({ view, expiry: isDeferred ? DEFERRED : expiryOf(view.scope, object, summary, matched) });
     }
-    if (!summary && !known) return this.#recreations.appeared(collection.kind, object.metadata, [], now);
+    if (!known && !joining) this.#noteArrival(collection.kind, object, summary, expiries, now);
+    if (!summary && !known) return;
     summary ??= this.#summarize(collection.kind, object);
 
     const entry = known ?? { summary, evaluations: [], wakeAt: Infinity, position: NOWHERE, epoch: 0 };
     entry.epoch = collection.epoch;
-    if (!known) {
-      const dueUnder = expiries
-        .filter(({ expiry }) => dueAt(entry.summary, expiry) <= Math.max(now, entry.summary.createdAt))
-        .map(({ view }) => view.scope.policy.name);
-      this.#recreations.appeared(collection.kind, summary, dueUnder, now);
-      collection.add(entry);
-    }
-    this.#settle(entry, summary, expiries, now);
+    if (!known) collection.add(entry);
+    this.#update(entry, summary, expiries, now);
     if (!this.#isOfInterest(entry)) collection.remove(entry);
+  }
+
+  /** Runs a deferred expression to its end. `object` must be the version that the entry holds. */
+  evaluateDeferred(view: View, entry: Entry, object: KubeObject, now: Instant): void {
+    const matched = match(view.scope, object);
+    const expiries: ViewExpiry[] = entry.evaluations.filter((evaluation) => evaluation.view !== view);
+    if (matched) expiries.push({ view, expiry: expiryOf(view.scope, object, entry.summary, matched) });
+    this.#update(entry, entry.summary, expiries, now);
+    if (!this.#isOfInterest(entry)) this.collection(view.scope.kind).remove(entry);
   }
 
   /** The watch says that an object is gone. */
   forget(collection: Collection, identity: Identity, now: Instant): void {
+    if (is(collection.kind, 'Namespace')) this.setNamespace(identity.name, undefined, now);
     const entry = collection.find(identity);
-    if (!entry) return;
+    if (entry) this.#forget(collection, entry, now);
+  }
+
+  #forget(collection: Collection, entry: Entry, now: Instant): void {
     const expectation = this.#expectations.get(entry.summary.uid);
     this.#expectations.delete(entry.summary.uid);
-    this.#settle(entry, entry.summary, [], now);
+    this.#update(entry, entry.summary, [], now);
     collection.remove(entry);
     expectation?.confirmGone();
   }
 
   beginList(collection: Collection): void {
     collection.epoch++;
+    if (is(collection.kind, 'Namespace')) this.#unlistedNamespaces = new Set(this.#namespaces.keys());
   }
 
   /** Only a whole list proves that what it did not show is gone. */
   endList(collection: Collection, now: Instant): void {
-    for (const entry of collection) if (entry.epoch !== collection.epoch) this.forget(collection, entry.summary, now);
+    if (is(collection.kind, 'Namespace')) {
+      for (const name of this.#unlistedNamespaces) this.setNamespace(name, undefined, now);
+    }
+    for (const entry of collection) if (entry.epoch !== collection.epoch) this.#forget(collection, entry, now);
     for (const view of collection.views) view.listed = true;
   }
 
@@ -110,16 +153,13 @@ export class Store {
     return this.#namespaces.size;
   }
 
-  namespaceNames(): Iterable<string> {
-    return this.#namespaces.keys();
-  }
-
-  setNamespace(name: string, facts: NamespaceSummary | undefined, now: Instant): void {
-    if (JSON.stringify(facts) === JSON.stringify(this.#namespaces.get(name))) return;
-    if (facts) this.#namespaces.set(name, facts);
+  setNamespace(name: string, namespace: NamespaceSummary | undefined, now: Instant): void {
+    if (JSON.stringify(namespace) === JSON.stringify(this.#namespaces.get(name))) return;
+    if (namespace) this.#namespaces.set(name, namespace);
     else this.#namespaces.delete(name);
-    for (const collection of this.#collections)
+    for (const collection of this.#collections) {
       for (const entry of collection.inNamespace(name)) this.review(entry, now);
+    }
   }
 
   get nextWakeUp(): Instant {
@@ -130,9 +170,10 @@ export class Store {
     for (let entry = this.#wakeUps.first; entry && entry.wakeAt <= now; entry = this.#wakeUps.first) {
       this.review(entry, now);
     }
+    this.options.wakeAt?.(this.nextWakeUp);
   }
 
-  /** When the next of this account's waiting objects falls due. */
+  /** When the next of this view's waiting objects falls due. */
   nextDeadline(view: View): Instant {
     if (view.nextDeadline !== undefined) return view.nextDeadline;
     let earliest = Infinity;
@@ -144,9 +185,9 @@ export class Store {
     return (view.nextDeadline = earliest);
   }
 
-  /** Brings an entry's standings up to date. */
+  /** Brings an entry's states up to date. */
   review(entry: Entry, now: Instant): void {
-    this.#settle(entry, entry.summary, entry.evaluations, now);
+    this.#update(entry, entry.summary, entry.evaluations, now);
   }
 
   setObstacle(view: View, entry: Entry, obstacle: Obstacle | undefined, now: Instant): void {
@@ -156,7 +197,7 @@ export class Store {
     this.review(entry, now);
   }
 
-  /** Taken before a write to an object that the ledger holds, since the object may be gone before the reply comes. */
+  /** Taken before a write to an object that the store holds, since the object may be gone before the reply comes. */
   expectationFor({ summary }: Entry): DeletionExpectation {
     const expectation = this.#expectations.get(summary.uid) ?? new DeletionExpectation();
     this.#expectations.set(summary.uid, expectation);
@@ -184,16 +225,17 @@ export class Store {
     };
   }
 
-  /** The one place where claims change. */
-  #settle(entry: Entry, summary: ObjectSummary, expiries: readonly ViewExpiry[], now: Instant): void {
+  /** The one place where evaluations change. */
+  #update(entry: Entry, summary: ObjectSummary, expiries: readonly ViewExpiry[], now: Instant): void {
     const { summary: formerSummary, evaluations: formerEvaluations } = entry;
-    const termination = summary.termination !== undefined || this.#expectations.get(summary.uid)?.askedAt !== undefined;
+    const isTerminating =
+      summary.termination !== undefined || this.#expectations.get(summary.uid)?.askedAt !== undefined;
     const displaced: Entry[] = [];
     let wakeAt = Infinity;
 
     entry.summary = summary;
     const evaluations = expiries.map(({ view, expiry }) => {
-      const rank = expiry.is === 'timed' && !termination ? expiry.rank : undefined;
+      const rank = expiry.is === 'timed' && !isTerminating ? expiry.rank : undefined;
       if (view.ranking) displaced.push(...view.ranking.set(entry, summary, rank));
       const { objectState, until } = objectStateOf(this.stateInputOf(entry, view, expiry), now);
       wakeAt = Math.min(wakeAt, until);
@@ -203,22 +245,42 @@ export class Store {
     entry.wakeAt = wakeAt;
     if (wakeAt < Infinity) this.#wakeUps.put(entry);
     else this.#wakeUps.remove(entry);
+    this.options.wakeAt?.(wakeAt);
 
-    const post = (view: View, before: Evaluation | undefined, after: Evaluation | undefined) => {
-      if (before && after && summary === formerSummary && before.objectState === after.objectState) return;
+    const record = (view: View, before: Evaluation | undefined, after: Evaluation | undefined) => {
+      const isSame = before?.objectState === after?.objectState && before?.expiry.is === after?.expiry.is;
+      if (isSame && summary === formerSummary) return;
       view.moveDeadline(waitingUntil(formerSummary, before), waitingUntil(summary, after));
-      view.post(entry, before, after);
+      view.record(entry, before, after);
     };
     const former = new Map(formerEvaluations.map((evaluation) => [evaluation.view, evaluation]));
     for (const after of entry.evaluations) {
-      post(after.view, former.get(after.view), after);
+      record(after.view, former.get(after.view), after);
       former.delete(after.view);
     }
     for (const [view, before] of former) {
       displaced.push(...(view.ranking?.set(entry, summary, undefined) ?? []));
-      post(view, before, undefined);
+      record(view, before, undefined);
     }
     for (const other of displaced) this.review(other, now);
+  }
+
+  /** Namespaces are both objects to evaluate and the setting of all others. */
+  #namespaceSeen(namespace: KubeObject, now: Instant): void {
+    this.#unlistedNamespaces.delete(namespace.metadata.name);
+    this.setNamespace(namespace.metadata.name, summarizeNamespace(namespace), now);
+  }
+
+  #noteArrival(
+    kind: Kind,
+    object: KubeObject,
+    summary: ObjectSummary | undefined,
+    expiries: readonly ViewExpiry[],
+    now: Instant,
+  ): void {
+    const isDue = ({ expiry }: ViewExpiry) => summary && dueAt(summary, expiry) <= Math.max(now, summary.createdAt);
+    const dueUnder = expiries.filter(isDue).map(({ view }) => view.scope.policy.name);
+    this.#recreations.appeared(kind, object.metadata, dueUnder, now);
   }
 
   /** An object that was written to is followed to its end, even if it stops matching on the way. */
@@ -226,7 +288,7 @@ export class Store {
     return entry.evaluations.length > 0 || this.#expectations.has(entry.summary.uid);
   }
 
-  /** One object may be served under two groups or versions. A policy that reaches both claims it once. */
+  /** One object may be served under two groups or versions. A policy that reaches both counts it once. */
   #seenAsAlias(view: View, identity: Identity): boolean {
     return view.aliases.some((alias) => {
       const entry = identity.uid ? this.collection(alias.scope.kind).find(identity) : undefined;

@@ -1,7 +1,7 @@
 import { groupOf, is, resourceName } from '../api/kind.ts';
 import type { Target } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
-import { supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
+import { apiServiceName, supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
 import { describeFault } from '../policy/fault.ts';
 import type { Policy } from '../policy/policy.ts';
 import { reachFaults } from '../policy/reach.ts';
@@ -73,10 +73,6 @@ function findKind({ apiVersion, kind }: Target, catalog: Catalog): ServedKind | 
     ? `did you mean {apiVersion: ${guess.apiVersion}, kind: ${guess.kind}}?`
     : 'install its CRD, or find its name with: kubectl api-resources';
   return { reason: 'TargetNotFound', message: `the cluster serves no kind ${kind} in ${apiVersion}; ${advice}` };
-}
-
-export function apiServiceName(apiVersion: string): string {
-  return apiVersion.split('/').reverse().join('.');
 }
 
 /** The kind that kubectl would take this for: `cm`, `jobs`, `Job`, `jobs.batch` or `jobs.v1.batch`. */

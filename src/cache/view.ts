@@ -1,52 +1,108 @@
 import { sameExpiry, type Expiry } from '../evaluate/expiry.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { ObjectState, Obstacle } from '../evaluate/state.ts';
+import type { ObjectSummary } from '../evaluate/summary.ts';
+import type { ApiError } from '../kube/errors.ts';
 import type { Instant } from '../time/duration.ts';
 import { count, emptyCounters } from './counts.ts';
-import type { Entry, Evaluation } from './entry.ts';
+import type { Placed } from './heap.ts';
 import { Ranking } from './ranking.ts';
 
-/** Hears of each new version or standing of an object. It is called in mid-change, and must not call the ledger. */
-export type Listener = (entry: Entry, after: Evaluation | undefined, before: Evaluation | undefined) => void;
+/** The store's record of one uid. There is one, however many policies match the object. */
+export interface Entry extends Placed {
+  summary: ObjectSummary;
+  evaluations: readonly Evaluation[];
+  /** When time alone will next change one of its states. */
+  wakeAt: Instant;
+  /** The last list of its kind that showed it, or during whose watch it came. */
+  epoch: number;
+}
 
-/** One policy's part of the ledger, for one kind. Waiting and kept objects, which are most, are only counted. */
+/** What one policy makes of an object. It is immutable and does not name the object, so that entries can share it. */
+export interface Evaluation {
+  readonly view: View;
+  readonly expiry: Expiry;
+  readonly objectState: ObjectState | undefined;
+}
+
+export function evaluationOf(entry: Entry, view: View): Evaluation | undefined {
+  return entry.evaluations.find((evaluation) => evaluation.view === view);
+}
+
+/** How the reading of a kind is going. */
+export interface SyncStatus {
+  synced: boolean;
+  error: ApiError | undefined;
+}
+
+/** What has happened in a view since its policy was last reconciled. */
+export interface Changes {
+  /** Those that may call for work. The rest show only in the counters. */
+  readonly entries: Set<Entry>;
+  /** What holds a terminating object may have changed. */
+  terminating: boolean;
+}
+
+/** One policy's part of the store, for one kind. Waiting and kept objects, which are most, are only counted. */
 export class View {
   readonly counters = emptyCounters();
-  /** Past their deadline and unprotected: due, or held up by a setback. */
+  /** Past their deadline and unprotected: due, or held up by an obstacle. */
   readonly expired = new Set<Entry>();
+  readonly obstacles = new Map<Entry, Obstacle>();
+  /** The part of the backlog that `sweep-now` has let past `haltAbove`. */
+  readonly approved = new Set<Entry>();
   readonly terminating = new Set<Entry>();
   readonly doubtful = new Set<Entry>();
-  readonly obstacles = new Map<Entry, Obstacle>();
+  readonly deferred = new Set<Entry>();
   readonly ranking: Ranking<Entry> | undefined;
 
-  /** A whole list of the kind has been judged for this account. Before that, its counts and ranks mean nothing. */
+  /** A whole list of the kind has been evaluated for this view. Before that, its counts and ranks mean nothing. */
   listed = false;
-  /** The earliest deadline of a waiting object. Undefined when that object has left, until the ledger looks again. */
+  /** Why that list has failed, if this view had one of its own. */
+  listError: ApiError | undefined;
+  /** The earliest deadline of a waiting object. Undefined when that object has left, until the store looks again. */
   nextDeadline: Instant | undefined = Infinity;
-  /** The same policy's accounts that may see the same objects, under another group or version. */
+  /** The same policy's views that may see the same objects, under another group or version. */
   aliases: readonly View[] = [];
-  listener: Listener | undefined;
+  /** Asks for the policy to be reconciled. It is called in mid-change, and may only enqueue. */
+  enqueue: (() => void) | undefined;
 
+  #changes: Changes | undefined;
   #lastEvaluation: Evaluation | undefined;
   #lastEvaluations: readonly Evaluation[] = [];
 
-  constructor(readonly scope: Scope) {
+  constructor(
+    readonly scope: Scope,
+    private readonly source: SyncStatus,
+  ) {
     this.ranking = scope.policy.keepLast && new Ranking(scope.policy.keepLast.count);
   }
 
-  /** What is due or failed. */
-  backlog(): Entry[] {
-    return [...this.expired].filter((entry) => this.obstacles.get(entry)?.state !== 'kept');
+  get synced(): boolean {
+    return this.listed && this.source.synced;
   }
 
-  /** Most objects of an account fare alike. Reusing the last claim keeps ten policies nearly as small as one. */
+  get error(): ApiError | undefined {
+    return this.source.error ?? (this.listed ? undefined : this.listError);
+  }
+
+  /** It is due, or failed. */
+  isInBacklog(entry: Entry): boolean {
+    return this.expired.has(entry) && this.obstacles.get(entry)?.state !== 'kept';
+  }
+
+  backlog(): Entry[] {
+    return [...this.expired].filter((entry) => this.isInBacklog(entry));
+  }
+
+  /** Most objects of a view fare alike. Reusing the last evaluation keeps ten policies nearly as small as one. */
   evaluation(expiry: Expiry, objectState: ObjectState | undefined): Evaluation {
     const last = this.#lastEvaluation;
     if (last && last.objectState === objectState && sameExpiry(last.expiry, expiry)) return last;
     return (this.#lastEvaluation = { view: this, expiry, objectState });
   }
 
-  /** Likewise for an entry's whole list of claims, of which this account's is the first. */
+  /** Likewise for an entry's whole list of evaluations, of which this view's is the first. */
   share(evaluations: readonly Evaluation[]): readonly Evaluation[] {
     const last = this.#lastEvaluations;
     if (last.length !== evaluations.length || last.some((evaluation, index) => evaluation !== evaluations[index])) {
@@ -55,17 +111,24 @@ export class View {
     return this.#lastEvaluations;
   }
 
-  post(entry: Entry, before: Evaluation | undefined, after: Evaluation | undefined): void {
+  /** An object has a new version or state. */
+  record(entry: Entry, before: Evaluation | undefined, after: Evaluation | undefined): void {
     const objectState = after?.objectState;
     count(this.counters, before?.objectState, -1);
     count(this.counters, objectState, 1);
+    const hadWork = this.expired.has(entry) || this.deferred.has(entry);
     const expired =
       objectState !== undefined && (objectState.state === 'due' || objectState === this.obstacles.get(entry));
     if (!expired) this.obstacles.delete(entry);
     include(this.expired, entry, expired);
-    include(this.terminating, entry, objectState?.state === 'pending' || objectState?.state === 'stuck');
+    include(this.terminating, entry, isTerminating(after));
     include(this.doubtful, entry, objectState !== undefined && after?.expiry.is === 'doubtful');
-    this.listener?.(entry, after, before);
+    include(this.deferred, entry, after?.expiry.is === 'deferred');
+    if (!this.isInBacklog(entry)) this.approved.delete(entry);
+
+    if (hadWork || expired || mayNeedWork(before) || mayNeedWork(after)) this.#changed()?.entries.add(entry);
+    else if (before?.objectState !== objectState) this.#changed();
+    if (isTerminating(before) || isTerminating(after)) this.invalidate();
   }
 
   /** An object's deadline has changed. Infinity stands for not waiting. */
@@ -73,7 +136,37 @@ export class View {
     if (this.nextDeadline === undefined || from === to) return;
     if (to <= this.nextDeadline && to < Infinity) this.nextDeadline = to;
     else if (from === this.nextDeadline && from < Infinity) this.nextDeadline = undefined;
+    else return;
+    this.#changed();
   }
+
+  /** Anything about its terminating objects may have changed, as when sync is gained or lost. */
+  invalidate(): void {
+    const changes = this.#changed();
+    if (changes) changes.terminating = true;
+  }
+
+  takeChanges(): Changes | undefined {
+    const changes = this.#changes;
+    this.#changes = undefined;
+    return changes;
+  }
+
+  #changed(): Changes | undefined {
+    if (this.#changes || !this.enqueue) return this.#changes;
+    this.enqueue();
+    return (this.#changes = { entries: new Set(), terminating: false });
+  }
+}
+
+function isTerminating(evaluation: Evaluation | undefined): boolean {
+  return evaluation?.objectState?.state === 'pending' || evaluation?.objectState?.state === 'stuck';
+}
+
+function mayNeedWork(evaluation: Evaluation | undefined): boolean {
+  if (!evaluation) return false;
+  const { expiry, objectState } = evaluation;
+  return expiry.is === 'deferred' || 'detail' in expiry || (objectState?.state === 'waiting' && objectState.expiring);
 }
 
 function include<Item>(set: Set<Item>, item: Item, included: boolean): void {

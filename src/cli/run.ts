@@ -6,7 +6,7 @@ import { messageOf } from '../policy/fault.ts';
 import { createLog, LOG_FORMATS, LOG_LEVELS, type LogFormat, type LogLevel } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveTelemetry, type ListenAddress } from '../telemetry/server.ts';
-import { sleep } from '../time/backoff.ts';
+import { sleep } from '../time/clock.ts';
 import { matching } from './arguments.ts';
 import { connect, HOME_NAMESPACE, namespaceName, protectedBy, protectOption, VERSION } from './connect.ts';
 import { Failure } from './failure.ts';

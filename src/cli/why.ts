@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
+import type { StoredPolicy } from '../api/cleanup-policy.ts';
 import { objectName } from '../api/kind.ts';
 import { rootsOf, type Explanation } from '../blockers/explanation.ts';
-import type { Item } from '../blockers/inventory.ts';
 import { webhooksOver } from '../blockers/webhooks.ts';
-import { summarize } from '../evaluate/summary.ts';
+import { summarize, type Item } from '../evaluate/summary.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
@@ -12,7 +12,7 @@ import { leadersIn } from '../report/leases.ts';
 import { operatorNotes } from '../report/operator-notes.ts';
 import { policyReportsOn } from '../report/policy-report.ts';
 import { Snapshot } from '../report/snapshot.ts';
-import { storedPolicies, type StoredPolicy } from '../report/stored-policies.ts';
+import { storedPolicies } from '../report/stored-policies.ts';
 import {
   connect,
   HOME_NAMESPACE,

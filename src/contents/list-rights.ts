@@ -1,8 +1,8 @@
 import { resourceName, type Kind } from '../api/kind.ts';
-import { searchableKinds } from '../blockers/inventory.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import { mayList } from '../kube/list.ts';
+import { searchableKinds } from './reader.ts';
 
 /** It always exists, and cluster-wide rights hold there as anywhere. */
 const PLACE = 'default';

@@ -1,11 +1,11 @@
 import { MAX_LISTED } from '../api/status.ts';
 import type { Explanation } from '../blockers/explanation.ts';
 import { hasBlockers, type Matched } from '../blockers/releases.ts';
-import { evaluationOf, type Entry } from '../cache/entry.ts';
+import type { BlockerSearch } from '../blockers/search.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
+import { evaluationOf, type Entry } from '../cache/view.ts';
+import type { Clock } from '../time/clock.ts';
 import type { Instant } from '../time/duration.ts';
-import { Timer } from '../time/timer.ts';
-import type { Services } from './services.ts';
 
 interface Finding {
   readonly explanation: Explanation;
@@ -23,23 +23,23 @@ const INTERVALS = [32_000, 16_000, 8000, 4000];
 export class BlockerTracker {
   /** Everything that is terminating has been looked at once. */
   hasLooked = false;
+  /** Counts the rounds that brought news. */
+  version = 0;
   readonly #findings = new Map<Entry, Finding>();
-  readonly #timer: Timer;
   #looking = false;
-  #prompted = false;
+  #nextRoundAt = Infinity;
   #lastRoundAt = -Infinity;
 
   constructor(
     private readonly policyViews: PolicyViews,
-    private readonly services: Services,
-    private readonly found: () => void,
-  ) {
-    this.#timer = new Timer(services.client.clock, () => void this.#round());
-  }
+    private readonly newSearch: () => BlockerSearch,
+    private readonly clock: Clock,
+    private readonly enqueue: () => void,
+  ) {}
 
   /** A stuck object may still be without an explanation. */
   get isBehind(): boolean {
-    return (this.#prompted || this.#looking) && this.policyViews.counts.stuck > 0;
+    return (this.#nextRoundAt === -Infinity || this.#looking) && this.policyViews.counts.stuck > 0;
   }
 
   explanationOf(entry: Entry): Explanation | undefined {
@@ -61,40 +61,39 @@ export class BlockerTracker {
   }
 
   /** Something about a terminating object has changed. With `entry`, what was found for it is out of date. */
-  prompt(entry?: Entry): void {
+  invalidate(entry?: Entry): void {
     const finding = entry && this.#findings.get(entry);
     if (finding) finding.againAt = -Infinity;
-    this.#prompted = true;
-    this.#timer.set(this.#lastRoundAt + BETWEEN_ROUNDS);
+    this.#nextRoundAt = -Infinity;
   }
 
-  stop(): void {
-    this.#timer.stop();
+  /** Begins a round of searches if one is due. Returns when to be asked again; the end of a round enqueues. */
+  refresh(now: Instant): Instant {
+    if (this.#looking) return Infinity;
+    const at = Math.max(this.#nextRoundAt, this.#lastRoundAt + BETWEEN_ROUNDS);
+    if (now < at) return at;
+    this.#looking = true;
+    this.#lastRoundAt = now;
+    this.#nextRoundAt = Infinity;
+    void this.#round().finally(() => {
+      this.#looking = false;
+      this.enqueue();
+    });
+    return Infinity;
   }
 
   async #round(): Promise<void> {
-    const { clock } = this.services.client;
-    this.#lastRoundAt = clock.now();
-    if (this.#looking) {
-      this.prompt();
-      return;
-    }
-    this.#prompted = false;
+    const { clock } = this;
     const complete = this.policyViews.isComplete;
     const wanted = this.#wanted();
     for (const entry of this.#findings.keys()) if (!wanted.has(entry)) this.#findings.delete(entry);
 
-    const stale = [...wanted.values()].filter((matched) => this.#lookAt(matched) <= clock.now());
-    this.#looking = true;
     const explanations = new Map<Entry, Explanation>();
-    try {
-      const search = stale.length > 0 ? this.services.search() : undefined;
-      for (const { view, entry } of stale) {
-        if (!search || !view.terminating.has(entry)) continue;
-        explanations.set(entry, await search.explain({ kind: view.scope.kind, summary: entry.summary }));
-      }
-    } finally {
-      this.#looking = false;
+    let search: BlockerSearch | undefined;
+    for (const { view, entry } of [...wanted.values()].filter((matched) => this.#lookAt(matched) <= clock.now())) {
+      if (!view.terminating.has(entry)) continue;
+      search ??= this.newSearch();
+      explanations.set(entry, await search.explain({ kind: view.scope.kind, summary: entry.summary }));
     }
 
     // Findings appear all at once, so that `haltAbove` sees the whole backlog before the first release.
@@ -102,11 +101,10 @@ export class BlockerTracker {
       this.#findings.set(entry, { explanation, at: clock.now(), againAt: nextLook(explanation, clock.now()) });
     }
     for (const matched of wanted.values()) {
-      this.#timer.set(Math.max(this.#lookAt(matched), clock.now() + BETWEEN_ROUNDS));
+      this.#nextRoundAt = Math.min(this.#nextRoundAt, Math.max(this.#lookAt(matched), clock.now() + BETWEEN_ROUNDS));
     }
-    const news = explanations.size > 0 || (complete && !this.hasLooked);
+    if (explanations.size > 0 || (complete && !this.hasLooked)) this.version++;
     this.hasLooked ||= complete;
-    if (news) this.found();
   }
 
   #wanted(): Map<Entry, Matched> {
@@ -123,8 +121,9 @@ export class BlockerTracker {
   #lookAt(matched: Matched): Instant {
     const { summary } = matched.entry;
     const finding = this.#findings.get(matched.entry);
-    if (finding)
+    if (finding) {
       return finding.explanation.summary.resourceVersion === summary.resourceVersion ? finding.againAt : -Infinity;
+    }
     return isStuck(matched) ? -Infinity : (summary.termination?.since ?? 0) + SETTLE;
   }
 }

@@ -1,90 +1,91 @@
 import { createHash } from 'node:crypto';
-import { evaluationOf, type Entry } from '../cache/entry.ts';
-import type { View } from '../cache/view.ts';
+import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { KEEP } from '../evaluate/marks.ts';
-import { referenceTo } from '../evaluate/summary.ts';
+import { referenceTo, type ObjectSummary } from '../evaluate/summary.ts';
+import type { Client } from '../kube/client.ts';
 import { toApiError, Withdrawn } from '../kube/errors.ts';
-import { createEvent } from '../kube/write/records.ts';
+import { createEvent, type Event } from '../kube/write/records.ts';
+import type { Log } from '../telemetry/log.ts';
+import { monotonic } from '../time/clock.ts';
+import type { Instant } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
 import { formatTime } from '../time/timestamp.ts';
-import type { Outcome } from './delete/writer.ts';
-import type { Gate } from './gate.ts';
-import type { Services } from './services.ts';
-import { about, type Steward } from './steward.ts';
+import { DONE, failed, notYet, type Result } from './result.ts';
 import { LOOKS_AT_ONCE, type UsageTracker } from './usage-tracker.ts';
 import { WorkQueue } from './work-queue.ts';
+import { about, type Worker } from './worker.ts';
 
 const EVENT_INTERVAL = 20;
 
 /** Sends `ExpiringSoon`, once for each object and deadline. */
-export class ExpiryWarner {
+export class ExpiryWarner implements Worker {
   readonly #queue: WorkQueue<Entry>;
-  readonly #warned = new WeakMap<Entry, number>();
+  readonly #warned = new WeakMap<Entry, Instant>();
 
   constructor(
     private readonly view: View,
-    gate: Gate,
-    private readonly lookout: UsageTracker | undefined,
-    private readonly steward: Steward,
-    private readonly services: Services,
+    private readonly client: Client,
+    private readonly usage: UsageTracker | undefined,
+    private readonly mayWarn: () => boolean,
+    private readonly log: Log,
   ) {
-    const pace = new RateLimiter(EVENT_INTERVAL);
-    const mayWrite = () => gate.isInCharge(view);
+    const limiter = new RateLimiter(EVENT_INTERVAL);
     this.#queue = new WorkQueue({
-      width: lookout && LOOKS_AT_ONCE,
-      admit: () => pace.take().then(mayWrite),
-      attempt: (entry) => this.#warn(entry, mayWrite),
+      concurrency: usage && LOOKS_AT_ONCE,
+      admit: () => limiter.take().then(mayWarn),
+      process: (entry) => this.#warn(entry),
     });
   }
 
-  notice(entry: Entry): void {
-    const deadline = this.#nearDeadline(entry);
-    if (deadline === undefined) this.#queue.forget(entry);
-    else if (this.#warned.get(entry) !== deadline) this.#queue.add(entry);
+  sync(entry: Entry): void {
+    if (this.#unannouncedDeadline(entry) === undefined) this.#queue.forget(entry);
+    else this.#queue.add(entry);
   }
 
   stop(): void {
     this.#queue.stop();
   }
 
-  #nearDeadline(entry: Entry): number | undefined {
-    const evaluation = evaluationOf(entry, this.view);
-    return evaluation?.objectState?.state === 'waiting' && evaluation.objectState.expiring
-      ? dueAt(entry.summary, evaluation.expiry)
-      : undefined;
+  #unannouncedDeadline(entry: Entry): Instant | undefined {
+    const { objectState, expiry } = evaluationOf(entry, this.view) ?? {};
+    if (!expiry || objectState?.state !== 'waiting' || !objectState.expiring) return undefined;
+    const deadline = dueAt(entry.summary, expiry);
+    return deadline === this.#warned.get(entry) ? undefined : deadline;
   }
 
-  async #warn(entry: Entry, permitted: () => boolean): Promise<Outcome | undefined> {
-    const { kind, policy } = this.view.scope;
-    const { summary } = entry;
-    const deadline = this.#nearDeadline(entry);
-    if (deadline === undefined) return undefined;
-    const obstacle = await this.lookout?.obstacleFor(entry);
-    // What keeps it may go before the deadline.
-    if (obstacle) return obstacle.is === 'withdrawn' ? { is: 'postponed' } : obstacle;
-    // The same name after a restart or an edit, so the API server refuses a repeat.
-    const digest = createHash('sha256').update(`${policy.name} ${summary.uid} ${deadline}`).digest('hex');
+  async #warn(entry: Entry): Promise<Result> {
+    // What keeps it now may go before the deadline, so it stays on the queue.
+    const looked = (await this.usage?.look(entry, monotonic.now())) ?? DONE;
+    if (looked.is !== 'done') return looked;
+    const deadline = this.#unannouncedDeadline(entry);
+    if (deadline === undefined) return DONE;
     try {
-      const event = {
-        name: `kubesweep-expiring.${digest.slice(0, 24)}`,
-        about: { ...referenceTo(kind, summary), uid: summary.uid },
-        type: 'Warning' as const,
-        reason: 'ExpiringSoon',
-        message: `The CleanupPolicy ${policy.name} will delete this at ${formatTime(policy.schedule?.next(deadline - 1) ?? deadline)}. To keep it, annotate it ${KEEP}=true`,
-        time: formatTime(this.services.client.clock.now()),
-      };
-      await createEvent(this.services.client, event, permitted);
+      await createEvent(this.client, this.#eventFor(entry.summary, deadline), this.mayWarn);
     } catch (thrown) {
-      if (thrown instanceof Withdrawn) return { is: 'withdrawn' };
+      if (thrown instanceof Withdrawn) return notYet();
       const error = toApiError(thrown);
-      if (error.overloaded) return { is: 'unanswered', error };
+      if (error.overloaded) return failed('unavailable', error);
       if (error.status !== 409) {
-        this.steward.log.warn('cannot warn', { ...about(kind, summary), reason: error.message });
+        this.log.warn('cannot warn', { ...about(this.view.scope.kind, entry.summary), reason: error.message });
       }
     }
     this.#warned.set(entry, deadline);
-    // The deadline may have moved meanwhile.
-    return { is: this.#nearDeadline(entry) === deadline ? 'accepted' : 'withdrawn' };
+    return DONE;
+  }
+
+  #eventFor(summary: ObjectSummary, deadline: Instant): Event {
+    const { kind, policy } = this.view.scope;
+    // The same name after a restart or an edit, so the API server refuses a repeat.
+    const digest = createHash('sha256').update(`${policy.name} ${summary.uid} ${deadline}`).digest('hex');
+    const goesAt = formatTime(policy.schedule?.next(deadline - 1) ?? deadline);
+    return {
+      name: `kubesweep-expiring.${digest.slice(0, 24)}`,
+      about: { ...referenceTo(kind, summary), uid: summary.uid },
+      type: 'Warning',
+      reason: 'ExpiringSoon',
+      message: `The CleanupPolicy ${policy.name} will delete this at ${goesAt}. To keep it, annotate it ${KEEP}=true`,
+      time: formatTime(this.client.clock.now()),
+    };
   }
 }

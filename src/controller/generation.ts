@@ -1,77 +1,94 @@
+import type { StoredPolicy } from '../api/cleanup-policy.ts';
 import type { LookInside } from '../api/status.ts';
-import type { Entry, Evaluation } from '../cache/entry.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
 import type { Catalog } from '../kube/discovery.ts';
-import type { ApiError } from '../kube/errors.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { StoredPolicy } from '../report/stored-policies.ts';
-import type { Instant } from '../time/duration.ts';
-import { Timer } from '../time/timer.ts';
+import type { Log } from '../telemetry/log.ts';
+import { MINUTE, type Instant } from '../time/duration.ts';
+import { RateLimiter } from '../time/rate-limiter.ts';
 import { dependsOnUsage } from '../usage/finder.ts';
 import { BlockerTracker } from './blocker-tracker.ts';
+import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Backlog } from './delete/backlog.ts';
 import { Deleter } from './delete/deleter.ts';
+import { PolicyReader } from './delete/policy-reader.ts';
+import { Preflight } from './delete/preflight.ts';
 import { Releaser } from './delete/releaser.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
-import { Gate } from './gate.ts';
-import { Scheduler, TOO_LATE } from './scheduler.ts';
-import type { Services } from './services.ts';
-import { about, type Steward } from './steward.ts';
+import { Scheduler, type SweepTarget } from './scheduler.ts';
+import type { Shared } from './shared.ts';
+import type { LookInsideCondition } from './status/look-inside.ts';
+import type { Totals } from './status/totals.ts';
+import { UnreadableLogger } from './unreadable-logger.ts';
 import { UsageTracker } from './usage-tracker.ts';
+import type { Worker } from './worker.ts';
 
-/** The work for one kind. A suspended policy has no sweep, and a dry run warns nobody. */
-interface Lane {
-  readonly lookout: UsageTracker | undefined;
-  readonly sweep: Deleter | undefined;
-  readonly warnings: ExpiryWarner | undefined;
+/** What a policy keeps through its edits. */
+export interface PolicyParts {
+  readonly log: Log;
+  readonly totals: Totals;
+  readonly lookInside: LookInsideCondition;
+  readonly enqueue: () => void;
+  readonly subscribe: (views: readonly View[]) => void;
 }
 
-/** A scheduled or requested sweep. Each kind starts as soon as it can. */
-interface Owed {
-  readonly since: Instant;
-  readonly started: Set<View>;
-  pardon: boolean;
+interface ViewQueues {
+  readonly workers: readonly Worker[];
+  /** A suspended policy has none. */
+  readonly deleter: Deleter | undefined;
+  readonly usage: UsageTracker | undefined;
 }
 
-const TRY_OWED_EVERY = 500;
-
-/** Carries out one generation of one valid policy. An edit stops it, and a new one takes its place. */
-export class Generation {
+/** Wires up the parts that carry out one valid spec. An edit stops them, and the next generation takes their place. */
+export class Generation implements SweepTarget {
+  readonly dryRun: boolean;
   readonly policyViews: PolicyViews;
-  readonly gate: Gate;
-  readonly halt: Backlog;
+  readonly scheduler: Scheduler;
   readonly blockers: BlockerTracker;
   readonly releaser: Releaser;
-  readonly #lanes = new Map<View, Lane>();
-  readonly #scheduler: Scheduler | undefined;
-  readonly #owedTimer: Timer;
-  #owed: Owed | undefined;
+  readonly backlog: Backlog;
+  readonly queues = new Map<View, ViewQueues>();
+  readonly #preflight: Preflight;
+  readonly #stop = new AbortController();
+  readonly #discoveryReadsBefore: number;
   #catalog: Catalog | undefined;
 
   constructor(
     readonly policy: Policy,
     stored: StoredPolicy,
-    private readonly steward: Steward,
-    private readonly services: Services,
+    private readonly parts: PolicyParts,
+    private readonly shared: Shared,
   ) {
-    const { clock } = services.client;
-    const checks = { isUnchanged: () => steward.isUnchanged(), isWithinLimit: () => this.#isWithinLimit() };
-    this.policyViews = new PolicyViews(policy, services.settings.protectedNamespaces, services.informers);
-    this.gate = new Gate(this.policyViews, checks, services);
-    this.blockers = new BlockerTracker(this.policyViews, services, () => {
-      this.releaser.plan();
-      this.#wakeSweeps();
-    });
-    this.releaser = new Releaser(this.policyViews, this.blockers, this.gate, steward, services);
-    this.halt = new Backlog(this.policyViews, this.releaser);
-    this.#owedTimer = new Timer(clock, () => this.#startOwed());
-    const schedule = policy.spec.suspend ? undefined : policy.schedule;
-    this.#scheduler = schedule && new Scheduler(schedule, stored, clock, (tick) => this.sweep(tick, false));
+    const { client, settings, writer, discovery } = shared;
+    const { store } = shared.informers;
+    const { log, totals, lookInside, enqueue } = parts;
+    const { dryRun = false, suspend = false, limits } = policy.spec;
+    const { signal } = this.#stop;
+    this.dryRun = dryRun || suspend || settings.dryRun;
+    this.policyViews = new PolicyViews(policy, settings.protectedNamespaces, store);
+    this.scheduler = new Scheduler(policy, stored, client.clock.now());
+    this.blockers = new BlockerTracker(this.policyViews, shared.blockerSearch, client.clock, enqueue);
+    this.backlog = new Backlog(this.policyViews, () => this.releaser);
+    this.#preflight = new Preflight(
+      {
+        ...{ client, lookInside, dryRun: this.dryRun, policyViews: this.policyViews, backlog: this.backlog },
+        isLeading: shared.isLeading,
+        namespaces: shared.namespaces,
+        policy: new PolicyReader(client, shared.policies, stored, log, signal),
+        usageIn: (view) => this.queues.get(view)?.usage,
+      },
+      [new RateLimiter(MINUTE / (limits?.deletesPerMinute ?? Infinity)), shared.writeLimiter],
+      signal,
+    );
+    const writing = { store, writer, totals, log, clock: client.clock, preflight: this.#preflight };
+    this.releaser = new Releaser(this.policyViews, this.blockers, writing, enqueue);
+    this.#discoveryReadsBefore = discovery.reads;
+    discovery.pollSoon();
   }
 
   get isSweeping(): boolean {
-    return !this.halt.isHalted && [...this.#lanes.values()].some(({ sweep }) => sweep?.isIdle === false);
+    return !this.backlog.isHalted && [...this.queues.values()].some(({ deleter }) => deleter?.isIdle === false);
   }
 
   get deletesNamespaces(): boolean {
@@ -81,137 +98,88 @@ export class Generation {
 
   /** Undefined while that is not known, or does not matter. */
   get lookInside(): LookInside | undefined {
-    const { forbidden } = this.services.listRights;
-    return forbidden && this.deletesNamespaces ? this.steward.lookInside(forbidden) : undefined;
+    return this.deletesNamespaces ? this.parts.lookInside.current : undefined;
   }
 
-  get isLookingAround(): boolean {
-    return [...this.#lanes.values()].some(({ lookout }) => lookout?.isIdle === false);
+  /** What is under way, and about to change the status. */
+  get awaited(): 'list' | 'search' | undefined {
+    if (this.policyViews.problem?.reason === 'Syncing' || this.policyViews.deferred > 0) return 'list';
+    const isLooking = [...this.queues.values()].some(({ usage }) => usage?.isIdle === false);
+    return this.blockers.isBehind || isLooking || (this.deletesNamespaces && !this.lookInside) ? 'search' : undefined;
   }
 
   get nextSweep(): Instant {
-    if (this.policy.spec.suspend) return Infinity;
-    return (
-      this.#scheduler?.next ??
-      Math.min(...this.policyViews.counted.map((view) => this.services.store.nextDeadline(view)))
-    );
+    if (this.policy.schedule || this.policy.spec.suspend) return this.scheduler.nextTick;
+    return Math.min(...this.policyViews.counted.map((view) => this.shared.informers.store.nextDeadline(view)));
   }
 
-  resolve(catalog: Catalog): void {
-    if (catalog === this.#catalog) return;
+  /** Gives each kind that the targets now name a view, and its queues. */
+  followDiscovery(): void {
+    const { catalog, error, reads } = this.shared.discovery;
+    if (reads === this.#discoveryReadsBefore || (catalog && catalog === this.#catalog)) return;
+    if (!catalog) return error && this.policyViews.cannotResolve(error);
     this.#catalog = catalog;
     this.policyViews.resolve(catalog);
-    for (const view of this.#lanes.keys()) if (!this.policyViews.views.includes(view)) this.#closeLane(view);
-    for (const view of this.policyViews.views) if (!this.#lanes.has(view)) this.#openLane(view);
-    this.syncChanged();
+    const { views } = this.policyViews;
+    for (const view of this.queues.keys()) if (!views.includes(view)) this.#close(view);
+    for (const view of views) if (!this.queues.has(view)) this.#open(view);
+    this.parts.subscribe(views);
+    this.blockers.invalidate();
   }
 
-  cannotResolve(error: ApiError): void {
-    this.policyViews.cannotResolve(error);
-    this.steward.touch();
+  /** A sweep that an edit interrupts goes on, with what the new spec still selects. A dry run has begun none. */
+  takeOverFrom(previous: Generation): void {
+    if (previous.dryRun || !previous.policy.schedule) return;
+    const unfinished = [...previous.queues.values()].flatMap(({ deleter }) => deleter?.queued() ?? []);
+    this.scheduler.resume(previous.scheduler, unfinished, this.shared.client.clock.now());
   }
 
-  syncChanged(): void {
-    this.blockers.prompt();
-    this.releaser.prompt();
-    this.#startOwed();
-    this.#wakeSweeps();
-    this.steward.touch();
+  mayStartSweep(view: View): boolean {
+    return view.deferred.size === 0 && this.#preflight.holds(view, 'delete');
   }
 
-  /** `pardon` lets the present backlog past `haltAbove`. */
-  sweep(since: Instant, pardon: boolean): void {
-    if (this.policy.spec.suspend) return;
-    this.#owed = { since, started: new Set(), pardon: pardon || (this.#owed?.pardon ?? false) };
-    this.#startOwed();
-    this.steward.touch();
+  startSweep(view: View, only: ReadonlySet<string> | undefined): void {
+    this.queues.get(view)?.deleter?.sweep(only);
   }
 
-  /** No write leaves after this. The accounts go on counting until the tracker drops them. */
+  sweepStarted(): void {
+    this.parts.totals.sweepStarted();
+  }
+
+  /** No write leaves after this. The views go on counting until they are unsubscribed. */
   stop(): void {
-    this.gate.close();
-    for (const part of [this.#scheduler, this.#owedTimer, this.blockers, this.releaser]) part?.stop();
-    for (const view of this.#lanes.keys()) this.#closeLane(view);
+    this.#stop.abort();
+    this.releaser.stop();
+    for (const view of this.queues.keys()) this.#close(view);
   }
 
-  #openLane(view: View): void {
-    const { policy, gate, steward, services } = this;
-    const lookout = dependsOnUsage(view.scope) ? new UsageTracker(view, steward, services) : undefined;
-    const lane = {
-      lookout,
-      sweep: policy.spec.suspend ? undefined : new Deleter(view, gate, lookout, steward, services),
-      warnings:
-        policy.warnBefore && !gate.dryRun ? new ExpiryWarner(view, gate, lookout, steward, services) : undefined,
-    };
-    this.#lanes.set(view, lane);
-    view.listener = (entry, after, before) => this.#notice(view, lane, entry, after, before);
-    if (!policy.reportOnly && !view.scope.byWildcard) services.metrics.expect(policy.name, view.scope.kind.kind);
+  #open(view: View): void {
+    const { client, writer, informers, expressionLimiter } = this.shared;
+    const { log, totals, lookInside, enqueue } = this.parts;
+    const { policy, dryRun } = this;
+    const { store } = informers;
+    const preflight = this.#preflight;
+    const recording = { store, log, clock: client.clock };
+    const usage = dependsOnUsage(view.scope)
+      ? new UsageTracker(view, this.shared.usage, lookInside, recording)
+      : undefined;
+    const deleter = policy.spec.suspend ? undefined : new Deleter(view, { ...recording, writer, totals, preflight });
+    const mayWarn = () => preflight.holds(view, 'warn');
+    const workers: (Worker | undefined)[] = [
+      usage,
+      deleter,
+      policy.warnBefore && !dryRun ? new ExpiryWarner(view, client, usage, mayWarn, log) : undefined,
+      policy.expressions.length > 0 ? new DeferredEvaluator(view, client, store, expressionLimiter) : undefined,
+      new UnreadableLogger(view, log),
+    ];
+    this.queues.set(view, { usage, deleter, workers: workers.filter((worker) => worker !== undefined) });
+    view.enqueue = enqueue;
+    if (!policy.reportOnly && !view.scope.byWildcard) totals.expect(view.scope.kind);
   }
 
-  #closeLane(view: View): void {
-    const lane = this.#lanes.get(view);
-    lane?.lookout?.stop();
-    lane?.sweep?.stop();
-    lane?.warnings?.stop();
-    view.listener = undefined;
-    this.#lanes.delete(view);
+  #close(view: View): void {
+    for (const worker of this.queues.get(view)?.workers ?? []) worker.stop?.();
+    view.enqueue = undefined;
+    this.queues.delete(view);
   }
-
-  #notice(view: View, lane: Lane, entry: Entry, after: Evaluation | undefined, before: Evaluation | undefined): void {
-    const state = after?.objectState?.state;
-    if (state !== 'due' && state !== 'failed') this.halt.left(view, entry);
-    lane.lookout?.notice(entry, after?.objectState, before?.objectState);
-    lane.sweep?.notice(entry, after?.objectState);
-    lane.warnings?.notice(entry);
-    if (isTerminating(after) || isTerminating(before)) {
-      this.blockers.prompt();
-      this.releaser.prompt();
-    }
-    const reason = unreadableIn(after);
-    if (reason !== undefined && reason !== unreadableIn(before)) {
-      this.steward.log.warn('kept, because it cannot be read', { ...about(view.scope.kind, entry.summary), reason });
-    }
-    this.steward.touch();
-  }
-
-  /** A backlog that has only partly been counted may be over the limit. */
-  #isWithinLimit(): boolean {
-    return this.halt.limit === Infinity || (this.#isBacklogKnown() && !this.halt.isHalted);
-  }
-
-  #isBacklogKnown(): boolean {
-    return this.policyViews.isComplete && (this.policy.removals.size === 0 || this.blockers.hasLooked);
-  }
-
-  #startOwed(): void {
-    const owed = this.#owed;
-    const now = this.services.client.clock.now();
-    if (!owed || now - owed.since >= TOO_LATE) return void (this.#owed = undefined);
-    if (owed.pardon && this.#isBacklogKnown()) {
-      this.halt.pardon();
-      owed.pardon = false;
-      this.steward.touch();
-    }
-    for (const [view, { sweep }] of this.#lanes) {
-      if (owed.started.has(view) || !this.gate.isOpen(view)) continue;
-      if (owed.started.size === 0) this.steward.sweepStarted();
-      owed.started.add(view);
-      sweep?.start();
-    }
-    const done = this.policyViews.isComplete && this.policyViews.counted.every((view) => owed.started.has(view));
-    if (done) this.#owed = undefined;
-    else this.#owedTimer.set(now + TRY_OWED_EVERY);
-  }
-
-  #wakeSweeps(): void {
-    for (const { sweep } of this.#lanes.values()) sweep?.wake();
-  }
-}
-
-function isTerminating(evaluation: Evaluation | undefined): boolean {
-  return evaluation?.objectState?.state === 'pending' || evaluation?.objectState?.state === 'stuck';
-}
-
-function unreadableIn(evaluation: Evaluation | undefined): string | undefined {
-  return evaluation?.objectState && 'detail' in evaluation.expiry ? evaluation.expiry.detail : undefined;
 }

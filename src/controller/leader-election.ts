@@ -1,10 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import { POLICY_SELECTOR } from '../api/cleanup-policy.ts';
 import { toApiError } from '../kube/errors.ts';
 import { Election } from '../kube/write/lease.ts';
-import { POLICY_SELECTOR } from '../report/leases.ts';
 import { Manager } from './manager.ts';
-import type { Environment } from './services.ts';
+import type { Environment } from './shared.ts';
 
 export interface Running {
   readonly isReady: () => boolean;

@@ -1,170 +1,134 @@
-import { is, resourceName, type Kind } from '../api/kind.ts';
+import { NAMESPACE, resourceName, type Kind } from '../api/kind.ts';
 import { BlockerSearch } from '../blockers/search.ts';
 import { InformerManager } from '../cache/informer-manager.ts';
-import { Store } from '../cache/store.ts';
 import { ListRights } from '../contents/list-rights.ts';
+import { ContentsReader } from '../contents/reader.ts';
+import { RecentReads } from '../contents/recent-reads.ts';
 import { Discovery, type Catalog } from '../kube/discovery.ts';
-import { toApiError, type ApiError } from '../kube/errors.ts';
-import { sleep } from '../time/backoff.ts';
+import type { ApiError } from '../kube/errors.ts';
+import { monotonic, sleep } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
-import { monotonic, Timer } from '../time/timer.ts';
+import { LONGEST_WAIT } from '../time/timer.ts';
+import { UsageFinder } from '../usage/finder.ts';
 import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
+import { DiscoveryPoller } from './discovery-poller.ts';
 import { PolicyInformer } from './policy-informer.ts';
-import type { Environment, Services } from './services.ts';
+import { PolicyReconciler } from './reconciler.ts';
+import { DONE, notYet, type Result } from './result.ts';
+import type { Environment, Shared } from './shared.ts';
+import { WorkQueue } from './work-queue.ts';
 
-const DISCOVER_EVERY = 10_000;
-/** Policies that arrive together share one relist: it waits until they stop coming, but not for ever. */
-const QUIET = 300;
-const LONGEST_GATHERING = 3000;
 const SHARE_SEARCH = 500;
+const NO_KINDS: Catalog = { kinds: [], preferred: [], unavailable: [] };
 
 /* A clean stop must fit in ten seconds, with the last status write and the Lease still to come. */
 const WAIT_FOR_REPLIES = 4000;
 const WAIT_FOR_WATCH = 1500;
 const WATCH_LAG = 300;
 
-/** Runs every policy, for as long as this process leads. */
+/** Runs every policy, for as long as this process leads. Whatever happens only puts a policy's name on the queue. */
 export class Manager {
-  readonly #services: Services;
-  readonly #roster: PolicyInformer;
-  readonly #timer = new Timer(monotonic, () => void this.#reconcile());
-  #catalog: Catalog = { kinds: [], preferred: [], unavailable: [] };
-  #edits: { first: number; last: number } | undefined;
-  #search: BlockerSearch | undefined;
-  #stopping = false;
+  readonly #queue = new WorkQueue<string>({ process: (name) => this.#reconcile(name) });
+  readonly #reconcilers = new Map<string, PolicyReconciler>();
+  readonly #shared: Shared;
 
-  constructor(environment: Environment, leading: () => boolean) {
-    const { client, settings, metrics } = environment;
-    const store = new Store();
-    const informers = new InformerManager(client, store, (kind, error) => this.#syncChanged(kind, error));
-    this.#services = {
+  constructor(environment: Environment, isLeading: () => boolean) {
+    const { client, settings, metrics, log } = environment;
+    const discovery = new Discovery(client);
+    const poller = new DiscoveryPoller(discovery, log, (isNews) => void this.#polled(isNews));
+    const informers = new InformerManager(client, (kind, error) => this.#syncChanged(kind, error));
+    const contents = new ContentsReader(client);
+    const searches = new RecentReads<BlockerSearch>();
+    this.#shared = {
       ...environment,
-      store,
-      leading,
+      isLeading,
       informers,
-      namespaces: new NamespaceReader(client, store, informers),
-      discovery: new Discovery(client),
+      discovery: poller,
+      policies: new PolicyInformer(client, settings.policySelector, log, {
+        enqueue: (name) => this.#queue.add(name),
+        synced: () => poller.pollNow(),
+      }),
       listRights: new ListRights(client),
+      usage: new UsageFinder(client, discovery, contents),
+      blockerSearch: () =>
+        searches.get('', monotonic.now() - SHARE_SEARCH) ??
+        searches.set('', new BlockerSearch(client, contents, poller.catalog ?? NO_KINDS)),
+      namespaces: new NamespaceReader(client, informers.store, () => informers.relist(NAMESPACE)),
       writer: new Writer(client),
-      pace: new RateLimiter(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
-      search: () => this.#sharedSearch(),
-      relistPolicies: () => this.#roster.relist(),
+      writeLimiter: new RateLimiter(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
+      expressionLimiter: new RateLimiter(0),
     };
-    metrics.sample = () => ({
-      leading: leading(),
-      policies: this.#roster.controllers.map((one) => one.sample()),
-    });
-    this.#roster = new PolicyInformer(this.#services, {
-      edited: () => this.#edited(),
-      listed: () => {
-        this.#edits = undefined;
-        this.#timer.set(monotonic.now());
-      },
-    });
+    metrics.sample = () => ({ leading: isLeading(), policies: this.#all.map((reconciler) => reconciler.sample()) });
   }
 
   /** The policies have been read once. */
   get ready(): boolean {
-    return this.#roster.ready;
+    return this.#shared.policies.hasSynced;
   }
 
   /** Sends nothing new, lets what is in flight finish, and writes exact totals. */
   async drain(): Promise<void> {
-    const { writer } = this.#services;
+    const { writer, informers } = this.#shared;
     this.#stopReconciling();
-    for (const { enforcer } of this.#roster.controllers) enforcer?.stop();
+    for (const reconciler of this.#all) reconciler.stopWriting();
     await until(() => writer.inFlight === 0, WAIT_FOR_REPLIES);
     const watchCaughtUp = () =>
       monotonic.now() - writer.lastAcceptedAt > WATCH_LAG &&
-      this.#views().every(({ terminating }) => [...terminating].every(({ summary }) => summary.termination));
+      informers.views.every(({ terminating }) => [...terminating].every(({ summary }) => summary.termination));
     await until(watchCaughtUp, WAIT_FOR_WATCH);
-    await Promise.all(this.#roster.controllers.map((controller) => controller.flush()));
+    await Promise.all(this.#all.map((reconciler) => reconciler.flush()));
     this.stop();
   }
 
   /** At once, writing nothing. */
   stop(): void {
     this.#stopReconciling();
-    this.#services.informers.stop();
-    this.#services.metrics.sample = undefined;
-    for (const controller of this.#roster.controllers) controller.close();
+    this.#shared.informers.stop();
+    this.#shared.metrics.sample = undefined;
+    for (const reconciler of this.#all) reconciler.close();
   }
 
-  #stopReconciling(): void {
-    this.#stopping = true;
-    this.#timer.stop();
-    this.#roster.stopWatching();
+  get #all(): PolicyReconciler[] {
+    return [...this.#reconcilers.values()];
   }
 
-  #edited(): void {
-    const now = monotonic.now();
-    this.#edits = { first: this.#edits?.first ?? now, last: now };
-    this.#timer.set(now + QUIET);
-  }
-
-  /** Brings the streams in line with the policies and the cluster's kinds, whichever of them has changed. */
-  async #reconcile(): Promise<void> {
-    if (this.#isGathering()) return;
-    const failure = await this.#discover();
-    if (this.#stopping || this.#isGathering()) return;
-    this.#edits = undefined;
-    this.#timer.set(monotonic.now() + DISCOVER_EVERY * (failure ? 0.2 : 0.9 + Math.random() / 5));
-    const blind = this.#catalog.kinds.length === 0 ? failure : undefined;
-    for (const { enforcer } of this.#roster.controllers) {
-      if (blind) enforcer?.cannotResolve(blind);
-      else enforcer?.resolve(this.#catalog);
+  #reconcile(name: string): Result {
+    const stored = this.#shared.policies.get(name);
+    // A policy that was made again under the same name is another policy.
+    if (this.#reconcilers.get(name)?.uid !== stored?.metadata.uid) {
+      this.#reconcilers.get(name)?.close();
+      this.#reconcilers.delete(name);
     }
-    this.#services.informers.follow(this.#views());
-    if (!blind) await this.#refreshRights();
+    if (!stored) return DONE;
+    const reconciler =
+      this.#reconcilers.get(name) ?? new PolicyReconciler(stored, this.#shared, () => this.#queue.add(name));
+    this.#reconcilers.set(name, reconciler);
+    const wait = reconciler.reconcile(stored) - this.#shared.client.clock.now();
+    return wait < Infinity ? notYet(Math.min(wait, LONGEST_WAIT)) : DONE;
   }
 
-  async #refreshRights(): Promise<void> {
-    const concerned = this.#roster.controllers.filter(({ enforcer }) => enforcer?.deletesNamespaces);
-    if (concerned.length > 0) await this.#services.listRights.refresh(this.#catalog);
-    for (const controller of concerned) controller.touch();
-  }
-
-  #isGathering(): boolean {
-    const end = this.#edits ? Math.min(this.#edits.last + QUIET, this.#edits.first + LONGEST_GATHERING) : 0;
-    if (monotonic.now() < end) this.#timer.set(end);
-    return monotonic.now() < end;
-  }
-
-  /** On a failure, the last catalog stands. */
-  async #discover(): Promise<ApiError | undefined> {
-    try {
-      this.#catalog = await this.#services.discovery.read();
-      return undefined;
-    } catch (error) {
-      this.#services.log.debug('discovery failed', { reason: toApiError(error).message });
-      return toApiError(error);
-    }
+  async #polled(isNews: boolean): Promise<void> {
+    const { discovery, listRights } = this.#shared;
+    if (isNews) for (const name of this.#reconcilers.keys()) this.#queue.add(name);
+    const concerned = [...this.#reconcilers].filter(([, reconciler]) => reconciler.deletesNamespaces);
+    if (discovery.catalog && concerned.length > 0) await listRights.refresh(discovery.catalog);
+    for (const [name] of concerned) this.#queue.add(name);
   }
 
   #syncChanged(kind: Kind, error: ApiError | undefined): void {
     // A wildcard meets many kinds that it may not read. Each policy's status says what that means for it.
     const level = error && !error.forbidden ? 'warn' : 'debug';
-    this.#services.log[level](error ? 'cannot read a kind' : 'sync changed', {
+    this.#shared.log[level](error ? 'cannot read a kind' : 'sync changed', {
       resource: resourceName(kind),
       reason: error?.message,
     });
-    if (error?.status === 404) this.#timer.set(monotonic.now());
-    for (const { enforcer } of this.#roster.controllers) {
-      const concerned =
-        is(kind, 'Namespace') || enforcer?.policyViews.views.some(({ scope }) => scope.kind.plural === kind.plural);
-      if (concerned) enforcer?.syncChanged();
-    }
+    if (error?.status === 404) this.#shared.discovery.pollNow();
   }
 
-  #views() {
-    return this.#roster.controllers.flatMap(({ enforcer }) => enforcer?.policyViews.views ?? []);
-  }
-
-  #sharedSearch(): BlockerSearch {
-    if (!this.#search) setTimeout(() => (this.#search = undefined), SHARE_SEARCH);
-    return (this.#search ??= new BlockerSearch(this.#services.client, this.#catalog));
+  #stopReconciling(): void {
+    for (const part of [this.#queue, this.#shared.discovery, this.#shared.policies]) part.stop();
   }
 }
 

@@ -1,37 +1,38 @@
+import type { StoredPolicy } from '../api/cleanup-policy.ts';
 import { CLEANUP_POLICY } from '../api/kind.ts';
+import type { Client } from '../kube/client.ts';
 import { Reflector, type Sink } from '../kube/reflector.ts';
-import type { StoredPolicy } from '../report/stored-policies.ts';
-import { PolicyReconciler } from './reconciler.ts';
-import type { Services } from './services.ts';
+import type { Log } from '../telemetry/log.ts';
 
 const HINTS = new Map([
   [400, '; check --policy-selector'],
   [404, '; install the CRD with: kubectl apply -f crds'],
 ]);
 
-export interface RosterListener {
-  /** A policy has come, gone or been given a new spec. */
-  edited(): void;
-  /** A whole list has been read, so no further edit is about to follow. */
-  listed(): void;
+export interface PolicyEvents {
+  readonly enqueue: (name: string) => void;
+  /** A whole list has been read, so no further change is about to follow. */
+  readonly synced: () => void;
 }
 
-/** Watches the policies, and keeps one controller for each. */
+/** Watches the policies, and holds each as the watch last showed it. Only a watch gives versions in order. */
 export class PolicyInformer {
   /** The policies have been read once. */
-  ready = false;
-  readonly #byUid = new Map<string | undefined, PolicyReconciler>();
+  hasSynced = false;
+  readonly #byName = new Map<string, StoredPolicy>();
   #reflector: Reflector;
 
   constructor(
-    private readonly services: Services,
-    private readonly listener: RosterListener,
+    private readonly client: Client,
+    private readonly labelSelector: string | undefined,
+    private readonly log: Log,
+    private readonly events: PolicyEvents,
   ) {
     this.#reflector = this.#watch();
   }
 
-  get controllers(): PolicyReconciler[] {
-    return [...this.#byUid.values()];
+  get(name: string): StoredPolicy | undefined {
+    return this.#byName.get(name);
   }
 
   /** The watch has been caught missing a change. */
@@ -41,51 +42,41 @@ export class PolicyInformer {
     this.#reflector = this.#watch();
   }
 
-  /** The controllers stay as they are. */
-  stopWatching(): void {
+  stop(): void {
     this.#reflector.stop();
   }
 
   #watch(): Reflector {
-    const { client, settings, log } = this.services;
-    let unseen = new Set<string | undefined>();
+    const { client, labelSelector, log } = this;
+    let unlisted = new Set<string>();
     const sink: Sink = {
-      beginList: () => (unseen = new Set(this.#byUid.keys())),
-      put: (policy) => {
-        unseen.delete(policy.metadata.uid);
-        this.#put(policy);
+      beginList: () => (unlisted = new Set(this.#byName.keys())),
+      put: (policy: StoredPolicy) => {
+        unlisted.delete(policy.metadata.name);
+        this.#set(policy.metadata.name, policy.metadata.deletionTimestamp ? undefined : policy);
       },
       endList: () => {
-        for (const uid of unseen) this.#remove(uid);
-        this.listener.listed();
+        for (const name of unlisted) this.#set(name, undefined);
       },
-      remove: ({ metadata }) => this.#remove(metadata.uid),
+      remove: ({ metadata }) => this.#set(metadata.name, undefined),
       changed: () => {
         const { synced, error } = this.#reflector;
-        this.ready ||= synced;
-        if (synced) log.info('watching policies', { count: this.#byUid.size });
+        this.hasSynced ||= synced;
+        if (synced) {
+          log.info('watching policies', { count: this.#byName.size });
+          this.events.synced();
+        }
         if (error) {
           log.error('cannot read policies; trying again', { reason: error.message + (HINTS.get(error.status) ?? '') });
         }
       },
     };
-    return new Reflector(client, CLEANUP_POLICY, { whole: true, labelSelector: settings.policySelector }, sink);
+    return new Reflector(client, CLEANUP_POLICY, { whole: true, labelSelector }, sink);
   }
 
-  #put(policy: StoredPolicy): void {
-    const { uid, name, deletionTimestamp } = policy.metadata;
-    if (deletionTimestamp) return this.#remove(uid);
-    const known = this.#byUid.get(uid);
-    if (!known) {
-      // A list can show a policy's successor before it shows that the policy is gone.
-      for (const [other, controller] of this.#byUid) if (controller.name === name) this.#remove(other);
-      this.#byUid.set(uid, new PolicyReconciler(policy, this.services));
-    }
-    if (!known || known.update(policy)) this.listener.edited();
-  }
-
-  #remove(uid: string | undefined): void {
-    this.#byUid.get(uid)?.close();
-    if (this.#byUid.delete(uid)) this.listener.edited();
+  #set(name: string, policy: StoredPolicy | undefined): void {
+    if (policy) this.#byName.set(name, policy);
+    else this.#byName.delete(name);
+    this.events.enqueue(name);
   }
 }

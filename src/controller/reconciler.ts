@@ -1,207 +1,154 @@
-import { isDeepStrictEqual } from 'node:util';
-import { CLEANUP_POLICY, type Kind } from '../api/kind.ts';
-import { READY_STATUS, STATES, type LookInside, type Readiness, type Status } from '../api/status.ts';
-import { toApiError } from '../kube/errors.ts';
-import { get } from '../kube/list.ts';
-import { describeFault } from '../policy/fault.ts';
+import { conditionOf, SWEEP_NOW, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { valueOf } from '../api/labels.ts';
+import type { Status } from '../api/status.ts';
+import type { View } from '../cache/view.ts';
+import type { Fault } from '../policy/fault.ts';
 import { compilePolicy } from '../policy/policy.ts';
-import { valueOf } from '../policy/selector.ts';
-import type { StoredPolicy } from '../report/stored-policies.ts';
 import { withFields, type Log } from '../telemetry/log.ts';
 import type { PolicySample } from '../telemetry/metrics.ts';
-import { SECOND, type Duration } from '../time/duration.ts';
-import { formatTime } from '../time/timestamp.ts';
+import type { Instant } from '../time/duration.ts';
 import { Generation } from './generation.ts';
-import type { Services } from './services.ts';
-import { composeStatus, type History } from './status/compose.ts';
+import type { Shared } from './shared.ts';
+import { composeStatus, type StatusFacts } from './status/compose.ts';
 import { EventRecorder } from './status/events.ts';
-import { couldLookInside, lookInsideOf, waivesLookInside } from './status/look-inside.ts';
-import { readinessOf } from './status/ready.ts';
-import { StatusRecorder } from './status/recorder.ts';
-import type { Steward } from './steward.ts';
+import { LookInsideCondition } from './status/look-inside.ts';
+import { StatusRecorder, type StatusSource } from './status/recorder.ts';
+import { sampleOf } from './status/sample.ts';
+import { Totals } from './status/totals.ts';
 
-const SWEEP_NOW = 'kubesweep.io/sweep-now';
-const CONFIRM_TIMEOUT = 5000;
-
-/** One policy, by uid, through all its edits. It owns the totals and the status. */
-export class PolicyReconciler implements Steward {
-  readonly log: Log;
-  /** Absent while the spec is invalid. */
-  enforcer: Generation | undefined;
-  readonly #history: History = { deleted: 0, finalizersRemoved: 0 };
+/** One policy, by uid, through all its edits. */
+export class PolicyReconciler {
+  readonly uid: string | undefined;
+  readonly #log: Log;
+  readonly #totals: Totals;
+  readonly #lookInside: LookInsideCondition;
   readonly #status: StatusRecorder;
-  readonly #journal: EventRecorder;
-  /** As the watch last showed it. Only the watch gives versions in order, so only it may change the spec. */
-  #watched: StoredPolicy;
-  #faults = '';
-  #loggedReason: string | undefined;
-  #doubts = 0;
-  #closed = false;
-  #couldLookInside: boolean;
+  readonly #events: EventRecorder;
+  #stored: StoredPolicy;
+  /** Absent while the spec is invalid. */
+  #generation: Generation | undefined;
+  #faults: readonly Fault[] = [];
 
   constructor(
-    policy: StoredPolicy,
-    private readonly services: Services,
+    stored: StoredPolicy,
+    private readonly shared: Shared,
+    private readonly enqueue: () => void,
   ) {
-    const { lastSweepTime, lastSweepRequest } = policy.status ?? {};
-    Object.assign(this.#history, lastSweepTime && { lastSweepTime }, lastSweepRequest && { lastSweepRequest });
-    this.#watched = policy;
-    this.#couldLookInside = couldLookInside(policy);
-    this.log = withFields(services.log, { policy: policy.metadata.name });
-    this.#journal = new EventRecorder(policy, () => this.enforcer?.isSweeping ?? false, this.log, services);
-    const source = {
-      compose: ({ status }: StoredPolicy) => this.#compose(status),
-      awaited: () => this.#awaited(),
-      stored: ({ status }: StoredPolicy) => this.#adopt(status),
-      unwritable: (status: Status) => this.#journal.note(status),
+    const { client, isLeading, metrics, listRights } = shared;
+    this.uid = stored.metadata.uid;
+    this.#stored = stored;
+    this.#log = withFields(shared.log, { policy: stored.metadata.name });
+    this.#totals = new Totals(stored, metrics, client.clock, () => this.#status.touch());
+    this.#lookInside = new LookInsideCondition(() => this.#stored, listRights);
+    this.#events = new EventRecorder(stored, () => this.#generation?.isSweeping ?? false, client, isLeading, this.#log);
+    const source: StatusSource = {
+      compose: ({ status }) => composeStatus(this.#facts(), status, client.clock.now()),
+      awaited: () => this.#generation?.awaited,
+      stored: ({ status }) => this.#adopt(status),
+      unwritable: (status) => this.#events.note(status),
     };
-    this.#status = new StatusRecorder(policy, source, this.log, services);
-    this.#compile(policy);
-    this.update(policy);
+    this.#status = new StatusRecorder(stored, source, client, isLeading, this.#log);
+    this.#compile();
   }
 
-  get name(): string {
-    return this.#watched.metadata.name;
+  get deletesNamespaces(): boolean {
+    return this.#generation?.deletesNamespaces ?? false;
   }
 
-  /** Returns whether the spec has changed. */
-  update(policy: StoredPolicy): boolean {
-    const edited = policy.metadata.generation !== this.#watched.metadata.generation;
-    this.#watched = this.#status.policy = policy;
-    this.#adopt(policy.status);
-    if (edited) this.#compile(policy);
+  /**
+   * Serves every cause alike: an edit, an event, a deadline, a tick, the end of a search. It only hands out work, so it
+   * never waits, and costs no more than what has changed. Returns when time alone will call for it again.
+   */
+  reconcile(stored: StoredPolicy): Instant {
+    const now = this.shared.client.clock.now();
+    if (stored !== this.#stored) this.#update(stored);
+    this.#status.touch();
+    this.#takeSweepRequest(now);
+    const generation = this.#generation;
+    if (!generation) return Infinity;
 
-    const request = valueOf(policy.metadata.annotations, SWEEP_NOW);
-    if (request && request !== this.#history.lastSweepRequest) {
-      this.#history.lastSweepRequest = request;
-      this.enforcer?.sweep(this.services.client.clock.now(), showsHalted(policy));
+    generation.followDiscovery();
+    const { blockers, releaser, scheduler } = generation;
+    for (const [view, { workers }] of generation.queues) {
+      const changes = view.takeChanges();
+      for (const entry of changes?.entries ?? []) for (const worker of workers) worker.sync(entry);
+      if (changes?.terminating) for (const part of [blockers, releaser]) part.invalidate();
     }
-    this.touch();
-    return edited;
+    const next = Math.min(blockers.refresh(now), releaser.plan(now), scheduler.run(now, generation));
+    for (const { deleter } of generation.queues.values()) deleter?.wake();
+    return next;
   }
 
-  /** The policy is gone, or no longer this process's. */
-  close(): void {
-    this.#closed = true;
-    for (const part of [this.enforcer, this.#status, this.#journal]) part?.stop();
-    this.services.metrics.forget(this.name);
+  sample(): PolicySample {
+    return sampleOf(this.#stored.metadata.name, this.#facts(), this.shared.client.clock.now());
+  }
+
+  /** No write to a target leaves after this. Counting goes on. */
+  stopWriting(): void {
+    this.#generation?.stop();
   }
 
   flush(): Promise<void> {
     return this.#status.flush();
   }
 
-  sample(): PolicySample {
-    const counts = this.enforcer?.policyViews.counts;
-    const now = this.services.client.clock.now();
-    const oldest = this.enforcer?.blockers.listed()[0]?.entry.summary.termination?.since ?? now;
-    return {
-      policy: this.name,
-      ready: READY_STATUS[this.#readiness().reason] === 'True',
-      objects: Object.fromEntries(STATES.map((state) => [state, counts?.[state] ?? 0])),
-      oldestStuckSeconds: Math.floor((now - oldest) / SECOND),
-    };
+  /** The policy is gone, or no longer this process's. */
+  close(): void {
+    for (const part of [this.#generation, this.#status, this.#events, this.#totals]) part?.stop();
+    this.shared.informers.subscribe(this, []);
   }
 
-  countDeleted({ kind }: Kind): void {
-    this.#history.deleted++;
-    if (!this.#closed) this.services.metrics.countDeleted(this.name, kind);
-    this.touch();
+  #update(stored: StoredPolicy): void {
+    const isEdited = stored.metadata.generation !== this.#stored.metadata.generation;
+    this.#stored = this.#status.policy = stored;
+    this.#adopt(stored.status);
+    if (isEdited) this.#compile();
   }
 
-  countReleased(finalizers: number): void {
-    this.#history.finalizersRemoved += finalizers;
-    if (!this.#closed) this.services.metrics.countReleased(this.name, finalizers);
-    this.touch();
-  }
-
-  accepted(lateness: Duration): void {
-    if (!this.#closed) this.services.metrics.observeLateness(this.name, lateness / SECOND);
-    if (!this.enforcer?.policy.schedule) this.sweepStarted();
-  }
-
-  sweepStarted(): void {
-    this.#history.lastSweepTime = formatTime(this.services.client.clock.now());
-    this.touch();
-  }
-
-  touch(): void {
-    this.#status.touch();
-  }
-
-  lookInside(forbidden: readonly Kind[]): LookInside {
-    this.#couldLookInside ||= this.services.listRights.forbidden?.length === 0;
-    return lookInsideOf(this.#watched, this.#couldLookInside, forbidden);
-  }
-
-  async isUnchanged(): Promise<boolean> {
-    // Labels decide which shard a policy belongs to.
-    const essence = (policy?: StoredPolicy) => [
-      policy?.metadata.uid,
-      policy?.metadata.generation,
-      policy?.metadata.labels,
-      policy && waivesLookInside(policy),
-    ];
-    const believed = essence(this.#watched);
-    try {
-      const fresh = await get(this.services.client, CLEANUP_POLICY, this.#watched.metadata, CONFIRM_TIMEOUT);
-      this.#doubts = isDeepStrictEqual(essence(fresh), believed) ? 0 : this.#doubts + 1;
-      // Once, the watch may be a moment behind. Twice, it has gone silent.
-      if (this.#doubts > 1) this.services.relistPolicies();
-      return this.#doubts === 0;
-    } catch (error) {
-      this.log.warn('cannot confirm the policy, so its sweep waits', { reason: toApiError(error).message });
-      return false;
-    }
-  }
-
-  #compile(stored: StoredPolicy): void {
-    this.enforcer?.stop();
-    this.#doubts = 0;
+  #compile(): void {
+    const [stored, previous] = [this.#stored, this.#generation];
     const compiled = compilePolicy(stored.metadata.name, stored.spec);
-    this.enforcer = 'policy' in compiled ? new Generation(compiled.policy, stored, this, this.services) : undefined;
-    this.#faults = 'faults' in compiled ? compiled.faults.map(describeFault).join('; ') : '';
-  }
-
-  /** Totals are absolute and only rise. A write that is repeated, or lands late, cannot count anything twice. */
-  #adopt(status: Status | undefined): void {
-    this.#history.deleted = Math.max(this.#history.deleted, status?.deleted ?? 0);
-    this.#history.finalizersRemoved = Math.max(this.#history.finalizersRemoved, status?.finalizersRemoved ?? 0);
-    this.#journal.note(status);
-  }
-
-  #readiness(): Readiness {
-    return this.enforcer ? readinessOf(this.enforcer) : { reason: 'InvalidSpec', message: this.#faults };
-  }
-
-  #awaited(): 'list' | 'search' | undefined {
-    if (!this.enforcer) return undefined;
-    const { policyViews, blockers } = this.enforcer;
-    if (policyViews.problem?.reason === 'Syncing') return 'list';
-    const { deletesNamespaces, lookInside, isLookingAround } = this.enforcer;
-    return blockers.isBehind || isLookingAround || (deletesNamespaces && !lookInside) ? 'search' : undefined;
-  }
-
-  #compose(previous: Status | undefined): Status {
-    const readiness = this.#readiness();
-    if (readiness.reason !== this.#loggedReason) {
-      this.#loggedReason = readiness.reason;
-      this.log[READY_STATUS[readiness.reason] === 'False' ? 'warn' : 'info'](`policy is ${readiness.reason}`, {
-        reason: readiness.message,
-      });
-    }
-    const snapshot = {
-      generation: this.#watched.metadata.generation ?? 0,
-      history: this.#history,
-      readiness,
-      enforcer: this.enforcer,
+    const subscribe = (views: readonly View[]) => this.shared.informers.subscribe(this, views);
+    const parts = {
+      log: this.#log,
+      totals: this.#totals,
+      lookInside: this.#lookInside,
+      enqueue: this.enqueue,
+      subscribe,
     };
-    return composeStatus(snapshot, previous, this.services.client.clock.now());
+    this.#faults = 'faults' in compiled ? compiled.faults : [];
+    this.#generation = 'policy' in compiled ? new Generation(compiled.policy, stored, parts, this.shared) : undefined;
+    if (previous) this.#generation?.takeOverFrom(previous);
+    previous?.stop();
+    if (!this.#generation) subscribe([]);
+  }
+
+  #takeSweepRequest(now: Instant): void {
+    const request = valueOf(this.#stored.metadata.annotations, SWEEP_NOW);
+    if (!request || request === this.#totals.values.lastSweepRequest) return;
+    this.#totals.values.lastSweepRequest = request;
+    this.#generation?.scheduler.request(now, showsHalted(this.#stored));
+  }
+
+  #adopt(status: Status | undefined): void {
+    this.#totals.adopt(status);
+    this.#events.note(status);
+  }
+
+  #facts(): StatusFacts {
+    return {
+      observedGeneration: this.#stored.metadata.generation ?? 0,
+      totals: this.#totals.values,
+      faults: this.#faults,
+      generation: this.#generation,
+    };
   }
 }
 
 /** Whoever set `sweep-now` on this version could see that this very spec was halted. */
-function showsHalted({ metadata, status }: StoredPolicy): boolean {
-  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
-  return ready?.reason === 'Halted' && status?.observedGeneration === metadata.generation;
+function showsHalted(stored: StoredPolicy): boolean {
+  return (
+    conditionOf(stored, 'Ready')?.reason === 'Halted' &&
+    stored.status?.observedGeneration === stored.metadata.generation
+  );
 }

@@ -1,33 +1,105 @@
-import type { Schedule } from '../policy/schedule.ts';
-import type { StoredPolicy } from '../report/stored-policies.ts';
-import { HOUR, type Instant } from '../time/duration.ts';
-import { Timer } from '../time/timer.ts';
+import type { StoredPolicy } from '../api/cleanup-policy.ts';
+import { resourceName } from '../api/kind.ts';
+import type { PolicyViews } from '../cache/policy-views.ts';
+import type { View } from '../cache/view.ts';
+import type { Policy } from '../policy/policy.ts';
+import { HOUR, MINUTE, type Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
+import type { Backlog } from './delete/backlog.ts';
 
 /** A sweep that cannot start within this time of its tick waits for the next. */
-export const TOO_LATE = HOUR;
+const TOO_LATE = HOUR;
+/** A tick that had yet to start when the policy was edited still counts, unless something was holding it back. */
+const SURVIVES_EDIT_FOR = MINUTE;
+const TRY_AGAIN_AFTER = 500;
 
-/** Calls `tick` at each tick of a schedule. However many were missed, it calls once, for the latest. */
+/** What a scheduler starts sweeps on. */
+export interface SweepTarget {
+  readonly policyViews: Pick<PolicyViews, 'views' | 'counted' | 'isComplete'>;
+  readonly backlog: Pick<Backlog, 'isKnown' | 'approve'>;
+  mayStartSweep(view: View): boolean;
+  /** Queues what is due now or, with `only`, those uids of it. */
+  startSweep(view: View, only: ReadonlySet<string> | undefined): void;
+  sweepStarted(): void;
+}
+
+/** A sweep that has yet to start on every kind. Each kind starts as soon as it can. */
+interface Sweep {
+  readonly since: Instant;
+  /** By resource name, which outlives an edit. */
+  readonly started: Set<string>;
+  /** It is the rest of a sweep that an edit interrupted. */
+  readonly only?: ReadonlySet<string>;
+  /** It lets the present backlog past `haltAbove`. */
+  approves?: boolean;
+}
+
+/** Starts a policy's sweeps: at each tick of its schedule, on request, and again after an edit. */
 export class Scheduler {
-  next: Instant;
-  readonly #timer: Timer;
+  /** Infinite without a schedule. */
+  nextTick: Instant;
+  #sweeps: Sweep[] = [];
 
-  constructor(schedule: Schedule, stored: StoredPolicy, clock: { now(): Instant }, tick: (at: Instant) => void) {
-    this.next = schedule.next(Math.max(servedUntil(stored) ?? clock.now(), clock.now() - TOO_LATE));
-    this.#timer = new Timer(clock, () => {
-      const now = clock.now();
-      let latest = this.next;
-      for (let at = schedule.next(Math.max(latest, now - TOO_LATE)); at <= now; at = schedule.next(at)) latest = at;
-      this.next = schedule.next(now);
-      this.#timer.set(this.next);
-      tick(latest);
-    });
-    this.#timer.set(this.next);
+  constructor(
+    private readonly policy: Pick<Policy, 'schedule' | 'spec'>,
+    stored: StoredPolicy,
+    now: Instant,
+  ) {
+    const schedule = policy.spec.suspend ? undefined : policy.schedule;
+    this.nextTick = schedule?.next(Math.max(servedUntil(stored) ?? now, now - TOO_LATE)) ?? Infinity;
   }
 
-  stop(): void {
-    this.#timer.stop();
+  request(since: Instant, approves = false): void {
+    if (this.policy.spec.suspend) return;
+    // It takes all that any earlier one would have.
+    this.#sweeps = [{ since, started: new Set(), approves: approves || this.#sweeps.some((sweep) => sweep.approves) }];
   }
+
+  /** Takes over from the scheduler of the spec before. No approval outlives the spec that it was given for. */
+  resume(previous: Scheduler, unfinished: readonly string[], now: Instant): void {
+    const [spec, before] = [this.policy.spec, previous.policy.spec];
+    if (spec.suspend) return;
+    const isOnTime = ({ since }: Sweep) =>
+      now - since < SURVIVES_EDIT_FOR && spec.schedule === before.schedule && spec.timeZone === before.timeZone;
+    this.#sweeps = previous.#sweeps
+      .filter((sweep) => sweep.only ?? isOnTime(sweep))
+      .map((sweep) => ({ ...sweep, approves: false }));
+    if (unfinished.length > 0) this.#sweeps.push({ since: now, started: new Set(), only: new Set(unfinished) });
+  }
+
+  /** Returns when to be run again. */
+  run(now: Instant, target: SweepTarget): Instant {
+    if (now >= this.nextTick) this.request(this.#tick(now));
+    if (this.#sweeps.length === 0) return this.nextTick;
+    this.#sweeps = this.#sweeps.filter((sweep) => now - sweep.since < TOO_LATE && !start(sweep, target));
+    return this.#sweeps.length > 0 ? Math.min(this.nextTick, now + TRY_AGAIN_AFTER) : this.nextTick;
+  }
+
+  /** However many ticks have passed, gives the latest. */
+  #tick(now: Instant): Instant {
+    const next = (after: Instant) => this.policy.schedule?.next(after) ?? Infinity;
+    let latest = this.nextTick;
+    for (let at = next(Math.max(latest, now - TOO_LATE)); at <= now; at = next(at)) latest = at;
+    this.nextTick = next(now);
+    return latest;
+  }
+}
+
+/** Starts a sweep on the kinds that can. Returns whether all have now. */
+function start(sweep: Sweep, target: SweepTarget): boolean {
+  const { policyViews, backlog } = target;
+  const hasStarted = ({ scope }: View) => sweep.started.has(resourceName(scope.kind));
+  if (sweep.approves && backlog.isKnown) {
+    backlog.approve();
+    sweep.approves = false;
+  }
+  for (const view of policyViews.views) {
+    if (hasStarted(view) || !target.mayStartSweep(view)) continue;
+    if (sweep.started.size === 0 && !sweep.only) target.sweepStarted();
+    sweep.started.add(resourceName(view.scope.kind));
+    target.startSweep(view, sweep.only);
+  }
+  return policyViews.isComplete && policyViews.counted.every(hasStarted);
 }
 
 /** Ticks after this were missed while no operator ran. It is unknown after an edit, whose time nothing records. */

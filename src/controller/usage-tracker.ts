@@ -1,40 +1,44 @@
 import { is } from '../api/kind.ts';
-import type { Entry } from '../cache/entry.ts';
-import type { View } from '../cache/view.ts';
-import type { ObjectState } from '../evaluate/state.ts';
-import { ApiError, toApiError } from '../kube/errors.ts';
-import { findUsage } from '../usage/finder.ts';
-import type { KeptByAnother } from '../usage/namespace.ts';
-import type { Outcome } from './delete/writer.ts';
-import type { Services } from './services.ts';
-import { about, type Steward } from './steward.ts';
+import type { Store } from '../cache/store.ts';
+import type { Entry, View } from '../cache/view.ts';
+import type { Log } from '../telemetry/log.ts';
+import { monotonic, type Clock } from '../time/clock.ts';
+import { SECOND, type Duration } from '../time/duration.ts';
+import type { UsageFinder } from '../usage/finder.ts';
+import type { KeptByAnother } from '../usage/usage.ts';
+import { DONE, failed, notYet, type Result } from './result.ts';
+import type { LookInsideCondition } from './status/look-inside.ts';
 import { WorkQueue } from './work-queue.ts';
+import { about, type Worker } from './worker.ts';
 
 /** A look inside a Namespace is a list of every kind. */
 export const LOOKS_AT_ONCE = 4;
+const LOOK_AGAIN_EVERY = 15_000;
+/** With many to look at. A list may be shared for 10 s more, so what is no longer kept is noticed within a minute. */
+const LOOK_AGAIN_AT_MANY_EVERY = 45_000;
+const MANY = 10;
 
 /** Keeps an expired object for as long as another one protects it: something inside a Namespace, or an implicit owner. */
-export class UsageTracker {
+export class UsageTracker implements Worker {
   readonly #kept = new WeakMap<Entry, KeptByAnother | undefined>();
+  /** When each became due, on the monotonic clock. */
+  readonly #dueSince = new WeakMap<Entry, number>();
   readonly #queue: WorkQueue<Entry>;
   /** A sweep looks when an object's turn comes. Where that may take long, it must not pass for due meanwhile. */
   readonly #looksAtOnce: boolean;
 
   constructor(
     private readonly view: View,
-    private readonly steward: Steward,
-    private readonly services: Services,
+    private readonly finder: UsageFinder,
+    private readonly lookInside: LookInsideCondition,
+    private readonly recording: { readonly store: Store; readonly log: Log; readonly clock: Clock },
   ) {
     const { schedule, suspend, limits } = view.scope.policy.spec;
     this.#looksAtOnce = schedule !== undefined || limits !== undefined || suspend === true;
     this.#queue = new WorkQueue({
-      width: LOOKS_AT_ONCE,
-      admit: () => Promise.resolve(!this.isBlind),
-      attempt: async (entry) => {
-        const outcome = await this.obstacleFor(entry);
-        if (!outcome) this.#show(entry, undefined);
-        return outcome?.is === 'withdrawn' ? { is: 'postponed' } : outcome;
-      },
+      concurrency: LOOKS_AT_ONCE,
+      admit: () => Promise.resolve(!lookInside.stops(view)),
+      process: (entry) => this.look(entry, this.#kept.get(entry) ? monotonic.now() : this.#dueSince.get(entry)),
     });
   }
 
@@ -42,33 +46,33 @@ export class UsageTracker {
     return this.#queue.isIdle;
   }
 
-  /** The policy could see inside Namespaces, and no longer can. */
-  get isBlind(): boolean {
-    const { forbidden = [] } = this.services.listRights;
-    return is(this.view.scope.kind, 'Namespace') && this.steward.lookInside(forbidden).reason === 'Revoked';
+  sync(entry: Entry): void {
+    if (!this.view.expired.has(entry)) {
+      this.#dueSince.delete(entry);
+      this.#queue.forget(entry);
+    } else if (!this.view.isInBacklog(entry)) {
+      this.#queue.addAfter(entry, this.#nextLookIn(entry));
+    } else if (this.#looksAtOnce && !this.#dueSince.has(entry)) {
+      this.#dueSince.set(entry, monotonic.now());
+      this.#queue.add(entry);
+    }
   }
 
-  notice(entry: Entry, after: ObjectState | undefined, before: ObjectState | undefined): void {
-    if (!this.view.expired.has(entry)) this.#queue.forget(entry);
-    else if (after?.state === 'kept') this.#queue.postpone(entry);
-    else if (this.#looksAtOnce && after?.state === 'due' && before?.state !== 'due') this.#queue.add(entry);
-  }
-
-  /** Looks afresh. Gives no outcome if nothing keeps the object. */
-  async obstacleFor(entry: Entry): Promise<Outcome | undefined> {
-    const { client, discovery, listRights } = this.services;
+  /** Done if nothing keeps the object. A read that began at `since` or later will do; without it, all is read afresh. */
+  async look(entry: Entry, since?: number): Promise<Result> {
     const { scope } = this.view;
+    const earlier = this.#kept.get(entry);
     try {
-      const { kept, forbidden } = await findUsage(client, discovery, scope, entry.summary, this.#kept.get(entry));
-      this.#kept.set(entry, kept);
-      if (kept) this.#show(entry, kept);
-      if (kept) return { is: 'withdrawn' };
-      if (!is(scope.kind, 'Namespace')) return undefined;
-      listRights.compare(forbidden);
-      const { reason, message } = this.steward.lookInside(forbidden);
-      return reason === 'Revoked' ? { is: 'refused', error: new ApiError(424, message) } : undefined;
+      let kept = earlier && (await this.finder.findAgain(scope, entry.summary, earlier));
+      if (!kept) {
+        const usage = await this.finder.find(scope, entry.summary, since);
+        if (!usage.kept && is(scope.kind, 'Namespace')) this.lookInside.insistOn(usage.forbidden);
+        kept = usage.kept;
+      }
+      this.#record(entry, kept);
+      return kept ? notYet(this.#nextLookIn(entry)) : DONE;
     } catch (error) {
-      return { is: 'refused', error: toApiError(error) };
+      return failed('refused', error);
     }
   }
 
@@ -76,11 +80,21 @@ export class UsageTracker {
     this.#queue.stop();
   }
 
-  #show(entry: Entry, kept: KeptByAnother | undefined): void {
+  /** Each object has its own moment in the interval, so that the looks are spread over it. */
+  #nextLookIn({ summary }: Entry): Duration {
+    const interval = this.view.obstacles.size > MANY ? LOOK_AGAIN_AT_MANY_EVERY : LOOK_AGAIN_EVERY;
+    const offset = Number.parseInt(summary.uid, 16) || 0;
+    // A timer can ring a moment early.
+    return SECOND + interval - ((monotonic.now() + SECOND + offset) % interval);
+  }
+
+  #record(entry: Entry, kept: KeptByAnother | undefined): void {
     const { view } = this;
+    const { store, log, clock } = this.recording;
     const shown = view.obstacles.get(entry);
+    this.#kept.set(entry, kept);
     if (!view.expired.has(entry) || (kept ? kept.detail === shown?.detail : shown?.state !== 'kept')) return;
-    if (kept) this.steward.log.info('kept', { ...about(view.scope.kind, entry.summary), reason: kept.detail });
-    this.services.store.setObstacle(view, entry, kept, this.services.client.clock.now());
+    if (kept) log.info('kept', { ...about(view.scope.kind, entry.summary), reason: kept.detail });
+    store.setObstacle(view, entry, kept, clock.now());
   }
 }

@@ -1,191 +1,185 @@
-import type { ApiError } from '../kube/errors.ts';
-import { backoff, sleep } from '../time/backoff.ts';
-import type { Outcome } from './delete/writer.ts';
+import { FAILED_DEPENDENCY, type ApiError } from '../kube/errors.ts';
+import { backoff } from '../time/backoff.ts';
+import { sleep } from '../time/clock.ts';
+import type { Duration } from '../time/duration.ts';
+import { ConcurrencyLimit } from './concurrency-limit.ts';
+import { notYet, type Result } from './result.ts';
 
-export interface Worker<Key> {
+export interface QueueOptions<Key> {
   /** How many attempts may be under way, if fewer than usual. */
-  readonly width?: number | undefined;
+  readonly concurrency?: number | undefined;
   /** Waits for a turn. False means not now; the queue will ask again. */
-  admit(): Promise<boolean>;
-  /** `failures` counts the attempts in a row that did not settle this key. No outcome means nothing is left to do. */
-  attempt(key: Key, failures: number): Promise<Outcome | undefined>;
-}
-
-interface Task {
-  failures: number;
-  /** Its object has changed since the current attempt began. */
-  changed: boolean;
-  /** It is resting until its object changes, or the timer ends. */
-  outdated: boolean;
-  timer: NodeJS.Timeout | undefined;
+  readonly admit?: () => Promise<boolean>;
+  /** `failures` counts the attempts in a row at this key that have failed. */
+  readonly process: (key: Key, failures: number) => Promise<Result> | Result;
 }
 
 export const MAX_IN_FLIGHT = 32;
 const ASK_AGAIN_AFTER = 500;
-const LONGEST_PAUSE = 8000;
 const WAIT_FOR_WATCH = 15_000;
-const POSTPONE_FOR = 15_000;
 /** Short enough that a granted right, or a server that is back, takes effect within 30 s. */
 const LONGEST_RETRY = 15_000;
 const LONGEST_RETRY_IF_DENIED = 60_000;
 
-/** After this many failures in a row, an outcome that is usually harmless is worth reporting. */
-export const PATIENCE = 2;
-
-/** Works through keys, several at a time. It owns every retry, and eases off while the server is in trouble. */
+/**
+ * As client-go's: a key is queued once however often it is added, is never processed twice at a time, and is processed
+ * again if it was added meanwhile. The queue owns every retry, and a retry yields to a key that has not failed.
+ */
 export class WorkQueue<Key> {
-  readonly #tasks = new Map<Key, Task | undefined>();
-  readonly #ready = new Set<Key>();
+  readonly #fresh = new Fifo<Key>();
+  readonly #retries = new Fifo<Key>();
+  readonly #processing = new Map<Key, { dirty: boolean; forgotten: boolean }>();
+  readonly #delayed = new Map<Key, { timer: NodeJS.Timeout; isBackoff: boolean }>();
+  readonly #failures = new Map<Key, number>();
   readonly #stop = new AbortController();
-  #draining = false;
+  readonly #limit: ConcurrencyLimit;
+  #running = false;
   #askAgain: NodeJS.Timeout | undefined;
-  #inFlight = 0;
-  #onRoom: (() => void) | undefined;
-  readonly #width: number;
-  #window: number;
-  #troubles = 0;
-  #pausedUntil = 0;
+  #onChange: (() => void) | undefined;
 
-  constructor(private readonly worker: Worker<Key>) {
-    this.#window = this.#width = worker.width ?? MAX_IN_FLIGHT;
+  constructor(private readonly options: QueueOptions<Key>) {
+    this.#limit = new ConcurrencyLimit(options.concurrency ?? MAX_IN_FLIGHT);
   }
 
-  /** Nothing is waiting for its turn or under way. Retries may lie ahead. */
+  /** Nothing is waiting for its turn or under way. Delayed keys may lie ahead. */
   get isIdle(): boolean {
-    return this.#ready.size === 0 && this.#inFlight === 0;
+    return this.#ready === 0 && this.#processing.size === 0;
   }
 
   has(key: Key): boolean {
-    return this.#tasks.has(key);
+    const isProcessing = this.#processing.get(key)?.forgotten === false || this.#processing.get(key)?.dirty === true;
+    return isProcessing || this.#fresh.has(key) || this.#retries.has(key) || this.#delayed.has(key);
   }
 
-  /** Adds a key, or says that its object has changed. A change does not cut short the back-off after a refusal. */
+  keys(): Key[] {
+    return [...this.#processing.keys(), ...this.#fresh, ...this.#retries, ...this.#delayed.keys()].filter((key) =>
+      this.has(key),
+    );
+  }
+
+  /** Does not cut short the back-off after a refusal. */
   add(key: Key): void {
-    const task = this.#tasks.get(key);
-    if (task) task.changed = true;
-    if (!task || task.outdated) this.hurry(key);
+    if (!this.#delayed.get(key)?.isBackoff) this.addNow(key);
   }
 
-  /** Adds a key, or ends its back-off. */
-  hurry(key: Key): void {
-    const task = this.#tasks.get(key);
-    if ((task && !task.timer) || this.#stop.signal.aborted) return;
-    clearTimeout(task?.timer);
-    if (task) Object.assign(task, { timer: undefined, outdated: false });
-    this.#tasks.set(key, task);
-    this.#ready.add(key);
+  /** Ends any back-off. */
+  addNow(key: Key): void {
+    if (this.#stop.signal.aborted) return;
+    const attempt = this.#processing.get(key);
+    if (attempt) return void (attempt.dirty = true);
+    const isRetry = this.#delayed.get(key)?.isBackoff ?? this.#retries.has(key);
+    this.#undelay(key);
+    (isRetry ? this.#retries : this.#fresh).add(key);
     this.wake();
   }
 
-  /** Adds a key that is not here yet, for later. */
-  postpone(key: Key): void {
-    if (this.#tasks.has(key) || this.#stop.signal.aborted) return;
-    const timer = setTimeout(() => this.hurry(key), POSTPONE_FOR);
-    this.#tasks.set(key, { failures: 0, changed: false, outdated: false, timer });
+  /** Unless the key is here already. */
+  addAfter(key: Key, wait: Duration): void {
+    if (this.has(key)) return;
+    if (this.#processing.has(key)) this.add(key);
+    else this.#delay(key, wait, false);
   }
 
+  /** An attempt that is under way runs on, and its result is ignored. */
   forget(key: Key): void {
-    clearTimeout(this.#tasks.get(key)?.timer);
-    this.#tasks.delete(key);
-    this.#ready.delete(key);
+    const attempt = this.#processing.get(key);
+    if (attempt) Object.assign(attempt, { dirty: false, forgotten: true });
+    this.#undelay(key);
+    this.#failures.delete(key);
+    this.#fresh.delete(key);
+    this.#retries.delete(key);
   }
 
   /** Something that `admit` depends on may have changed. */
   wake(): void {
-    if (this.#draining || this.#ready.size === 0 || this.#stop.signal.aborted) return;
+    this.#onChange?.();
+    if (this.#running || this.#ready === 0) return;
     clearTimeout(this.#askAgain);
-    this.#draining = true;
-    // Keys are added while the ledger is in mid-change, so work never starts in the same call.
-    queueMicrotask(() => void this.#drain());
+    this.#running = true;
+    // Keys are added while the store is in mid-change, so work never starts in the same call.
+    queueMicrotask(() => void this.#run());
   }
 
   stop(): void {
     this.#stop.abort();
     clearTimeout(this.#askAgain);
-    for (const key of this.#tasks.keys()) this.forget(key);
+    for (const key of this.keys()) this.forget(key);
   }
 
-  async #drain(): Promise<void> {
-    // One iterator for the whole run: a fresh one would step over every key that has been taken.
-    const keys = this.#ready.values();
-    while (this.#ready.size > 0) {
-      await this.#room();
-      if (!(await this.worker.admit())) break;
-      const next = keys.next();
-      if (next.done) break;
-      this.#ready.delete(next.value);
-      void this.#attempt(next.value);
+  get #ready(): number {
+    return this.#fresh.size + this.#retries.size;
+  }
+
+  async #run(): Promise<void> {
+    const { admit } = this.options;
+    while (this.#ready > 0) {
+      if (this.#limit.pausedFor > 0) await sleep(Math.ceil(this.#limit.pausedFor), this.#stop.signal);
+      else if (!this.#hasRoom) await new Promise<void>((resolve) => (this.#onChange = resolve));
+      else if (admit && !(await admit())) break;
+      else for (const key of (this.#fresh.size > 0 ? this.#fresh : this.#retries).take()) void this.#process(key);
     }
-    this.#draining = false;
-    if (this.#ready.size > 0) this.#askAgain = setTimeout(() => this.wake(), ASK_AGAIN_AFTER);
+    this.#running = false;
+    if (this.#ready > 0) this.#askAgain = setTimeout(() => this.wake(), ASK_AGAIN_AFTER);
   }
 
-  async #room(): Promise<void> {
-    while (!this.#stop.signal.aborted) {
-      const pause = this.#pausedUntil - performance.now();
-      if (pause > 0) await sleep(Math.ceil(pause), this.#stop.signal);
-      else if (this.#inFlight >= Math.floor(this.#window)) {
-        await new Promise<void>((resolve) => (this.#onRoom = resolve));
-      } else return;
-    }
+  /** Retries leave one place free, since a webhook can take many seconds to refuse. */
+  get #hasRoom(): boolean {
+    const reserved = this.#fresh.size === 0 && this.#limit.value > 1 ? 1 : 0;
+    return this.#processing.size + reserved < this.#limit.value;
   }
 
-  async #attempt(key: Key): Promise<void> {
-    const task = this.#tasks.get(key) ?? { failures: 0, changed: false, outdated: false, timer: undefined };
-    this.#tasks.set(key, task);
-    task.changed = false;
-    this.#inFlight++;
+  async #process(key: Key): Promise<void> {
+    const attempt = { dirty: false, forgotten: false };
+    this.#processing.set(key, attempt);
+    let result: Result = notYet(LONGEST_RETRY);
     try {
-      const outcome = await this.worker.attempt(key, task.failures);
-      if (outcome) this.#adjustWindow(outcome);
-      if (this.#tasks.get(key) === task) this.#settle(key, task, outcome);
+      result = await this.options.process(key, this.#failures.get(key) ?? 0);
     } finally {
-      this.#inFlight--;
-      this.#onRoom?.();
+      this.#processing.delete(key);
+      this.#limit.adjust(result);
+      if (!attempt.forgotten) this.#requeue(key, result, attempt.dirty);
+      if (attempt.dirty) this.add(key);
+      this.#onChange?.();
     }
   }
 
-  #settle(key: Key, task: Task, outcome: Outcome | undefined): void {
-    const retryIn = (wait: number) => (task.timer = setTimeout(() => this.hurry(key), wait));
-    switch (outcome?.is) {
-      case 'withdrawn':
-        retryIn(ASK_AGAIN_AFTER);
-        break;
-      case 'postponed':
-        retryIn(POSTPONE_FOR);
-        break;
-      case 'outdated':
-        task.failures = task.changed ? 0 : task.failures + 1;
-        task.outdated = true;
-        retryIn(task.changed ? 0 : WAIT_FOR_WATCH);
-        break;
-      case 'unanswered':
-      case 'refused':
-        retryIn(backoff(++task.failures, longestRetry(outcome.error), outcome.error.retryAfter));
-        break;
-      default:
-        this.#tasks.delete(key);
+  #requeue(key: Key, result: Result, changedMeanwhile: boolean): void {
+    if (result.is === 'notYet') return this.#delay(key, result.after, false);
+    if (result.is === 'done' || (result.cause === 'conflict' && changedMeanwhile)) {
+      return void this.#failures.delete(key);
+    }
+    const { cause, error } = result;
+    const failures = (this.#failures.get(key) ?? 0) + 1;
+    this.#failures.set(key, failures);
+    if (cause === 'conflict') this.#delay(key, WAIT_FOR_WATCH, false);
+    else this.#delay(key, backoff(failures, longestRetry(error), error.retryAfter), true);
+  }
+
+  #delay(key: Key, wait: Duration, isBackoff: boolean): void {
+    if (!this.#stop.signal.aborted) {
+      this.#delayed.set(key, { timer: setTimeout(() => this.addNow(key), wait), isBackoff });
     }
   }
 
-  /** Halves on trouble and grows back by one for each window of answers, as TCP does, so recovery brings no storm. */
-  #adjustWindow(outcome: Outcome): void {
-    if (outcome.is === 'withdrawn') return;
-    if (outcome.is !== 'unanswered') {
-      this.#troubles = 0;
-      this.#window = Math.min(this.#width, this.#window + 1 / this.#window);
-      return;
-    }
-    const now = performance.now();
-    // The requests that were in flight together fail together, and count as one trouble.
-    const pause = now < this.#pausedUntil ? 0 : backoff(this.#troubles++ - 2, LONGEST_PAUSE);
-    this.#pausedUntil = Math.max(this.#pausedUntil, now + pause + outcome.error.retryAfter);
-    this.#window = Math.max(1, this.#window / 2);
+  #undelay(key: Key): void {
+    clearTimeout(this.#delayed.get(key)?.timer);
+    this.#delayed.delete(key);
   }
 }
 
-function longestRetry(error: ApiError): number {
-  return error.status === 403 || error.status === 401 || error.status === 0 || error.status >= 429
-    ? LONGEST_RETRY
-    : LONGEST_RETRY_IF_DENIED;
+class Fifo<Key> extends Set<Key> {
+  /** One iterator for life: a new one would step over every key that has been taken. It is never run to its end. */
+  readonly #next = this.values();
+
+  /** The oldest key, if there is one. */
+  take(): Key[] {
+    const next = this.size > 0 ? this.#next.next() : undefined;
+    if (!next || next.done) return [];
+    this.delete(next.value);
+    return [next.value];
+  }
+}
+
+function longestRetry({ status }: ApiError): number {
+  return [0, 401, 403, FAILED_DEPENDENCY].includes(status) || status >= 429 ? LONGEST_RETRY : LONGEST_RETRY_IF_DENIED;
 }

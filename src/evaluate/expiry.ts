@@ -1,5 +1,6 @@
 import type { KubeObject } from '../api/object.ts';
 import type { Propagation } from '../api/schema.ts';
+import type { ExpressionError } from '../policy/expression/expression.ts';
 import type { Duration, Instant } from '../time/duration.ts';
 import { END_OF_TIME } from '../time/timestamp.ts';
 import { deadlineOf } from './deadline.ts';
@@ -10,14 +11,16 @@ import type { Scope } from './scope.ts';
 import { clockStart } from './start.ts';
 import type { ObjectSummary } from './summary.ts';
 
-/** What one policy makes of one matched object, taken alone and at no particular time. */
+/** When one matched object expires under one policy, or why that is unknown. It depends on the object alone. */
 export type Expiry =
   | { readonly is: 'doubtful'; readonly detail: string }
   | { readonly is: 'unreadable'; readonly detail: string }
   | { readonly is: 'unstarted' }
+  /** Its expression is costly, and has yet to be run to its end. Until then the object is in no state. */
+  | { readonly is: 'deferred' }
   | Timed;
 
-/** `lifetime` runs from creation, so that objects of different ages can share one verdict. It may be infinite. */
+/** `lifetime` runs from creation, so that objects of different ages can share one expiry. It may be infinite. */
 export interface Timed {
   readonly is: 'timed';
   readonly lifetime: Duration;
@@ -32,7 +35,7 @@ export function expiryOf(
   scope: Scope,
   object: KubeObject,
   summary: ObjectSummary,
-  matched: true | { error: string },
+  matched: true | ExpressionError,
 ): Expiry {
   const { policy, kind } = scope;
   if (matched !== true) return { is: 'doubtful', detail: matched.error };

@@ -1,7 +1,7 @@
 import { listAt, textAt } from '../api/json.ts';
 import { is, type Kind } from '../api/kind.ts';
+import { valueOf } from '../api/labels.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
-import { valueOf } from '../policy/selector.ts';
 
 export type GitOpsTool = 'Argo CD' | 'Flux';
 

@@ -1,6 +1,6 @@
 import { is, type Kind } from '../api/kind.ts';
+import { valueOf } from '../api/labels.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
-import { valueOf } from '../policy/selector.ts';
 
 /** What a deletion does beyond the object and its dependents. It keeps nothing, but a preview warns of it. */
 export type Impact = 'helmRelease' | 'argoCdCascade' | 'fluxCascade';

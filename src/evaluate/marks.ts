@@ -1,6 +1,6 @@
+import { valueOf } from '../api/labels.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Tool } from '../api/schema.ts';
-import { valueOf } from '../policy/selector.ts';
 import { editDistance, likeliest } from '../policy/suggest.ts';
 import { parseDuration, UNITS, type Duration, type Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';

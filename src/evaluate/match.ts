@@ -1,5 +1,6 @@
 import { is } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
+import type { ExpressionError } from '../policy/expression/expression.ts';
 import { isOutOfBounds, type Scope } from './scope.ts';
 
 /** A test that an object failed. */
@@ -20,7 +21,7 @@ function namespaceOf({ kind }: Scope, { metadata }: KubeObject): string | undefi
   return is(kind, 'Namespace') ? metadata.name : metadata.namespace;
 }
 
-/** The tests on an object's own metadata. `namespaceSelector` depends on another object, so the ledger applies it. */
+/** The tests on an object's own metadata. `namespaceSelector` depends on another object, so the store applies it. */
 const criteria: readonly Criterion[] = [
   {
     field: 'selector',
@@ -72,15 +73,22 @@ const criteria: readonly Criterion[] = [
 ];
 
 /** An object on which an expression fails is matched, so that it shows, unless another test rules it out. */
-export function match(scope: Scope, object: KubeObject): boolean | { error: string } {
+export function match(scope: Scope, object: KubeObject, maxSteps?: number): boolean | ExpressionError {
   if (!criteria.every((criterion) => criterion.passes(scope, object))) return false;
-  let failure: { error: string } | undefined;
+  let failure: ExpressionError | undefined;
   for (const { field, expression } of scope.policy.expressions) {
-    const result = expression.test(object);
+    const result = expression.test(object, maxSteps);
     if (result === false) return false;
-    if (result !== true) failure ??= { error: `${field} failed: ${result.error}` };
+    if (result !== true && (!failure || result.overBudget)) {
+      failure = { ...result, error: `${field} failed: ${result.error}` };
+    }
   }
   return failure ?? true;
+}
+
+/** Whether an object in this namespace can match at all. */
+export function reachesInto({ policy }: Scope, namespace: string): boolean {
+  return policy.namespaces?.matches(namespace) ?? true;
 }
 
 /** The first test that keeps `match` from being true. */

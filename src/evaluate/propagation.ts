@@ -1,7 +1,7 @@
+import { valueOf } from '../api/labels.ts';
 import type { KubeObject } from '../api/object.ts';
 import { PROPAGATIONS, type Propagation } from '../api/schema.ts';
 import type { Policy } from '../policy/policy.ts';
-import { valueOf } from '../policy/selector.ts';
 
 const KYVERNO = 'cleanup.kyverno.io/propagation-policy';
 

@@ -1,6 +1,6 @@
+import { valueOf } from '../api/labels.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
 import type { KeepLast, MetadataKey } from '../policy/keep-last.ts';
-import { valueOf } from '../policy/selector.ts';
 import type { Instant } from '../time/duration.ts';
 
 /** An object's place under `keepLast`. Of each group, the highest orders are kept. */

@@ -1,7 +1,7 @@
 import { is, type Kind } from '../api/kind.ts';
 import type { Instant } from '../time/duration.ts';
+import type { NamespaceSummary } from './namespace.ts';
 import { isOutOfBounds, type Scope } from './scope.ts';
-import type { NamespaceSummary } from './state.ts';
 import type { ObjectSummary } from './summary.ts';
 
 /** Why a policy may not touch this object's finalizers, nor those of whatever holds it up. */
@@ -9,15 +9,15 @@ export function releaseGuard(
   scope: Scope,
   kind: Kind,
   summary: ObjectSummary,
-  facts: NamespaceSummary | undefined,
+  home: NamespaceSummary | undefined,
 ): string | undefined {
   const namespace = is(kind, 'Namespace') ? summary.name : summary.namespace;
   if (summary.traits.keepMark) return 'it carries a keep mark';
   if (!summary.uid || !summary.resourceVersion) return 'it has no uid or resourceVersion';
   if (namespace !== undefined && isOutOfBounds(scope, namespace)) return 'its namespace is protected';
   if (summary.namespace === undefined) return undefined;
-  if (!facts) return 'its namespace is not known';
-  return facts.keepMark ? 'its namespace carries a keep mark' : undefined;
+  if (!home) return 'its namespace is not known';
+  return home.keepMark ? 'its namespace carries a keep mark' : undefined;
 }
 
 export interface Removal {

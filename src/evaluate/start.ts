@@ -1,7 +1,7 @@
 import { at, listAt, textAt } from '../api/json.ts';
 import { is, type Kind } from '../api/kind.ts';
+import { valueOf } from '../api/labels.ts';
 import type { KubeObject } from '../api/object.ts';
-import { valueOf } from '../policy/selector.ts';
 import type { Since } from '../policy/since.ts';
 import type { Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';

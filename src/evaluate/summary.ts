@@ -21,6 +21,12 @@ export interface ObjectSummary {
   readonly termination: Termination | undefined;
 }
 
+/** A summary does not repeat its kind. This is one that travels without its collection. */
+export interface Item {
+  readonly kind: Kind;
+  readonly summary: ObjectSummary;
+}
+
 export interface Traits {
   readonly keepMark: boolean;
   readonly controlled: boolean;
@@ -36,7 +42,7 @@ export interface Termination {
   readonly managers: readonly (string | undefined)[];
 }
 
-/** `namespace` lets the caller supply a copy of that name which many subjects share. */
+/** `namespace` lets the caller supply a copy of that name which many summaries share. */
 export function summarize(kind: Kind, object: KubeObject, namespace = object.metadata.namespace): ObjectSummary {
   const { name, uid = '', resourceVersion = '', creationTimestamp } = object.metadata;
   const createdAt = parseTime(creationTimestamp) ?? NaN;

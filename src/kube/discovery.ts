@@ -1,3 +1,4 @@
+import { monotonic } from '../time/clock.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError } from './errors.ts';
 import type { Resource } from './resource.ts';
@@ -40,17 +41,24 @@ const ACCEPT = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscovery
 export class Discovery {
   readonly #documents = new Map<string, { etag: string | undefined; groups: readonly GroupDiscovery[] }>();
   #catalog: Catalog | undefined;
+  #askedAt = -Infinity;
   #reading: Promise<Catalog> | undefined;
 
   constructor(private readonly client: Client) {}
 
-  /** Asks the server. While nothing changes that costs two empty replies, and gives the same catalog object. */
-  read(): Promise<Catalog> {
+  /**
+   * Asks the server, unless it was asked since this monotonic time. While nothing changes that costs two empty
+   * replies, and gives the same catalog object.
+   */
+  read(since = Infinity): Promise<Catalog> {
+    if (this.#catalog && this.#askedAt >= since) return Promise.resolve(this.#catalog);
     return (this.#reading ??= this.#read().finally(() => (this.#reading = undefined)));
   }
 
   async #read(): Promise<Catalog> {
+    const askedAt = monotonic.now();
     const groups = await Promise.all([this.#groups('/api'), this.#groups('/apis')]);
+    this.#askedAt = askedAt;
     return (this.#catalog ??= toCatalog(groups.flat()));
   }
 
@@ -97,4 +105,8 @@ function toCatalog(groups: readonly GroupDiscovery[]): Catalog {
 
 export function supports(kind: ServedKind, ...verbs: readonly string[]): boolean {
   return verbs.every((verb) => kind.verbs.includes(verb));
+}
+
+export function apiServiceName(apiVersion: string): string {
+  return apiVersion.split('/').reverse().join('.');
 }

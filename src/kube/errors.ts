@@ -25,6 +25,9 @@ export class ApiError extends Error {
   }
 }
 
+/** For a write that is not sent, because something that must be read first may not be. */
+export const FAILED_DEPENDENCY = 424;
+
 /** The request was withdrawn before any of it was sent. */
 export class Withdrawn extends Error {}
 

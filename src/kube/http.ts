@@ -125,6 +125,7 @@ function receive(
   const { date, etag, 'retry-after': retryAfter } = response.headers;
   const head = { status: response.statusCode ?? 0, date, etag, retryAfter };
   const onLine = head.status === 200 ? request.onLine : undefined;
+  const { maxBytes = MAX_REPLY } = request;
   let body = '';
   request.onHead?.(head);
   response.setEncoding('utf8');
@@ -132,7 +133,7 @@ function receive(
   response.on('end', () => done({ ...head, body }));
   response.on('data', (chunk: string) => {
     body += chunk;
-    if (body.length > MAX_REPLY) return fail(new ReplyTooLarge(0, `the reply is larger than ${MAX_REPLY >> 20} MiB`));
+    if (body.length > maxBytes) return fail(new ReplyTooLarge(0, `the reply is larger than ${maxBytes >> 20} MiB`));
     if (!onLine || !chunk.includes('\n')) return;
     const lines = body.split('\n');
     body = lines.pop() ?? '';

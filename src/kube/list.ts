@@ -1,4 +1,5 @@
-import { backoff, sleep } from '../time/backoff.ts';
+import { backoff } from '../time/backoff.ts';
+import { sleep } from '../time/clock.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ReplyTooLarge } from './errors.ts';
 import {
@@ -26,6 +27,13 @@ export interface Page {
   readonly resourceVersion: string;
 }
 
+interface FetchedPage {
+  readonly page: Page;
+  readonly token: string | undefined;
+  readonly bytes: number;
+  readonly limit: number;
+}
+
 interface ListBody {
   readonly metadata?: { readonly resourceVersion?: string; readonly continue?: string };
   readonly items?: readonly (ApiObject | null)[] | null;
@@ -33,9 +41,12 @@ interface ListBody {
 
 /** Pages are sized in bytes, so that memory does not depend on how large the objects are. */
 const PAGE_BYTES = 2 ** 19;
+/** Small objects say nothing of those that follow. A page that outgrows this is dropped, and asked for in parts. */
+const MAX_PAGE_BYTES = 2 ** 22;
 const FIRST_PAGE = { metadata: 500, whole: 100 };
 const MAX_PAGE = 2000;
-const MIN_PAGE = 20;
+const MAX_GROWTH = 4;
+const SHRINK_BY = 16;
 const ATTEMPTS_WHEN_THROTTLED = 5;
 
 /** One consistent list, page by page. It either reaches the end or throws: a part is never passed off as the whole. */
@@ -46,14 +57,18 @@ export async function* pages(client: Client, resource: Resource, options: ListOp
     page.catch(() => undefined);
     return page;
   };
-  let next: ReturnType<typeof fetch> | undefined = fetch(FIRST_PAGE[options.whole ? 'whole' : 'metadata']);
+  let next: Promise<FetchedPage> | undefined = fetch(FIRST_PAGE[options.whole ? 'whole' : 'metadata']);
   while (next) {
-    const { page, token, bytes }: Awaited<ReturnType<typeof fetch>> = await next;
-    const fitting = Math.round((PAGE_BYTES * page.items.length) / bytes);
-    // The server prepares the next page while this one is judged.
-    next = token ? fetch(Math.max(MIN_PAGE, Math.min(MAX_PAGE, fitting)), token) : undefined;
-    yield page;
+    const fetched: FetchedPage = await next;
+    // The server prepares the next page while this one is evaluated.
+    next = fetched.token ? fetch(limitAfter(fetched), fetched.token) : undefined;
+    yield fetched.page;
   }
+}
+
+function limitAfter({ page: { items }, bytes, limit }: FetchedPage): number {
+  const fitting = items.length > 0 ? Math.round((PAGE_BYTES * items.length) / bytes) : limit;
+  return Math.max(1, Math.min(MAX_PAGE, limit * MAX_GROWTH, fitting));
 }
 
 async function fetchPage(client: Client, resource: Resource, options: ListOptions, limit: number, token?: string) {
@@ -68,16 +83,17 @@ async function fetchPage(client: Client, resource: Resource, options: ListOption
     });
     try {
       const path = `${collectionPath(resource, namespace)}?${query.toString()}`;
-      const { body } = await client.send({ verb: 'list', path, headers, signal });
+      const maxBytes = limit > 1 ? MAX_PAGE_BYTES : undefined;
+      const { body } = await client.send({ verb: 'list', path, headers, signal, maxBytes });
       const { metadata, items } = parseJson<ListBody>(body);
       if (!metadata || items === undefined) throw new ApiError(0, 'the reply is not a list');
       const objects = (items ?? []).filter(isApiObject).map((item) => labelled(item, resource));
       const page = { items: objects, resourceVersion: metadata.resourceVersion ?? '' };
-      return { page, token: metadata.continue, bytes: body.length };
+      return { page, token: metadata.continue, bytes: body.length, limit };
     } catch (error) {
       const throttled = error instanceof ApiError && error.status === 429 && attempt < ATTEMPTS_WHEN_THROTTLED;
       if (throttled) await sleep(backoff(attempt - 1, 4000, error.retryAfter), signal);
-      else if (error instanceof ReplyTooLarge && limit > MIN_PAGE) limit = MIN_PAGE;
+      else if (error instanceof ReplyTooLarge && limit > 1) limit = Math.ceil(limit / SHRINK_BY);
       else throw error;
     }
   }
@@ -85,6 +101,12 @@ async function fetchPage(client: Client, resource: Resource, options: ListOption
 
 export async function* objects(client: Client, resource: Resource, options?: ListOptions): AsyncGenerator<ApiObject> {
   for await (const { items } of pages(client, resource, options)) yield* items;
+}
+
+/** The metadata of a whole collection, if it fits in one page. */
+export async function listIfSmall(client: Client, resource: Resource): Promise<readonly ApiObject[] | undefined> {
+  const { page, token } = await fetchPage(client, resource, {}, FIRST_PAGE.metadata);
+  return token ? undefined : page.items;
 }
 
 /** Asks for one object, to learn whether listing is allowed. Throws if the request did not get as far as that. */

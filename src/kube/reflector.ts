@@ -1,4 +1,5 @@
-import { backoff, sleep } from '../time/backoff.ts';
+import { backoff } from '../time/backoff.ts';
+import { sleep } from '../time/clock.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ConnectionCut, errorFrom, toApiError, type StatusBody } from './errors.ts';
 import { pages } from './list.ts';
@@ -37,11 +38,12 @@ export class Reflector {
   error: ApiError | undefined;
   readonly #stop = new AbortController();
   #failures = 0;
+  #watching: AbortController | undefined;
 
   constructor(
     private readonly client: Client,
     private readonly resource: Resource,
-    private readonly options: ReflectorOptions,
+    private options: ReflectorOptions,
     private readonly sink: Sink,
   ) {
     void this.#run();
@@ -51,6 +53,14 @@ export class Reflector {
   stop(): void {
     this.synced = false;
     this.#stop.abort();
+    this.#watching?.abort();
+  }
+
+  /** From the next event on. The watch is taken up where it stands, so nothing is listed and sync is not lost. */
+  fetchWhole(whole: boolean): void {
+    if (whole === this.options.whole) return;
+    this.options = { ...this.options, whole };
+    this.#watching?.abort();
   }
 
   async #run(): Promise<void> {
@@ -85,7 +95,8 @@ export class Reflector {
 
   /** Returns if the next watch can take up where this one ended. */
   async #watch(position: { resourceVersion: string; briefWatches: number }): Promise<void> {
-    const { signal } = this.#stop;
+    this.#stop.signal.throwIfAborted();
+    const { signal } = (this.#watching = new AbortController());
     const { whole, labelSelector } = this.options;
     const seconds = 60 + Math.floor(Math.random() * 20);
     const query = new URLSearchParams({
@@ -116,11 +127,11 @@ export class Reflector {
       });
     } catch (error) {
       // Load balancers cut healthy connections. That leaves no gap worth a list, as silence or an error does.
-      if (!(error instanceof ConnectionCut)) throw error;
+      if (!(error instanceof ConnectionCut) && !signal.aborted) throw error;
     } finally {
       if (lasted() >= SHORTEST_WATCH) this.#failures = 0;
     }
-    signal.throwIfAborted();
+    if (signal.aborted) return;
     position.briefWatches = lasted() < SHORTEST_WATCH ? position.briefWatches + 1 : 0;
     if (position.briefWatches > 1) throw new ApiError(410, 'the watch keeps ending at once');
   }

@@ -7,6 +7,8 @@ export interface Request {
   readonly body?: object;
   /** For the whole exchange, in milliseconds. */
   readonly timeout?: number;
+  /** A longer reply is cut off, with `ReplyTooLarge`. */
+  readonly maxBytes?: number | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Asked at the last moment, once the connection is ready. If it says no, nothing is sent. */
   readonly permitted?: () => boolean;

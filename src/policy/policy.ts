@@ -41,7 +41,7 @@ export interface Policy {
   readonly deletes: boolean;
   /** It can neither delete nor release. */
   readonly reportOnly: boolean;
-  /** Judging takes more of an object than its metadata. */
+  /** Evaluating takes more of an object than its metadata. */
   readonly readsBody: boolean;
 }
 

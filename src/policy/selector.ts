@@ -1,4 +1,4 @@
-export type Labels = Readonly<Record<string, string>>;
+import { valueOf, type Labels } from '../api/labels.ts';
 
 export interface Requirement {
   readonly key: string;
@@ -9,11 +9,6 @@ export interface Requirement {
 export interface LabelSelector {
   readonly matchLabels?: Labels;
   readonly matchExpressions?: readonly Requirement[];
-}
-
-/** Reads a label or an annotation. `constructor` is a legal key, so inherited properties must not count. */
-export function valueOf(labels: Labels | undefined, key: string): string | undefined {
-  return labels && Object.hasOwn(labels, key) ? labels[key] : undefined;
 }
 
 export class Selector {

@@ -1,6 +1,5 @@
 import { listKinds, type Kind } from '../api/kind.ts';
-import type { Entry } from '../cache/entry.ts';
-import type { View } from '../cache/view.ts';
+import type { Entry, View } from '../cache/view.ts';
 import type { Impact } from '../evaluate/impact.ts';
 import { describeFault } from '../policy/fault.ts';
 import { grantHint } from '../policy/rights.ts';

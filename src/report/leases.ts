@@ -1,14 +1,12 @@
+import { POLICY_SELECTOR } from '../api/cleanup-policy.ts';
 import { at, textAt } from '../api/json.ts';
 import { builtInKind, CLEANUP_POLICY } from '../api/kind.ts';
+import { valueOf } from '../api/labels.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Client } from '../kube/client.ts';
 import { objects } from '../kube/list.ts';
-import { valueOf } from '../policy/selector.ts';
 import { SECOND, type Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
-
-/** On a shard's Lease, so that a reader can tell which policies it runs. */
-export const POLICY_SELECTOR = 'kubesweep.io/policy-selector';
 
 /** An operator that runs with `--leader-elect`, or once did, as its Lease shows it. */
 export interface Leader {

@@ -1,9 +1,8 @@
 import type { State } from '../api/status.ts';
 import { diagnose } from '../blockers/diagnosis.ts';
-import { evaluationOf, type Entry } from '../cache/entry.ts';
-import type { View } from '../cache/view.ts';
+import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
-import { protectionOf } from '../evaluate/state.ts';
+import { protectionOf } from '../evaluate/protections.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Instant } from '../time/duration.ts';
 import { formatTime } from '../time/timestamp.ts';
@@ -54,11 +53,11 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       if (deadline === Infinity) {
         return report('NoDeadline', cause === 'the ttl' ? whyNoDeadline(policy) : `${cause} says never`);
       }
-      const facts = snapshot.store.stateInputOf(entry, view, expiry);
-      if (view.scope.kind.namespaced && !facts.namespace) {
+      const input = snapshot.store.stateInputOf(entry, view, expiry);
+      if (view.scope.kind.namespaced && !input.namespace) {
         return report('NotDue', 'its namespace could not be read');
       }
-      const kept = protectionOf(facts) ?? snapshot.usageIn(view).get(entry)?.kept;
+      const kept = protectionOf(input) ?? snapshot.usageIn(view).get(entry)?.kept;
       return report('NotDue', kept ? `it will be kept even then: ${kept.detail}` : `${cause} sets its deadline`);
     }
   }

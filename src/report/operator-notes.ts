@@ -1,10 +1,9 @@
+import { conditionOf, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { at, listAt } from '../api/json.ts';
-import type { Condition } from '../api/status.ts';
 import type { Policy } from '../policy/policy.ts';
 import { MINUTE, SECOND, type Instant } from '../time/duration.ts';
 import { formatTime, parseTime } from '../time/timestamp.ts';
 import type { Leader } from './leases.ts';
-import type { StoredPolicy } from './stored-policies.ts';
 
 /** A change shows in status within half of this. */
 const STATUS_LAG = 10 * SECOND;
@@ -73,8 +72,9 @@ function staleSign(
   const nextSweep = parseTime(nextSweepTime) ?? Infinity;
   if (now - nextSweep > STATUS_LAG) return `its status still awaits the sweep of ${formatTime(nextSweep)}`;
   if (now - dueSince < STATUS_LAG || keptBy?.Recreated) return undefined;
-  if (due + failed === 0)
+  if (due + failed === 0) {
     return `its status shows nothing due, though something has been since ${formatTime(dueSince)}`;
+  }
   const betweenDeletes = MINUTE / (policy.spec.limits?.deletesPerMinute ?? Infinity);
   const hasStalled = reason === 'Active' && !policy.schedule && quietFor > MINUTE + betweenDeletes;
   return hasStalled ? `its status has shown ${due + failed} due since ${formatTime(now - quietFor)}` : undefined;
@@ -83,8 +83,4 @@ function staleSign(
 function statusWrittenAt(stored: StoredPolicy): Instant {
   const writes = listAt(stored, 'metadata', 'managedFields').filter((fields) => at(fields, 'subresource') === 'status');
   return Math.max(0, ...writes.map((fields) => parseTime(at(fields, 'time')) ?? 0));
-}
-
-function conditionOf({ status }: StoredPolicy, type: string): Condition | undefined {
-  return status?.conditions?.find((condition) => condition.type === type);
 }

@@ -2,9 +2,8 @@ import { resourceName } from '../api/kind.ts';
 import type { Readiness, Reference, State } from '../api/status.ts';
 import type { Release } from '../blockers/releases.ts';
 import type { Counts } from '../cache/counts.ts';
-import { evaluationOf, type Entry } from '../cache/entry.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
-import type { View } from '../cache/view.ts';
+import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { referenceTo } from '../evaluate/summary.ts';
 import type { Instant } from '../time/duration.ts';
@@ -41,7 +40,7 @@ export interface Plan {
 
 const ORDER: readonly State[] = ['due', 'failed', 'stuck', 'pending', 'kept', 'waiting'];
 
-/** `all` holds every account that was counted, those of other policies included. */
+/** `all` holds every view that was counted, those of other policies included. */
 export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readonly View[], now: Instant): Plan {
   const { policy, counts, counted } = policyViews;
   const releases = snapshot.releases(counted);

@@ -2,11 +2,10 @@ import { NAMESPACE, resourceName, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Explanation } from '../blockers/explanation.ts';
 import { guardOf } from '../blockers/releases.ts';
-import { evaluationOf } from '../cache/entry.ts';
-import { summarizeNamespace } from '../cache/sink.ts';
-import type { View } from '../cache/view.ts';
+import { evaluationOf, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { mismatch, type Mismatch } from '../evaluate/match.ts';
+import { summarizeNamespace } from '../evaluate/namespace.ts';
 import type { Client } from '../kube/client.ts';
 import { get } from '../kube/list.ts';
 import { describeFault } from '../policy/fault.ts';
@@ -41,7 +40,7 @@ export interface Question {
   readonly operatorNotes: (policy: Policy, dueSince: Instant) => string[];
 }
 
-/** Puts one object through the ledger. Its siblings are read only if a policy ranks them. */
+/** Puts one object through the store. Its siblings are read only if a policy ranks them. */
 export async function policyReportsOn(client: Client, snapshot: Snapshot, question: Question): Promise<PolicyReport[]> {
   const { kind, object, policies, protectedNamespaces } = question;
   const { store } = snapshot;
@@ -111,12 +110,12 @@ async function policyReportOf(
   if (mayExpire && scope.policy.deletes) await snapshot.findUsage(view, entry);
   const [evaluation, report] = entry ? [evaluationOf(entry, view), reportOn(snapshot, view, entry)] : [];
   if (!entry || !evaluation || !report) {
-    const facts = store.namespace(object.metadata.namespace ?? '');
-    const contrast = { wanted: '', found: '', ...namespaceSelector?.contrast(facts?.labels) };
+    const home = store.namespace(object.metadata.namespace ?? '');
+    const contrast = { wanted: '', found: '', ...namespaceSelector?.contrast(home?.labels) };
     const byNamespace = {
       field: 'namespaceSelector',
       ...contrast,
-      ...(!facts && { found: 'a namespace that you may not read' }),
+      ...(!home && { found: 'a namespace that you may not read' }),
     };
     return { name, matched: false, mismatch: mismatch(scope, object) ?? byNamespace };
   }
@@ -128,7 +127,7 @@ async function policyReportOf(
   notes.push(...cautions(snapshot, [view], (other) => other === entry));
   const guard = explanation && scope.policy.removals.size > 0 && guardOf(store, [view], scope, explanation);
   if (guard) notes.push(`it releases nothing here: ${guard}`);
-  if (view.ranking && snapshot.errorOf(scope.kind)) {
+  if (view.ranking && view.error) {
     notes.push('keepLast could not be worked out, since its siblings could not be listed');
   }
   notes.push(...operatorNotes(scope.policy, dueSince(view, [entry])));

@@ -1,54 +1,49 @@
-import { objectName, resourceName, type Kind } from '../api/kind.ts';
+import { objectName, resourceName } from '../api/kind.ts';
 import type { Explanation } from '../blockers/explanation.ts';
 import { hasBlockers, plannedReleases, type Release } from '../blockers/releases.ts';
 import { BlockerSearch } from '../blockers/search.ts';
 import type { Collection } from '../cache/collection.ts';
-import type { Entry } from '../cache/entry.ts';
-import { byCollection, PolicyViews, type Sources } from '../cache/policy-views.ts';
-import { sinkInto } from '../cache/sink.ts';
+import { byCollection, PolicyViews } from '../cache/policy-views.ts';
 import { Store } from '../cache/store.ts';
-import type { View } from '../cache/view.ts';
+import type { Entry, View } from '../cache/view.ts';
+import { ContentsReader } from '../contents/reader.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
-import { toApiError, type ApiError } from '../kube/errors.ts';
+import { toApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
-import { dependsOnUsage, findUsage } from '../usage/finder.ts';
-import type { Usage } from '../usage/namespace.ts';
+import { monotonic } from '../time/clock.ts';
+import { dependsOnUsage, UsageFinder } from '../usage/finder.ts';
+import type { Usage } from '../usage/usage.ts';
 
-/** The operator's data path, run once: lists in place of streams, and no writer. */
-export class Snapshot implements Sources {
+/** The operator's data path, run once: lists in place of watches, and no writer. */
+export class Snapshot {
   readonly store = new Store();
   readonly explanations = new Map<Entry, Explanation>();
   readonly search: BlockerSearch;
+  readonly #finder: UsageFinder;
   readonly #usage = new Map<View, Map<Entry, Usage>>();
-  readonly #errors = new Map<Collection, ApiError | undefined>();
+  readonly #since = monotonic.now();
 
   constructor(
     private readonly client: Client,
-    private readonly discovery: Discovery,
+    discovery: Discovery,
     private readonly catalog: Catalog,
     private readonly progress: (doing: string) => void,
   ) {
-    this.search = new BlockerSearch(client, catalog);
+    const reader = new ContentsReader(client);
+    this.search = new BlockerSearch(client, reader, catalog);
+    this.#finder = new UsageFinder(client, discovery, reader);
   }
 
   viewsOf(policy: Policy, protectedNamespaces: Globs): PolicyViews {
-    const policyViews = new PolicyViews(policy, protectedNamespaces, this);
+    const policyViews = new PolicyViews(policy, protectedNamespaces, this.store);
     policyViews.resolve(this.catalog);
     return policyViews;
   }
 
-  inSync(kind: Kind): boolean {
-    return this.#errors.has(this.store.collection(kind)) && !this.errorOf(kind);
-  }
-
-  errorOf(kind: Kind): ApiError | undefined {
-    return this.#errors.get(this.store.collection(kind));
-  }
-
-  /** Judges every object of these accounts' kinds. */
+  /** Evaluates every object of these views' kinds. */
   async count(views: readonly View[]): Promise<void> {
     for (const [collection, own] of byCollection(this.store, views)) {
       this.store.assign(collection, own, this.client.clock.now());
@@ -57,23 +52,23 @@ export class Snapshot implements Sources {
     this.store.advance(this.client.clock.now());
   }
 
-  /** A kind that fails is noted, and fails alone. Losing the cluster, or the login, ends the census. */
+  /** A kind that fails is noted, and fails alone. Losing the cluster, or the login, ends the snapshot. */
   async list(collection: Collection, namespace?: string): Promise<void> {
-    const into = sinkInto(this.store, collection, this.client.clock);
+    const { store, client } = this;
     const whole = collection.views.some(({ scope }) => scope.policy.readsBody);
     let read = 0;
     try {
-      into.beginList();
-      for await (const { items } of pages(this.client, collection.kind, { whole, namespace })) {
-        for (const object of items) into.put(object);
+      store.beginList(collection);
+      for await (const { items } of pages(client, collection.kind, { whole, namespace })) {
+        for (const object of items) store.observe(collection, object, client.clock.now());
         this.progress(`reading ${resourceName(collection.kind)}: ${(read += items.length)}`);
       }
-      into.endList();
-      this.#errors.set(collection, undefined);
+      store.endList(collection, client.clock.now());
+      collection.synced = true;
     } catch (thrown) {
       const error = toApiError(thrown);
       if (error.status === 0 || error.status === 401) throw error;
-      this.#errors.set(collection, error);
+      collection.error = error;
     }
   }
 
@@ -105,7 +100,7 @@ export class Snapshot implements Sources {
     if (!dependsOnUsage(scope)) return;
     this.progress(`looking for what keeps ${objectName(scope.kind, entry.summary)}`);
     try {
-      const found = await findUsage(this.client, this.discovery, scope, entry.summary);
+      const found = await this.#finder.find(scope, entry.summary, this.#since);
       const known = this.#usage.get(view) ?? new Map<Entry, Usage>();
       this.#usage.set(view, known.set(entry, found));
       this.store.setObstacle(view, entry, found.kept, this.client.clock.now());

@@ -1,5 +1,4 @@
 import winston from 'winston';
-import { at } from '../api/json.ts';
 import { printable } from './printable.ts';
 
 export const LOG_LEVELS = ['error', 'warn', 'info', 'debug'] as const;

@@ -1,4 +1,4 @@
-import { sleep } from './backoff.ts';
+import { sleep } from './clock.ts';
 
 /** Spaces actions evenly, first come first served. Idle time earns no burst. */
 export class RateLimiter {
@@ -11,5 +11,10 @@ export class RateLimiter {
     const slot = Math.max(now, this.#nextSlot);
     this.#nextSlot = slot + this.interval;
     if (slot > now) await sleep(slot - now, signal);
+  }
+
+  /** Puts the next slot off, for an action that took more than its share. */
+  pause(milliseconds: number): void {
+    this.#nextSlot = Math.max(performance.now(), this.#nextSlot) + milliseconds;
   }
 }

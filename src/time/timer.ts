@@ -1,5 +1,7 @@
+import type { Clock } from './clock.ts';
+
 /** Timers cannot wait for weeks, and the clock that a deadline is read on may be corrected meanwhile. */
-const LONGEST_WAIT = 10_000;
+export const LONGEST_WAIT = 10_000;
 
 /** Rings once, at the earliest of the times that it has been set for. */
 export class Timer {
@@ -8,7 +10,7 @@ export class Timer {
   #stopped = false;
 
   constructor(
-    private readonly clock: { now(): number },
+    private readonly clock: Clock,
     private readonly ring: () => void,
   ) {}
 
@@ -34,6 +36,3 @@ export class Timer {
     }, wait);
   }
 }
-
-/** For waits between this process's own actions, which no correction of a clock should stretch. */
-export const monotonic = { now: () => performance.now() };

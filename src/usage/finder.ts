@@ -1,24 +1,44 @@
 import { is, type Named } from '../api/kind.ts';
+import { searchableKinds, type ContentsReader } from '../contents/reader.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { Client } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
-import { findImplicitOwner, mayHaveImplicitOwner } from './implicit-owners.ts';
-import { searchContents, type KeptByAnother, type Usage } from './namespace.ts';
+import { ImplicitOwners, mayHaveImplicitOwner } from './implicit-owners.ts';
+import { usageOfNamespace } from './namespace.ts';
+import type { KeptByAnother, Usage } from './usage.ts';
 
 /** Whether objects that no watch shows can keep one of these: a Namespace's contents, or an owner without a reference. */
 export function dependsOnUsage(scope: Scope): boolean {
   return is(scope.kind, 'Namespace') || mayHaveImplicitOwner(scope);
 }
 
-export async function findUsage(
-  client: Client,
-  discovery: Discovery,
-  scope: Scope,
-  object: Named,
-  earlier?: KeptByAnother,
-): Promise<Usage> {
-  if (is(scope.kind, 'Namespace')) {
-    return searchContents(client, await discovery.read(), scope.policy, object.name, earlier);
+/** Finds what keeps an expired object, among objects that are not in the store. */
+export class UsageFinder {
+  readonly #owners: ImplicitOwners;
+
+  constructor(
+    client: Client,
+    private readonly discovery: Discovery,
+    private readonly reader: ContentsReader,
+  ) {
+    this.#owners = new ImplicitOwners(client);
   }
-  return { kept: await findImplicitOwner(client, scope, object), forbidden: [], impacts: new Set() };
+
+  /** Throws if it cannot tell. A read that began at `since` or later will do; without it, all is read afresh. */
+  async find(scope: Scope, object: Named, since?: number): Promise<Usage> {
+    if (!is(scope.kind, 'Namespace')) {
+      return { kept: await this.#owners.find(scope, object, since), forbidden: [], impacts: new Set() };
+    }
+    const kinds = searchableKinds(await this.discovery.read(since), object.name);
+    return usageOfNamespace(this.reader, scope.policy, { namespace: object.name, kinds, since });
+  }
+
+  /** Looks only where something kept the object before. That is one list at most, and an old one errs towards keeping. */
+  async findAgain(scope: Scope, object: Named, { by }: KeptByAnother): Promise<KeptByAnother | undefined> {
+    const since = -Infinity;
+    if (!is(scope.kind, 'Namespace')) return this.#owners.find(scope, object, since);
+    const query = { namespace: object.name, kinds: [by], since };
+    // Its kind may have gone. A whole search will tell.
+    return (await usageOfNamespace(this.reader, scope.policy, query).catch(() => undefined))?.kept;
+  }
 }

@@ -1,11 +1,12 @@
 import { listAt, textAt } from '../api/json.ts';
 import { builtInKind, is, objectName, resourceName, type Kind, type Named } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
+import { RecentReads } from '../contents/recent-reads.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { Client } from '../kube/client.ts';
-import { ApiError, toApiError } from '../kube/errors.ts';
+import { ApiError, FAILED_DEPENDENCY, toApiError } from '../kube/errors.ts';
 import { objects } from '../kube/list.ts';
-import type { KeptByAnother } from './namespace.ts';
+import type { KeptByAnother } from './usage.ts';
 
 /** A kind that Kubernetes makes for an owner, with the owner's labels but no owner reference. Only its name tells. */
 interface Relation {
@@ -43,29 +44,40 @@ export function mayHaveImplicitOwner(scope: Scope): boolean {
   return relationOf(scope) !== undefined;
 }
 
-/** Throws if it cannot tell. */
-export async function findImplicitOwner(
-  client: Client,
-  scope: Scope,
-  { namespace, name }: Named,
-): Promise<KeptByAnother | undefined> {
-  const relation = relationOf(scope);
-  const stem = relation?.stemOf(name);
-  if (!relation || stem === undefined) return undefined;
-  try {
-    for await (const owner of objects(client, relation.owner, { namespace, whole: true })) {
-      if (!relation.stemsOf(owner).includes(stem)) continue;
-      const detail = `it belongs to ${objectName(relation.owner, owner.metadata)}; name its kind in targets to reach it`;
-      return { state: 'kept', reason: 'Owned', detail, by: relation.owner };
+export class ImplicitOwners {
+  /** For one kind and namespace, the owners' names by the stems of their children. */
+  readonly #recent = new RecentReads<Promise<Map<string, string>>>();
+
+  constructor(private readonly client: Client) {}
+
+  /** Throws if it cannot tell. Without `since`, it reads afresh. */
+  async find(scope: Scope, { namespace, name }: Named, since = Infinity): Promise<KeptByAnother | undefined> {
+    const relation = relationOf(scope);
+    const stem = relation?.stemOf(name);
+    if (!relation || stem === undefined) return undefined;
+    const key = `${relation.child}/${namespace ?? ''}`;
+    const owners = await (this.#recent.get(key, since) ?? this.#recent.set(key, this.#read(relation, namespace)));
+    const owner = owners.get(stem);
+    if (owner === undefined) return undefined;
+    const detail = `it belongs to ${objectName(relation.owner, { namespace, name: owner })}; name its kind in targets to reach it`;
+    return { state: 'kept', reason: 'Owned', detail, by: relation.owner };
+  }
+
+  async #read({ owner: kind, stemsOf }: Relation, namespace: string | undefined): Promise<Map<string, string>> {
+    const owners = new Map<string, string>();
+    try {
+      for await (const owner of objects(this.client, kind, { namespace, whole: true })) {
+        for (const stem of stemsOf(owner)) owners.set(stem, owner.metadata.name);
+      }
+      return owners;
+    } catch (thrown) {
+      const { status, message, retryAfter, forbidden } = toApiError(thrown);
+      const cause = forbidden
+        ? 'forbidden. Grant list on them, or name the kinds to sweep in place of the wildcard'
+        : message;
+      // Not as a 403, which would pass for a missing right to delete.
+      const error = `cannot list ${resourceName(kind)} to learn whether it belongs to one: ${cause}`;
+      throw new ApiError(forbidden ? FAILED_DEPENDENCY : status, error, retryAfter);
     }
-    return undefined;
-  } catch (thrown) {
-    const { status, message, retryAfter, forbidden } = toApiError(thrown);
-    const cause = forbidden
-      ? 'forbidden. Grant list on them, or name the kinds to sweep in place of the wildcard'
-      : message;
-    // Not as a 403, which would pass for a missing right to delete.
-    const error = `cannot list ${resourceName(relation.owner)} to learn whether it belongs to one: ${cause}`;
-    throw new ApiError(forbidden ? 424 : status, error, retryAfter);
   }
 }

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { DAY, MINUTE } from '../../src/time/duration.ts';
+import { DAY } from '../../src/time/duration.ts';
 import { compileCel } from '../../src/policy/expression/cel.ts';
 import { InvalidValue } from '../../src/policy/fault.ts';
 import { parseSchedule } from '../../src/policy/schedule.ts';

@@ -1,10 +1,9 @@
 import { expect } from 'chai';
-import { View } from '../../src/cache/view.ts';
 import { sumUp } from '../../src/cache/counts.ts';
-import { evaluationOf } from '../../src/cache/entry.ts';
 import { Store } from '../../src/cache/store.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
+import { evaluationOf, View } from '../../src/cache/view.ts';
 import { dueAt } from '../../src/evaluate/expiry.ts';
+import { protectNamespaces } from '../../src/evaluate/scope.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 
 /** When every object of `stored` was created, unless it says otherwise. */
@@ -29,15 +28,11 @@ export function viewFor(spec, { kind = WIDGET, byWildcard = false, name = 'test'
   const targets = [{ apiVersion: kind.apiVersion, kind: kind.kind }];
   const { policy, faults } = compilePolicy(name, { targets, namespaces: ['*'], ...spec });
   expect(faults).to.equal(undefined);
-  return new View({
-    policy,
-    kind,
-    byWildcard,
-    protectedNamespaces: protectNamespaces('kubesweep-system', ['vault']),
-  });
+  const protectedNamespaces = protectNamespaces('kubesweep-system', ['vault']);
+  return new View({ policy, kind, byWildcard, protectedNamespaces }, { synced: true });
 }
 
-/** A ledger with one policy over one kind, which knows the namespace `ci`, and a clock that the test moves. */
+/** A store with one policy over one kind, which knows the namespace `ci`, and a clock that the test moves. */
 export function storeWith(spec, options) {
   const store = new Store();
   const view = viewFor(spec, options);
@@ -55,7 +50,7 @@ export function storeWith(spec, options) {
     observe: (...objects) => objects.forEach((object) => store.observe(collection, object, now)),
     forget: (object) => store.forget(collection, object.metadata, now),
     advanceTo: (offset) => store.advance((now = T0 + offset)),
-    /** As when a DELETE is accepted. Returns the receipt. */
+    /** As when a DELETE is accepted. Returns the expectation. */
     ask(object) {
       const expectation = store.expectationFor(entryOf(object));
       store.asked(view, entryOf(object), expectation, now);

@@ -150,12 +150,12 @@ describe('where', () => {
     expect(compileCel('object.spec.size == 3').test({ spec })).to.equal(true);
   });
 
-  it('affords a rare large object, but not a run of them', () => {
+  it('gives one answer for an object, whatever came before it', () => {
     const expression = compileCel('object.items.all(a, a >= 0)');
-    const large = numbers(20_000);
-    const results = Array.from({ length: 40 }, () => expression.test(large));
-    expect(results[0]).to.equal(true);
-    expect(results.at(-1).error).to.include('too many steps');
+    const [large, huge] = [numbers(20_000), numbers(400_000)];
+    for (let round = 0; round < 20; round++) expect(expression.test(large)).to.equal(true);
+    expect(expression.test(huge).error).to.include('too many steps');
+    expect(expression.test(large)).to.equal(true);
   });
 });
 

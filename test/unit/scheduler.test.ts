@@ -12,36 +12,27 @@ const planned = (time, generation = 1) => ({
 });
 const created = (time) => ({ metadata: { generation: 1, creationTimestamp: time } });
 
-describe('the timetable of a scheduled policy', () => {
-  beforeEach(() => mock.timers.enable({ apis: ['setTimeout'] }));
-  afterEach(() => mock.timers.reset());
-
+describe('the scheduler', () => {
   function start(text, time, stored = created(time), zone = undefined) {
     let now = Date.parse(time);
     const ticks = [];
-    const scheduler = new Scheduler(parseSchedule(text, zone), stored, { now: () => now }, (at) =>
-      ticks.push(formatTime(at)),
-    );
+    const scheduler = new Scheduler({ schedule: parseSchedule(text, zone), spec: {} }, stored, now);
+    mock.method(scheduler, 'request', (at) => ticks.push(formatTime(at)));
     return {
       scheduler,
       /** Lets time pass, in steps, and returns all ticks so far. */
       after(duration, step = 10 * SECOND) {
-        for (let passed = 0; passed < duration; passed += step) {
-          now += step;
-          mock.timers.tick(step);
-        }
+        for (let passed = 0; passed < duration; passed += step) scheduler.run((now += step));
         return ticks;
       },
     };
   }
 
-  it('calls at each tick until it is stopped', () => {
+  it('calls for a sweep at each tick', () => {
     const { scheduler, after } = start('@hourly', day('10:20'));
     expect(after(39 * MINUTE)).to.eql([]);
     expect(after(2 * HOUR)).to.eql([day('11:00'), day('12:00')]);
-    expect(formatTime(scheduler.next)).to.equal(day('13:00'));
-    scheduler.stop();
-    expect(after(2 * HOUR)).to.have.length(2);
+    expect(formatTime(scheduler.nextTick)).to.equal(day('13:00'));
   });
 
   it('makes up many missed ticks with one call, for the latest', () => {

@@ -1,16 +1,16 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
+import { STATES } from '../../src/api/status.ts';
 import { sumUp } from '../../src/cache/counts.ts';
-import { evaluationOf } from '../../src/cache/entry.ts';
 import { Store } from '../../src/cache/store.ts';
+import { evaluationOf } from '../../src/cache/view.ts';
 import { dueAt } from '../../src/evaluate/expiry.ts';
 import { HOUR, MINUTE } from '../../src/time/duration.ts';
-import { STATES } from '../../src/api/status.ts';
 import { viewFor, storeWith, stored, T0, timeAt, WIDGET } from '../support/store.ts';
 
 const bornAt = (name, offset, more) => stored(name, { creationTimestamp: timeAt(offset), ...more });
 
-describe('Ledger', () => {
+describe('Store', () => {
   it('moves an object from waiting through due and pending to stuck, each at its very moment', () => {
     const { observe, advanceTo, stateOf, ask, store } = storeWith({ ttl: '1h' });
     const object = stored('w');
@@ -214,7 +214,7 @@ describe('Ledger', () => {
       if (known.every(Boolean)) expect(store.nextDeadline(view)).to.equal(Math.min(...deadlines));
     }
 
-    it('has counts that add up, and that equal both a recount and a fresh ledger', () => {
+    it('has counts that add up, and that equal both a recount and a fresh store', () => {
       const property = fc.property(fc.array(step, { maxLength: 60, size: 'max' }), (steps) => {
         const { store, collection, views } = open();
         const objects = new Map();

@@ -1,24 +1,25 @@
 import { expect } from 'chai';
+import { DONE, failed, notYet } from '../../src/controller/result.ts';
 import { MAX_IN_FLIGHT, WorkQueue } from '../../src/controller/work-queue.ts';
 import { ApiError } from '../../src/kube/errors.ts';
 import { FakeClock } from '../simulation/clock.ts';
 
-const ACCEPTED = { is: 'accepted' };
-const failing = (is, status, retryAfter) => ({ is, error: new ApiError(status, 'no', retryAfter) });
+const failing = (cause, status, retryAfter) => failed(cause, new ApiError(status, 'no', retryAfter));
 const range = (length) => Array.from({ length }, (_, index) => index);
 
-/** A test of a queue on a fake clock. Each attempt takes 10 ms, and ends as `worker.answer(key)` says. */
+/** A test of a queue on a fake clock. Each attempt takes `worker.takes` ms, and ends as `worker.answer(key)` says. */
 const withQueue = (test) => async () => {
   const clock = new FakeClock(0);
   const attempts = [];
   let inFlight = 0;
   const worker = {
     open: true,
-    answer: () => ACCEPTED,
+    takes: 10,
+    answer: () => DONE,
     admit: async () => worker.open,
-    async attempt(key, failures) {
+    async process(key, failures) {
       attempts.push({ key, failures, at: clock.now, inFlight: ++inFlight });
-      await new Promise((resolve) => clock.after(10, resolve));
+      await new Promise((resolve) => clock.after(worker.takes, resolve));
       inFlight--;
       return worker.answer(key);
     },
@@ -57,10 +58,50 @@ describe('the work queue', () => {
     queue.add('a');
     await clock.run(5);
     queue.add('a');
-    queue.hurry('a');
+    queue.addNow('a');
     await clock.run(4);
     expect(seen('inFlight')).to.eql([1]);
   });
+
+  for (const [title, meanwhile] of [
+    ['added', (queue) => queue.add('a')],
+    ['forgotten and added', (queue) => [queue.forget('a'), queue.add('a')]],
+  ]) {
+    scenario(`attempts a key again that was ${title} during its attempt`, async ({ clock, queue, seen }) => {
+      queue.add('a');
+      await clock.run(5);
+      meanwhile(queue);
+      await clock.run(60_000);
+      expect([seen('at'), seen('inFlight')]).to.eql([
+        [0, 10],
+        [1, 1],
+      ]);
+    });
+  }
+
+  scenario('gives a new key the next turn, ahead of every retry', async ({ clock, queue, worker, seen, add }) => {
+    worker.answer = () => failing('refused', 422);
+    add(range(300));
+    await clock.run(200);
+    worker.open = false;
+    await clock.run(5000);
+    queue.add('new');
+    worker.open = true;
+    await clock.run(1000);
+    expect(seen('key').indexOf('new')).to.equal(300);
+  });
+
+  scenario(
+    'keeps a place for a new key while slow refusals are retried',
+    async ({ clock, queue, worker, ...given }) => {
+      Object.assign(worker, { takes: 10_000, answer: () => failing('refused', 422) });
+      given.add(range(300));
+      await clock.run(205_000);
+      queue.add('new');
+      await clock.run(1);
+      expect(given.attempts.at(-1)).to.include({ key: 'new', at: 205_000 });
+    },
+  );
 
   for (const [status, longest] of [
     [403, 15_000],
@@ -78,19 +119,19 @@ describe('the work queue', () => {
     });
   }
 
-  scenario('cuts a back-off short when hurried, but not for a change', async ({ clock, queue, worker, seen }) => {
+  scenario('cuts a back-off short on request, but not for a change', async ({ clock, queue, worker, seen }) => {
     worker.answer = () => failing('refused', 403);
     queue.add('a');
     await clock.run(100);
     queue.add('a');
     await clock.run(100);
-    queue.hurry('a');
+    queue.addNow('a');
     await clock.run(100);
     expect(seen('at')).to.eql([0, 200]);
   });
 
   scenario('after a conflict, waits for a change or else 15 s', async ({ clock, queue, worker, seen }) => {
-    worker.answer = () => failing('outdated', 409);
+    worker.answer = () => failing('conflict', 409);
     queue.add('a');
     await clock.run(3000);
     queue.add('a');
@@ -99,24 +140,24 @@ describe('the work queue', () => {
   });
 
   scenario('tries again at once if the change came before the conflict', async ({ clock, queue, worker, ...given }) => {
-    worker.answer = () => failing('outdated', 409);
+    worker.answer = () => failing('conflict', 409);
     queue.add('a');
     await clock.run(5);
     queue.add('a');
     await clock.run(1000);
-    expect(given.seen('at')).to.eql([0, 11]);
+    expect(given.seen('at')).to.eql([0, 10]);
     expect(given.seen('failures')).to.eql([0, 0]);
   });
 
   scenario('does not count a withdrawn write as a failure', async ({ clock, worker, seen, add }) => {
-    worker.answer = () => ({ is: 'withdrawn' });
+    worker.answer = () => notYet();
     add(['a']);
     await clock.run(1200);
     expect(seen('failures')).to.eql([0, 0, 0]);
   });
 
   scenario('sends nothing for as long as Retry-After asks', async ({ clock, worker, seen, add }) => {
-    worker.answer = (key) => (key === 'a' && clock.now < 100 ? failing('unanswered', 429, 7000) : ACCEPTED);
+    worker.answer = (key) => (key === 'a' && clock.now < 100 ? failing('unavailable', 429, 7000) : DONE);
     add(['a']);
     await clock.run(20);
     add(['b']);
@@ -127,12 +168,12 @@ describe('the work queue', () => {
   });
 
   scenario('eases off during an outage, and comes back without a storm', async ({ clock, worker, attempts, add }) => {
-    worker.answer = () => failing('unanswered', 503);
+    worker.answer = () => failing('unavailable', 503);
     add(range(800));
     await clock.run(120_000);
     expect(attempts.splice(0).length).to.be.below(MAX_IN_FLIGHT + 44);
 
-    worker.answer = () => ACCEPTED;
+    worker.answer = () => DONE;
     await clock.run(30_000);
     expect(attempts.map(({ key }) => key)).to.have.members(range(800));
     expect(Math.max(...attempts.slice(0, 8).map(({ inFlight }) => inFlight))).to.be.at.most(4);

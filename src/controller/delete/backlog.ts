@@ -1,52 +1,61 @@
-import type { Entry } from '../../cache/entry.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { View } from '../../cache/view.ts';
-import type { Releaser } from './releaser.ts';
 
-/** `limits.haltAbove`: while the backlog is larger, the policy touches none of it. */
+/** What is up for finalizer removal. */
+export interface DueReleases {
+  /** By uid. A new plan is a new map. */
+  readonly due: ReadonlyMap<string, unknown>;
+  /** Every blocker has been searched for, and planned. */
+  readonly isComplete: boolean;
+}
+
+/** What a policy has yet to delete or release. While that is more than `limits.haltAbove`, it touches none of it. */
 export class Backlog {
-  /** A backlog that `sweep-now` let through. It no longer counts; whatever joins it does. */
-  readonly #pardonedDeletes = new WeakMap<View, Set<Entry>>();
-  #pardonedReleases = new Set<string>();
-  #releases: { of: ReadonlyMap<string, unknown>; count: number } | undefined;
+  #approvedReleases = new Set<string>();
+  #unapproved: { of: DueReleases['due']; count: number } | undefined;
 
   constructor(
     private readonly policyViews: PolicyViews,
-    private readonly releaser: Pick<Releaser, 'due'>,
+    private readonly releases: () => DueReleases,
   ) {}
 
   get limit(): number {
     return this.policyViews.policy.spec.limits?.haltAbove ?? Infinity;
   }
 
-  get backlog(): number {
-    const deletes = (view: View) =>
-      view.counters.due + view.counters.failed - (this.#pardonedDeletes.get(view)?.size ?? 0);
-    return this.policyViews.counted.reduce((sum, view) => sum + deletes(view), this.#unpardonedReleases());
+  get size(): number {
+    const deletes = ({ counters, approved }: View) => counters.due + counters.failed - approved.size;
+    return this.policyViews.counted.reduce((sum, view) => sum + deletes(view), this.#unapprovedReleases());
+  }
+
+  get isKnown(): boolean {
+    const { isComplete, deferred, policy } = this.policyViews;
+    return isComplete && deferred === 0 && (policy.removals.size === 0 || this.releases().isComplete);
   }
 
   get isHalted(): boolean {
-    return this.limit < Infinity && this.backlog > this.limit;
+    return this.limit < Infinity && this.size > this.limit;
   }
 
-  pardon(): void {
-    for (const view of this.policyViews.counted) this.#pardonedDeletes.set(view, new Set(view.backlog()));
-    this.#pardonedReleases = new Set(this.releaser.due.keys());
-    this.#releases = undefined;
+  /** A backlog that has only partly been counted may be over the limit. */
+  get isWithinLimit(): boolean {
+    return this.limit === Infinity || (this.isKnown && !this.isHalted);
   }
 
-  /** This object is no longer due or failed. */
-  left(view: View, entry: Entry): void {
-    this.#pardonedDeletes.get(view)?.delete(entry);
+  /** What is in it now no longer counts. Whatever joins it does. */
+  approve(): void {
+    for (const view of this.policyViews.counted) for (const entry of view.backlog()) view.approved.add(entry);
+    this.#approvedReleases = new Set(this.releases().due.keys());
+    this.#unapproved = undefined;
   }
 
   /** Counted once for each plan, since this is asked before every write. */
-  #unpardonedReleases(): number {
-    const { due } = this.releaser;
-    if (this.#releases?.of !== due) {
-      for (const uid of this.#pardonedReleases) if (!due.has(uid)) this.#pardonedReleases.delete(uid);
-      this.#releases = { of: due, count: due.size - this.#pardonedReleases.size };
+  #unapprovedReleases(): number {
+    const { due } = this.releases();
+    if (this.#unapproved?.of !== due) {
+      for (const uid of this.#approvedReleases) if (!due.has(uid)) this.#approvedReleases.delete(uid);
+      this.#unapproved = { of: due, count: due.size - this.#approvedReleases.size };
     }
-    return this.#releases.count;
+    return this.#unapproved.count;
   }
 }

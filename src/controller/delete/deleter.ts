@@ -1,43 +1,27 @@
-import type { Propagation } from '../../api/schema.ts';
-import { evaluationOf, type Entry } from '../../cache/entry.ts';
-import { DeletionExpectation } from '../../cache/expectation.ts';
-import type { View } from '../../cache/view.ts';
-import { dueAt } from '../../evaluate/expiry.ts';
-import type { Failed, ObjectState } from '../../evaluate/state.ts';
-import type { Instant } from '../../time/duration.ts';
-import { formatTime } from '../../time/timestamp.ts';
-import type { Gate } from '../gate.ts';
-import type { Services } from '../services.ts';
-import { about, failureIn, type Steward } from '../steward.ts';
-import { LOOKS_AT_ONCE, type UsageTracker } from '../usage-tracker.ts';
+import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
+import { dependsOnUsage } from '../../usage/finder.ts';
+import { DONE, notYet, reportable, type Result } from '../result.ts';
+import { LOOKS_AT_ONCE } from '../usage-tracker.ts';
 import { WorkQueue } from '../work-queue.ts';
-import type { Outcome } from './writer.ts';
+import { about, type Worker } from '../worker.ts';
+import type { Write } from './checks.ts';
+import type { Writing } from './preflight.ts';
+import { describeDeletion, steps, type Step } from './steps.ts';
 
-/** If the connection takes longer than this, what was seen around the object is too old to act on. */
-const LOOK_LAPSES = 10_000;
-
-/** Deletes one policy's expired objects of one kind. Each kind has its own, so that a slow one holds up no other. */
-export class Deleter {
+/** Takes one view's due objects through the checks and the steps. */
+export class Deleter implements Worker {
   readonly #queue: WorkQueue<Entry>;
-  readonly #rehearsed = new WeakSet<Entry>();
+  readonly #steps: readonly Step[];
 
   constructor(
     private readonly view: View,
-    private readonly gate: Gate,
-    private readonly lookout: UsageTracker | undefined,
-    private readonly steward: Steward,
-    private readonly services: Services,
+    private readonly writing: Writing,
   ) {
+    this.#steps = writing.preflight.dryRun ? [logOnce()] : steps;
     this.#queue = new WorkQueue({
-      width: lookout && LOOKS_AT_ONCE,
-      admit: async () => gate.isOpen(view) && !lookout?.isBlind && (await gate.takeTurn()),
-      attempt: async (entry, failures) => {
-        const outcome = await this.#delete(entry);
-        const failure = failureIn(outcome, failures);
-        if (failure || outcome.is === 'rehearsed') this.#setObstacle(entry, failure);
-        services.informers.wind();
-        return outcome;
-      },
+      concurrency: dependsOnUsage(view.scope) ? LOOKS_AT_ONCE : undefined,
+      admit: () => writing.preflight.admit([view], 'delete'),
+      process: async (entry, failures) => this.#record(entry, await this.#delete(entry), failures),
     });
   }
 
@@ -45,14 +29,19 @@ export class Deleter {
     return this.#queue.isIdle;
   }
 
-  /** Under a schedule, only `start` lets an object in. */
-  notice(entry: Entry, objectState: ObjectState | undefined): void {
-    if (objectState?.state !== 'due' && objectState?.state !== 'failed') this.#queue.forget(entry);
+  /** The uids that it has yet to finish with. */
+  queued(): string[] {
+    return this.#queue.keys().map(({ summary }) => summary.uid);
+  }
+
+  /** Under a schedule, only a sweep lets an object in. */
+  sync(entry: Entry): void {
+    if (!this.view.isInBacklog(entry)) this.#queue.forget(entry);
     else if (!this.view.scope.policy.schedule || this.#queue.has(entry)) this.#queue.add(entry);
   }
 
-  start(): void {
-    for (const entry of this.view.backlog()) this.#queue.hurry(entry);
+  sweep(only: ReadonlySet<string> | undefined): void {
+    for (const entry of this.view.backlog()) if (only?.has(entry.summary.uid) ?? true) this.#queue.addNow(entry);
   }
 
   wake(): void {
@@ -63,69 +52,45 @@ export class Deleter {
     this.#queue.stop();
   }
 
-  async #delete(entry: Entry): Promise<Outcome> {
-    const { view, gate } = this;
-    const { store, writer, client } = this.services;
-    const { kind } = view.scope;
-
+  async #delete(entry: Entry): Promise<Result> {
+    const { view, writing } = this;
     // The clock may have been corrected since the object fell due.
-    store.review(entry, client.clock.now());
+    writing.store.review(entry, writing.clock.now());
     const { summary } = entry;
-    const isStillDue = () =>
-      view.expired.has(entry) &&
-      view.obstacles.get(entry)?.state !== 'kept' &&
-      entry.summary.resourceVersion === summary.resourceVersion;
+    const expiry = evaluationOf(entry, view)?.expiry;
+    if (expiry?.is !== 'timed') return notYet();
 
-    const obstacle = isStillDue() ? await this.#obstacleAround(entry) : undefined;
-    if (obstacle || !isStillDue()) return obstacle ?? { is: 'withdrawn' };
-
-    const reason = this.#reasonFor(entry);
-    const lapsesAt = performance.now() + LOOK_LAPSES;
-    const permitted = () => gate.permits(view) && isStillDue() && performance.now() < lapsesAt;
-    const write = { kind, summary, dryRun: gate.dryRun, permitted };
-    const { propagation } = reason;
-    // A rehearsal must not get in the way of another policy's real DELETE.
-    const expectation = gate.dryRun ? new DeletionExpectation() : store.expectationFor(entry);
-    if (expectation.deleting || expectation.askedAt !== undefined) return { is: 'withdrawn' };
-    expectation.deleting = true;
-    const outcome = await writer.delete(write, propagation);
-    expectation.deleting = false;
-
-    if (outcome.is === 'accepted') {
-      expectation.credit(() => this.steward.countDeleted(kind));
-      store.asked(view, entry, expectation, client.clock.now());
-      this.steward.accepted(client.clock.now() - reason.deadline);
-      this.steward.log.info('deletion accepted', { ...about(kind, summary), reason: reason.text, propagation });
-    } else if (outcome.is === 'rehearsed' && !this.#rehearsed.has(entry)) {
-      this.#rehearsed.add(entry);
-      this.steward.log.info('dry run: would delete', { ...about(kind, summary), reason: reason.text, propagation });
+    const isStillWanted = () => view.isInBacklog(entry) && entry.summary.resourceVersion === summary.resourceVersion;
+    const write: Write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted };
+    for (const step of this.#steps) {
+      const permit = await writing.preflight.check(write);
+      const result = permit.is === 'permitted' ? await step({ view, entry, summary, expiry, permit }, writing) : permit;
+      if (result.is !== 'done') return result;
     }
-    return outcome;
+    return DONE;
   }
 
-  /** Looks at what preconditions cannot guard: the namespace that an object lies in, or the objects in a Namespace. */
-  async #obstacleAround(entry: Entry): Promise<Outcome | undefined> {
-    const { gate, lookout, services } = this;
-    const obstacle =
-      (await lookout?.obstacleFor(entry)) ??
-      (gate.dryRun ? undefined : await services.namespaces.obstacleIn(entry.summary.namespace));
-    if (obstacle || !lookout) return obstacle;
-    // A look takes a while, and the policy may have changed meanwhile.
-    return (await gate.confirm()) ? undefined : { is: 'withdrawn' };
-  }
-
-  #reasonFor(entry: Entry): { deadline: Instant; text: string; propagation: Propagation } {
-    const expiry = evaluationOf(entry, this.view)?.expiry;
-    if (expiry?.is !== 'timed') throw new Error('an object without a deadline is among the expired');
-    const deadline = dueAt(entry.summary, expiry);
-    return { deadline, text: `${expiry.cause} ran out at ${formatTime(deadline)}`, propagation: expiry.propagation };
-  }
-
-  #setObstacle(entry: Entry, obstacle: Failed | undefined): void {
+  /** Shows a failure in status, until the object has gone or a dry run has got through. */
+  #record(entry: Entry, result: Result, earlierFailures: number): Result {
     const { view } = this;
-    if (!view.expired.has(entry) || view.obstacles.get(entry)?.detail === obstacle?.detail) return;
-    const fields = { ...about(view.scope.kind, entry.summary), reason: obstacle?.detail };
-    if (obstacle) this.steward.log.warn('cannot delete', fields);
-    this.services.store.setObstacle(view, entry, obstacle, this.services.client.clock.now());
+    const { store, clock, log } = this.writing;
+    const failure = reportable(result, earlierFailures);
+    const isNews =
+      (failure !== undefined || result.is === 'done') && view.obstacles.get(entry)?.detail !== failure?.detail;
+    if (isNews && view.isInBacklog(entry)) {
+      if (failure) log.warn('cannot delete', { ...about(view.scope.kind, entry.summary), reason: failure.detail });
+      store.setObstacle(view, entry, failure, clock.now());
+    }
+    return result;
   }
+}
+
+/** All that a dry run does in place of the steps. */
+function logOnce(): Step {
+  const logged = new WeakSet<Entry>();
+  return (deletion, { log }) => {
+    if (!logged.has(deletion.entry)) log.info('dry run: would delete', describeDeletion(deletion));
+    logged.add(deletion.entry);
+    return Promise.resolve(DONE);
+  };
 }

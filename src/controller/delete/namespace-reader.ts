@@ -1,13 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { NAMESPACE } from '../../api/kind.ts';
-import type { InformerManager } from '../../cache/informer-manager.ts';
-import { summarizeNamespace } from '../../cache/sink.ts';
 import type { Store } from '../../cache/store.ts';
-import type { NamespaceSummary } from '../../evaluate/state.ts';
+import { summarizeNamespace, type NamespaceSummary } from '../../evaluate/namespace.ts';
 import type { Client } from '../../kube/client.ts';
-import { toApiError } from '../../kube/errors.ts';
 import { get, objects } from '../../kube/list.ts';
-import type { Outcome } from './writer.ts';
+import { monotonic } from '../../time/clock.ts';
 
 const REUSE_FOR = 5000;
 const TIMEOUT = 5000;
@@ -23,7 +20,7 @@ interface Readings {
 
 /**
  * Preconditions guard an object's own state, but a keep mark or a label on its namespace is known only through a
- * watch, which may have gone silent. So a write first checks the ledger against a recent reading of that namespace.
+ * watch, which may have gone silent. So a write first checks the store against a recent reading of that namespace.
  */
 export class NamespaceReader {
   #readings: Readings = { startedAt: -Infinity, each: new Map() };
@@ -31,31 +28,30 @@ export class NamespaceReader {
   constructor(
     private readonly client: Client,
     private readonly store: Store,
-    private readonly informers: InformerManager,
+    private readonly relist: () => void,
   ) {}
 
-  /** Gives no outcome if writes in this namespace may go ahead. */
-  async obstacleIn(name: string | undefined): Promise<Outcome | undefined> {
-    if (name === undefined) return undefined;
-    if (performance.now() - this.#readings.startedAt > REUSE_FOR) this.#forget();
+  /** Throws if the namespace cannot be read. */
+  async agreesWithStore(name: string): Promise<boolean> {
+    if (monotonic.now() - this.#readings.startedAt > REUSE_FOR) this.#forget();
     const readings = this.#readings;
-    const agrees = (facts: NamespaceSummary | undefined) => isDeepStrictEqual(facts, this.store.namespace(name));
+    const agrees = (read: NamespaceSummary | undefined) => isDeepStrictEqual(read, this.store.namespace(name));
     try {
-      if (agrees(await this.#recent(readings, name))) return undefined;
+      if (agrees(await this.#recent(readings, name))) return true;
       // Either the reading or the watch is behind. A new reading tells which.
       const fresh = this.#get(name);
       readings.each.set(name, fresh);
-      if (agrees(await fresh)) return undefined;
-      this.informers.relist(NAMESPACE);
-      return { is: 'withdrawn' };
+      if (agrees(await fresh)) return true;
+      this.relist();
+      return false;
     } catch (error) {
       if (readings === this.#readings) this.#forget();
-      return { is: 'unanswered', error: toApiError(error) };
+      throw error;
     }
   }
 
   #forget(): void {
-    this.#readings = { startedAt: performance.now(), each: new Map() };
+    this.#readings = { startedAt: monotonic.now(), each: new Map() };
   }
 
   async #recent(readings: Readings, name: string): Promise<NamespaceSummary | undefined> {

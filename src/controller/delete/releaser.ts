@@ -1,65 +1,72 @@
 import { is, objectName } from '../../api/kind.ts';
 import { outlastsRelease, rootsOf } from '../../blockers/explanation.ts';
-import { guardOf, isBeyondDoubt, plannedReleases, type Matched, type Release } from '../../blockers/releases.ts';
+import { guardOf, plannedReleases, type Matched, type Release } from '../../blockers/releases.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Failed } from '../../evaluate/state.ts';
-import { ApiError, toApiError } from '../../kube/errors.ts';
-import { Timer } from '../../time/timer.ts';
+import type { Instant } from '../../time/duration.ts';
 import { formatTime } from '../../time/timestamp.ts';
 import type { BlockerTracker } from '../blocker-tracker.ts';
-import type { Gate } from '../gate.ts';
-import type { Services } from '../services.ts';
-import { about, failureIn, type Steward } from '../steward.ts';
+import { DONE, notYet, reportable, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';
-import type { Outcome } from './writer.ts';
+import { about } from '../worker.ts';
+import type { DueReleases } from './backlog.ts';
+import type { Writing } from './preflight.ts';
 
 const GATHER_CHANGES = 200;
 /** A blocker is released only on the word of a search that is at most this old. */
 const FINDING_LAPSES = 10_000;
 
+/** What guards a release, such as a keep mark on its namespace, can change with no news of the object itself. */
+const PLAN_AGAIN_AFTER = 5000;
+
 /** Removes the finalizers that a policy names, once their wait is over. */
-export class Releaser {
+export class Releaser implements DueReleases {
   /** By uid, what is up for release now. Each holds only the removals whose wait is over. */
   due = new Map<string, Release>();
+  isComplete = false;
   readonly failures = new Map<string, Failed>();
   /** What has been written, until the watch or a search shows it. */
   readonly #written = new Map<string, Release>();
   readonly #queue: WorkQueue<string>;
-  readonly #timer: Timer;
+  #planAt = Infinity;
+  #plannedFrom = 0;
 
   constructor(
     private readonly policyViews: PolicyViews,
     private readonly blockers: BlockerTracker,
-    private readonly gate: Gate,
-    private readonly steward: Steward,
-    private readonly services: Services,
+    private readonly writing: Writing,
+    private readonly enqueue: () => void,
   ) {
-    this.#timer = new Timer(services.client.clock, () => this.plan());
     this.#queue = new WorkQueue({
-      admit: async () => policyViews.views.some((view) => gate.isOpen(view)) && (await gate.takeTurn()),
-      attempt: async (uid, failures) => {
+      admit: () => writing.preflight.admit(policyViews.views, 'release'),
+      process: async (uid, failures) => {
         const release = this.due.get(uid);
-        const outcome = release && (await this.#release(release));
-        if (release && outcome) this.#report(release, outcome, failures);
-        return outcome;
+        return release ? this.#record(release, await this.#release(release), failures) : DONE;
       },
     });
   }
 
   /** Something about a terminating object has changed. */
-  prompt(): void {
-    if (this.policyViews.policy.removals.size > 0) this.#timer.set(this.services.client.clock.now() + GATHER_CHANGES);
+  invalidate(): void {
+    this.#planAt = Math.min(this.#planAt, this.writing.clock.now() + GATHER_CHANGES);
   }
 
-  plan(): void {
-    const now = this.services.client.clock.now();
-    const planned = plannedReleases(this.services.store, this.policyViews.counted, (entry) =>
-      this.blockers.explanationOf(entry),
-    );
+  /** Works out what is up for release, if that may have changed. Returns when to be asked again. */
+  plan(now: Instant): Instant {
+    const { policyViews, blockers } = this;
+    if (policyViews.policy.removals.size === 0) return Infinity;
+    if (now < this.#planAt && this.#plannedFrom === blockers.version) return this.#planAt;
+    this.#planAt = policyViews.counted.some(({ terminating }) => terminating.size > 0)
+      ? now + PLAN_AGAIN_AFTER
+      : Infinity;
+    this.#plannedFrom = blockers.version;
+    this.isComplete = blockers.hasLooked;
+
+    const planned = plannedReleases(this.writing.store, policyViews.counted, (entry) => blockers.explanationOf(entry));
     const before = this.due;
     this.due = new Map();
     for (const [uid, release] of planned) {
-      for (const { at } of release.removals) if (at > now) this.#timer.set(at);
+      for (const { at } of release.removals) if (at > now) this.#planAt = Math.min(this.#planAt, at);
       const removals = release.removals.filter(({ at }) => at <= now);
       const written = this.#written.get(uid)?.summary.resourceVersion === release.summary.resourceVersion;
       if (removals.length === 0 || written) continue;
@@ -68,59 +75,53 @@ export class Releaser {
     }
     for (const uid of before.keys()) if (!this.due.has(uid)) this.#drop(uid);
     for (const uid of this.#written.keys()) if (!planned.has(uid)) this.#written.delete(uid);
-    this.steward.touch();
+    return this.#planAt;
   }
 
   stop(): void {
-    this.#timer.stop();
     this.#queue.stop();
   }
 
-  async #release(release: Release): Promise<Outcome> {
-    const { store, writer } = this.services;
+  async #release(release: Release): Promise<Result> {
+    const { preflight, store, writer, totals } = this.writing;
     const { kind, summary, removals } = release;
-    const names = removals.map(({ finalizer }) => finalizer);
-    const obstacle = this.gate.dryRun ? undefined : await this.#obstacleAround(release);
-    if (obstacle) return obstacle;
-    const serves = release.serves.filter((matched) => this.#justifies(matched, release));
-    if (serves.length === 0) {
-      this.#lookAgain(release);
-      return { is: 'withdrawn' };
+    const justifying = () => release.serves.filter((matched) => this.#justifies(matched, release));
+    const matched = justifying().find(({ view }) => preflight.holds(view, 'release'));
+    if (!matched) {
+      if (justifying().length === 0) this.#lookAgain(release);
+      return notYet();
     }
+    const isStillWanted = () => this.#justifies(matched, release);
+    const permit = await preflight.check({
+      verb: 'release',
+      kind,
+      summary,
+      release,
+      view: matched.view,
+      isStillWanted,
+    });
+    if (permit.is !== 'permitted') return permit;
+    if (preflight.dryRun) return DONE;
 
-    const expectations = serves.map((matched) => ({ matched, expectation: store.expectationFor(matched.entry) }));
-    const permitted = () =>
-      serves.some((matched) => this.gate.permits(matched.view) && this.#justifies(matched, release));
-    const outcome = await writer.release({ kind, summary, dryRun: this.gate.dryRun, permitted }, names);
-    if (outcome.is !== 'accepted') return outcome;
+    const served = justifying().map((one) => ({ ...one, expectation: store.expectationFor(one.entry) }));
+    const finalizers = removals.map(({ finalizer }) => finalizer);
+    const result = await writer.release(release, finalizers, permit.stillHolds);
+    if (result.is !== 'done') return result;
 
     this.#written.set(summary.uid, release);
-    this.steward.countReleased(names.length);
-    for (const { matched, expectation } of expectations) {
-      if (this.#isFreed(matched, release)) expectation.credit(() => this.steward.countDeleted(matched.view.scope.kind));
+    totals.countReleased(finalizers.length);
+    for (const one of served) {
+      if (this.#isFreed(one, release)) one.expectation.credit(() => totals.countDeleted(one.view.scope.kind));
     }
-    return outcome;
-  }
-
-  /** Looks at what the ledger may be behind on. */
-  async #obstacleAround(release: Release): Promise<Outcome | undefined> {
-    const { client, namespaces } = this.services;
-    try {
-      if (!(await isBeyondDoubt(client, this.policyViews.views, release))) {
-        return { is: 'outdated', error: new ApiError(409, "it has changed, or the policy's expression fails on it") };
-      }
-    } catch (error) {
-      return { is: 'unanswered', error: toApiError(error) };
-    }
-    return namespaces.obstacleIn(release.summary.namespace);
+    return DONE;
   }
 
   /** Whether this matched object is, right now, a reason to release. The plan may be a moment old. */
   #justifies(matched: Matched, release: Release): boolean {
-    const { store, client } = this.services;
+    const { store, clock } = this.writing;
     const { view, entry } = matched;
     const isPlanned = this.due.get(release.summary.uid)?.serves.some((other) => other.entry === entry) ?? false;
-    const waitIsOver = release.removals.every(({ at }) => at <= client.clock.now());
+    const waitIsOver = release.removals.every(({ at }) => at <= clock.now());
     const isGuarded = [release, { kind: view.scope.kind, summary: entry.summary }].some(
       (item) => guardOf(store, this.policyViews.views, view.scope, item) !== undefined,
     );
@@ -132,7 +133,7 @@ export class Releaser {
     const { uid, resourceVersion } = entry.summary;
     if (!view.terminating.has(entry)) return false;
     if (summary.uid === uid) return summary.resourceVersion === resourceVersion;
-    const isRecent = this.services.client.clock.now() - this.blockers.foundAt(entry) < FINDING_LAPSES;
+    const isRecent = this.writing.clock.now() - this.blockers.foundAt(entry) < FINDING_LAPSES;
     return isRecent && this.blockers.explanationOf(entry)?.summary.resourceVersion === resourceVersion;
   }
 
@@ -151,38 +152,39 @@ export class Releaser {
     });
   }
 
-  #report(release: Release, outcome: Outcome, failures: number): void {
-    const { kind, summary, removals, serves } = release;
-    const { log } = this.steward;
-    if (outcome.is === 'accepted' || outcome.is === 'rehearsed') {
-      const served = serves.find(({ entry }) => entry.summary.uid !== summary.uid);
-      const holdsUp = served && objectName(served.view.scope.kind, served.entry.summary);
-      const message = outcome.is === 'accepted' ? 'finalizer removed' : 'dry run: would remove finalizer';
-      for (const { finalizer, at } of removals) {
-        log.info(message, {
-          ...about(kind, summary),
-          finalizer,
-          reason: `its wait ran out at ${formatTime(at)}`,
-          holdsUp,
-        });
-      }
+  #record(release: Release, result: Result, earlierFailures: number): Result {
+    const { kind, summary } = release;
+    const { log, preflight } = this.writing;
+    if (result.is === 'done') {
+      this.#log(release, preflight.dryRun ? 'dry run: would remove finalizer' : 'finalizer removed');
       this.#written.set(summary.uid, release);
       this.due.delete(summary.uid);
       this.#drop(summary.uid);
     }
-    if (outcome.is === 'accepted' || outcome.is === 'outdated') this.#lookAgain(release);
+    const hasChanged = result.is === 'done' ? !preflight.dryRun : result.is === 'failed' && result.cause === 'conflict';
+    if (hasChanged) this.#lookAgain(release);
 
-    const failure = this.due.has(summary.uid) ? failureIn(outcome, failures) : undefined;
+    const failure = this.due.has(summary.uid) ? reportable(result, earlierFailures) : undefined;
     if (failure && failure.detail !== this.failures.get(summary.uid)?.detail) {
       log.warn('cannot remove finalizer', { ...about(kind, summary), reason: failure.detail });
       this.failures.set(summary.uid, failure);
     }
-    this.steward.touch();
+    this.enqueue();
+    return result;
+  }
+
+  #log({ kind, summary, removals, serves }: Release, message: string): void {
+    const served = serves.find(({ entry }) => entry.summary.uid !== summary.uid);
+    const holdsUp = served && objectName(served.view.scope.kind, served.entry.summary);
+    for (const { finalizer, at } of removals) {
+      const reason = `its wait ran out at ${formatTime(at)}`;
+      this.writing.log.info(message, { ...about(kind, summary), finalizer, reason, holdsUp });
+    }
   }
 
   #lookAgain({ serves }: Release): void {
-    for (const { entry } of serves) this.blockers.prompt(entry);
-    this.prompt();
+    for (const { entry } of serves) this.blockers.invalidate(entry);
+    this.invalidate();
   }
 
   #drop(uid: string): void {

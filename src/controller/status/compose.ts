@@ -1,32 +1,23 @@
 import { objectName } from '../../api/kind.ts';
-import {
-  LOOK_INSIDE_STATUS,
-  READY_STATUS,
-  type Condition,
-  type Readiness,
-  type Status,
-  type StuckObject,
-} from '../../api/status.ts';
+import { LOOK_INSIDE_STATUS, READY_STATUS, type Condition, type Status, type StuckObject } from '../../api/status.ts';
 import { diagnose, type Diagnosis } from '../../blockers/diagnosis.ts';
 import { rootsOf } from '../../blockers/explanation.ts';
 import type { Matched } from '../../blockers/releases.ts';
 import { sumUp } from '../../cache/counts.ts';
 import { referenceTo } from '../../evaluate/summary.ts';
+import type { Fault } from '../../policy/fault.ts';
 import { SECOND, type Instant } from '../../time/duration.ts';
 import { END_OF_TIME, formatTime } from '../../time/timestamp.ts';
 import type { Generation } from '../generation.ts';
-import { refusalsOf } from './ready.ts';
+import { readinessOf, refusalsOf } from './ready.ts';
+import type { TotalValues } from './totals.ts';
 
-/** The part of status that cannot be rebuilt from the cluster. */
-export type History = Required<Pick<Status, 'deleted' | 'finalizersRemoved'>> &
-  Pick<Status, 'lastSweepTime' | 'lastSweepRequest'>;
-
-export interface Snapshot {
-  readonly generation: number;
-  readonly history: History;
-  readonly readiness: Readiness;
-  /** Absent if the policy is invalid. */
-  readonly enforcer: Generation | undefined;
+export interface StatusFacts {
+  readonly observedGeneration: number;
+  readonly totals: TotalValues;
+  readonly faults: readonly Fault[];
+  /** Absent if there are faults. */
+  readonly generation: Generation | undefined;
 }
 
 const UNEXPLAINED: Diagnosis = {
@@ -41,17 +32,18 @@ const MAX_BYTES = 60_000;
 
 /** `previous` supplies the times at which conditions last changed. Nothing else here depends on `now`. */
 export function composeStatus(
-  { generation, history, readiness, enforcer }: Snapshot,
+  { observedGeneration, totals, faults, generation }: StatusFacts,
   previous: Status | undefined,
   now: Instant,
 ): Status {
-  const counts = enforcer?.policyViews.counts ?? sumUp([]);
-  const stuckObjects = enforcer?.blockers.listed().map((matched) => describeStuck(matched, enforcer, now)) ?? [];
-  const failures = (enforcer ? refusalsOf(enforcer) : []).map(({ kind, summary, detail }) => ({
+  const readiness = readinessOf(generation, faults);
+  const counts = generation?.policyViews.counts ?? sumUp([]);
+  const stuckObjects = generation?.blockers.listed().map((matched) => describeStuck(matched, generation, now)) ?? [];
+  const failures = (generation ? refusalsOf(generation) : []).map(({ kind, summary, detail }) => ({
     ...referenceTo(kind, summary),
     message: shorten(detail, MAX_OBJECT_MESSAGE),
   }));
-  const nextSweep = enforcer?.nextSweep ?? Infinity;
+  const nextSweep = generation?.nextSweep ?? Infinity;
 
   const condition = (type: string, status: string, reason: string, message: string): Condition => {
     const before = previous?.conditions?.find((other) => other.type === type && other.status === status);
@@ -61,7 +53,7 @@ export function composeStatus(
       status,
       reason,
       message: shorten(message, MAX_CONDITION_MESSAGE),
-      observedGeneration: generation,
+      observedGeneration,
       lastTransitionTime,
     };
   };
@@ -84,21 +76,21 @@ export function composeStatus(
   if (readiness.reason === 'InvalidSpec') {
     conditions.push(condition('Stalled', 'True', readiness.reason, readiness.message));
   }
-  const lookInside = enforcer?.lookInside;
+  const lookInside = generation?.lookInside;
   if (lookInside) {
     conditions.push(
       condition('LookInside', LOOK_INSIDE_STATUS[lookInside.reason], lookInside.reason, lookInside.message),
     );
-  } else if (enforcer?.deletesNamespaces !== false) {
+  } else if (generation?.deletesNamespaces !== false) {
     // It is the only record that the right was once there, so it outlasts a restart and an invalid spec.
     conditions.push(...(previous?.conditions?.filter(({ type }) => type === 'LookInside') ?? []));
   }
 
   const status: Status = {
-    observedGeneration: generation,
+    observedGeneration,
     conditions,
     ...counts,
-    ...history,
+    ...totals,
     ...(nextSweep <= END_OF_TIME && { nextSweepTime: formatTime(Math.ceil(nextSweep / SECOND) * SECOND) }),
     ...(stuckObjects.length > 0 && { stuckObjects }),
     ...(failures.length > 0 && { failures }),

@@ -1,14 +1,15 @@
 import { randomBytes } from 'node:crypto';
+import type { StoredPolicy } from '../../api/cleanup-policy.ts';
 import { CLEANUP_POLICY } from '../../api/kind.ts';
 import type { Status } from '../../api/status.ts';
 import { referenceTo } from '../../evaluate/summary.ts';
+import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { createEvent, type Event } from '../../kube/write/records.ts';
-import type { StoredPolicy } from '../../report/stored-policies.ts';
 import type { Log } from '../../telemetry/log.ts';
-import { monotonic, Timer } from '../../time/timer.ts';
+import { monotonic } from '../../time/clock.ts';
+import { Timer } from '../../time/timer.ts';
 import { formatTime } from '../../time/timestamp.ts';
-import type { Services } from '../services.ts';
 
 /** Each reason is used at most this often. What happens in between is summed up. */
 const BETWEEN_EVENTS = 60_000;
@@ -27,8 +28,9 @@ export class EventRecorder {
   constructor(
     private readonly policy: StoredPolicy,
     private readonly isSweeping: () => boolean,
+    private readonly client: Client,
+    private readonly isLeading: () => boolean,
     private readonly log: Log,
-    private readonly services: Services,
   ) {
     this.#latest = policy.status ?? {};
     const { deleted = 0, finalizersRemoved = 0, stuck = 0 } = this.#latest;
@@ -79,7 +81,7 @@ export class EventRecorder {
       return false;
     }
     this.#lastAt.set(news.reason, monotonic.now());
-    const { client, leading } = this.services;
+    const { client, isLeading } = this;
     const { name, uid = '' } = this.policy.metadata;
     const event = {
       ...news,
@@ -87,7 +89,7 @@ export class EventRecorder {
       about: { ...referenceTo(CLEANUP_POLICY, { name }), uid },
       time: formatTime(client.clock.now()),
     };
-    createEvent(client, event, leading).catch((error: unknown) => {
+    createEvent(client, event, isLeading).catch((error: unknown) => {
       this.log.warn('cannot record an event', { event: news.reason, reason: toApiError(error).message });
     });
     return true;

@@ -1,31 +1,62 @@
-import { listKinds, type Kind } from '../../api/kind.ts';
+import { conditionOf, LOOK_INSIDE, waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
+import { is, listKinds, type Kind } from '../../api/kind.ts';
 import type { LookInside } from '../../api/status.ts';
+import type { View } from '../../cache/view.ts';
+import type { ListRights } from '../../contents/list-rights.ts';
+import { ApiError, FAILED_DEPENDENCY } from '../../kube/errors.ts';
 import { grantHint } from '../../policy/rights.ts';
-import { valueOf } from '../../policy/selector.ts';
-import type { StoredPolicy } from '../../report/stored-policies.ts';
-
-const WAIVER = 'kubesweep.io/look-inside';
-
-export function waivesLookInside({ metadata }: StoredPolicy): boolean {
-  return valueOf(metadata.annotations, WAIVER) === 'optional';
-}
-
-/** The condition is the operator's only memory of this, across restarts. */
-export function couldLookInside({ status }: StoredPolicy): boolean {
-  return status?.conditions?.some(({ type, reason }) => type === 'LookInside' && reason !== 'NotGranted') ?? false;
-}
 
 /** People who put a keep mark inside a Namespace rely on the right that finds it, so losing that right stops deletion. */
-export function lookInsideOf(policy: StoredPolicy, could: boolean, forbidden: readonly Kind[]): LookInside {
-  if (forbidden.length === 0) {
-    return { reason: 'Granted', message: 'every kind inside a Namespace is searched before it is deleted' };
+export class LookInsideCondition {
+  /** The stored condition is the only memory of this across restarts. */
+  #wasGranted: boolean;
+
+  constructor(
+    private readonly stored: () => StoredPolicy,
+    private readonly rights: ListRights,
+  ) {
+    this.#wasGranted = (conditionOf(stored(), 'LookInside')?.reason ?? 'NotGranted') !== 'NotGranted';
   }
-  const kinds = `The kinds: ${listKinds(forbidden)}`;
-  if (could && !waivesLookInside(policy)) {
-    const waiver = `kubectl annotate cleanuppolicy ${policy.metadata.name} ${WAIVER}=optional`;
-    const message = `the right to list what is inside a Namespace has gone, so no Namespace is deleted. ${grantHint()}`;
-    return { reason: 'Revoked', message: `${message}. Or go on without it: ${waiver}. ${kinds}` };
+
+  /** Undefined until the operator's rights are known. */
+  get current(): LookInside | undefined {
+    return this.rights.forbidden && this.#describe(this.rights.forbidden);
   }
-  const message = `some kinds inside a Namespace cannot be listed, so a keep mark or GitOps object among them does not keep it`;
-  return { reason: could ? 'Waived' : 'NotGranted', message: `${message}. ${grantHint()}. ${kinds}` };
+
+  stops({ scope }: View): boolean {
+    return (
+      is(scope.kind, 'Namespace') && scope.policy.deletes && this.#reasonFor(this.rights.forbidden ?? []) === 'Revoked'
+    );
+  }
+
+  /** A search passed over these kinds. Throws if this policy may not rely on it. */
+  insistOn(forbidden: readonly Kind[]): void {
+    this.rights.compare(forbidden);
+    if (this.#reasonFor(forbidden) === 'Revoked') {
+      throw new ApiError(FAILED_DEPENDENCY, this.#describe(forbidden).message);
+    }
+  }
+
+  #reasonFor(forbidden: readonly Kind[]): LookInside['reason'] {
+    this.#wasGranted ||= this.rights.forbidden?.length === 0;
+    if (forbidden.length === 0) return 'Granted';
+    if (!this.#wasGranted) return 'NotGranted';
+    return waivesLookInside(this.stored()) ? 'Waived' : 'Revoked';
+  }
+
+  #describe(forbidden: readonly Kind[]): LookInside {
+    const reason = this.#reasonFor(forbidden);
+    if (reason === 'Granted') {
+      return { reason, message: 'every kind inside a Namespace is searched before it is deleted' };
+    }
+    const kinds = `The kinds: ${listKinds(forbidden)}`;
+    if (reason === 'Revoked') {
+      const loss = 'the right to list what is inside a Namespace has gone, so no Namespace is deleted';
+      const waiver = `kubectl annotate cleanuppolicy ${this.stored().metadata.name} ${LOOK_INSIDE}=optional`;
+      return { reason, message: `${loss}. ${grantHint()}. Or go on without it: ${waiver}. ${kinds}` };
+    }
+    const risk =
+      'some kinds inside a Namespace cannot be listed, so a keep mark or GitOps object among them does not keep it';
+    return { reason, message: `${risk}. ${grantHint()}. ${kinds}` };
+  }
 }

@@ -1,10 +1,11 @@
+import { SWEEP_NOW } from '../../api/cleanup-policy.ts';
 import { objectName, resourceName } from '../../api/kind.ts';
 import { MAX_LISTED, type Readiness } from '../../api/status.ts';
-import type { Item } from '../../blockers/inventory.ts';
-import { evaluationOf } from '../../cache/entry.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
+import { evaluationOf } from '../../cache/view.ts';
 import type { Failed } from '../../evaluate/state.ts';
-import { describeFault } from '../../policy/fault.ts';
+import type { Item } from '../../evaluate/summary.ts';
+import { describeFault, type Fault } from '../../policy/fault.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { Generation } from '../generation.ts';
 
@@ -30,10 +31,11 @@ export function refusalsOf({ policyViews, releaser }: Generation): Refusal[] {
 }
 
 /** The Ready condition: the first thing that is wrong, or else the mode that the policy is in. */
-export function readinessOf(enforcer: Generation): Readiness {
-  const { policyViews } = enforcer;
+export function readinessOf(generation: Generation | undefined, faults: readonly Fault[]): Readiness {
+  if (!generation) return { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') };
+  const { policyViews } = generation;
   const { reason, message } =
-    policyViews.problem ?? revoked(enforcer) ?? halted(enforcer) ?? refused(enforcer) ?? mode(enforcer);
+    policyViews.problem ?? revoked(generation) ?? halted(generation) ?? refused(generation) ?? mode(generation);
   return { reason, message: [message, ...remarks(policyViews)].join('. ') };
 }
 
@@ -41,24 +43,24 @@ function revoked({ lookInside }: Generation): Readiness | undefined {
   return lookInside?.reason === 'Revoked' ? { reason: 'Forbidden', message: lookInside.message } : undefined;
 }
 
-function halted({ halt, gate, policy }: Generation): Readiness | undefined {
-  if (gate.dryRun || !halt.isHalted) return undefined;
-  const request = `kubectl annotate cleanuppolicy ${policy.name} kubesweep.io/sweep-now="$(date +%s)" --overwrite`;
+function halted({ backlog, dryRun, policy }: Generation): Readiness | undefined {
+  if (dryRun || !backlog.isHalted) return undefined;
+  const request = `kubectl annotate cleanuppolicy ${policy.name} ${SWEEP_NOW}="$(date +%s)" --overwrite`;
   return {
     reason: 'Halted',
     message:
-      `${halt.backlog} objects are due, failed or up for release, and limits.haltAbove is ${halt.limit}, so none is touched. ` +
+      `${backlog.size} objects are due, failed or up for release, and limits.haltAbove is ${backlog.limit}, so none is touched. ` +
       `Check them with: kubesweep plan ${policy.name}. Let them go with: ${request}`,
   };
 }
 
-function refused(enforcer: Generation): Readiness | undefined {
-  const refusals = refusalsOf(enforcer);
+function refused(generation: Generation): Readiness | undefined {
+  const refusals = refusalsOf(generation);
   const refusal = refusals.find(({ forbidden }) => forbidden) ?? refusals[0];
   if (!refusal) return undefined;
   const { verb, kind, summary, forbidden, detail } = refusal;
   if (forbidden) {
-    const isTarget = enforcer.policyViews.views.some(({ scope }) => resourceName(scope.kind) === resourceName(kind));
+    const isTarget = generation.policyViews.views.some(({ scope }) => resourceName(scope.kind) === resourceName(kind));
     const place = summary.namespace === undefined ? '' : ` in "${summary.namespace}"`;
     return {
       reason: 'Forbidden',
@@ -72,13 +74,13 @@ function refused(enforcer: Generation): Readiness | undefined {
   };
 }
 
-function mode({ policy, gate, halt }: Generation): Readiness {
+function mode({ policy, dryRun, backlog }: Generation): Readiness {
   if (policy.spec.suspend) {
     return { reason: 'Suspended', message: 'nothing is deleted or released until spec.suspend is removed' };
   }
-  if (gate.dryRun) {
+  if (dryRun) {
     const cause = policy.spec.dryRun ? 'spec.dryRun is set' : 'the operator runs with --dry-run';
-    const warning = halt.isHalted
+    const warning = backlog.isHalted
       ? '. Without it the policy would halt, since the backlog is above limits.haltAbove'
       : '';
     return { reason: 'DryRun', message: `${cause}, so what would go shows as due${warning}` };
@@ -101,7 +103,10 @@ function remarks(policyViews: PolicyViews): string[] {
     remarks.push(`${objectName(view.scope.kind, entry.summary)} is kept as Unreadable: ${expiry.detail}`);
     break;
   }
-  const { passedOver } = policyViews;
+  const { passedOver, deferred } = policyViews;
+  if (deferred > 0) {
+    remarks.push(`The expression is costly, and has yet to be run on ${deferred} objects, which are not counted`);
+  }
   if (passedOver.length > 0) {
     remarks.push(`Passed over, for want of the right to list and watch: ${passedOver.join(', ')}`);
   }

@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { StoredPolicy } from '../../api/cleanup-policy.ts';
 import { CLEANUP_POLICY } from '../../api/kind.ts';
 import type { Status } from '../../api/status.ts';
+import type { Client } from '../../kube/client.ts';
 import { toApiError, Withdrawn } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
 import { putStatus } from '../../kube/write/records.ts';
-import type { StoredPolicy } from '../../report/stored-policies.ts';
 import type { Log } from '../../telemetry/log.ts';
-import { backoff, sleep } from '../../time/backoff.ts';
-import { monotonic, Timer } from '../../time/timer.ts';
-import type { Services } from '../services.ts';
+import { backoff } from '../../time/backoff.ts';
+import { monotonic, sleep } from '../../time/clock.ts';
+import { Timer } from '../../time/timer.ts';
 
 const BETWEEN_WRITES = 2000;
 /** Changes come in bursts. */
@@ -36,13 +37,15 @@ export class StatusRecorder {
   #failures = 0;
   #unwritableAt: string | undefined;
   #touched = false;
+  #loggedReason: string | undefined;
 
   constructor(
     /** The newest version seen, by whatever way. */
     public policy: StoredPolicy,
     private readonly source: StatusSource,
+    private readonly client: Client,
+    private readonly isLeading: () => boolean,
     private readonly log: Log,
-    private readonly services: Services,
   ) {}
 
   touch(): void {
@@ -81,18 +84,26 @@ export class StatusRecorder {
 
   #difference(): Status | undefined {
     const status = this.source.compose(this.policy);
+    this.#logReadiness(status);
     return isDeepStrictEqual(status, this.policy.status) ? undefined : status;
   }
 
+  #logReadiness({ conditions }: Status): void {
+    const ready = conditions?.find(({ type }) => type === 'Ready');
+    if (!ready || ready.reason === this.#loggedReason) return;
+    this.#loggedReason = ready.reason;
+    this.log[ready.status === 'False' ? 'warn' : 'info'](`policy is ${ready.reason}`, { reason: ready.message });
+  }
+
   async #write(): Promise<void> {
-    const { client, leading } = this.services;
+    const { client, isLeading } = this;
     const status = this.#difference();
     // Under constant change that alters nothing, composing is the cost, so that is spaced out too.
     this.#notBefore = monotonic.now() + BETWEEN_WRITES / 4;
     if (!status || this.policy.metadata.resourceVersion === this.#unwritableAt) return;
     const { resourceVersion } = this.policy.metadata;
     try {
-      this.#adopt(await putStatus(client, CLEANUP_POLICY, this.policy, status, leading));
+      this.#adopt(await putStatus(client, CLEANUP_POLICY, this.policy, status, isLeading));
       this.#failures = 0;
       this.#notBefore = monotonic.now() + BETWEEN_WRITES;
     } catch (thrown) {

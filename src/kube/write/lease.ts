@@ -1,4 +1,4 @@
-import { sleep } from '../../time/backoff.ts';
+import { sleep } from '../../time/clock.ts';
 import type { Client } from '../client.ts';
 import { ApiError, toApiError } from '../errors.ts';
 import { get } from '../list.ts';

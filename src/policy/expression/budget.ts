@@ -1,17 +1,12 @@
-const STEPS_PER_OBJECT = 5000;
-const MAX_STEPS = 1_000_000;
+export const MAX_STEPS = 1_000_000;
 const CHARACTERS_PER_STEP = 32;
 
-export const OVER_BUDGET = 'it takes too many steps on this object; simplify its loops';
+export const OVER_BUDGET = { error: 'it takes too many steps on this object; simplify its loops', overBudget: true };
 
 /** Made once: a costly expression may throw it for every object. */
-const overBudget = new Error(OVER_BUDGET);
+const overBudget = new Error(OVER_BUDGET.error);
 
-/**
- * Bounds the work of one expression, which shares a thread with every other policy. Each object adds to a capped
- * allowance, so that a rare large object is affordable and a costly expression is not. Steps are counted rather than
- * timed, so that a busy machine changes no verdict.
- */
+/** Bounds one expression's work on one object. Steps are counted, not timed, so that a busy machine changes no answer. */
 export class Budget {
   #steps = MAX_STEPS;
 
@@ -19,8 +14,8 @@ export class Budget {
     return this.#steps < 0;
   }
 
-  nextObject(): void {
-    this.#steps = Math.min(MAX_STEPS, Math.max(0, this.#steps) + STEPS_PER_OBJECT);
+  reset(steps: number): void {
+    this.#steps = steps;
   }
 
   spend(steps: number): void {

@@ -1,11 +1,11 @@
-import { Budget, OVER_BUDGET } from './budget.ts';
+import { Budget, MAX_STEPS, OVER_BUDGET } from './budget.ts';
 import { compile } from './cel/compile.ts';
 import { Failure } from './cel/failure.ts';
 import type { Program } from './cel/program.ts';
 import { parse, passesLibraryCheck, type Syntax } from './cel/syntax.ts';
 import { BOOL, unify } from './cel/type.ts';
 import { fromJson } from './cel/value.ts';
-import { invalidAt, type Expression } from './expression.ts';
+import { invalidAt, type Expression, type ExpressionError } from './expression.ts';
 
 /** Compiles CEL that gives a boolean from one variable. Any answer that it gives is the one that Kubernetes gives. */
 export function compileCel(source: string, variable = 'object'): Expression {
@@ -41,15 +41,15 @@ class CelExpression implements Expression {
     readonly readsBody: boolean,
   ) {}
 
-  test(object: object): boolean | { error: string } {
+  test(object: object, maxSteps = MAX_STEPS): boolean | ExpressionError {
     this.#run ??= compileWhole(parse(this.source, this.variable));
     const budget = this.#budget;
-    budget.nextObject();
+    budget.reset(maxSteps);
     try {
       const result = this.#run({ budget, variables: [fromJson(object)] });
       return typeof result === 'boolean' ? result : { error: 'it did not give a boolean' };
     } catch (failure) {
-      if (budget.exhausted) return { error: OVER_BUDGET };
+      if (budget.exhausted) return OVER_BUDGET;
       // Only our own messages are known not to quote the object.
       return { error: failure instanceof Failure ? failure.describe(this.source) : 'it cannot be evaluated' };
     }

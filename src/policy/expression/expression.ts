@@ -1,6 +1,5 @@
 import { InvalidValue } from '../fault.ts';
 
-export const MAX_LENGTH = 4096;
 export const MAX_LOOP_DEPTH = 2;
 
 /** A compiled `where` or `jmespath`. */
@@ -11,7 +10,12 @@ export interface Expression {
   /** Why it fails on every object, if it does. */
   readonly defect?: string;
   /** An error quotes the expression and never the object, since it ends up in logs and in status. */
-  test(object: object): boolean | { error: string };
+  test(object: object, maxSteps?: number): boolean | ExpressionError;
+}
+
+export interface ExpressionError {
+  readonly error: string;
+  readonly overBudget?: boolean;
 }
 
 export function invalidAt(source: string, offset: number, problem: string): InvalidValue {

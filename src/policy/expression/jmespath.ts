@@ -1,7 +1,7 @@
 import { compile, TreeInterpreter, type JSONValue } from '@jmespath-community/jmespath';
 import { at, isRecord } from '../../api/json.ts';
 import { messageOf } from '../fault.ts';
-import { Budget, OVER_BUDGET } from './budget.ts';
+import { Budget, MAX_STEPS, OVER_BUDGET } from './budget.ts';
 import { invalidAt, MAX_LOOP_DEPTH, type Expression } from './expression.ts';
 
 type Node = ReturnType<typeof compile>;
@@ -48,12 +48,12 @@ export function compileJmesPath(source: string): JmesPath {
     readsContext: roots.has('_context') || (roots.has('@') && source.includes('_context')),
     mayGiveNumber: mayGiveNumber(tree),
     readsBody: [...roots].some((root) => !['metadata', 'kind', 'apiVersion'].includes(root)),
-    test(object) {
-      budget.nextObject();
+    test(object, maxSteps = MAX_STEPS) {
+      budget.reset(maxSteps);
       try {
         return isTruthy(interpreter.search(tree, object as JSONValue));
       } catch (failure) {
-        if (budget.exhausted) return { error: OVER_BUDGET };
+        if (budget.exhausted) return OVER_BUDGET;
         if (failure instanceof NoContext) return { error: NO_CONTEXT };
         // The library's type errors name functions and types, never values.
         return {

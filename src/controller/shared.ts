@@ -1,15 +1,16 @@
 import type { BlockerSearch } from '../blockers/search.ts';
 import type { InformerManager } from '../cache/informer-manager.ts';
-import type { Store } from '../cache/store.ts';
 import type { ListRights } from '../contents/list-rights.ts';
 import type { Client } from '../kube/client.ts';
-import type { Discovery } from '../kube/discovery.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { RateLimiter } from '../time/rate-limiter.ts';
+import type { UsageFinder } from '../usage/finder.ts';
 import type { NamespaceReader } from './delete/namespace-reader.ts';
 import type { Writer } from './delete/writer.ts';
+import type { DiscoveryPoller } from './discovery-poller.ts';
+import type { PolicyInformer } from './policy-informer.ts';
 
 export interface Settings {
   readonly dryRun: boolean;
@@ -27,18 +28,20 @@ export interface Environment {
   readonly metrics: Metrics;
 }
 
-/** What all the policies of a running operator share. */
-export interface Services extends Environment {
-  readonly store: Store;
+/** What all policies share. Only the two classes that wire a policy's parts together see it whole. */
+export interface Shared extends Environment {
+  readonly isLeading: () => boolean;
+  readonly policies: PolicyInformer;
+  readonly discovery: DiscoveryPoller;
   readonly informers: InformerManager;
-  readonly discovery: Discovery;
   readonly listRights: ListRights;
-  readonly writer: Writer;
-  readonly namespaces: NamespaceReader;
-  readonly pace: RateLimiter;
-  readonly leading: () => boolean;
+  readonly usage: UsageFinder;
   /** A search that began a moment ago for another policy, or a new one. */
-  readonly search: () => BlockerSearch;
-  /** The watch on policies has missed a change. */
-  readonly relistPolicies: () => void;
+  readonly blockerSearch: () => BlockerSearch;
+  readonly namespaces: NamespaceReader;
+  readonly writer: Writer;
+  /** `--max-deletes-per-second`. */
+  readonly writeLimiter: RateLimiter;
+  /** Leaves most of the thread to the policies whose expressions are cheap. */
+  readonly expressionLimiter: RateLimiter;
 }

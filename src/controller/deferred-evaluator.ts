@@ -1,0 +1,53 @@
+import type { Store } from '../cache/store.ts';
+import type { Entry, View } from '../cache/view.ts';
+import type { Client } from '../kube/client.ts';
+import { lookUp } from '../kube/list.ts';
+import { monotonic } from '../time/clock.ts';
+import type { RateLimiter } from '../time/rate-limiter.ts';
+import { DONE, failed, notYet, type Result } from './result.ts';
+import { WorkQueue } from './work-queue.ts';
+import type { Worker } from './worker.ts';
+
+/** Costly expressions, over all policies, get a third of the thread at most. */
+const PAUSE_PER_MILLISECOND = 2;
+const WAIT_FOR_WATCH = 15_000;
+
+/**
+ * Runs to their end the expressions that were too costly to run as their objects arrived. The answer is the same,
+ * and only this policy waits for it. Objects are not kept, so each is fetched again.
+ */
+export class DeferredEvaluator implements Worker {
+  readonly #queue = new WorkQueue<Entry>({ concurrency: 1, process: (entry) => this.#evaluate(entry) });
+
+  constructor(
+    private readonly view: View,
+    private readonly client: Client,
+    private readonly store: Store,
+    private readonly limiter: RateLimiter,
+  ) {}
+
+  sync(entry: Entry): void {
+    if (this.view.deferred.has(entry)) this.#queue.add(entry);
+    else this.#queue.forget(entry);
+  }
+
+  stop(): void {
+    this.#queue.stop();
+  }
+
+  async #evaluate(entry: Entry): Promise<Result> {
+    const { view, client, store, limiter } = this;
+    try {
+      await limiter.take();
+      const object = await lookUp(client, view.scope.kind, entry.summary);
+      if (!view.deferred.has(entry)) return DONE;
+      if (!object || object.metadata.resourceVersion !== entry.summary.resourceVersion) return notYet(WAIT_FOR_WATCH);
+      const startedAt = monotonic.now();
+      store.evaluateDeferred(view, entry, object, client.clock.now());
+      limiter.pause((monotonic.now() - startedAt) * PAUSE_PER_MILLISECOND);
+      return DONE;
+    } catch (error) {
+      return failed('unavailable', error);
+    }
+  }
+}

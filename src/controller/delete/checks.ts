@@ -1,0 +1,118 @@
+import { isBeyondDoubt, type Release } from '../../blockers/releases.ts';
+import type { PolicyViews } from '../../cache/policy-views.ts';
+import type { Entry, View } from '../../cache/view.ts';
+import type { Item } from '../../evaluate/summary.ts';
+import type { Client } from '../../kube/client.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { monotonic } from '../../time/clock.ts';
+import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
+import type { LookInsideCondition } from '../status/look-inside.ts';
+import type { UsageTracker } from '../usage-tracker.ts';
+import type { Backlog } from './backlog.ts';
+import type { NamespaceReader } from './namespace-reader.ts';
+import type { PolicyReader } from './policy-reader.ts';
+
+/** What the checks may ask about one generation of one policy. */
+export interface CheckInput {
+  readonly client: Client;
+  readonly dryRun: boolean;
+  readonly isLeading: () => boolean;
+  readonly policy: PolicyReader;
+  readonly policyViews: PolicyViews;
+  readonly backlog: Backlog;
+  readonly lookInside: LookInsideCondition;
+  readonly namespaces: NamespaceReader;
+  readonly usageIn: (view: View) => UsageTracker | undefined;
+}
+
+/** A write that a policy wants to make, for the sake of an object in this view. */
+export type Write = Item & { readonly view: View; readonly isStillWanted: () => boolean } & (
+    { readonly verb: 'delete'; readonly entry: Entry } | { readonly verb: 'release'; readonly release: Release }
+  );
+
+export type Purpose = Write['verb'] | 'warn';
+
+/** What was read is good until this time, on the monotonic clock. A write that has not left by then is withdrawn. */
+export interface Passed {
+  readonly is: 'passed';
+  readonly until: number;
+}
+
+export type Check =
+  /** Answered from memory: before a write takes its turn, and again as it leaves. */
+  | { readonly holds: (input: CheckInput, view: View, purpose: Purpose) => boolean }
+  /** Asks the API server just before the write, since any watch may be behind. Nothing means that it does not apply. */
+  | { readonly read: (input: CheckInput, write: Write) => Promise<Passed | NotYet | FailedResult> | undefined };
+
+/** All that must be true of a write, in order. The object itself is guarded by its uid and resourceVersion. */
+export const checks: readonly Check[] = [
+  { holds: policyIsCurrent },
+  { holds: isLeader },
+  { holds: isInSync },
+  { holds: isNotHalted },
+  { holds: mayLookInside },
+  { read: nothingKeepsIt },
+  { read: blockerIsBeyondDoubt },
+  { read: namespaceIsUnchanged },
+  { read: policyIsUnchanged },
+];
+
+const GOOD_FOR = 10_000;
+
+function passed(until = monotonic.now() + GOOD_FOR): Passed {
+  return { is: 'passed', until };
+}
+
+function policyIsCurrent({ policy }: CheckInput): boolean {
+  return policy.isCurrent;
+}
+
+function isLeader({ isLeading }: CheckInput): boolean {
+  return isLeading();
+}
+
+function isInSync({ policyViews }: CheckInput, view: View): boolean {
+  return policyViews.isCurrent(view);
+}
+
+function isNotHalted({ backlog, dryRun }: CheckInput, _: View, purpose: Purpose): boolean {
+  return dryRun || purpose === 'warn' || backlog.isWithinLimit;
+}
+
+function mayLookInside({ lookInside }: CheckInput, view: View, purpose: Purpose): boolean {
+  return purpose === 'release' || !lookInside.stops(view);
+}
+
+/** Such as a keep mark inside a Namespace, or a claim's StatefulSet. */
+function nothingKeepsIt({ usageIn }: CheckInput, write: Write) {
+  if (write.verb !== 'delete') return undefined;
+  return usageIn(write.view)
+    ?.look(write.entry)
+    .then((result) => (result.is === 'done' ? passed() : result));
+}
+
+function blockerIsBeyondDoubt({ client, policyViews, dryRun }: CheckInput, write: Write) {
+  if (write.verb !== 'release' || dryRun) return undefined;
+  return isBeyondDoubt(client, policyViews.views, write.release).then(
+    (isSure) =>
+      isSure
+        ? passed()
+        : failed('conflict', new ApiError(409, "it has changed, or the policy's expression fails on it")),
+    (error: unknown) => failed('unavailable', error),
+  );
+}
+
+/** Its labels and its keep mark. */
+function namespaceIsUnchanged({ namespaces, dryRun }: CheckInput, { summary: { namespace } }: Write) {
+  if (namespace === undefined || dryRun) return undefined;
+  return namespaces.agreesWithStore(namespace).then(
+    (agrees) => (agrees ? passed() : notYet()),
+    (error: unknown) => failed('unavailable', error),
+  );
+}
+
+/** Last, since the other reads take time. */
+function policyIsUnchanged({ policy, dryRun }: CheckInput) {
+  if (dryRun) return undefined;
+  return policy.confirm().then((until) => (until === undefined ? notYet() : passed(until)));
+}

@@ -1,0 +1,82 @@
+import { isDeepStrictEqual } from 'node:util';
+import { waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
+import { CLEANUP_POLICY } from '../../api/kind.ts';
+import type { Client } from '../../kube/client.ts';
+import { toApiError } from '../../kube/errors.ts';
+import { get } from '../../kube/list.ts';
+import type { Log } from '../../telemetry/log.ts';
+import { backoff } from '../../time/backoff.ts';
+import { monotonic } from '../../time/clock.ts';
+import type { PolicyInformer } from '../policy-informer.ts';
+
+/** A long sweep confirms its policy this often. */
+const REUSE_FOR = 1000;
+/** A write that has waited this long since then, on a slow connection or in a frozen process, is withdrawn. */
+const GOOD_FOR = 12_000;
+const TIMEOUT = 5000;
+const LONGEST_BACKOFF = 8000;
+
+/** Knows whether one generation of a policy is still in force. Its watch may have gone silent, so it also asks. */
+export class PolicyReader {
+  #confirming: Promise<number | undefined> | undefined;
+  #confirmed = { at: -Infinity, goodUntil: -Infinity };
+  #doubt = { count: 0, until: 0 };
+  #mismatches = 0;
+
+  constructor(
+    private readonly client: Client,
+    private readonly informer: Pick<PolicyInformer, 'get' | 'relist'>,
+    private readonly own: StoredPolicy,
+    private readonly log: Log,
+    private readonly stopped: AbortSignal,
+  ) {}
+
+  /** As far as is known without asking. */
+  get isCurrent(): boolean {
+    const { name, uid, generation } = this.own.metadata;
+    const watched = this.informer.get(name)?.metadata;
+    const isSame = watched?.uid === uid && watched?.generation === generation;
+    return isSame && !this.stopped.aborted && monotonic.now() >= this.#doubt.until;
+  }
+
+  /** Until when, on the monotonic clock, a write may rely on the policy. Nothing if it may not. */
+  confirm(): Promise<number | undefined> {
+    if (monotonic.now() - this.#confirmed.at < REUSE_FOR) return Promise.resolve(this.#confirmed.goodUntil);
+    return (this.#confirming ??= this.#ask().finally(() => (this.#confirming = undefined)));
+  }
+
+  async #ask(): Promise<number | undefined> {
+    const goodUntil = monotonic.now() + GOOD_FOR;
+    if (await this.#isUnchanged()) {
+      this.#confirmed = { at: monotonic.now(), goodUntil };
+      this.#doubt = { count: 0, until: 0 };
+      return goodUntil;
+    }
+    this.#doubt = {
+      count: this.#doubt.count + 1,
+      until: monotonic.now() + backoff(this.#doubt.count, LONGEST_BACKOFF),
+    };
+    return undefined;
+  }
+
+  async #isUnchanged(): Promise<boolean> {
+    const { metadata } = this.own;
+    const believed = essenceOf(this.informer.get(metadata.name));
+    try {
+      const fresh = await get(this.client, CLEANUP_POLICY, metadata, TIMEOUT);
+      this.#mismatches = isDeepStrictEqual(essenceOf(fresh), believed) ? 0 : this.#mismatches + 1;
+      // Once, the watch may be a moment behind. Twice, it has gone silent.
+      if (this.#mismatches > 1) this.informer.relist();
+      return this.#mismatches === 0;
+    } catch (error) {
+      this.log.warn('cannot confirm the policy, so its sweep waits', { reason: toApiError(error).message });
+      return false;
+    }
+  }
+}
+
+/** Labels decide which shard a policy belongs to. */
+function essenceOf(policy: StoredPolicy | undefined): unknown[] {
+  const { uid, generation, labels } = policy?.metadata ?? {};
+  return [uid, generation, labels, policy && waivesLookInside(policy)];
+}

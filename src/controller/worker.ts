@@ -1,0 +1,16 @@
+import type { Kind } from '../api/kind.ts';
+import type { Entry } from '../cache/view.ts';
+import type { ObjectSummary } from '../evaluate/summary.ts';
+import type { Fields } from '../telemetry/log.ts';
+
+/** Does one job for one view, from a queue of its own, so that a slow kind or job holds up no other. */
+export interface Worker {
+  /** This object has changed. Puts it on the queue or takes it off, going by its present state alone. */
+  sync(entry: Entry): void;
+  stop?(): void;
+}
+
+/** How a log line names an object. */
+export function about({ apiVersion, kind }: Kind, { namespace, name, uid }: ObjectSummary): Fields {
+  return { apiVersion, kind, namespace, name, uid };
+}

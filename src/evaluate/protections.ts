@@ -1,0 +1,79 @@
+import { CLEANUP_POLICY, is, resourceName } from '../api/kind.ts';
+import type { KeptReason } from '../api/status.ts';
+import type { Expiry } from './expiry.ts';
+import { KEEP } from './marks.ts';
+import type { NamespaceSummary } from './namespace.ts';
+import type { Scope } from './scope.ts';
+import type { ObjectSummary } from './summary.ts';
+
+export interface Kept {
+  readonly state: 'kept';
+  readonly reason: KeptReason;
+  readonly detail: string;
+}
+
+export interface ProtectionInput {
+  readonly scope: Scope;
+  readonly summary: ObjectSummary;
+  readonly expiry: Expiry;
+  /** Absent for a cluster-scoped object, and while its namespace has not been seen. */
+  readonly namespace: NamespaceSummary | undefined;
+  readonly recreated: boolean;
+  readonly amongLast: boolean;
+}
+
+type Protection = (input: ProtectionInput) => Kept | undefined;
+
+function protection(
+  reason: KeptReason,
+  detail: string,
+  applies: (input: ProtectionInput) => boolean | undefined,
+): Protection {
+  const kept: Kept = { state: 'kept', reason, detail };
+  return (input) => (applies(input) ? kept : undefined);
+}
+
+/** Strongest first. The first that applies keeps an expired object. */
+const protections: readonly Protection[] = [
+  protection('Protected', 'the cluster or kubesweep depends on it', isEssential),
+  protection('KeepMark', `it carries ${KEEP}`, ({ summary }) => summary.traits.keepMark),
+  protection('KeepMark', `its namespace carries ${KEEP}`, ({ namespace }) => namespace?.keepMark === KEEP),
+  protection('KeepMark', `its namespace carries a near miss of ${KEEP}`, ({ namespace }) => !!namespace?.keepMark),
+  protection('GitOpsManaged', 'Argo CD manages it; see includeGitOpsManaged', managedBy('Argo CD')),
+  protection('GitOpsManaged', 'Flux manages it; see includeGitOpsManaged', managedBy('Flux')),
+  protection('Owned', 'it has a controlling owner; name its kind in targets to reach it', ownedUnderWildcard),
+  protection('Recreated', 'it came back already due after each of three deletions', ({ recreated }) => recreated),
+  protection('KeepLast', 'it is among the last of its group', ({ amongLast }) => amongLast),
+  protection('KeepLast', 'it lacks the owner, label or whole number that keepLast goes by', hasNoRank),
+];
+
+function isEssential({ scope: { kind, protectedNamespaces }, summary: { name, namespace } }: ProtectionInput): boolean {
+  if (is(kind, 'Namespace')) return name === 'default' || protectedNamespaces.matches(name);
+  if (is(kind, 'ConfigMap')) return name === 'kube-root-ca.crt';
+  if (is(kind, 'ServiceAccount')) return name === 'default';
+  if (is(kind, 'Service')) return name === 'kubernetes' && namespace === 'default';
+  return is(kind, 'CustomResourceDefinition', 'apiextensions.k8s.io') && name === resourceName(CLEANUP_POLICY);
+}
+
+function managedBy(tool: ObjectSummary['traits']['gitOps']) {
+  return ({ scope, summary }: ProtectionInput) =>
+    summary.traits.gitOps === tool && !scope.policy.spec.includeGitOpsManaged;
+}
+
+/** Children inherit labels and annotations, so a wildcard would match the parts of things that are in use. */
+function ownedUnderWildcard({ scope, summary }: ProtectionInput): boolean {
+  return scope.byWildcard && summary.traits.controlled;
+}
+
+function hasNoRank({ scope, expiry }: ProtectionInput): boolean {
+  return scope.policy.keepLast !== undefined && expiry.is === 'timed' && !expiry.rank;
+}
+
+/** What would keep this object once it expires. */
+export function protectionOf(input: ProtectionInput): Kept | undefined {
+  for (const check of protections) {
+    const kept = check(input);
+    if (kept) return kept;
+  }
+  return undefined;
+}

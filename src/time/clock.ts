@@ -1,0 +1,20 @@
+export interface Clock {
+  now(): number;
+}
+
+/** For waits between this process's own actions, which no correction of a clock should stretch. */
+export const monotonic: Clock = { now: () => performance.now() };
+
+/** Resolves early, and quietly, if the signal is aborted. */
+export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const wake = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, milliseconds);
+    signal?.addEventListener('abort', wake);
+  });
+}

@@ -1,0 +1,17 @@
+import type { Kind } from '../api/kind.ts';
+import type { Impact } from '../evaluate/impact.ts';
+import type { Kept } from '../evaluate/protections.ts';
+
+/** Another object keeps this one. */
+export interface KeptByAnother extends Kept {
+  readonly by: Kind;
+}
+
+/** What depends on an expired object, as far as a look at other objects could tell. */
+export interface Usage {
+  readonly kept: KeptByAnother | undefined;
+  /** The kinds inside a Namespace that were passed over. */
+  readonly forbidden: readonly Kind[];
+  /** Of what would go with a Namespace. */
+  readonly impacts: ReadonlySet<Impact>;
+}
