@@ -1,0 +1,137 @@
+import { expect } from 'chai';
+import { useCluster } from '../support/cluster.ts';
+import { policy } from '../support/fixtures.ts';
+import { outputOf } from '../support/install/manifests.ts';
+import { program, root } from '../support/kubesweep.ts';
+import { buildAt } from '../support/upgrade/build.ts';
+import { keysOf, lost } from '../support/upgrade/facts.ts';
+import { outputs } from '../support/upgrade/outputs.ts';
+import { AGEING } from '../support/upgrade/policies.ts';
+import { installReleased, recorded } from '../support/upgrade/released.ts';
+import { atRest, crds, grant, populate, sweepOnce, SWEPT } from '../support/upgrade/scenario.ts';
+import { eventually } from '../support/wait.ts';
+
+const stored = recorded('policies');
+const names = stored.map(({ metadata }) => metadata.name);
+const asApplied = ({ metadata: { name }, spec }, more) => policy(name, spec, more);
+
+/** A status as lines of text: its keys, reasons and counts, and which objects it names. */
+function factsOf({ metadata, status = {} }) {
+  if (metadata.name === AGEING) return [`${AGEING}: matched = ${status.matched}`];
+  const { stuckObjects = [], failures = [], keptBy, conditions = [] } = status;
+  const counts = Object.entries({ ...status, ...keptBy }).filter(([, value]) => typeof value === 'number');
+  return [
+    ...keysOf(status, 'status'),
+    ...counts.map(([name, count]) => `${name} = ${count}`),
+    ...conditions.map(({ type, status, reason }) => `${type} is ${status}: ${reason}`),
+    ...failures.map(({ kind, name }) => `${kind} ${name} has failed`),
+    ...stuckObjects.flatMap(({ kind, name, reason, blockers = [] }) => [
+      `${kind} ${name} is stuck: ${reason}`,
+      ...blockers.map((blocker) => `${kind} ${name} waits for ${blocker.kind} ${blocker.name}`),
+    ]),
+  ].map((fact) => `${metadata.name}: ${fact}`);
+}
+
+/* One story, in which a test goes on from where the one before it ended. */
+describe('an upgrade from the last release', () => {
+  const cluster = useCluster({ crds, install: installReleased });
+  const build = buildAt(program);
+  let operator;
+
+  /** Waits until every policy is as it was stored, but for the totals of this many further sweeps. */
+  async function expectStored(sweeps) {
+    const wanted = stored.flatMap(({ metadata, status }) => {
+      const added = Object.entries(SWEPT[metadata.name] ?? {}).map(([total, each]) => [
+        total,
+        status[total] + sweeps * each,
+      ]);
+      return factsOf({ metadata, status: { ...status, ...Object.fromEntries(added) } });
+    });
+    await eventually(async () => {
+      const found = await cluster.api.list(policy('any'));
+      expect(found.map((one) => asApplied(one))).to.eql(stored.map((one) => asApplied(one)));
+      expect(lost(wanted, found.flatMap(factsOf))).to.eql([]);
+    });
+  }
+
+  before(async () => {
+    await grant(cluster, recorded('roles'));
+    await populate(cluster);
+    for (const one of stored) {
+      const created = await cluster.api.create(asApplied(one, { annotations: one.metadata.annotations }));
+      await cluster.api.patch(created, { status: one.status }, { subresource: 'status' });
+    }
+  });
+
+  describe('under the released CRD and roles', () => {
+    it('opens every stored policy whole, with its totals, and then writes no status', async () => {
+      operator = build.start(cluster);
+      // The stored statuses would pass for the work of an operator that never opened their policies.
+      await eventually(() => {
+        const opened = operator.logs.filter(({ message }) => /^policy is (?!Syncing)/.test(message));
+        expect(
+          lost(
+            names,
+            opened.map((line) => line.policy),
+          ),
+        ).to.eql([]);
+      });
+      await atRest(cluster);
+      await expectStored(0);
+    });
+
+    it('does not act again on a request for a sweep, and deletes nothing that the release left', async () => {
+      const { lastSweepRequest, lastSweepTime } = stored.find(({ metadata }) => metadata.name === 'scheduled').status;
+      expect(await cluster.status('scheduled')).to.include({ lastSweepRequest, lastSweepTime, due: 1 });
+      const accepted = cluster.targetWrites(({ responseStatus }) => responseStatus.code < 300);
+      expect(accepted.map(({ requestURI }) => requestURI)).to.eql([]);
+    });
+
+    it('adds to the totals', async () => {
+      await sweepOnce(cluster, 'new-program');
+      await expectStored(1);
+    });
+  });
+
+  describe('under the new CRD', () => {
+    it('opens them again, adds to their totals, and then writes no status', async () => {
+      outputOf(await cluster.kubectl(['apply', '-k', `${root}config`]));
+      await operator.stop();
+      operator = build.start(cluster);
+      await sweepOnce(cluster, 'new-crd');
+      await atRest(cluster);
+      await expectStored(2);
+    });
+
+    // The API server checks only what an update changes, so a tighter schema shows only in a new policy.
+    it('takes them afresh, and comes to the statuses that the release did', async () => {
+      await operator.stop();
+      for (const one of stored) await cluster.api.delete(one);
+      await cluster.api.createAll(stored.map((one) => asApplied(one)));
+      operator = build.start(cluster);
+      await sweepOnce(cluster, 'afresh');
+      await expectStored(0);
+    });
+
+    const run = () => ({ cluster, build, operator, names });
+    const sentences = {
+      plan: 'keeps every key and reason in the JSON of plan',
+      why: 'keeps every key and reason in the JSON of why',
+      metrics: 'keeps every metric, with its type and labels',
+      events: 'keeps every event',
+      leases: 'keeps the name of the Lease',
+    };
+    for (const [name, sentence] of Object.entries(sentences)) {
+      it(sentence, async () => {
+        const expectKept = async () => expect(lost(recorded(name), await outputs[name](run()))).to.eql([]);
+        // Events are sent in the background.
+        await (name === 'events' ? eventually(expectKept) : expectKept());
+      });
+    }
+
+    it('keeps every line of the log, with its level and fields', async () => {
+      await operator.stop();
+      expect(lost(recorded('log'), outputs.log(run()))).to.eql([]);
+    });
+  });
+});
