@@ -1,11 +1,18 @@
 import fc from 'fast-check';
 import { kinds } from '../support/fixtures.ts';
 import { EXPRESSIONS } from './oracle.ts';
+import { timestamp } from './store.ts';
 
 /* Few names and short times, so that things collide. Each choice shrinks towards its first value. */
 
 const DAY = 86_400_000;
 const [DEAD, SLOW] = ['example.com/dead', 'example.com/slow'];
+
+/** Histories begin at `START`, seven seconds before the first tick of a schedule. */
+const at = (seconds) => timestamp(START + seconds * 1000);
+export const START = Date.parse('2030-01-01T00:00:53Z');
+
+const SINCE = ['annotation:example.com/used', 'condition:Done=True', 'field:status.idle.since', 'completion'];
 
 const oneOf = fc.constantFrom;
 const record = (model) => fc.record(model, { noNullPrototype: true });
@@ -38,7 +45,16 @@ const spec = record({
   where: rarely(10, ...Object.keys(EXPRESSIONS)),
   ttl: oneOf('0s', '0s', '2s', '2s', '5s', '9s', '1h', undefined),
   trustMarks: rarely(3, ['kubesweep'], ['kube-janitor'], ['kubesweep', 'kube-janitor']),
-  keepLast: rarely(4, { count: 1 }, { count: 2 }, { count: 1, by: 'owner' }, { count: 1, by: 'label:env' }),
+  since: rarely(4, ...SINCE),
+  schedule: rarely(8, '1 * * * *', '1 * * * *', '30 * * * *', '* * * * *'),
+  keepLast: rarely(
+    4,
+    { count: 1 },
+    { count: 2 },
+    { count: 1, by: 'owner' },
+    { count: 1, by: 'label:env' },
+    { count: 1, rankBy: 'label:build' },
+  ),
   propagationPolicy: rarely(2, 'Foreground', 'Foreground', 'Orphan'),
   finalizers: oneOf(undefined, { stuckAfter: '2s' }, ...removals.map((remove) => ({ stuckAfter: '3s', remove }))),
   limits: rarely(4, { haltAbove: 1 }, { haltAbove: 3 }, { deletesPerMinute: 30 }),
@@ -49,8 +65,41 @@ const spec = record({
   return plain({ targets: targets.map((name) => kinds[name]), ...reach, ...rest, selector, keepLast, ...mode });
 });
 
+/** Policies whose backlog waits for a sweep or an approval, which a `spec` above seldom has objects enough for. */
+const patientSpec = record({
+  targets: oneOf([kinds.Widget], [kinds.Widget, kinds.Gadget]),
+  ttl: oneOf('0s', '2s', '5s'),
+  keepLast: rarely(4, { count: 1, rankBy: 'label:build' }),
+  since: rarely(4, ...SINCE),
+  waits: oneOf(
+    { schedule: '30 * * * *' },
+    { schedule: '30 * * * *', limits: { deletesPerMinute: 60 } },
+    { schedule: '1 * * * *', limits: { deletesPerMinute: 60 } },
+    { schedule: '1 * * * *', limits: { haltAbove: 2 } },
+    { schedule: '30 * * * *', dryRun: true },
+    { limits: { haltAbove: 1 } },
+    { limits: { haltAbove: 1, deletesPerMinute: 60 } },
+  ),
+}).map(({ waits, ...rest }) => plain({ namespaces: ['*'], ...rest, ...waits }));
+
 const annotation = (key, ...values) => values.map((value) => ({ metadata: { annotations: { [key]: value } } }));
 const label = (key, ...values) => values.map((value) => ({ metadata: { labels: { [key]: value } } }));
+
+const time = oneOf(at(-20), at(-20), at(-1), at(0), at(3), at(8), null, '0001-01-01T00:00:00Z', '2030-01-01T00:00:00');
+
+/** A merge patch of all that `since` and `rankBy` read. */
+const clocks = fc
+  .tuple(time, time, time, time, time, oneOf('True', 'True', 'True', 'False'), oneOf('9', '10', '10', '2', 'x', null))
+  .map(([used, since, completionTime, finishedAt, transition, status, build]) => ({
+    metadata: { annotations: { 'example.com/used': used }, labels: { build } },
+    status: {
+      ...{ idle: { since }, completionTime, finishedAt },
+      conditions: [
+        { type: 'Ready', status: 'True', lastTransitionTime: at(-20) },
+        { type: 'Done', status, ...(transition && { lastTransitionTime: transition }) },
+      ],
+    },
+  }));
 
 /** Merge patches. */
 const change = oneOf(
@@ -61,7 +110,8 @@ const change = oneOf(
   ...label('env', 'test', 'prod', 'prod', null),
   ...label('kustomize.toolkit.fluxcd.io/name', 'apps'),
   ...annotation('kubesweep.io/ttl', '1s', '7s', 'forever', '1M', null),
-  ...annotation('kubesweep.io/expires', '2030-01-01T00:00:12Z'),
+  ...annotation('kubesweep.io/expires', at(12)),
+  ...annotation('kubesweep.io/renewed', at(4)),
   ...annotation('janitor/ttl', '4s', '1h', '0s'),
   ...[[DEAD], [], []].map((finalizers) => ({ metadata: { finalizers } })),
   { metadata: { ownerReferences: null } },
@@ -82,6 +132,7 @@ const create = step('create', {
   finalizers: rarely(2, [DEAD], [DEAD], [SLOW], [DEAD, SLOW]),
   owner: rarely(2, 0, 1, 2),
   change: fc.option(change, { nil: undefined, freq: 2 }),
+  clocks,
 });
 const apply = step('apply', { name: policyName, spec });
 
@@ -105,21 +156,35 @@ const disturb = step('disturb', {
   fault,
 });
 
-const steps = [
+const churn = step('churn', { by: oneOf('ttl', 'where', 'recreating'), every: oneOf(500, 1000, 250) });
+const edit = oneOf({ suspend: true }, { dryRun: true }, { ttl: '1h' }, { ttl: '0s' }, { suspend: null, dryRun: null });
+
+const pace = oneOf(50, 40, 120).map((deletesPerMinute) => ({ limits: { deletesPerMinute } }));
+const sweepNow = step('sweepNow', { pick, spec: rarely(5, { ttl: '0s' }, { limits: { haltAbove: 2 } }) });
+
+const changes = [
   [9, create],
   [6, step('change', { pick, change })],
   [2, step('delete', { pick, propagation: oneOf('Background', 'Foreground', 'Foreground', 'Orphan') })],
   [1, step('recreate', { pick })],
   [2, race],
   [2, apply],
-  [
-    1,
-    step('edit', {
-      name: policyName,
-      spec: oneOf({ suspend: true }, { dryRun: true }, { ttl: '1h' }, { suspend: null, dryRun: null }),
-    }),
-  ],
+  [1, step('edit', { name: policyName, spec: edit })],
   [1, step('withdraw', { name: policyName })],
+  [2, step('change', { pick, change: clocks })],
+  [1, sweepNow],
+];
+
+const sweeping = [
+  [6, create],
+  [3, step('change', { pick, change })],
+  [3, sweepNow],
+  [1, step('edit', { name: fc.constant('first'), spec: edit })],
+  [3, step('edit', { name: fc.constant('first'), spec: pace })],
+  [1, race],
+];
+
+const faults = [
   [5, disturb],
   [3, step('stall', { kind: watched, delay: oneOf(300, 1500, 4000, 4000, 13_000, Infinity) })],
   [2, step('hide', { kind: watched, pick, delay: oneOf(4000, 13_000, Infinity) })],
@@ -128,18 +193,35 @@ const steps = [
   [1, step('restart', { clean: fc.boolean(), downFor: oneOf(0, 3000) })],
 ];
 
-const timed = record({
-  wait: oneOf(0, 0, 5, 30, 200, 700, 1000, 2500),
-  step: fc.oneof(...steps.map(([weight, arbitrary]) => ({ weight, arbitrary }))),
-}).map(({ wait, step }) => ({ wait, ...step }));
+const timed = (steps) =>
+  record({
+    wait: oneOf(0, 0, 5, 30, 200, 700, 1000, 2500),
+    step: fc.oneof(...steps.map(([weight, arbitrary]) => ({ weight, arbitrary }))),
+  }).map(({ wait, step }) => ({ wait, ...step }));
 
-/** A cluster at the operator's start, and all that happens to it. `seed` drives the operator's own jitter. */
-export const history = record({
-  seed: fc.nat(),
-  skew: oneOf(0, DAY, -DAY),
-  pageSize: oneOf(500, 2),
-  policies: fc.array(apply, { minLength: 1, maxLength: 3 }),
-  objects: fc.array(create, { maxLength: 16, size: 'max' }),
-  faults: fc.array(fc.oneof(disturb, race), { maxLength: 3 }),
-  steps: fc.array(timed, { maxLength: 30, size: 'max' }),
-});
+const historyOf = (policies, early, steps) =>
+  record({
+    seed: fc.nat(),
+    skew: oneOf(0, DAY, -DAY),
+    pageSize: oneOf(500, 2),
+    listTime: oneOf(0, 0, 1200),
+    policies,
+    objects: fc.array(create, { maxLength: 16, size: 'max' }),
+    faults: fc.array(early, { maxLength: 3 }),
+    steps: fc.array(timed(steps), { maxLength: 30, size: 'max' }),
+  });
+
+const anyPolicies = fc.array(apply, { minLength: 1, maxLength: 3 });
+const patientPolicy = fc.tuple(step('apply', { name: fc.constant('first'), spec: patientSpec }));
+const earlyFault = fc.oneof(disturb, race);
+
+/**
+ * A cluster at the operator's start, and all that happens to it. `seed` drives the operator's own jitter, and `listTime`
+ * is how long it takes to list all Widgets or Gadgets. Time limits hold until the first fault, so some histories have none.
+ */
+export const history = fc.oneof(
+  { weight: 2, arbitrary: historyOf(anyPolicies, race, [...changes, [1, churn]]) },
+  { weight: 3, arbitrary: historyOf(patientPolicy, race, [...sweeping, [1, churn]]) },
+  { weight: 1, arbitrary: historyOf(patientPolicy, earlyFault, [...sweeping, ...faults]) },
+  { weight: 8, arbitrary: historyOf(anyPolicies, earlyFault, [...changes, ...faults]) },
+);

@@ -1,3 +1,7 @@
+import { keyOf } from './store.ts';
+
+const versionOf = ({ metadata }) => metadata.resourceVersion;
+
 /** A list that was throttled is asked for again within this time. */
 const THROTTLED_FOR = 5000;
 
@@ -5,20 +9,47 @@ const THROTTLED_FOR = 5000;
 export class Knowledge {
   /** By kind, the resourceVersion that its watch has delivered. */
   #told = {};
+  /** The first pages that it has received: `{ kind, version, told }`, with what had been told when each was asked for. */
+  #lists = [];
   /** The reads that a fault held up. */
   #delays = [];
 
   constructor(transport, store, clock) {
+    this.store = store;
+    /** The resourceVersion when the process began. */
+    this.firstVersion = store.version;
     transport.on('told', (kind, version) => (this.#told[kind] = version));
     transport.on('sent', (call) => {
+      if (call.request.verb === 'list') call.told = this.#told[call.address.kind] ?? 0;
       if (call.request.verb !== 'delete' && call.request.verb !== 'patch') return;
       const watched = [...transport.watches].map(({ address }) => address.kind);
       call.sent = { at: clock.now, version: store.version, told: { ...this.#told }, watched, knowledge: this };
+      call.sent.lists = this.#lists.filter(({ kind, version }) => version > this.#told[kind]);
+    });
+    transport.on('served', (call) => (call.version = store.version));
+    transport.on('answered', ({ request, address: { kind, query }, status, version, told }) => {
+      if (request.verb === 'list' && status === 200 && !query.continue) this.#lists.push({ kind, version, told });
     });
     transport.on('ended', ({ fault, request: { verb }, calledAt }) => {
       if (!fault || (verb !== 'get' && verb !== 'list')) return;
       this.#delays.push({ from: calledAt, to: clock.now + (fault.status === 429 ? THROTTLED_FOR : 0) });
     });
+  }
+
+  /**
+   * What it may have taken a kind's objects to be when a write left: what the watch had delivered, or a newer list
+   * overlaid with what the watch has delivered since that was asked for.
+   */
+  pictures(kind, { told: { [kind]: told = 0 }, lists }) {
+    const watched = this.store.snapshot(kind, told);
+    const changes = (from, to) => this.store.log.slice(from, to).filter(({ object }) => object.kind === kind);
+    const newer = lists.filter((list) => list.kind === kind && changes(told, list.version).length > 0);
+    const overlaid = newer.map((list) => {
+      const changed = new Set(changes(list.told, told).map(({ object }) => keyOf(object)));
+      const listed = this.store.snapshot(kind, list.version).filter((object) => !changed.has(keyOf(object)));
+      return [...listed, ...watched.filter((object) => changed.has(keyOf(object)))];
+    });
+    return [watched, ...new Map(overlaid.map((objects) => [objects.map(versionOf).join(), objects])).values()];
   }
 
   /** `span` before `time`, and further back by as much as faults held up reads in that span. */

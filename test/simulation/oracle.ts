@@ -6,6 +6,8 @@
 const PROTECTED = ['kube-system', 'kube-public', 'kube-node-lease', 'kubesweep-system'];
 const KEEP = 'kubesweep.io/keep';
 const NEAR_MISS = 'kubesweep.io/Keep';
+const MINUTE = 60_000;
+export const SWEEP_NOW = 'kubesweep.io/sweep-now';
 
 /** What each CEL expression means. Undefined stands for a failure. */
 export const EXPRESSIONS = {
@@ -19,7 +21,7 @@ function duration(text) {
 
 const createdAt = ({ metadata }) => Date.parse(metadata.creationTimestamp);
 const endingSince = ({ metadata }) => Date.parse(metadata.deletionTimestamp);
-const isTerminating = ({ metadata }) => metadata.deletionTimestamp !== undefined;
+export const isTerminating = ({ metadata }) => metadata.deletionTimestamp !== undefined;
 const isNamespace = ({ kind }) => kind === 'Namespace';
 const controllerOf = ({ metadata }) => metadata.ownerReferences?.find(({ controller }) => controller);
 const isWildcard = (spec) => spec.targets.some(({ kind }) => kind === '*');
@@ -75,13 +77,37 @@ export function matches(spec, object, world) {
   );
 }
 
-/** NaN if a mark cannot be read. */
+/** Infinity if the time is missing or zero, and NaN if it cannot be read. */
+function timeIn(text) {
+  if (text === undefined) return Infinity;
+  const time = text.endsWith('Z') ? Date.parse(text) : NaN;
+  return time <= 0 ? Infinity : time;
+}
+
+/** Infinity if the clock has not started, and NaN if its start cannot be read. */
+function startOf({ since = 'creation' }, object) {
+  const { metadata, status } = object;
+  const [from, name, wanted] = since.split(/[:=]/);
+  const annotated = (key) => (metadata.annotations?.[key] === undefined ? 0 : timeIn(metadata.annotations[key]));
+  const start = {
+    creation: () => createdAt(object),
+    completion: () => timeIn(timeIn(status?.completionTime) === Infinity ? status?.finishedAt : status.completionTime),
+    annotation: () => Math.max(createdAt(object), annotated(name)),
+    condition: () =>
+      timeIn(status?.conditions?.find((one) => one.type === name && one.status === wanted)?.lastTransitionTime),
+    field: () => timeIn(name.split('.').reduce((value, key) => value?.[key], object)),
+  }[from]();
+  return Math.max(start, annotated('kubesweep.io/renewed'));
+}
+
+/** NaN if a mark or the clock's start cannot be read. */
 function deadlineOf(spec, object) {
+  const start = startOf(spec, object);
   const marks = object.metadata.annotations ?? {};
   const [ttl, expires, janitorTtl] = ['kubesweep.io/ttl', 'kubesweep.io/expires', 'janitor/ttl'].map(
     (key) => marks[key],
   );
-  const after = (text) => createdAt(object) + duration(text);
+  const after = (text) => start + duration(text);
   const byTool = {};
   if (ttl || expires) {
     byTool.kubesweep = Math.min(ttl ? after(ttl) : Infinity, expires ? Date.parse(expires) : Infinity);
@@ -91,7 +117,7 @@ function deadlineOf(spec, object) {
 
   const deadlines = Object.values(byTool);
   if (!spec.trustMarks?.some((tool) => tool in byTool)) deadlines.push(spec.ttl ? after(spec.ttl) : Infinity);
-  return Math.max(...deadlines);
+  return Math.max(...deadlines, Number.isFinite(start) ? 0 : start);
 }
 
 const isUnreadable = (spec, object) =>
@@ -100,22 +126,29 @@ const isUnreadable = (spec, object) =>
   NEAR_MISS in (object.metadata.annotations ?? {});
 
 function isAmongLast(spec, object, world) {
-  const { count, by = 'namespace' } = spec.keepLast;
+  const { count, by = 'namespace', rankBy } = spec.keepLast;
   const groupOf = (member) => {
     if (by === 'owner') return controllerOf(member)?.uid;
     return by === 'namespace' ? '' : member.metadata.labels?.[by.replace('label:', '')];
   };
+  const rankOf = (member) =>
+    rankBy ? Number(member.metadata.labels?.[rankBy.replace('label:', '')]) : startOf(spec, member);
+  const lead = (other) =>
+    rankOf(other) - rankOf(object) ||
+    createdAt(other) - createdAt(object) ||
+    Number(other.metadata.name > object.metadata.name);
   const newer = world.objects.filter(
     (other) =>
       other.kind === object.kind &&
       other.metadata.namespace === object.metadata.namespace &&
       groupOf(other) === groupOf(object) &&
-      (createdAt(other) - createdAt(object) || Number(other.metadata.name > object.metadata.name)) > 0 &&
+      Number.isFinite(startOf(spec, other) + rankOf(other)) &&
+      lead(other) > 0 &&
       matches(spec, other, world) &&
       !isTerminating(other) &&
       !isUnreadable(spec, other),
   );
-  return groupOf(object) === undefined || newer.length < count;
+  return groupOf(object) === undefined || Number.isNaN(rankOf(object)) || newer.length < count;
 }
 
 /** A state, the reason for which the object is kept, or `unmatched`. What lies inside a Namespace is left out. */
@@ -133,6 +166,27 @@ export function stateOf(spec, object, world) {
   if (isGitOpsManaged(spec, object)) return 'GitOpsManaged';
   if (isWildcard(spec) && controllerOf(object)) return 'Owned';
   return spec.keepLast && isAmongLast(spec, object, world) ? 'KeepLast' : 'due';
+}
+
+/** The first tick after a time, of a schedule that names only a minute, or none. Infinity without a schedule. */
+export function tickAfter({ schedule }, time) {
+  if (!schedule) return Infinity;
+  const [minute] = schedule.split(' ');
+  let tick = (Math.floor(time / MINUTE) + 1) * MINUTE;
+  while (minute !== '*' && (tick / MINUTE) % 60 !== Number(minute)) tick += MINUTE;
+  return tick;
+}
+
+/** The value of `sweep-now`, unless status says that it has been seen. */
+export function openRequest({ metadata, status }) {
+  const request = metadata.annotations?.[SWEEP_NOW];
+  return request === status?.lastSweepRequest ? undefined : request;
+}
+
+/** The reason of Ready, if status describes the present spec. */
+export function shownReason({ metadata, status }) {
+  if (status?.observedGeneration !== metadata.generation) return undefined;
+  return status.conditions.find(({ type }) => type === 'Ready').reason;
 }
 
 function holdsUp({ metadata: { namespace, ownerReferences = [] } }, other) {

@@ -1,13 +1,30 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isActive, isValid, keepsItsNamespace, overdueFinalizers, servedBy, stateOf } from './oracle.ts';
-import { STATES, TARGET_KINDS } from './referee.ts';
-import { keyOf } from './store.ts';
+import {
+  isActive,
+  isValid,
+  keepsItsNamespace,
+  openRequest,
+  overdueFinalizers,
+  servedBy,
+  stateOf,
+  tickAfter,
+} from './oracle.ts';
+import { combinations, STATES, TARGET_KINDS } from './referee.ts';
+import { keyOf, timestamp } from './store.ts';
+
+/** What is due may be left for a tick that is further off than this. */
+const WAIT_FOR_TICK = 60_000;
 
 /** What is left to do, or is wrong in a status, by a naive recount of the cluster as it is now. Undefined if nothing. */
 export function unfinished(store, referee, now) {
   const world = { now, objects: store.all().filter(({ kind }) => TARGET_KINDS.includes(kind)) };
   for (const { metadata, spec, status = {} } of store.snapshot('CleanupPolicy')) {
     if (status.observedGeneration !== metadata.generation) return `the status of ${metadata.name} is for an older spec`;
+    if (openRequest({ metadata, status })) return `${metadata.name} has not seen the request for a sweep`;
+    const nextTick = spec.suspend || !isValid(spec) || !spec.schedule ? undefined : timestamp(tickAfter(spec, now));
+    if (spec.schedule && status.nextSweepTime !== nextTick) {
+      return `${metadata.name} plans a sweep for ${status.nextSweepTime}, and not ${nextTick}`;
+    }
     const reported = {
       ...Object.fromEntries(STATES.map((state) => [state, status[state]])),
       keptBy: status.keptBy ?? {},
@@ -29,8 +46,9 @@ export function unfinished(store, referee, now) {
     if (!agreeing) {
       return `${metadata.name} reports ${JSON.stringify(reported)}; a recount gives ${JSON.stringify(recounts[0].status)}`;
     }
-    if (reported.reason === 'Active' && agreeing.backlog.length > 0) {
-      return `${metadata.name} has yet to delete or release ${agreeing.backlog.map(keyOf).join(', ')}`;
+    const owed = spec.schedule && tickAfter(spec, now) > now + WAIT_FOR_TICK ? releases : agreeing.backlog;
+    if (reported.reason === 'Active' && owed.length > 0) {
+      return `${metadata.name} has yet to delete or release ${owed.map(keyOf).join(', ')}`;
     }
   }
   return undefined;
@@ -45,12 +63,9 @@ function readingsOf(spec, object, world, referee) {
     const contents = world.objects.filter((other) => other.metadata.namespace === object.metadata.name);
     readings.unshift(...new Set(contents.flatMap((other) => keepsItsNamespace(spec, other) ?? [])));
   }
-  if (['due', 'KeepLast'].includes(state) && referee.mayBeRecreated(object)) readings.push('Recreated');
+  if (['due', 'KeepLast'].includes(state) && !spec.schedule && referee.mayBeRecreated(object))
+    readings.push('Recreated');
   return readings;
-}
-
-function combinations(choices) {
-  return choices.reduce((heads, options) => heads.flatMap((head) => options.map((option) => [...head, option])), [[]]);
 }
 
 function countsOf(states) {

@@ -19,35 +19,44 @@ const BLOCKER_SEARCH_AGE = 11_000;
 /** A `Date` header is cut to the second, and an alarm may have been set before the last correction. */
 const CLOCK_LAG = 2100;
 
+export function combinations(choices) {
+  return choices.reduce((heads, options) => heads.flatMap((head) => options.map((option) => [...head, option])), [[]]);
+}
+
 /** Checks each write of the operator's as the server carries it out, and knows what the totals may be. */
 export class Referee {
   /** Accepted writes: `{ verb, object, answered, removed, earns }`. `earns` has object uids by policy uid. */
   writes = [];
 
-  constructor(store, figures) {
-    Object.assign(this, { store, figures });
+  constructor(store, sweeps, figures) {
+    Object.assign(this, { store, sweeps, figures });
   }
 
   /** `object` is the version that the write met. */
   judge(call, object) {
     const { request, sent } = call;
     const removed = finalizersOf(object).filter((name) => !request.body.metadata?.finalizers.includes(name));
-    const ruling = (spec, world) =>
+    const ruling = (policy, world) =>
       request.verb === 'delete'
-        ? this.#ruleOnDelete(spec, object, world, call)
-        : this.#ruleOnRelease(spec, object, world, call, removed);
+        ? this.#ruleOnDelete(policy, object, world, call)
+        : this.#ruleOnRelease(policy, object, world, call, removed);
     const rule = (policies, world) =>
-      policies.map(({ metadata, spec }) => ({
-        ...metadata,
-        ...(isActive(spec) ? ruling(spec, world) : { objection: 'it is invalid, suspended or a dry run' }),
+      policies.map((policy) => ({
+        ...policy.metadata,
+        spec: policy.spec,
+        ...(isActive(policy.spec) ? ruling(policy, world) : { objection: 'it is invalid, suspended or a dry run' }),
       }));
 
-    const rulings = rule(this.#policiesKnown(call), this.#world(sent.at, sent.told));
+    const known = this.#policiesKnown(call);
+    const pictures = combinations(TARGET_KINDS.map((kind) => sent.knowledge.pictures(kind, sent)));
+    const rulings = pictures.flatMap((kinds) => rule(known, { now: sent.at, objects: kinds.flat() }));
     const consenting = rulings.filter(({ objection }) => !objection);
     const objections = new Set(rulings.map(({ name, objection }) => `${name}: ${objection}`));
     assert(consenting.length > 0, `no policy allows the ${request.verb} of ${keyOf(object)} (${[...objections]})`);
 
-    const truth = this.#world(sent.at, Object.fromEntries(TARGET_KINDS.map((kind) => [kind, sent.version])));
+    if (request.verb === 'delete') this.#countFeatures(consenting);
+
+    const truth = { now: sent.at, objects: TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, sent.version)) };
     const current = rule(this.store.snapshot('CleanupPolicy', sent.version), truth);
     if (current.every(({ objection }) => objection)) this.figures.add('writes on stale knowledge');
     call.write = { verb: request.verb, object, removed: request.verb === 'patch' ? removed : [], consenting };
@@ -108,8 +117,18 @@ export class Referee {
     return new Set(earned.filter((object) => this.#isGone(object)).map(({ metadata }) => metadata.uid)).size;
   }
 
-  #world(now, versions) {
-    return { now, objects: TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, versions[kind] ?? 0)) };
+  /** A feature counts if every policy that allows the DELETE rests on it. */
+  #countFeatures(consenting) {
+    const [first, ...others] = consenting.map(({ spec, sweep, isApproved }) => [
+      spec.since && `since ${spec.since.split(':')[0]}`,
+      spec.keepLast?.rankBy && 'under rankBy',
+      sweep && `at a ${sweep.cause}`,
+      sweep?.isInterrupted && 'after an edit',
+      isApproved && 'by approval',
+    ]);
+    for (const feature of first) {
+      if (feature && others.every((features) => features.includes(feature))) this.figures.add(`deletes ${feature}`);
+    }
   }
 
   #policiesKnown({ calledAt, sent }) {
@@ -125,7 +144,8 @@ export class Referee {
     return { from, versions };
   }
 
-  #ruleOnDelete(spec, object, world, call) {
+  #ruleOnDelete(policy, object, world, call) {
+    const { spec } = policy;
     const { sent, request } = call;
     const state = stateOf(spec, object, world);
     if (state !== 'due') return { objection: `it is ${state}` };
@@ -136,17 +156,25 @@ export class Referee {
     if (object.kind === 'Namespace' && this.#isKeptFromInside(spec, object, call)) {
       return { objection: 'something inside it keeps it' };
     }
-    return this.#closedNamespace(spec, object, call) ?? this.#halt(spec, world, call) ?? { serves: [object] };
+    const sweep = spec.schedule && this.sweeps.taking(policy, object, sent);
+    if (spec.schedule && !sweep) return { objection: 'no sweep has taken it' };
+    return {
+      serves: [object],
+      sweep,
+      ...this.#halt(policy, world, call),
+      ...this.#closedNamespace(spec, object, call),
+    };
   }
 
-  #ruleOnRelease(spec, object, world, call, removed) {
+  #ruleOnRelease(policy, object, world, call, removed) {
+    const { spec } = policy;
     const overdue = overdueFinalizers(spec, object, world);
     if (removed.length === 0 || removed.some((name) => !overdue.includes(name))) {
       return { objection: `it may remove [${overdue}], not [${removed}]` };
     }
     const serves = servedBy(spec, object, world, this.#searched(call, call.sent.at, BLOCKER_SEARCH_AGE).versions);
     if (serves.length === 0) return { objection: 'it is guarded, or holds up nothing that is matched' };
-    return this.#closedNamespace(spec, object, call) ?? this.#halt(spec, world, call) ?? { serves };
+    return { serves, ...this.#halt(policy, world, call), ...this.#closedNamespace(spec, object, call) };
   }
 
   /** However far behind the watch on namespaces is. */
@@ -171,7 +199,8 @@ export class Referee {
   }
 
   /** Counts only what the operator must have seen as due. */
-  #halt(spec, { objects }, { sent }) {
+  #halt(policy, { objects }, { sent }) {
+    const { spec } = policy;
     if (spec.limits?.haltAbove === undefined) return undefined;
     const asked = this.writes.filter(({ verb }) => verb === 'delete').map(({ object }) => object.metadata.uid);
     const world = {
@@ -186,6 +215,8 @@ export class Referee {
     const backlog = world.objects
       .filter((object) => stateOf(spec, object, world) === 'due' && !asked.includes(object.metadata.uid))
       .filter((object) => !everHeldMark(object) && !this.mayBeRecreated(object));
-    return backlog.length > spec.limits.haltAbove ? { objection: `${backlog.length} are due, so it halts` } : undefined;
+    const { length } = backlog.filter((object) => !this.sweeps.mayHaveApproved(policy, object, sent));
+    if (length > spec.limits.haltAbove) return { objection: `${length} are due and not approved, so it halts` };
+    return { isApproved: backlog.length > spec.limits.haltAbove };
   }
 }

@@ -7,18 +7,22 @@ import { Client } from '../../src/kube/client.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
 import { FakeClock } from './clock.ts';
 import { Figures } from './figures.ts';
+import { START } from './histories.ts';
 import { Knowledge } from './knowledge.ts';
+import { Progress } from './progress.ts';
 import { unfinished } from './recount.ts';
-import { Referee } from './referee.ts';
+import { CONTENT_KINDS, Referee } from './referee.ts';
 import { MemoryServer } from './server.ts';
-import { describeChange, STEPS } from './steps.ts';
+import { describeChange, FAULTS, STEPS } from './steps.ts';
 import { keyOf } from './store.ts';
+import { Sweeps } from './sweeps.ts';
+import { Timeline } from './timeline.ts';
 import { MemoryTransport } from './transport.ts';
 
 const STOP_WITHIN = 9500;
 /** The longest ttl in a history that ever ends. */
 const LAST_DEADLINE = 9000;
-/** A watch that went silent with the last fault takes 90 s to be noticed. */
+/** A watch that went silent with the last fault takes 90 s to be noticed, and the next tick may be a minute off. */
 const RECOVER_WITHIN = 180_000;
 
 const settings = {
@@ -31,7 +35,7 @@ const log = { error: ignore, warn: ignore, info: ignore, debug: ignore };
 
 /** The real operator, an in-memory cluster and a referee, on one fake clock. */
 export class Simulation {
-  clock = new FakeClock();
+  clock = new FakeClock(START);
   figures = new Figures();
   /** Faults that are waiting for a request. */
   disturbances = [];
@@ -48,7 +52,10 @@ export class Simulation {
     this.history = history;
     this.server = new MemoryServer(this.clock, history);
     this.store = this.server.store;
-    this.referee = new Referee(this.store, this.figures);
+    const { listTime = 0 } = history;
+    this.timeline = new Timeline(this.store, this.clock, listTime, (object) => this.referee.mayBeRecreated(object));
+    this.referee = new Referee(this.store, new Sweeps(this.store, this.timeline), this.figures);
+    this.progress = new Progress(this.timeline, listTime, this.figures);
     this.store.listeners.add((change) => change.object.kind !== 'Event' && this.#note(() => describeChange(change)));
   }
 
@@ -67,9 +74,11 @@ export class Simulation {
     try {
       for (const step of [...policies, ...objects, ...faults]) STEPS[step.do](this, step);
       this.#start();
+      this.timeline.start();
       for (const step of steps) {
         await this.clock.run(step.wait);
         this.#note(() => `step ${inspect(step, { breakLength: Infinity, depth: null, compact: true })}`);
+        if (FAULTS.includes(step.do)) this.timeline.end();
         await STEPS[step.do](this, step);
       }
       await this.#recover();
@@ -108,16 +117,23 @@ export class Simulation {
     this.#operator = new Manager({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
   }
 
-  #faultFor({ request: { verb, path } }) {
+  #faultFor({ request: { verb, path }, address }) {
     // A kind that may not be listed is passed over by design, so only writes are forbidden.
     const fits = ({ verb: wanted, fault }) =>
       (wanted === 'any' || wanted === verb) && (fault.status !== 403 || !['list', 'watch'].includes(verb));
     const disturbance = this.disturbances.find((candidate) => candidate.times > 0 && fits(candidate));
-    if (!disturbance) return undefined;
+    if (!disturbance) return verb === 'list' ? this.#slowness(address) : undefined;
+    this.timeline.end();
     disturbance.times--;
     this.figures.add('disturbed requests');
     this.#note(() => `${verb} ${path} meets ${inspect(disturbance.fault)}`);
     return disturbance.fault;
+  }
+
+  /** As in a large cluster. It is no fault. */
+  #slowness({ kind, metadata: { namespace }, query }) {
+    const { listTime } = this.history;
+    return listTime && CONTENT_KINDS.includes(kind) && !namespace && !query.continue ? { reply: listTime } : undefined;
   }
 
   #arriving(call) {
@@ -145,7 +161,8 @@ export class Simulation {
     const start = this.clock.now;
     for (let calm = 0; calm < 3;) {
       await this.clock.run(1000);
-      const problem = unfinished(this.store, this.referee, this.clock.now) ?? this.#undercount();
+      const problem =
+        unfinished(this.store, this.referee, this.clock.now) ?? this.#undercount() ?? this.progress.awaited();
       calm = problem ? 0 : calm + 1;
       assert(!problem || this.clock.now - start < RECOVER_WITHIN, `long after the last fault, ${problem}`);
       if (problem) this.figures.slowestRecovery = this.clock.now - start;

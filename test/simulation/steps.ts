@@ -1,9 +1,10 @@
-import { manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
+import { kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
+import { EXPRESSIONS, isTerminating, SWEEP_NOW } from './oracle.ts';
 import { CONTENT_KINDS, TARGET_KINDS } from './referee.ts';
-import { finalizersOf, keyOf, replacing } from './store.ts';
+import { finalizersOf, keyOf, merged, replacing } from './store.ts';
 
 const labels = { env: 'test' };
-const isTerminating = ({ metadata }) => metadata.deletionTimestamp !== undefined;
+const CHURN_FOR = 4000;
 
 function picked(store, pick, isEligible) {
   const objects = store.all().filter(isEligible);
@@ -30,7 +31,7 @@ function recreate(store, object) {
 
 /** What each step of a history does to a Simulation. One that finds nothing to act on does nothing. */
 export const STEPS = {
-  create({ store }, { kind, namespace: ns, name, finalizers, owner, change }) {
+  create({ store }, { kind, namespace: ns, name, finalizers, owner, change, clocks }) {
     const home = store.namespace(ns) ?? store.create(namespace(ns, { labels }));
     const parent = picked(
       store,
@@ -39,7 +40,8 @@ export const STEPS = {
     );
     const more = { labels, finalizers, ownerReferences: parent && [ownedBy(parent)], spec: { size: 2 } };
     const object = manifest('example.com/v1', kind, ns, name, { ...more, ...(name === 'd' && { spec: undefined }) });
-    if (!isTerminating(home) && !store.get(object)) amend(store, store.create(object), change ?? {});
+    if (!isTerminating(home) && !store.get(object))
+      amend(store, store.create(merged(object, clocks ?? {})), change ?? {});
   },
 
   change({ store }, { pick, change }) {
@@ -84,6 +86,30 @@ export const STEPS = {
     simulation.store.delete(old);
   },
 
+  /** Asks a policy that has a use for it, if there is one. `spec` is an edit in the same commit. */
+  sweepNow({ store }, { pick, spec }) {
+    const isPolicy = ({ kind }) => kind === 'CleanupPolicy';
+    const waits = (one) => isPolicy(one) && (one.spec.schedule || one.spec.limits?.haltAbove);
+    const old = picked(store, pick, waits) ?? picked(store, pick, isPolicy);
+    if (old)
+      store.patch(old, { metadata: { annotations: { [SWEEP_NOW]: `${store.version}` } }, ...(spec && { spec }) });
+  },
+
+  /** For some seconds, a policy on every kind, under which nothing expires, is edited or made anew again and again. */
+  churn({ store, clock }, { by, every }) {
+    const targets = TARGET_KINDS.map((kind) => kinds[kind]);
+    const edit = (count) => {
+      const where = by === 'where' && count % 2 === 0 ? { where: Object.keys(EXPRESSIONS)[0] } : {};
+      const next = policy('restless', { targets, namespaces: ['*'], ttl: `${count + 1}h`, ...where });
+      if (by === 'recreating' && store.get(next)) store.delete(store.get(next));
+      const old = store.get(next);
+      if (old) store.patch(old, { spec: replacing(old.spec, next.spec) });
+      else store.create(next);
+      if (count * every < CHURN_FOR) clock.after(every, () => edit(count + 1));
+    };
+    edit(0);
+  },
+
   disturb({ disturbances }, { verb, times, fault }) {
     disturbances.push({ verb, times, fault });
   },
@@ -113,10 +139,14 @@ export const STEPS = {
   restart: (simulation, { clean, downFor }) => simulation.restart(clean, downFor),
 };
 
+/** The steps that are a fault at once. A disturbance is one when a request meets it. */
+export const FAULTS = ['stall', 'hide', 'cut', 'expire', 'restart'];
+
 export function describeChange({ type, object }) {
   const { uid, resourceVersion, labels, annotations, finalizers, deletionTimestamp, ownerReferences } = object.metadata;
   const { conditions, matched, due, deleted } = object.status ?? {};
-  const status = conditions && { reason: conditions[0].reason, matched, due, deleted };
+  const isReport = conditions && object.kind === 'CleanupPolicy';
+  const status = isReport ? { reason: conditions[0].reason, matched, due, deleted } : object.status;
   const owner = ownerReferences?.[0].uid;
   const facts = { labels, annotations, finalizers, owner, deletionTimestamp, spec: object.spec, status };
   return `${type} ${keyOf(object)} ${uid} v${resourceVersion} ${type === 'DELETED' ? '' : JSON.stringify(facts)}`;

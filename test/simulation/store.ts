@@ -101,7 +101,7 @@ function isHeld(object) {
 }
 
 /** Kubernetes stores an empty list as none. */
-function merged(target, patch) {
+export function merged(target, patch) {
   if (typeof patch !== 'object' || Array.isArray(patch)) return patch;
   const result = { ...target };
   for (const [key, value] of Object.entries(patch)) {

@@ -15,6 +15,12 @@ const apply = (target, spec) => ({
   spec: { targets: [target], namespaces: ['pr-*'], ttl: '0s', ...spec },
 });
 
+const widgets = (...names) => names.map((name) => create('Widget', name));
+const edit = (wait, spec) => ({ wait, do: 'edit', name: 'first', spec });
+const sweepNow = (wait, spec) => ({ wait, do: 'sweepNow', pick: 0, spec });
+/** No history lasts until its tick. */
+const LATER = '30 * * * *';
+
 /** Plays a history that chance seldom finds, and gives its figures and the names of the objects that are left. */
 async function play(parts) {
   const simulation = new Simulation({ policies: [], objects: [], faults: [], steps: [], ...parts });
@@ -24,15 +30,60 @@ async function play(parts) {
 }
 
 describe('the operator in a simulated cluster', () => {
-  it('deletes and releases only what it may, counts truly, and finishes once faults stop', async () => {
+  it('deletes and releases only what it may, in time, counts truly, and finishes once faults stop', async () => {
     const { failure, figures } = await explore({ seed: SEED, count: HISTORIES, shrink: !process.env.NO_SHRINK });
     if (failure) expect.fail(failure);
 
     // Histories in which nothing happens would keep every promise.
-    const least = { deletes: 300, 'counted as deleted': 200, releases: 100, conflicts: 100, 'lost replies': 10 };
-    for (const [name, count] of Object.entries({ ...least, crashes: 30, 'clean restarts': 30 })) {
-      expect(figures.counts[name], name).to.be.at.least(count);
-    }
+    const least = {
+      ...{ deletes: 300, 'counted as deleted': 200, releases: 100, conflicts: 100 },
+      ...{ 'lost replies': 10, crashes: 30, 'clean restarts': 30 },
+      ...{ 'gone in time': 100, 'gone in time, amid edits': 20 },
+      ...{ 'deletes at a tick': 10, 'deletes at a request': 10, 'deletes after an edit': 5, 'deletes by approval': 5 },
+      ...{ 'deletes since annotation': 5, 'deletes since condition': 5, 'deletes since field': 5 },
+      ...{ 'deletes since completion': 5, 'deletes under rankBy': 5 },
+    };
+    for (const [name, count] of Object.entries(least)) expect(figures.counts[name], name).to.be.at.least(count);
+  });
+
+  for (const by of ['ttl', 'where', 'recreating']) {
+    it(`deletes in time while another policy churns by ${by} faster than the kind can be listed`, async () => {
+      const { counts } = await play({
+        listTime: 1200,
+        policies: [apply(kinds.Widget, { ttl: '5s' })],
+        objects: widgets('a', 'b'),
+        steps: [{ wait: 4000, do: 'churn', by, every: 500 }],
+      });
+      expect(counts).to.include({ 'gone in time, amid edits': 2 });
+    });
+  }
+
+  it('goes on with a sweep after an edit, and adds nothing to it', async () => {
+    const { counts, left } = await play({
+      policies: [apply(kinds.Widget, { schedule: LATER, limits: { deletesPerMinute: 30 } })],
+      objects: [...widgets('a', 'b', 'c'), create('Gadget', 'newly-selected')],
+      steps: [sweepNow(3000), edit(3000, { targets: [kinds.Widget, kinds.Gadget], limits: null })],
+    });
+    expect(counts).to.include({ 'deletes after an edit': 1 });
+    expect(left).to.eql(['newly-selected']);
+  });
+
+  it('lets no commit both widen a halted policy and approve the result', async () => {
+    const { left } = await play({
+      policies: [apply(kinds.Widget, { limits: { haltAbove: 1 } })],
+      objects: [...widgets('a', 'b'), create('Gadget', 'c')],
+      steps: [sweepNow(3000, { targets: [kinds.Widget, kinds.Gadget] })],
+    });
+    expect(left).to.eql(['a', 'b', 'c']);
+  });
+
+  it('ends an approval with an edit', async () => {
+    const { left } = await play({
+      policies: [apply(kinds.Widget, { limits: { haltAbove: 1, deletesPerMinute: 30 } })],
+      objects: widgets('a', 'b', 'c', 'd'),
+      steps: [sweepNow(3000), edit(1000, { ttl: '1s' })],
+    });
+    expect(left).to.eql(['b', 'c', 'd']);
   });
 
   it('replays a history to the millisecond', async () => {

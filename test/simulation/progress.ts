@@ -1,0 +1,69 @@
+import assert from 'node:assert/strict';
+import { tickAfter } from './oracle.ts';
+import { keyOf } from './store.ts';
+import { LATE_BY } from './timeline.ts';
+
+/** As docs/reliability.md states it: a second for the operator's clock, and one for the requests. */
+const DELETE_WITHIN = 2000;
+
+/** Holds each healthy policy to a time limit, whatever happens to the others meanwhile. */
+export class Progress {
+  /** By policy uid: `{ policy, now, swept, owed }`. */
+  #policies = new Map();
+
+  constructor(timeline, listTime, figures) {
+    Object.assign(this, { timeline, listTime, figures });
+    timeline.on('moment', (states, world) => {
+      this.#policies = new Map(states.map((state) => [state.policy.metadata.uid, this.#follow(state, states, world)]));
+    });
+  }
+
+  /** A delete whose time is still running, if there is one. */
+  awaited() {
+    const [owed] = [...this.#policies.values()].flatMap(({ owed }) => [...owed.values()]);
+    return owed && !this.timeline.hasEnded ? `${keyOf(owed.object)} has yet to go` : undefined;
+  }
+
+  #follow(state, states, world) {
+    const { policy, due, hasStarted, mayBeHalted } = state;
+    const { metadata, spec } = policy;
+    const before = this.#policies.get(metadata.uid);
+    const isHealthy = hasStarted && !mayBeHalted;
+    const swept = this.#swept(state, before, world.now);
+
+    const owed = new Map();
+    for (const [uid, { object }] of isHealthy ? due : []) {
+      if (spec.schedule && !swept.has(uid)) continue;
+      // A change can make a DELETE conflict, so it starts the time anew.
+      const earlier = before?.owed.get(uid);
+      const since = earlier?.object === object && !state.isEdited ? earlier.since : world.now;
+      const limit = Math.max(earlier?.limit ?? 0, this.#limit(spec, object, world));
+      owed.set(uid, { object, since, limit });
+      assert(world.now - since < limit, `${metadata.name} has left ${keyOf(object)} due for ${limit / 1000} s`);
+    }
+
+    const isBesideEdit = states.some((other) => other !== state && world.now - other.editedAt <= 1000);
+    for (const uid of before?.owed.keys() ?? []) {
+      const isThere = world.objects.some(({ metadata }) => metadata.uid === uid && !metadata.deletionTimestamp);
+      if (isThere) continue;
+      this.figures.add('gone in time');
+      if (isBesideEdit) this.figures.add('gone in time, amid edits');
+    }
+    return { policy, swept, owed, now: world.now };
+  }
+
+  /** The uids that a sweep must have taken, and that have been due ever since. An edit that keeps the schedule keeps them. */
+  #swept({ policy: { spec }, due, isRequested, mayBeHalted }, before, now) {
+    if (!spec.schedule || mayBeHalted || spec.schedule !== before?.policy.spec.schedule) return new Set();
+    const starts = isRequested || tickAfter(spec, before.now) <= now;
+    const isTaken = (uid) => before.swept.has(uid) || (starts && due.get(uid).since <= now - LATE_BY);
+    return new Set([...due.keys()].filter(isTaken));
+  }
+
+  /** Under a pace any other object may come first, and a search takes a list. */
+  #limit({ limits, finalizers }, { kind }, { objects }) {
+    const turns = (objects.length * 60_000) / (limits?.deletesPerMinute ?? Infinity);
+    const searches = kind === 'Namespace' || (limits?.haltAbove && finalizers?.remove);
+    return DELETE_WITHIN + turns + (searches ? this.listTime : 0);
+  }
+}

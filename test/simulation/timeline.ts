@@ -1,0 +1,94 @@
+import { EventEmitter } from 'node:events';
+import { isActive, isTerminating, keepsItsNamespace, openRequest, shownReason, stateOf } from './oracle.ts';
+import { TARGET_KINDS } from './referee.ts';
+
+/** A `Date` header is cut to the second, so the operator's clock can be this late. */
+export const LATE_BY = 1100;
+/** Edits that keep coming are gathered for 3 s. The lists come on top. */
+const START_WITHIN = 3500;
+/** What kept a Namespace from inside is looked at again within this time. */
+const LOOK_AGAIN_WITHIN = 60_000;
+
+/**
+ * Follows what is true of each policy until the first fault, after which the operator may believe otherwise. Deadlines
+ * and ticks fall on whole seconds, so a `moment` at each of those and at each change misses nothing.
+ */
+export class Timeline extends EventEmitter {
+  hasEnded = false;
+  /** By policy uid. */
+  #states = new Map();
+
+  constructor(store, clock, listTime, mayBeRecreated) {
+    super();
+    Object.assign(this, { store, clock, listTime, mayBeRecreated });
+  }
+
+  start() {
+    const everySecond = () => {
+      this.#look();
+      if (!this.hasEnded) this.clock.after(1000, everySecond);
+    };
+    this.store.listeners.add(({ object }) => object.kind !== 'Event' && this.#look());
+    everySecond();
+  }
+
+  end() {
+    this.hasEnded = true;
+  }
+
+  #look() {
+    if (this.hasEnded) return;
+    const all = this.store.all();
+    const world = { now: this.clock.now, objects: all.filter(({ kind }) => TARGET_KINDS.includes(kind)) };
+    const states = all.filter(({ kind }) => kind === 'CleanupPolicy').map((policy) => this.#advance(policy, world));
+    this.#states = new Map(states.map((state) => [state.policy.metadata.uid, state]));
+    this.emit('moment', states, world);
+  }
+
+  #advance(policy, world) {
+    const { metadata, spec } = policy;
+    const { now } = world;
+    const before = this.#states.get(metadata.uid);
+    const isEdited = before?.policy.metadata.generation !== metadata.generation;
+    const editedAt = isEdited ? now : before.editedAt;
+    const request = openRequest(policy);
+    const isRequested = request !== undefined && request !== (before && openRequest(before.policy));
+    const isApproval = isRequested && shownReason(policy) === 'Halted';
+
+    const mayBeDue = isActive(spec) ? world.objects.filter((object) => stateOf(spec, object, world) === 'due') : [];
+    const keptInsideAt = before?.keptInsideAt ?? new Map();
+    for (const {
+      metadata: { name, uid },
+    } of mayBeDue.filter(({ kind }) => kind === 'Namespace')) {
+      const isKept = world.objects.some((other) => other.metadata.namespace === name && keepsItsNamespace(spec, other));
+      if (isKept) keptInsideAt.set(uid, now);
+    }
+    const due = new Map(
+      mayBeDue
+        .filter(({ metadata: { uid } }) => now - (keptInsideAt.get(uid) ?? -Infinity) > LOOK_AGAIN_WITHIN)
+        .filter((object) => spec.schedule || !this.mayBeRecreated(object))
+        .map((object) => [object.metadata.uid, { object, since: before?.due.get(object.metadata.uid)?.since ?? now }]),
+    );
+    const wasApproved = (uid) => !isEdited && before.approved.has(uid);
+    const approved = new Set(
+      [...due.keys()].filter((uid) => wasApproved(uid) || (isApproval && due.get(uid).since <= now - LATE_BY)),
+    );
+    const releases = spec.finalizers?.remove ? world.objects.filter(isTerminating).length : 0;
+
+    return {
+      ...{ policy, isEdited, editedAt, isRequested, isApproval, keptInsideAt },
+      /** The objects that the operator may take for due. */
+      mayBeDue,
+      /** Those that it must, by uid, each with the time since when. */
+      due,
+      /** The uids of those that an approval surely covers. */
+      approved,
+      mayBeHalted: mayBeDue.length + releases - approved.size > (spec.limits?.haltAbove ?? Infinity),
+      /** It has read its lists, or has had the time to. */
+      hasStarted:
+        (!isEdited && before.hasStarted) ||
+        (shownReason(policy) ?? 'Syncing') !== 'Syncing' ||
+        now - editedAt > START_WITHIN + 2 * this.listTime,
+    };
+  }
+}
