@@ -70,7 +70,7 @@ const patientSpec = record({
   targets: oneOf([kinds.Widget], [kinds.Widget, kinds.Gadget]),
   ttl: oneOf('0s', '2s', '5s'),
   keepLast: rarely(4, { count: 1, rankBy: 'label:build' }),
-  since: rarely(4, ...SINCE),
+  since: rarely(2, ...SINCE),
   waits: oneOf(
     { schedule: '30 * * * *' },
     { schedule: '30 * * * *', limits: { deletesPerMinute: 60 } },
@@ -89,7 +89,15 @@ const time = oneOf(at(-20), at(-20), at(-1), at(0), at(3), at(8), null, '0001-01
 
 /** A merge patch of all that `since` and `rankBy` read. */
 const clocks = fc
-  .tuple(time, time, time, time, time, oneOf('True', 'True', 'True', 'False'), oneOf('9', '10', '10', '2', 'x', null))
+  .tuple(
+    time,
+    time,
+    time,
+    time,
+    time,
+    oneOf('True', 'True', 'True', 'True', 'False'),
+    oneOf('9', '10', '10', '2', 'x', null),
+  )
   .map(([used, since, completionTime, finishedAt, transition, status, build]) => ({
     metadata: { annotations: { 'example.com/used': used }, labels: { build } },
     status: {

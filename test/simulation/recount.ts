@@ -63,8 +63,9 @@ function readingsOf(spec, object, world, referee) {
     const contents = world.objects.filter((other) => other.metadata.namespace === object.metadata.name);
     readings.unshift(...new Set(contents.flatMap((other) => keepsItsNamespace(spec, other) ?? [])));
   }
-  if (['due', 'KeepLast'].includes(state) && !spec.schedule && referee.mayBeRecreated(object))
+  if (['due', 'KeepLast'].includes(state) && !spec.schedule && referee.mayBeRecreated(object)) {
     readings.push('Recreated');
+  }
   return readings;
 }
 

@@ -40,8 +40,9 @@ export const STEPS = {
     );
     const more = { labels, finalizers, ownerReferences: parent && [ownedBy(parent)], spec: { size: 2 } };
     const object = manifest('example.com/v1', kind, ns, name, { ...more, ...(name === 'd' && { spec: undefined }) });
-    if (!isTerminating(home) && !store.get(object))
+    if (!isTerminating(home) && !store.get(object)) {
       amend(store, store.create(merged(object, clocks ?? {})), change ?? {});
+    }
   },
 
   change({ store }, { pick, change }) {
@@ -91,8 +92,9 @@ export const STEPS = {
     const isPolicy = ({ kind }) => kind === 'CleanupPolicy';
     const waits = (one) => isPolicy(one) && (one.spec.schedule || one.spec.limits?.haltAbove);
     const old = picked(store, pick, waits) ?? picked(store, pick, isPolicy);
-    if (old)
+    if (old) {
       store.patch(old, { metadata: { annotations: { [SWEEP_NOW]: `${store.version}` } }, ...(spec && { spec }) });
+    }
   },
 
   /** For some seconds, a policy on every kind, under which nothing expires, is edited or made anew again and again. */

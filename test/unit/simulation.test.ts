@@ -30,22 +30,6 @@ async function play(parts) {
 }
 
 describe('the operator in a simulated cluster', () => {
-  it('deletes and releases only what it may, in time, counts truly, and finishes once faults stop', async () => {
-    const { failure, figures } = await explore({ seed: SEED, count: HISTORIES, shrink: !process.env.NO_SHRINK });
-    if (failure) expect.fail(failure);
-
-    // Histories in which nothing happens would keep every promise.
-    const least = {
-      ...{ deletes: 300, 'counted as deleted': 200, releases: 100, conflicts: 100 },
-      ...{ 'lost replies': 10, crashes: 30, 'clean restarts': 30 },
-      ...{ 'gone in time': 100, 'gone in time, amid edits': 20 },
-      ...{ 'deletes at a tick': 10, 'deletes at a request': 10, 'deletes after an edit': 5, 'deletes by approval': 5 },
-      ...{ 'deletes since annotation': 5, 'deletes since condition': 5, 'deletes since field': 5 },
-      ...{ 'deletes since completion': 5, 'deletes under rankBy': 5 },
-    };
-    for (const [name, count] of Object.entries(least)) expect(figures.counts[name], name).to.be.at.least(count);
-  });
-
   for (const by of ['ttl', 'where', 'recreating']) {
     it(`deletes in time while another policy churns by ${by} faster than the kind can be listed`, async () => {
       const { counts } = await play({
@@ -68,6 +52,25 @@ describe('the operator in a simulated cluster', () => {
     expect(left).to.eql(['newly-selected']);
   });
 
+  it('does not carry a sweep that was requested of a dry run into a real one', async () => {
+    const { left } = await play({
+      listTime: 1200,
+      policies: [apply(kinds.Widget, { schedule: LATER, dryRun: true })],
+      objects: widgets('a'),
+      steps: [sweepNow(200), edit(200, { dryRun: null })],
+    });
+    expect(left).to.eql(['a']);
+  });
+
+  it('halts again when more objects join an approved backlog than the limit allows', async () => {
+    const { left } = await play({
+      policies: [apply(kinds.Widget, { limits: { haltAbove: 1, deletesPerMinute: 30 } })],
+      objects: widgets('a', 'b', 'c'),
+      steps: [sweepNow(3000), ...widgets('e', 'f').map((step) => ({ wait: 300, ...step }))],
+    });
+    expect(left).to.eql(['b', 'c', 'e', 'f']);
+  });
+
   it('lets no commit both widen a halted policy and approve the result', async () => {
     const { left } = await play({
       policies: [apply(kinds.Widget, { limits: { haltAbove: 1 } })],
@@ -84,18 +87,6 @@ describe('the operator in a simulated cluster', () => {
       steps: [sweepNow(3000), edit(1000, { ttl: '1s' })],
     });
     expect(left).to.eql(['b', 'c', 'd']);
-  });
-
-  it('replays a history to the millisecond', async () => {
-    const storyOf = async (played) => {
-      const simulation = new Simulation(played);
-      // A broken promise is the other test's business, and must replay too.
-      const outcome = await simulation.play().catch(({ message }) => message);
-      return [...simulation.story, outcome];
-    };
-    for (const played of fc.sample(history, { seed: SEED, numRuns: 20, unbiased: true })) {
-      expect(await storyOf(played)).to.eql(await storyOf(played));
-    }
   });
 
   it('leaves a dependent alone if its owner stops waiting while the patch waits for a connection', async () => {
@@ -148,5 +139,34 @@ describe('the operator in a simulated cluster', () => {
       ],
     });
     expect(counts).to.include({ 'disturbed requests': 1 });
+  });
+
+  // The slow tests come last, since `make mutants` stops at the first failure.
+  it('deletes and releases only what it may, in time, counts truly, and finishes once faults stop', async () => {
+    const { failure, figures } = await explore({ seed: SEED, count: HISTORIES, shrink: !process.env.NO_SHRINK });
+    if (failure) expect.fail(failure);
+
+    // Histories in which nothing happens would keep every promise.
+    const least = {
+      ...{ deletes: 300, 'counted as deleted': 200, releases: 100, conflicts: 100 },
+      ...{ 'lost replies': 10, crashes: 30, 'clean restarts': 30 },
+      ...{ 'gone in time': 100, 'gone in time, amid edits': 20 },
+      ...{ 'deletes at a tick': 10, 'deletes at a request': 10, 'deletes after an edit': 5, 'deletes by approval': 5 },
+      ...{ 'deletes since annotation': 5, 'deletes since condition': 5, 'deletes since field': 5 },
+      ...{ 'deletes since completion': 5, 'deletes under rankBy': 5 },
+    };
+    for (const [name, count] of Object.entries(least)) expect(figures.counts[name], name).to.be.at.least(count);
+  });
+
+  it('replays a history to the millisecond', async () => {
+    const storyOf = async (played) => {
+      const simulation = new Simulation(played);
+      // A broken promise is the other test's business, and must replay too.
+      const outcome = await simulation.play().catch(({ message }) => message);
+      return [...simulation.story, outcome];
+    };
+    for (const played of fc.sample(history, { seed: SEED, numRuns: 20, unbiased: true })) {
+      expect(await storyOf(played)).to.eql(await storyOf(played));
+    }
   });
 });
