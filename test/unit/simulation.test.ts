@@ -42,6 +42,16 @@ describe('the operator in a simulated cluster', () => {
     });
   }
 
+  it("believes the watch over an edited policy's list, if an object changes while that is on its way", async () => {
+    const { counts } = await play({
+      listTime: 1200,
+      policies: [apply(kinds.Widget, { ttl: '1h' })],
+      objects: widgets('a'),
+      steps: [edit(3000, { ttl: '0s' }), { wait: 800, do: 'recreate', pick: 1 }],
+    });
+    expect(counts).to.include({ deletes: 1 }).and.not.to.have.property('conflicts');
+  });
+
   it('goes on with a sweep after an edit, and adds nothing to it', async () => {
     const { counts, left } = await play({
       policies: [apply(kinds.Widget, { schedule: LATER, limits: { deletesPerMinute: 30 } })],
