@@ -4,22 +4,32 @@
  */
 import { root } from '../support/kubesweep.ts';
 import { describeMachine, openResults } from './results.ts';
+import { assorted } from './scenarios/assorted.ts';
 import { churn } from './scenarios/churn.ts';
 import { commands } from './scenarios/commands.ts';
 import { drain } from './scenarios/drain.ts';
+import { edits } from './scenarios/edits.ts';
 import { idle } from './scenarios/idle.ts';
 import { large } from './scenarios/large.ts';
 import { lateness } from './scenarios/lateness.ts';
 import { memory } from './scenarios/memory.ts';
+import { namespaces } from './scenarios/namespaces.ts';
 import { policies } from './scenarios/policies.ts';
+import { refusals } from './scenarios/refusals.ts';
 import { rest } from './scenarios/rest.ts';
+import { schedule } from './scenarios/schedule.ts';
 import { startup } from './scenarios/startup.ts';
+import { tenants } from './scenarios/tenants.ts';
+import { validate } from './scenarios/validate.ts';
 import { quick } from './size.ts';
 import { Stage } from './stage.ts';
 import { table } from './table.ts';
 
 /** In this order the cluster only fills up, so the objects are loaded once. `large` needs a cluster of its own. */
-const scenarios = { idle, drain, large, startup, memory, commands, rest, policies, lateness, churn };
+const scale = { idle, drain, large, startup, memory, commands, rest, policies, lateness, churn };
+/** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
+const isolation = { validate, assorted, schedule, refusals, tenants, edits, namespaces };
+const scenarios = { ...scale, ...isolation };
 
 const names = Object.keys(scenarios);
 const chosen = process.env.ONLY ? process.env.ONLY.split(',').map((name) => name.trim()) : names;

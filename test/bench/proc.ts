@@ -18,8 +18,8 @@ export function cpuSeconds({ pid }) {
   return (user + system) / TICKS_PER_SECOND;
 }
 
-/** Runs a Node program to a clean end. Its /proc entry ends with it, so the peak is read every few milliseconds. */
-export async function measureRun(args) {
+/** Runs a Node program to one of these exit `codes`. Its /proc entry ends with it, so the peak is read every few milliseconds. */
+export async function measureRun(args, { codes = [0] } = {}) {
   const start = performance.now();
   const child = spawnTracked(process.execPath, args, { env: { HOME: '/nonexistent' } });
   let output = '';
@@ -35,6 +35,6 @@ export async function measureRun(args) {
     }
   }, 5);
   const { code } = await child.exited.finally(() => clearInterval(sampler));
-  if (code !== 0) throw new Error(`${args.join(' ')} exited with ${code}:\n${output}`);
-  return { peak, output, seconds: (performance.now() - start) / 1000 };
+  if (!codes.includes(code)) throw new Error(`${args.join(' ')} exited with ${code}:\n${output}`);
+  return { code, peak, output, seconds: (performance.now() - start) / 1000 };
 }

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { configMap } from '../../support/fixtures.ts';
 import { cpuSeconds, rss } from '../proc.ts';
 import { rounds, row } from '../row.ts';
 import { size } from '../size.ts';
 import { heldObject, holdingPolicies, sweepingPolicy } from '../stage.ts';
+import { updater } from '../updates.ts';
 import { watch } from '../watch.ts';
 
 const PER_SECOND = 1000;
@@ -12,22 +12,7 @@ export async function churn(stage) {
   const cluster = await stage.hold(size.objects);
   const policies = [...holdingPolicies('tenth'), sweepingPolicy('timed', { ttl: '0s' })];
   const operator = await stage.operate(policies);
-  let updates = 0;
-
-  /** Updates held objects at the wanted rate, or as fast as the machine can, and gives the rate reached. */
-  async function update() {
-    const [start, before] = [performance.now(), updates];
-    async function work() {
-      while (performance.now() - start < size.seconds * 1000) {
-        const index = updates++;
-        const early = start + ((index - before) * 1000) / PER_SECOND - performance.now();
-        if (early > 0) await sleep(early);
-        await cluster.api.patch(heldObject(index % size.objects), { metadata: { labels: { update: String(index) } } });
-      }
-    }
-    await Promise.all(Array.from({ length: 16 }, work));
-    return (updates - before) / ((performance.now() - start) / 1000);
-  }
+  const update = updater(cluster.api, PER_SECOND, (index) => heldObject(index % size.objects));
 
   /** A watch is in order, so an object that is made after the updates is deleted only once all of them are judged. */
   async function lag() {

@@ -1,0 +1,178 @@
+import { expect } from 'chai';
+import { Manager } from '../../src/controller/manager.ts';
+import { protectNamespaces } from '../../src/evaluate/scope.ts';
+import { Client } from '../../src/kube/client.ts';
+import { Metrics } from '../../src/telemetry/metrics.ts';
+import { FakeClock } from '../simulation/clock.ts';
+import { MemoryServer } from '../simulation/server.ts';
+import { MemoryTransport } from '../simulation/transport.ts';
+import { kinds, namespace, policy, widget } from '../support/fixtures.ts';
+import { times } from '../support/isolation.ts';
+
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const FINALIZER = 'example.com/dead';
+const KEEP = 'kubesweep.io/keep';
+const ignore = () => {};
+
+/** Also serves 60 kinds that have no objects, as most of a cluster's CRDs have none in most namespaces. */
+class ServerWithCrds extends MemoryServer {
+  answer(request, address) {
+    if (request.path.startsWith('/apis/crds.example.com/')) {
+      return { status: 200, body: { metadata: { resourceVersion: String(this.store.version) }, items: [] } };
+    }
+    const reply = super.answer(request, address);
+    if (request.path !== '/apis' || reply.status !== 200) return reply;
+    const resources = times(60, (index) => ({
+      resource: `kind${index}s`,
+      responseKind: { kind: `Kind${index}` },
+      scope: 'Namespaced',
+      verbs: ['delete', 'get', 'list', 'patch', 'watch'],
+    }));
+    const group = { metadata: { name: 'crds.example.com' }, versions: [{ version: 'v1', resources }] };
+    return { ...reply, body: { items: [...reply.body.items, group] } };
+  }
+}
+
+/** A test on a clock of its own. `start(fault)` runs the operator, whose calls meet the fault as in MemoryTransport. */
+function simulated(title, play) {
+  it(title, async () => {
+    const clock = new FakeClock();
+    const server = new ServerWithCrds(clock);
+    const requests = [];
+
+    function start(fault = ignore) {
+      const transport = new MemoryTransport(server, clock, fault);
+      transport.on('sent', ({ request }) => requests.push(request));
+      const settings = { dryRun: false, maxDeletesPerSecond: 100, protectedNamespaces: protectNamespaces('home', []) };
+      const log = { error: ignore, warn: ignore, info: ignore, debug: ignore };
+      new Manager({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
+    }
+
+    async function requestsDuring(wait) {
+      const before = requests.length;
+      await wait();
+      return requests.slice(before);
+    }
+
+    const world = {
+      clock,
+      store: server.store,
+      start,
+      requestsDuring,
+      status: (name) => server.store.get(policy(name)).status,
+      /** The mean over several minutes, since a round of looks may fall twice into one. */
+      requestsPerMinute: async () => (await requestsDuring(() => clock.run(6 * MINUTE))).length / 6,
+      async expectWithinAMinute(isDone) {
+        expect(isDone(), 'done beforehand').to.equal(false);
+        await clock.run(MINUTE, isDone);
+        expect(isDone(), 'done within a minute').to.equal(true);
+      },
+    };
+    const restore = clock.install();
+    await play(world).finally(restore);
+  });
+}
+
+/** Waits that put a change at every point of a round of looks. The first comes just after a look. */
+const PHASES = [0, 3, 7, 11, 16, 23, 31, 44].map((seconds) => seconds * SECOND);
+
+for (const [size, elsewhere] of [
+  ['few objects', 0],
+  ['more objects than fit in a page', 600],
+]) {
+  describe(`namespaces that are held by a kind with ${size}`, () => {
+    function populate(store, count, more) {
+      store.create(namespace('elsewhere'));
+      times(elsewhere, (index) => store.create(widget('elsewhere', `other-${index}`)));
+      store.create(policy('previews', { targets: [kinds.Namespace], namespaces: ['pr-*'], ttl: '0s', ...more }));
+      return times(count, (index) => store.create(namespace(`pr-${index}`)).metadata.name);
+    }
+
+    async function stuck({ clock, store, start, status }) {
+      const finalizers = { stuckAfter: '1s', remove: [{ name: FINALIZER, after: '1d' }] };
+      for (const ns of populate(store, 40, { finalizers })) {
+        for (const name of ['freed', 'held']) store.create(widget(ns, name, { finalizers: [FINALIZER] }));
+        store.delete(store.namespace(ns));
+      }
+      start();
+      await clock.run(2 * MINUTE);
+      expect(status('previews')).to.include({ stuck: 40 });
+    }
+
+    async function kept({ clock, store, start, status }) {
+      const names = populate(store, 50);
+      for (const ns of names) store.create(widget(ns, 'marked', { annotations: { [KEEP]: 'true' } }));
+      start();
+      await clock.run(MINUTE);
+      expect(status('previews').keptBy).to.eql({ KeepMark: 50 });
+      return names;
+    }
+
+    simulated('40 that are stuck cost at most 300 requests a minute, under a rule that removes', async (world) => {
+      await stuck(world);
+      expect(await world.requestsPerMinute()).to.be.at.most(300);
+    });
+
+    simulated('a freed blocker leaves status within a minute, though its Namespace does not change', async (world) => {
+      const { clock, store, status } = world;
+      await stuck(world);
+      for (const [index, wait] of PHASES.entries()) {
+        await clock.run(wait);
+        const listed = () => status('previews').stuckObjects[index];
+        store.patch(store.get(widget(listed().name, 'freed')), { metadata: { finalizers: null } });
+        await world.expectWithinAMinute(
+          () =>
+            listed()
+              .blockers.map(({ name }) => name)
+              .join() === 'held',
+        );
+      }
+    });
+
+    simulated('50 that a mark keeps cost at most 100 requests a minute', async (world) => {
+      await kept(world);
+      expect(await world.requestsPerMinute()).to.be.at.most(100);
+    });
+
+    simulated('one whose mark is removed is deleted within a minute, and the others stay', async (world) => {
+      const { clock, store, status } = world;
+      const names = await kept(world);
+      for (const [index, wait] of PHASES.entries()) {
+        await clock.run(wait);
+        store.patch(store.get(widget(names[index], 'marked')), { metadata: { annotations: { [KEEP]: null } } });
+        await world.expectWithinAMinute(() => store.namespace(names[index]).metadata.deletionTimestamp !== undefined);
+      }
+      await clock.run(MINUTE);
+      expect(status('previews')).to.include({ deleted: PHASES.length, kept: names.length - PHASES.length });
+    });
+  });
+}
+
+describe('a policy that drains at 1,200 a minute', () => {
+  simulated('keeps nine tenths of its pace while another on its kind is edited every second', async (world) => {
+    const { clock, store } = world;
+    store.create(namespace('ci'));
+    times(800, (index) => store.create(widget('ci', `old-${index}`)));
+    const spec = { targets: [kinds.Widget], namespaces: ['ci'] };
+    store.create(policy('draining', { ...spec, ttl: '0s', limits: { deletesPerMinute: 1200 } }));
+    store.create(policy('edited', { ...spec, ttl: '100d' }));
+    // Two pages then take as long as 15,000 objects do on a real server.
+    world.start(({ request }) => (request.verb === 'list' ? { reply: SECOND / 2 } : undefined));
+    await clock.run(5 * SECOND);
+
+    async function deletesIn15Seconds(eachSecond) {
+      const requests = await world.requestsDuring(async () => {
+        for (let second = 1; second <= 15; second++) {
+          eachSecond(second);
+          await clock.run(SECOND);
+        }
+      });
+      return requests.filter(({ verb }) => verb === 'delete').length;
+    }
+    const edit = (days) => store.patch(store.get(policy('edited')), { spec: { ttl: `${days}d` } });
+    const undisturbed = await deletesIn15Seconds(ignore);
+    expect(undisturbed).to.be.within(285, 301);
+    expect(await deletesIn15Seconds(edit)).to.be.at.least(0.9 * undisturbed);
+  });
+});
