@@ -1,4 +1,4 @@
-import { ApiError } from '../kube/errors.ts';
+import { ApiError, NoCredentials } from '../kube/errors.ts';
 import { messageOf } from '../policy/fault.ts';
 
 /** Ends a command with one line that says what to do. */
@@ -20,7 +20,7 @@ export class Findings extends Failure {
 
 export function adviceFor(error: unknown): string {
   const message = messageOf(error).replace(/\s*\n\s*/g, ' ');
-  if (!(error instanceof ApiError)) return message;
+  if (!(error instanceof ApiError) || error instanceof NoCredentials) return message;
   if (error.status === 0) return `cannot reach the cluster: ${message}. Check the context with: kubectl cluster-info`;
   if (error.status === 401) {
     return `not logged in, or the credentials have expired: ${message}. Log in to the cluster again`;

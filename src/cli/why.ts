@@ -90,11 +90,7 @@ async function why(words: readonly string[], options: Options): Promise<void> {
         const namesake = stored.find(({ metadata }) => metadata.name === policy.name);
         if (!namesake) return [];
         const current = fromFiles.includes(policy) ? undefined : { policy, dueSince };
-        const recreated = current && namesake.status?.keptBy?.Recreated;
-        return [
-          ...operatorNotes({ stored: namesake, leaders, current, now: client.clock.now() }),
-          ...(recreated ? [`the operator keeps ${recreated} of its objects as Recreated, and this may be one`] : []),
-        ];
+        return operatorNotes({ stored: namesake, leaders, current, now: client.clock.now() });
       },
     });
     const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);

@@ -1,5 +1,6 @@
 import { resourceName, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
+import { isPostDeleteHook } from '../evaluate/gitops.ts';
 import { keepMarkOf } from '../evaluate/marks.ts';
 import { summarize, type Item, type ObjectSummary } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
@@ -14,6 +15,7 @@ import { RecentReads } from './recent-reads.ts';
 export interface Content extends Item {
   /** The key of its keep mark. */
   readonly keepMark: string | undefined;
+  readonly isPostDeleteHook: boolean;
   /** The uids of the owners whose foreground deletion waits for it. */
   readonly blocks: readonly string[];
 }
@@ -120,5 +122,11 @@ export class ContentsReader {
 
 function contentOf(kind: Kind, object: KubeObject): Content {
   const owners = object.metadata.ownerReferences?.filter((owner) => owner.blockOwnerDeletion) ?? [];
-  return { kind, summary: summarize(kind, object), keepMark: keepMarkOf(object), blocks: owners.map(({ uid }) => uid) };
+  return {
+    kind,
+    summary: summarize(kind, object),
+    keepMark: keepMarkOf(object),
+    isPostDeleteHook: isPostDeleteHook(object),
+    blocks: owners.map(({ uid }) => uid),
+  };
 }

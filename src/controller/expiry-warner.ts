@@ -21,6 +21,7 @@ const EVENT_INTERVAL = 20;
 /** Sends `ExpiringSoon`, once for each object and deadline. */
 export class ExpiryWarner implements Worker {
   readonly #queue: WorkQueue<Entry>;
+  readonly #queuedAt = new WeakMap<Entry, number>();
   readonly #warned = new WeakMap<Entry, Instant>();
 
   constructor(
@@ -40,7 +41,10 @@ export class ExpiryWarner implements Worker {
 
   sync(entry: Entry): void {
     if (this.#unannouncedDeadline(entry) === undefined) this.#queue.forget(entry);
-    else this.#queue.add(entry);
+    else {
+      this.#queuedAt.set(entry, monotonic.now());
+      this.#queue.add(entry);
+    }
   }
 
   stop(): void {
@@ -56,7 +60,7 @@ export class ExpiryWarner implements Worker {
 
   async #warn(entry: Entry): Promise<Result> {
     // What keeps it now may go before the deadline, so it stays on the queue.
-    const looked = (await this.usage?.look(entry, monotonic.now())) ?? DONE;
+    const looked = (await this.usage?.look(entry, this.#queuedAt.get(entry))) ?? DONE;
     if (looked.is !== 'done') return looked;
     const deadline = this.#unannouncedDeadline(entry);
     if (deadline === undefined) return DONE;

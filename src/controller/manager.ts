@@ -51,6 +51,7 @@ export class Manager {
         synced: () => poller.pollNow(),
       }),
       listRights: new ListRights(client),
+      couldLookInside: new Set(),
       usage: new UsageFinder(client, discovery, contents),
       blockerSearch: () =>
         searches.get('', monotonic.now() - SHARE_SEARCH) ??

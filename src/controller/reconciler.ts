@@ -39,7 +39,7 @@ export class PolicyReconciler {
     this.#stored = stored;
     this.#log = withFields(shared.log, { policy: stored.metadata.name });
     this.#totals = new Totals(stored, metrics, client.clock, () => this.#status.touch());
-    this.#lookInside = new LookInsideCondition(() => this.#stored, listRights);
+    this.#lookInside = new LookInsideCondition(() => this.#stored, listRights, shared.couldLookInside);
     this.#events = new EventRecorder(stored, () => this.#generation?.isSweeping ?? false, client, isLeading, this.#log);
     const source: StatusSource = {
       compose: ({ status }) => composeStatus(this.#facts(), status, client.clock.now()),

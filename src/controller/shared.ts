@@ -35,6 +35,8 @@ export interface Shared extends Environment {
   readonly discovery: DiscoveryPoller;
   readonly informers: InformerManager;
   readonly listRights: ListRights;
+  /** By name, the policies that have had the right to. */
+  readonly couldLookInside: Set<string>;
   readonly usage: UsageFinder;
   /** A search that began a moment ago for another policy, or a new one. */
   readonly blockerSearch: () => BlockerSearch;

@@ -27,6 +27,12 @@ function isTracked(kind: Kind, { metadata: { name, generateName, namespace, anno
   return [name, generateName ?? '', ''].some((named) => id.endsWith(place + named));
 }
 
+/** It is made only as its Application is deleted, and nothing ever removes it. */
+export function isPostDeleteHook({ metadata: { annotations } }: KubeObject): boolean {
+  const phases = valueOf(annotations, 'argocd.argoproj.io/hook') ?? valueOf(annotations, 'helm.sh/hook');
+  return phases === 'PostDelete' || phases === 'post-delete';
+}
+
 function isHook({ metadata }: KubeObject): boolean {
   return valueOf(metadata.annotations, 'argocd.argoproj.io/hook') !== undefined;
 }

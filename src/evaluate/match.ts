@@ -97,6 +97,13 @@ export function mismatch(scope: Scope, object: KubeObject): Mismatch | undefined
   if (failed) return { field: failed.field, wanted: '', found: '', ...failed.contrast(scope, object) };
   const untrue = scope.policy.expressions.find(({ expression }) => expression.test(object) === false);
   return (
-    untrue && { field: untrue.field, wanted: untrue.expression.source.replace(/\s+/g, ' ').trim(), found: 'false' }
+    untrue && {
+      field: untrue.field,
+      wanted: untrue.expression.source
+        .replace(/^\s*\/\/.*/gm, '')
+        .replace(/\s+/g, ' ')
+        .trim(),
+      found: 'false',
+    }
   );
 }

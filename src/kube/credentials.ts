@@ -6,7 +6,7 @@ import { askAuthProvider } from './connection/auth-provider.ts';
 import { runExecPlugin, type Credential } from './connection/exec-plugin.ts';
 import { readPem, type AuthInfo } from './connection/kubeconfig.ts';
 import type { Proxy } from './connection/proxy.ts';
-import { ApiError, toApiError } from './errors.ts';
+import { NoCredentials, toApiError } from './errors.ts';
 
 export interface Access {
   readonly agent: Agent;
@@ -40,7 +40,7 @@ export class Credentials {
       this.#staleAt = Infinity;
       this.#access = this.#fetch().catch((error: unknown) => {
         this.#staleAt = performance.now() + AFTER_FAILURE;
-        throw new ApiError(401, `cannot get credentials: ${toApiError(error).message.trim()}`);
+        throw new NoCredentials(401, `cannot get credentials: ${toApiError(error).message.trim()}`);
       });
     }
     return this.#access;

@@ -31,6 +31,9 @@ export const FAILED_DEPENDENCY = 424;
 /** The request was withdrawn before any of it was sent. */
 export class Withdrawn extends Error {}
 
+/** A file or a plugin gave no credentials, so nothing was sent. */
+export class NoCredentials extends ApiError {}
+
 export class ReplyTooLarge extends ApiError {}
 
 /** The reply had begun when the connection went. */

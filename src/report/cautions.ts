@@ -1,4 +1,4 @@
-import { listKinds, type Kind } from '../api/kind.ts';
+import { listKinds, objectName, type Kind } from '../api/kind.ts';
 import type { Entry, View } from '../cache/view.ts';
 import type { Impact } from '../evaluate/impact.ts';
 import { describeFault } from '../policy/fault.ts';
@@ -6,15 +6,14 @@ import { grantHint } from '../policy/rights.ts';
 import type { Snapshot } from './snapshot.ts';
 
 const IMPACTS: Record<Impact, string> = {
-  helmRelease: 'part of a Helm release, or holding one. Helm is not told, so use helm uninstall to end a release',
-  argoCdCascade:
-    'an Argo CD Application or ApplicationSet whose deletion cascades, or holding one. All that it deployed goes too',
-  fluxCascade: 'a Flux Kustomization or HelmRelease, or holding one. Flux may then remove all that it deployed',
+  helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
+  argoCdCascade: 'would take an Argo CD Application or ApplicationSet whose deletion cascades to all that it deployed',
+  fluxCascade: 'would take a Flux Kustomization or HelmRelease, and Flux may then remove all that it deployed',
 };
 
 /** What a person should know before one policy's due objects go. */
 export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (entry: Entry) => boolean): string[] {
-  const counts = new Map<Impact, number>();
+  const counts = new Map<Impact, { count: number; first: string }>();
   const forbidden = new Set<Kind>();
   for (const view of views) {
     const usage = snapshot.usageIn(view);
@@ -22,14 +21,17 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
       const found = usage.get(entry);
       for (const kind of found?.forbidden ?? []) forbidden.add(kind);
       for (const impact of new Set([entry.summary.traits.impact, ...(found?.impacts ?? [])])) {
-        if (impact) counts.set(impact, (counts.get(impact) ?? 0) + 1);
+        if (!impact) continue;
+        const { count = 0, first = objectName(view.scope.kind, entry.summary) } = counts.get(impact) ?? {};
+        counts.set(impact, { count: count + 1, first });
       }
     }
   }
   const unseen = `you may not list ${listKinds([...forbidden])}, so a Namespace that one of those keeps shows as due here`;
   return [
     ...[...counts].map(
-      ([impact, count]) => `${count} due ${count === 1 ? 'object is' : 'objects are'} ${IMPACTS[impact]}`,
+      ([impact, { count, first }]) =>
+        `${count} due ${count === 1 ? `object, ${first},` : `objects, such as ${first},`} ${IMPACTS[impact]}`,
     ),
     ...(forbidden.size > 0 ? [`${unseen}. The operator needs that right too. ${grantHint()}`] : []),
     ...(views[0]?.scope.policy.warnings.map(describeFault) ?? []),

@@ -22,10 +22,12 @@ export function operatorNotes(evidence: Evidence): string[] {
   const ready = conditionOf(evidence.stored, 'Ready');
   const isNews = ready?.status === 'False' || (ready?.reason === 'DryRun' && !evidence.current?.policy.spec.dryRun);
   const readiness = evidence.current && ready && isNews && `the policy is ${ready.reason}: ${ready.message}`;
+  const recreated = (evidence.current && evidence.stored.status?.keptBy?.Recreated) ?? 0;
   const absence = notRunning(evidence) ?? (evidence.current && outOfDate(evidence, evidence.current));
   const isRepeated = readiness && !absence && lookInside?.reason === 'Revoked' && ready.reason === 'Forbidden';
   return [
     absence ?? readiness,
+    recreated > 0 && `the operator keeps ${recreated} of its objects as Recreated, which show as due here`,
     lookInside?.status === 'False' && !isRepeated && `for the operator, ${lookInside.message}`,
   ].filter((note) => typeof note === 'string');
 }
@@ -53,10 +55,16 @@ function outOfDate(evidence: Evidence, current: NonNullable<Evidence['current']>
       ? "No running operator's --policy-selector matches its labels"
       : 'Is kubesweep running?';
   if (stored.status?.observedGeneration !== stored.metadata.generation) {
-    return `no operator has picked up this version of the policy. ${cause}`;
+    const outcome = isRun
+      ? 'this version of the policy has no status, yet it may be deleting'
+      : 'no operator has picked up this version of the policy';
+    return `${outcome}. ${cause}`;
   }
   const sign = staleSign(evidence, current);
-  return sign && `nothing seems to be acting on this policy: ${sign}. ${cause}`;
+  const outcome = isRun
+    ? 'its status is out of date, and it may or may not be deleting'
+    : 'nothing seems to be acting on this policy';
+  return sign && `${outcome}: ${sign}. ${cause}`;
 }
 
 /** Something in status that a working operator would have changed by now. */

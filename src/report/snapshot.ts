@@ -1,12 +1,13 @@
-import { objectName, resourceName } from '../api/kind.ts';
+import { is, objectName, resourceName } from '../api/kind.ts';
 import type { Explanation } from '../blockers/explanation.ts';
 import { hasBlockers, plannedReleases, type Release } from '../blockers/releases.ts';
 import { BlockerSearch } from '../blockers/search.ts';
 import type { Collection } from '../cache/collection.ts';
 import { byCollection, PolicyViews } from '../cache/policy-views.ts';
 import { Store } from '../cache/store.ts';
-import type { Entry, View } from '../cache/view.ts';
+import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { ContentsReader } from '../contents/reader.ts';
+import { dueAt } from '../evaluate/expiry.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { toApiError } from '../kube/errors.ts';
@@ -77,6 +78,7 @@ export class Snapshot {
     for (const view of views) {
       const { kind, policy } = view.scope;
       for (const entry of view.backlog()) await this.findUsage(view, entry);
+      if (is(kind, 'Namespace')) for (const entry of this.#expiring(view)) await this.findUsage(view, entry);
       for (const entry of view.terminating) {
         const isStuck = entry.evaluations.some(({ objectState }) => objectState?.state === 'stuck');
         const mayRelease = policy.removals.size > 0 && hasBlockers(kind, entry.summary);
@@ -89,6 +91,14 @@ export class Snapshot {
 
   releases(views: readonly View[]): Release[] {
     return [...plannedReleases(this.store, views, (entry) => this.explanations.get(entry)).values()];
+  }
+
+  /** Waiting, with a deadline. */
+  #expiring(view: View): Entry[] {
+    return [...this.store.collection(view.scope.kind)].filter((entry) => {
+      const { objectState, expiry } = evaluationOf(entry, view) ?? {};
+      return expiry && objectState?.state === 'waiting' && dueAt(entry.summary, expiry) < Infinity;
+    });
   }
 
   usageIn(view: View): ReadonlyMap<Entry, Usage> {

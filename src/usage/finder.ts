@@ -17,7 +17,7 @@ export class UsageFinder {
   readonly #owners: ImplicitOwners;
 
   constructor(
-    client: Client,
+    private readonly client: Client,
     private readonly discovery: Discovery,
     private readonly reader: ContentsReader,
   ) {
@@ -30,7 +30,12 @@ export class UsageFinder {
       return { kept: await this.#owners.find(scope, object, since), forbidden: [], impacts: new Set() };
     }
     const kinds = searchableKinds(await this.discovery.read(since), object.name);
-    return usageOfNamespace(this.reader, scope.policy, { namespace: object.name, kinds, since });
+    return usageOfNamespace(
+      this.reader,
+      scope.policy,
+      { namespace: object.name, kinds, since },
+      this.client.clock.now(),
+    );
   }
 
   /** Looks only where something kept the object before. That is one list at most, and an old one errs towards keeping. */
@@ -39,6 +44,7 @@ export class UsageFinder {
     if (!is(scope.kind, 'Namespace')) return this.#owners.find(scope, object, since);
     const query = { namespace: object.name, kinds: [by], since };
     // Its kind may have gone. A whole search will tell.
-    return (await usageOfNamespace(this.reader, scope.policy, query).catch(() => undefined))?.kept;
+    return (await usageOfNamespace(this.reader, scope.policy, query, this.client.clock.now()).catch(() => undefined))
+      ?.kept;
   }
 }

@@ -5,14 +5,23 @@ import type { Impact } from '../evaluate/impact.ts';
 import type { Kept } from '../evaluate/protections.ts';
 import { ApiError } from '../kube/errors.ts';
 import type { Policy } from '../policy/policy.ts';
+import { HOUR, type Instant } from '../time/duration.ts';
 import type { KeptByAnother, Usage } from './usage.ts';
 
+/** Metadata does not show whether a hook has finished, and its Application may be in another cluster. */
+const POST_DELETE_HOOK_RUNS_FOR = HOUR;
+
 /** Looks through a namespace for what keeps it. It passes over the kinds that it may not list, and throws on any other failure. */
-export async function usageOfNamespace(reader: ContentsReader, policy: Policy, query: ContentsQuery): Promise<Usage> {
+export async function usageOfNamespace(
+  reader: ContentsReader,
+  policy: Policy,
+  query: ContentsQuery,
+  now: Instant,
+): Promise<Usage> {
   let kept: KeptByAnother | undefined;
   const impacts = new Set<Impact>();
   const unread = await reader.read(query, (content) => {
-    const found = keeps(policy, content);
+    const found = keeps(policy, content, now);
     if (found && (!kept || precedes(found, kept))) kept = found;
     if (content.summary.traits.impact) impacts.add(content.summary.traits.impact);
     return kept?.reason !== 'KeepMark';
@@ -25,12 +34,20 @@ export async function usageOfNamespace(reader: ContentsReader, policy: Policy, q
   return { kept, impacts, forbidden: unread.filter(({ error }) => error.forbidden).map(({ kind }) => kind) };
 }
 
-function keeps(policy: Policy, { kind, summary, keepMark }: Content): KeptByAnother | undefined {
+function keeps(
+  policy: Policy,
+  { kind, summary, keepMark, isPostDeleteHook }: Content,
+  now: Instant,
+): KeptByAnother | undefined {
   const kept = (reason: KeptReason, why: string): KeptByAnother => {
     return { state: 'kept', reason, detail: `${objectName(kind, summary)} inside it ${why}`, by: kind };
   };
   if (keepMark) return kept('KeepMark', `carries ${keepMark}`);
   const tool = policy.spec.includeGitOpsManaged ? undefined : summary.traits.gitOps;
+  if (tool === 'Argo CD' && isPostDeleteHook) {
+    const mayRun = !(now > summary.createdAt + POST_DELETE_HOOK_RUNS_FOR);
+    return mayRun ? kept('GitOpsManaged', 'is a PostDelete hook of Argo CD, which is given an hour to run') : undefined;
+  }
   return tool && kept('GitOpsManaged', `is managed by ${tool}; see includeGitOpsManaged`);
 }
 

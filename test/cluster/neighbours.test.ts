@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
+import { restore } from '../support/faults/etcd.ts';
 import { ago, configMap, crd, kinds, manifest, namespace, ownedBy, podSpec, policy } from '../support/fixtures.ts';
 import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
@@ -48,6 +49,18 @@ describe('beside other tools and controllers', () => {
     await isEnding(s);
   });
 
+  it('gives a PostDelete hook, which outlives its Application, an hour to run and no more', async () => {
+    const [running, over] = [await scene(cluster), await scene(cluster)];
+    const hook = { annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } };
+    await running.add({ bye: hook });
+    await restore(cluster, 'widgets', [over.ref('bye', kinds.Widget, { ...hook, creationTimestamp: ago(3700) })]);
+    const { objects } = await planOf({ ...ofNamespace, namespaces: [running.ns, over.ns] });
+    expect(Object.fromEntries(objects.map(({ name, state }) => [name, state]))).to.eql({
+      [running.ns]: 'kept',
+      [over.ns]: 'due',
+    });
+  });
+
   it('does not count Namespaces that their contents keep as a backlog, even before a tick', async () => {
     const names = await Promise.all([1, 2, 3].map(() => cluster.newNamespace('live')));
     await cluster.api.createAll(names.map((ns) => configMap(ns, 'app', { labels: FLUX })));
@@ -70,6 +83,7 @@ describe('beside other tools and controllers', () => {
     };
     await eventually(async () => expect(await warned()).to.include(bare.ns));
     expect(await printed(['why', `ns/${kept.ns}`])).to.include(`it will be kept even then: Widget ${kept.ns}/data`);
+    expect(await printed(['plan', 'soon'])).to.include(`it will be kept even then: Widget ${kept.ns}/data`);
     expect(await warned()).to.eql([bare.ns]);
 
     await cluster.api.delete(marked);
@@ -179,9 +193,11 @@ describe('beside other tools and controllers', () => {
     await s.add({ cascading: { finalizers: ['resources-finalizer.argocd.argoproj.io'] }, bare: {} }, APPLICATION);
     const notesFor = async (...targets) => (await planOf({ targets, namespaces: [s.ns], ttl: '0s' })).notes.join('\n');
     expect(await notesFor(kinds.Widget, APPLICATION))
-      .to.include('2 due objects are part of a Helm release')
-      .and.include('1 due object is an Argo CD Application');
-    expect(await notesFor(kinds.Namespace)).to.include('1 due object is part of a Helm release, or holding one');
+      .to.match(/2 due objects, such as Widget \S+, would take all or part of a Helm release/)
+      .and.include(`1 due object, Application ${s.ns}/cascading, would take an Argo CD Application`);
+    expect(await notesFor(kinds.Namespace)).to.include(
+      `1 due object, Namespace ${s.ns}, would take all or part of a Helm release`,
+    );
     expect(await notesFor(kinds.Gadget)).to.equal('');
   });
 });

@@ -50,7 +50,7 @@ describe('what has stopped working does not pass for working', () => {
       await cluster.expectStatus('previews', { keptBy: { KeepMark: 1 }, 'LookInside.status': 'True' });
     });
 
-    it('stops the deletion of Namespaces once it is lost, through a restart and an invalid spec', async () => {
+    it('stops the deletion of Namespaces once it is lost, through a restart, any edit and a replacement', async () => {
       await revoke();
       await markedNamespace('pr-unseen');
       const { Ready } = await cluster.expectStatus('previews', REVOKED);
@@ -59,17 +59,23 @@ describe('what has stopped working does not pass for working', () => {
 
       await cluster.api.apply(policy('previews', { ...spec, where: 'object.(' }));
       await cluster.expectStatus('previews', { 'Ready.reason': 'InvalidSpec' });
+      await cluster.api.apply(policy('previews', { ...spec, ttl: undefined }));
+      await cluster.expectStatus('previews', { 'Ready.reason': 'Active' });
       await operator.stop('SIGKILL');
       operator = cluster.startOperator();
       await cluster.api.apply(previews);
       await cluster.expectStatus('previews', { ...REVOKED, deleted: 1, matched: 2 });
+
+      await cluster.api.delete(previews);
+      await cluster.api.create(previews);
+      await cluster.expectStatus('previews', { ...REVOKED, matched: 2 });
       expect(deleted()).to.eql(['pr-blind']);
     });
 
     it('lets deletion go on when it is back', async () => {
       await cluster.api.create(namespace('pr-empty'));
       roles = await cluster.grant(previews);
-      await cluster.expectStatus('previews', { keptBy: { KeepMark: 2 }, 'Ready.reason': 'Active', deleted: 2 });
+      await cluster.expectStatus('previews', { keptBy: { KeepMark: 2 }, 'Ready.reason': 'Active', deleted: 1 });
       expect(deleted()).to.eql(['pr-blind', 'pr-empty']);
     });
 
@@ -131,7 +137,9 @@ describe('what has stopped working does not pass for working', () => {
       });
       await litter();
       await eventually(async () => {
-        for (const answer of await answers()) expect(answer).to.match(IDLE).and.include('to write its status');
+        for (const answer of await answers()) {
+          expect(answer).to.include('its status is out of date').and.include('to write its status');
+        }
       });
     });
   });

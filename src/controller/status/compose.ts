@@ -81,9 +81,11 @@ export function composeStatus(
     conditions.push(
       condition('LookInside', LOOK_INSIDE_STATUS[lookInside.reason], lookInside.reason, lookInside.message),
     );
-  } else if (generation?.deletesNamespaces !== false) {
-    // It is the only record that the right was once there, so it outlasts a restart and an invalid spec.
-    conditions.push(...(previous?.conditions?.filter(({ type }) => type === 'LookInside') ?? []));
+  } else {
+    // It is the only record that the right was once there, so it outlasts a restart and any edit.
+    conditions.push(
+      ...(previous?.conditions?.filter(({ type, reason }) => type === 'LookInside' && reason !== 'NotGranted') ?? []),
+    );
   }
 
   const status: Status = {

@@ -8,14 +8,16 @@ import { grantHint } from '../../policy/rights.ts';
 
 /** People who put a keep mark inside a Namespace rely on the right that finds it, so losing that right stops deletion. */
 export class LookInsideCondition {
-  /** The stored condition is the only memory of this across restarts. */
-  #wasGranted: boolean;
-
+  /** `granted` has the names of the policies that could, so that one which is deleted and applied again still knows. */
   constructor(
     private readonly stored: () => StoredPolicy,
     private readonly rights: ListRights,
+    private readonly granted: Set<string>,
   ) {
-    this.#wasGranted = (conditionOf(stored(), 'LookInside')?.reason ?? 'NotGranted') !== 'NotGranted';
+    // The stored condition is the only memory of this across restarts.
+    if ((conditionOf(stored(), 'LookInside')?.reason ?? 'NotGranted') !== 'NotGranted') {
+      granted.add(stored().metadata.name);
+    }
   }
 
   /** Undefined until the operator's rights are known. */
@@ -38,9 +40,10 @@ export class LookInsideCondition {
   }
 
   #reasonFor(forbidden: readonly Kind[]): LookInside['reason'] {
-    this.#wasGranted ||= this.rights.forbidden?.length === 0;
+    const { name } = this.stored().metadata;
+    if (this.rights.forbidden?.length === 0) this.granted.add(name);
     if (forbidden.length === 0) return 'Granted';
-    if (!this.#wasGranted) return 'NotGranted';
+    if (!this.granted.has(name)) return 'NotGranted';
     return waivesLookInside(this.stored()) ? 'Waived' : 'Revoked';
   }
 
