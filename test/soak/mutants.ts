@@ -9,7 +9,7 @@ const MUTANTS = [
   ['no preconditions on a DELETE', 'kube/write/guarded.ts', ', preconditions: guardOf(write)', ''],
   ['no guard on a finalizer patch', 'kube/write/guarded.ts', '...guardOf(write), finalizers', 'finalizers'],
   ['no keep check', 'evaluate/protections.ts', '=> summary.traits.keepMark', '=> false'],
-  ['no keep check on the namespace', 'evaluate/protections.ts', '=> namespace?.keepMark === KEEP', '=> false'],
+  ['no keep check on the namespace', 'evaluate/namespace.ts', 'keepMarkOf(namespace)', 'undefined'],
   ['no keep check inside a Namespace', 'usage/namespace.ts', 'if (keepMark) return', 'if (false) return'],
   ['no GitOps check inside a Namespace', 'usage/namespace.ts', 'return tool && kept(', 'return undefined && kept('],
   ['no keep check before a release', 'evaluate/release.ts', 'if (summary.traits.keepMark)', 'if (false)'],
@@ -25,10 +25,25 @@ const MUTANTS = [
   ["no use of the server's clock", 'kube/server-clock.ts', 'this.#offset === undefined ? ', 'true ? '],
   ['no end to a failure in a dry run', 'controller/delete/deleter.ts', " || result.is === 'done'", ''],
   ['no retry of a refused write', 'controller/work-queue.ts', 'this.#delay(key, backoff(', 'void (key, backoff('],
+  ['no wait for a sweep', 'controller/delete/deleter.ts', '!this.view.scope.policy.schedule ||', 'true ||'],
+  ['no wait for a tick', 'controller/scheduler.ts', 'now >= this.nextTick', 'now >= this.nextTick - 5000'],
+  ['no sweep after an edit', 'controller/scheduler.ts', 'unfinished.length > 0', 'false'],
+  ['no bound on a sweep after an edit', 'controller/delete/deleter.ts', 'only?.has(entry.summary.uid)', 'true'],
+  ["no end to a dry run's sweep", 'controller/generation.ts', 'previous.dryRun || ', ''],
+  ['no approval', 'controller/scheduler.ts', 'backlog.approve();', ''],
+  ['no halt needed for an approval', 'controller/reconciler.ts', 'showsHalted(this.#stored)', 'true'],
+  ['no spec tied to an approval', 'controller/reconciler.ts', '=== stored.metadata.generation', '> 0'],
+  ['no bound on an approval', 'controller/delete/backlog.ts', '- approved.size', '- approved.size * 1000'],
+  ['no since', 'evaluate/expiry.ts', 'clockStart(policy.since', "clockStart({ from: 'creation' }"],
+  ["no test of a condition's status", 'evaluate/start.ts', " && at(condition, 'status') === status", ''],
+  ['no zero time', 'evaluate/start.ts', "time > 0 ? time : 'not started'", 'time'],
+  ['no rankBy', 'evaluate/rank.ts', 'rankBy ? wholeNumber', 'false ? wholeNumber'],
+  ['no join without a restart of the watch', 'cache/informer.ts', 'this.#reflector.error && ', ''],
+  ["no precedence of the watch over a join's list", 'cache/informer.ts', '!join.watched.has(', '![].includes('],
 ];
 
-/** These run the source, so a mutant needs neither a build nor a cluster. */
-const TESTS = ['test/unit/simulation.test.ts', 'test/unit/work-queue.test.ts', 'test/unit/server-clock.test.ts'];
+/** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
+const TESTS = ['test/unit/work-queue.test.ts', 'test/unit/server-clock.test.ts', 'test/unit/simulation.test.ts'];
 
 const copy = temporaryFolder('kubesweep-mutants-');
 for (const name of ['src', 'test', 'package.json', 'tsconfig.json', '.mocharc.json']) {
@@ -38,7 +53,7 @@ symlinkSync(join(root, 'node_modules'), join(copy.path, 'node_modules'));
 
 /** A mutant that does not even load has proved nothing, so that is an error. */
 async function failingTests() {
-  const mocha = [join(root, 'node_modules/mocha/bin/mocha.js'), '--exit', '--reporter=json', ...TESTS];
+  const mocha = [join(root, 'node_modules/mocha/bin/mocha.js'), '--exit', '--bail', '--reporter=json', ...TESTS];
   const env = { ...process.env, NO_SHRINK: '1' };
   const { stdout, stderr } = await run(process.execPath, mocha, { cwd: copy.path, env });
   assert(stdout.startsWith('{'), `the tests did not run: ${stderr}`);
