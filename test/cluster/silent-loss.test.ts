@@ -59,7 +59,7 @@ describe('what has stopped working does not pass for working', () => {
 
       await cluster.api.apply(policy('previews', { ...spec, where: 'object.(' }));
       await cluster.expectStatus('previews', { 'Ready.reason': 'InvalidSpec' });
-      await cluster.api.apply(policy('previews', { ...spec, ttl: undefined }));
+      await cluster.api.patch(previews, { spec: { where: null, ttl: null } });
       await cluster.expectStatus('previews', { 'Ready.reason': 'Active' });
       await operator.stop('SIGKILL');
       operator = cluster.startOperator();
