@@ -17,12 +17,16 @@ const LOOK_AGAIN_EVERY = 15_000;
 /** With many to look at. A list may be shared for 10 s more, so what is no longer kept is noticed within a minute. */
 const LOOK_AGAIN_AT_MANY_EVERY = 45_000;
 const MANY = 10;
+/** Its multiples lie evenly between 0 and 1, however many there are. */
+const GOLDEN_RATIO = 0.618034;
 
 /** Keeps an expired object for as long as another one protects it: something inside a Namespace, or an implicit owner. */
 export class UsageTracker implements Worker {
   readonly #kept = new WeakMap<Entry, KeptByAnother | undefined>();
   /** When each became due, on the monotonic clock. */
   readonly #dueSince = new WeakMap<Entry, number>();
+  readonly #phases = new WeakMap<Entry, number>();
+  #lastPhase = 0;
   readonly #queue: WorkQueue<Entry>;
   /** A sweep looks when an object's turn comes. Where that may take long, it must not pass for due meanwhile. */
   readonly #looksAtOnce: boolean;
@@ -81,11 +85,12 @@ export class UsageTracker implements Worker {
   }
 
   /** Each object has its own moment in the interval, so that the looks are spread over it. */
-  #nextLookIn({ summary }: Entry): Duration {
+  #nextLookIn(entry: Entry): Duration {
     const interval = this.view.obstacles.size > MANY ? LOOK_AGAIN_AT_MANY_EVERY : LOOK_AGAIN_EVERY;
-    const offset = Number.parseInt(summary.uid, 16) || 0;
+    const phase = this.#phases.get(entry) ?? (this.#lastPhase = (this.#lastPhase + GOLDEN_RATIO) % 1);
+    this.#phases.set(entry, phase);
     // A timer can ring a moment early.
-    return SECOND + interval - ((monotonic.now() + SECOND + offset) % interval);
+    return SECOND + interval - ((monotonic.now() + SECOND + phase * interval) % interval);
   }
 
   #record(entry: Entry, kept: KeptByAnother | undefined): void {

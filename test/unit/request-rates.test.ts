@@ -61,8 +61,14 @@ function simulated(title, play) {
       start,
       requestsDuring,
       status: (name) => server.store.get(policy(name)).status,
-      /** The mean over several minutes, since a round of looks may fall twice into one. */
-      requestsPerMinute: async () => (await requestsDuring(() => clock.run(6 * MINUTE))).length / 6,
+      /** The busiest of six minutes. */
+      async requestsPerMinute() {
+        let most = 0;
+        for (let minute = 0; minute < 6; minute++) {
+          most = Math.max(most, (await requestsDuring(() => clock.run(MINUTE))).length);
+        }
+        return most;
+      },
       async expectWithinAMinute(isDone) {
         expect(isDone(), 'done beforehand').to.equal(false);
         await clock.run(MINUTE, isDone);
