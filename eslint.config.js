@@ -15,9 +15,22 @@ const layers = {
   cache: ['time', 'api', 'policy', 'evaluate', 'kube'],
   contents: ['time', 'api', 'policy', 'evaluate', 'kube'],
   usage: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
+  teardown: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
   blockers: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache'],
-  report: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache', 'usage', 'blockers'],
-  controller: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache', 'usage', 'blockers', 'telemetry'],
+  report: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache', 'usage', 'teardown', 'blockers'],
+  controller: [
+    'time',
+    'api',
+    'policy',
+    'evaluate',
+    'kube',
+    'contents',
+    'cache',
+    'usage',
+    'teardown',
+    'blockers',
+    'telemetry',
+  ],
 };
 layers.cli = Object.keys(layers);
 

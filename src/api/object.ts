@@ -2,6 +2,7 @@ import type { Labels } from './labels.ts';
 
 export interface OwnerReference {
   readonly uid: string;
+  readonly apiVersion?: string;
   readonly kind?: string;
   readonly name?: string;
   readonly controller?: boolean;

@@ -173,6 +173,34 @@ const KeepLast = Fields('Keeps the newest objects of each group, however old. Ne
   ),
 });
 
+const TeardownStep = Fields(
+  'Objects to delete together. Given both fields, both must agree.',
+  {
+    targets: Optional(Type.Array(Target, { description: 'Namespaced kinds.', minItems: 1, maxItems: 32 })),
+    withFinalizers: Optional(
+      Type.Boolean({ description: "If true, only objects that have a finalizer other than Kubernetes' own." }),
+    ),
+  },
+  {
+    rule: 'has(self.targets) || has(self.withFinalizers) && self.withFinalizers',
+    message: 'a step needs targets, withFinalizers: true, or both',
+  },
+);
+
+const Teardown = Fields(
+  'Empties a Namespace in order before it is deleted, so that finalizers still have what they need.',
+  {
+    steps: Type.Array(TeardownStep, {
+      description: 'Each starts when nothing of an earlier one is left.',
+      minItems: 1,
+      maxItems: 8,
+    }),
+    timeout: Optional(
+      Duration('How long to wait for a deletion before the remaining steps are skipped. Default: for ever.'),
+    ),
+  },
+);
+
 const Limits = Fields('Guard rails.', {
   deletesPerMinute: Optional(Count('An even pace for this policy.', 1)),
   haltAbove: Optional(Count('While more objects than this are due, failed or up for release, touch none.', 0)),
@@ -250,6 +278,7 @@ export const Spec = Fields(
     propagationPolicy: Optional(
       Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
     ),
+    teardown: Optional(Teardown),
     finalizers: Optional(Finalizers),
     limits: Optional(Limits),
     includeGitOpsManaged: Optional(Type.Boolean({ description: 'If true, also delete what Argo CD or Flux manages.' })),
@@ -272,9 +301,15 @@ export const Spec = Fields(
     message: 'keepLast needs a ttl; use 0s for a count alone',
     fieldPath: '.ttl',
   },
+  {
+    rule: "!has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() == 'namespace')",
+    message: 'teardown empties Namespaces, so targets needs {apiVersion: v1, kind: Namespace}',
+    fieldPath: '.teardown',
+  },
 );
 
 export type Spec = Type.Static<typeof Spec>;
 export type Target = Type.Static<typeof Target>;
+export type TeardownStep = Type.Static<typeof TeardownStep>;
 export type Tool = (typeof TOOLS)[number];
 export type Propagation = NonNullable<Spec['propagationPolicy']>;

@@ -17,7 +17,7 @@ export const KEPT_REASONS = [
 export type KeptReason = (typeof KEPT_REASONS)[number];
 
 export type StuckReason =
-  'Finalizer' | 'Dependents' | 'Contents' | 'VolumeInUse' | 'Node' | 'ApiUnavailable' | 'Unknown';
+  'Finalizer' | 'Dependents' | 'Contents' | 'VolumeInUse' | 'Node' | 'ApiUnavailable' | 'Teardown' | 'Unknown';
 
 export const READY_STATUS = {
   Active: 'True',
@@ -68,8 +68,8 @@ const Blocker = Type.Object({
 
 const StuckObject = Type.Object({
   ...reference,
-  since: Time('Its deletionTimestamp.'),
-  reason: Text('Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable or Unknown.'),
+  since: Time('Its deletionTimestamp or, in a teardown, the oldest one that it waits for.'),
+  reason: Text('Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Teardown or Unknown.'),
   message: Text('What holds it, in words.'),
   blockers: Optional(Type.Array(Blocker, { description: 'The root causes.', maxItems: MAX_BLOCKERS })),
 });

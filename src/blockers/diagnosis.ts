@@ -24,6 +24,7 @@ const REASONS: Record<Cause['is'], StuckReason> = {
   users: 'VolumeInUse',
   node: 'Node',
   api: 'ApiUnavailable',
+  teardown: 'Teardown',
   cycle: 'Dependents',
   live: 'Unknown',
   unknown: 'Unknown',
@@ -57,6 +58,8 @@ export function describeCause(cause: Cause): string {
       return `waits for the node ${cause.node.name}, which ${cause.detail}`;
     case 'api':
       return `waits for the APIService ${cause.apiService.name}, which is unavailable`;
+    case 'teardown':
+      return `is at ${cause.step} of its teardown${cause.gap ? `, but ${cause.gap}` : ''}`;
     case 'cycle':
       return 'waits for itself, through a cycle of ownerReferences';
     case 'live':
@@ -94,7 +97,7 @@ export function variedFirst(roots: readonly Root[]): Root[] {
 
 /** A wait in which nothing was found, and nothing went unread, explains nothing. */
 function explains(cause: Cause): boolean {
-  return !('on' in cause) || cause.on.length > 0;
+  return !('on' in cause) || cause.on.length > 0 || cause.is === 'teardown';
 }
 
 export function diagnose(explanation: Explanation): Diagnosis {
@@ -104,7 +107,11 @@ export function diagnose(explanation: Explanation): Diagnosis {
   const sentences = roots.slice(0, ROOTS_IN_MESSAGE).map(sentence);
   if (roots.length > ROOTS_IN_MESSAGE) sentences.push(`and ${roots.length - ROOTS_IN_MESSAGE} more`);
   // What could not be read may hide further causes.
-  for (const cause of explanation.causes) if ('on' in cause && cause.gap && roots !== all) sentences.push(cause.gap);
+  for (const cause of explanation.causes) {
+    if ('on' in cause && cause.gap && roots !== all && !roots.some((root) => root.cause === cause)) {
+      sentences.push(cause.gap);
+    }
+  }
 
   const blockers = new Map(
     roots
@@ -114,7 +121,8 @@ export function diagnose(explanation: Explanation): Diagnosis {
   );
   return {
     reason: main && (explains(main) || ('gap' in main && main.gap)) ? REASONS[main.is] : 'Unknown',
-    message: sentences.join('; '),
+    message:
+      (main?.is === 'teardown' && main.on.length > 0 ? `at ${main.step} of its teardown, ` : '') + sentences.join('; '),
     blockers: [...blockers.values()].slice(0, MAX_BLOCKERS),
   };
 }

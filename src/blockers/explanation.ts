@@ -17,6 +17,13 @@ export type Cause =
   | ({ readonly is: 'argoCd' } & ArgoCdWait)
   /** It waits for other objects: its dependents, a namespace's contents, a CRD's instances, or a volume's users. */
   | { readonly is: Waiting; readonly on: readonly Explanation[]; readonly gap: string | undefined }
+  /** It has not been deleted itself, and waits for the objects of a step. */
+  | {
+      readonly is: 'teardown';
+      readonly step: string;
+      readonly on: readonly Explanation[];
+      readonly gap: string | undefined;
+    }
   | { readonly is: 'node'; readonly node: Reference; readonly detail: string }
   | { readonly is: 'api'; readonly apiService: Reference }
   /** It occurs higher up in the same chain. */

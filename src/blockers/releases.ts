@@ -26,7 +26,7 @@ export function hasBlockers(kind: Kind, { termination }: ObjectSummary): boolean
   return termination !== undefined && (is(kind, 'Namespace') || termination.finalizers.includes('foregroundDeletion'));
 }
 
-/** The one rule for what `finalizers.remove` touches, by uid. `holdOf` gives what a search found for a matched object. */
+/** The one rule for what `finalizers.remove` touches, by uid. `explanationOf` gives what a search found for a matched object. */
 export function plannedReleases(
   store: Store,
   views: readonly View[],
@@ -49,7 +49,9 @@ export function plannedReleases(
           releases.set(uid, item.summary === entry.summary ? { ...release, ...item, removals } : release);
           release.serves.push({ view, entry });
         }
-        if (hasBlockers(item.kind, item.summary)) for (const child of blockersIn(explanation)) visit(child, child);
+        const reachesOn =
+          hasBlockers(item.kind, item.summary) || (item.summary === entry.summary && view.teardownOf(entry));
+        if (reachesOn) for (const child of blockersIn(explanation)) visit(child, child);
       };
       visit({ kind: scope.kind, summary: entry.summary }, explanationOf(entry));
     }
@@ -59,7 +61,9 @@ export function plannedReleases(
 
 export function blockersIn(explanation: Explanation | undefined): Explanation[] {
   return (
-    explanation?.causes.flatMap((cause) => (cause.is === 'dependents' || cause.is === 'contents' ? cause.on : [])) ?? []
+    explanation?.causes.flatMap((cause) =>
+      cause.is === 'dependents' || cause.is === 'contents' || cause.is === 'teardown' ? cause.on : [],
+    ) ?? []
   );
 }
 

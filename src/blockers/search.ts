@@ -1,6 +1,7 @@
 import { at, textAt } from '../api/json.ts';
 import { builtInKind, is, resourceName } from '../api/kind.ts';
 import type { ContentsReader } from '../contents/reader.ts';
+import type { TearingDown } from '../evaluate/state.ts';
 import { referenceTo, summarize, type Item, type ObjectSummary } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import { apiServiceName, type Catalog } from '../kube/discovery.ts';
@@ -52,8 +53,29 @@ export class BlockerSearch {
     private readonly catalog: Catalog,
   ) {}
 
-  explain(item: Item): Promise<Explanation> {
-    return this.#explain(item, { above: [], provisional: new Map() });
+  async explain(item: Item, teardown?: TearingDown): Promise<Explanation> {
+    const trail: Trail = { above: [], provisional: new Map() };
+    if (!teardown) return this.#explain(item, trail);
+    const { items, gap } = teardown.problem ? { items: [], gap: teardown.problem } : await this.#leftOf(item, teardown);
+    return {
+      ...item,
+      causes: [{ is: 'teardown', step: teardown.detail, on: await this.#explainAll(items, trail), gap }],
+    };
+  }
+
+  /** The present versions of what a step waits for. */
+  async #leftOf({ summary: { name: namespace } }: Item, { waitsFor }: TearingDown): Promise<Blocking> {
+    const uids = new Set(waitsFor.map(({ summary }) => summary.uid));
+    const kinds = [...new Map(waitsFor.map(({ kind }) => [resourceName(kind), kind])).values()];
+    const found = new Map<string, Item>();
+    const unread = await this.reader.read({ namespace, kinds, since: this.#since }, ({ kind, summary }) => {
+      if (uids.has(summary.uid)) found.set(summary.uid, { kind, summary });
+      return true;
+    });
+    return {
+      items: [...uids].flatMap((uid) => found.get(uid) ?? []),
+      gap: unread.length > 0 ? describeUnread(unread) : undefined,
+    };
   }
 
   async #explain(item: Item, { above, provisional }: Trail): Promise<Explanation> {

@@ -194,6 +194,7 @@ export class Store {
     if (!view.expired.has(entry)) return;
     if (obstacle) view.obstacles.set(entry, obstacle);
     else view.obstacles.delete(entry);
+    if (obstacle?.state === 'tearingDown') view.invalidate();
     this.review(entry, now);
   }
 

@@ -6,6 +6,7 @@ import { describeFault } from '../policy/fault.ts';
 import type { Policy } from '../policy/policy.ts';
 import { reachFaults } from '../policy/reach.ts';
 import { likeliest } from '../policy/suggest.ts';
+import { clusterScopedFault, stepTargets } from '../policy/teardown.ts';
 
 export interface Resolved {
   readonly kind: ServedKind;
@@ -38,6 +39,11 @@ export function resolveTargets(policy: Policy, catalog: Catalog): Resolution {
     policy,
     kinds.map(({ kind }) => kind),
   );
+  for (const { field, target } of stepTargets(policy)) {
+    const found = findKind(target, catalog);
+    if ('reason' in found) problem ??= { ...found, message: `${field}: ${found.message}` };
+    else if (!found.namespaced) faults.push(clusterScopedFault(field, found));
+  }
   if (faults.length === 0) return { kinds, problem };
   return { kinds: [], problem: { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') } };
 }

@@ -1,6 +1,6 @@
 import { sameExpiry, type Expiry } from '../evaluate/expiry.ts';
 import type { Scope } from '../evaluate/scope.ts';
-import type { ObjectState, Obstacle } from '../evaluate/state.ts';
+import type { ObjectState, Obstacle, TearingDown } from '../evaluate/state.ts';
 import type { ObjectSummary } from '../evaluate/summary.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Instant } from '../time/duration.ts';
@@ -51,6 +51,7 @@ export class View {
   readonly obstacles = new Map<Entry, Obstacle>();
   /** The part of the backlog that `sweep-now` has let past `haltAbove`. */
   readonly approved = new Set<Entry>();
+  /** Pending or stuck. */
   readonly terminating = new Set<Entry>();
   readonly doubtful = new Set<Entry>();
   readonly deferred = new Set<Entry>();
@@ -88,7 +89,22 @@ export class View {
 
   /** It is due, or failed. */
   isInBacklog(entry: Entry): boolean {
+    return this.expired.has(entry) && (this.obstacles.get(entry)?.state ?? 'failed') === 'failed';
+  }
+
+  /** It is in the backlog, or in a teardown. */
+  isBoundForDeletion(entry: Entry): boolean {
     return this.expired.has(entry) && this.obstacles.get(entry)?.state !== 'kept';
+  }
+
+  teardownOf(entry: Entry): TearingDown | undefined {
+    const obstacle = this.obstacles.get(entry);
+    return obstacle?.state === 'tearingDown' ? obstacle : undefined;
+  }
+
+  /** When the deletion that it waits for began, if that is known. */
+  pendingSince(entry: Entry): Instant | undefined {
+    return entry.summary.termination?.since ?? this.teardownOf(entry)?.since;
   }
 
   backlog(): Entry[] {
@@ -118,7 +134,8 @@ export class View {
     count(this.counters, objectState, 1);
     const hadWork = this.expired.has(entry) || this.deferred.has(entry);
     const expired =
-      objectState !== undefined && (objectState.state === 'due' || objectState === this.obstacles.get(entry));
+      objectState !== undefined &&
+      (objectState.state === 'due' || 'inTeardown' in objectState || objectState === this.obstacles.get(entry));
     if (!expired) this.obstacles.delete(entry);
     include(this.expired, entry, expired);
     include(this.terminating, entry, isTerminating(after));

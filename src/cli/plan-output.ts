@@ -1,5 +1,6 @@
 import { objectName } from '../api/kind.ts';
 import { STATES, type State } from '../api/status.ts';
+import { describeStep } from '../report/object-report.ts';
 import type { Plan, PlannedObject, PlannedRemoval } from '../report/plan.ts';
 import { bold, STATE_STYLES, type Line } from './terminal.ts';
 
@@ -11,6 +12,7 @@ const MARKDOWN_ROWS = 100;
 
 const OBJECT_HEAD = ['State', 'Kind', 'Namespace', 'Name', 'Due', 'Why'];
 const REMOVAL_HEAD = ['State', 'Finalizer to remove', 'From', 'Due', 'Holds up'];
+const STEP_HEAD = ['State', 'Namespace', 'Teardown step', 'Deletes'];
 
 type Row = [State, ...string[]];
 
@@ -22,6 +24,14 @@ function objectRow({ state, kind, namespace = '-', name, dueAt, reason, message 
 function removalRow(removal: PlannedRemoval): Row {
   const { state, finalizer, dueAt, holdsUp } = removal;
   return [state, finalizer, objectName(removal, removal), dueAt, holdsUp ? objectName(holdsUp, holdsUp) : '-'];
+}
+
+function* stepRows(plan: Plan, limit = Infinity): Generator<Row> {
+  let shown = 0;
+  for (const { state, name, teardown = [] } of plan.hasTeardown ? plan.objects() : []) {
+    if (teardown.length > 0 && shown++ >= limit) return;
+    for (const step of teardown) yield [state, name, String(step.step), describeStep(step)];
+  }
 }
 
 function* objectRows(plan: Plan, limit: (state: State) => number): Generator<Row> {
@@ -62,6 +72,7 @@ function* table(plans: readonly Plan[]): Generator<Line> {
     if (index > 0) yield '';
     yield [bold(`CleanupPolicy ${plan.name}`)];
     if (plan.counts.matched > 0) yield* columns(OBJECT_HEAD, () => objectRows(plan, limit));
+    if (!stepRows(plan).next().done) yield* columns(STEP_HEAD, () => stepRows(plan));
     if (plan.finalizers.length > 0) yield* columns(REMOVAL_HEAD, () => plan.finalizers.map(removalRow));
     yield '';
     yield [bold(totals(plan))];
@@ -92,6 +103,7 @@ function* markdown(plans: readonly Plan[]): Generator<Line> {
     yield* [`### CleanupPolicy ${literal(plan.name)}`, '', `**${totals(plan)}**`, ''];
     yield* notes(plan, limit).flatMap((note) => [`> ${literal(note)}`, '']);
     yield* grid(OBJECT_HEAD, [...objectRows(plan, limit)]);
+    yield* grid(STEP_HEAD, [...stepRows(plan, MARKDOWN_ROWS)]);
     yield* grid(REMOVAL_HEAD, plan.finalizers.map(removalRow));
   }
 }

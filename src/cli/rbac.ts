@@ -3,7 +3,8 @@ import { dump } from 'js-yaml';
 import { resolveTargets } from '../cache/targets.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery, supports } from '../kube/discovery.ts';
-import { expectsBlockers, grantsOn, verbsOnTargets, type Grant } from '../policy/rights.ts';
+import { expectsBlockers, grantsOn, kindsTornDown, verbsOnTargets, type Grant } from '../policy/rights.ts';
+import { coversEveryKind } from '../policy/teardown.ts';
 import { repeated } from './arguments.ts';
 import { connect } from './connect.ts';
 import { Findings } from './failure.ts';
@@ -38,6 +39,7 @@ async function rbac(options: Options): Promise<void> {
   const anyBlocker = catalog.preferred.filter(
     (kind) => kind.namespaced && supports(kind, 'list', 'patch') && kind.kind !== 'Event',
   );
+  const deletable = catalog.preferred.filter((kind) => kind.namespaced && supports(kind, 'list', 'delete'));
   const roles: string[] = [];
   const problems: string[] = [];
 
@@ -57,6 +59,16 @@ async function rbac(options: Options): Promise<void> {
       );
     }
     roles.push(role(`kubesweep:policy:${policy.name}`, comment, grantsOn(kinds, verbsOnTargets(policy))));
+
+    if (policy.teardown && policy.deletes) {
+      const tornDown = kindsTornDown(policy.teardown, deletable);
+      const purpose = [
+        `What the teardown of the policy ${policy.name} deletes, and the built-in kinds that can own it.`,
+      ];
+      const reach = ['A step with no targets can meet any kind, Secrets included. Give it targets to narrow this.'];
+      const comments = policy.teardown.steps.some(coversEveryKind) ? [...purpose, ...reach] : purpose;
+      roles.push(role(`kubesweep:teardown:${policy.name}`, comments, grantsOn(tornDown, ['list', 'watch', 'delete'])));
+    }
 
     const waits = expectsBlockers(policy, kinds);
     if (options.lookInside ?? (waits || namedBlockers !== undefined)) roles.push(lookInsideRole(policy.name));

@@ -72,9 +72,7 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const snapshot = new Snapshot(client, discovery, catalog, progress);
     const summary = summarize(kind, object);
     progress(`finding what holds ${objectName(kind, address)}`);
-    const explanation = summary.termination && (await snapshot.search.explain({ kind, summary }));
-    const held = explanation ? heldByFinalizers(explanation) : [];
-    const webhooks = await webhooksOver(client, held.slice(0, WEBHOOK_SAMPLES)).catch(() => undefined);
+    const own = summary.termination && (await snapshot.search.explain({ kind, summary }));
 
     const { policies: stored, gap } = await storedPolicies(client);
     const policies = new Map(stored.map(({ metadata, spec }) => [metadata.name, compilePolicy(metadata.name, spec)]));
@@ -83,7 +81,7 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const reports = await policyReportsOn(client, snapshot, {
       kind,
       object,
-      explanation,
+      explanation: own,
       policies,
       protectedNamespaces: protectedBy(options),
       operatorNotes(policy, dueSince) {
@@ -93,6 +91,10 @@ async function why(words: readonly string[], options: Options): Promise<void> {
         return operatorNotes({ stored: namesake, leaders, current, now: client.clock.now() });
       },
     });
+    // A Namespace in a teardown is not terminating yet, so only a policy can tell what it waits for.
+    const explanation = own ?? [...snapshot.explanations.values()].find((other) => other.summary.uid === summary.uid);
+    const held = explanation ? heldByFinalizers(explanation) : [];
+    const webhooks = await webhooksOver(client, held.slice(0, WEBHOOK_SAMPLES)).catch(() => undefined);
     const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);
     return { kind, summary, explanation, webhooks, refusals, reports, policyGap: gap, now: client.clock.now() };
   });

@@ -1,5 +1,5 @@
 import { resourceName, type Kind } from '../api/kind.ts';
-import type { KubeObject } from '../api/object.ts';
+import { controllerOf, type KubeObject, type OwnerReference } from '../api/object.ts';
 import { isPostDeleteHook } from '../evaluate/gitops.ts';
 import { keepMarkOf } from '../evaluate/marks.ts';
 import { summarize, type Item, type ObjectSummary } from '../evaluate/summary.ts';
@@ -18,6 +18,18 @@ export interface Content extends Item {
   readonly isPostDeleteHook: boolean;
   /** The uids of the owners whose foreground deletion waits for it. */
   readonly blocks: readonly string[];
+  readonly controller: OwnerReference | undefined;
+  readonly finalizers: readonly string[];
+}
+
+/** All that one search could see in a namespace. */
+export interface NamespaceContents {
+  readonly objects: readonly Content[];
+  /** The kinds that were listed. */
+  readonly listed: readonly Kind[];
+  readonly forbidden: readonly Kind[];
+  /** The apiVersions of aggregated APIs that are down. */
+  readonly unavailable: readonly string[];
 }
 
 export interface Unread {
@@ -120,7 +132,7 @@ export class ContentsReader {
   }
 }
 
-function contentOf(kind: Kind, object: KubeObject): Content {
+export function contentOf(kind: Kind, object: KubeObject): Content {
   const owners = object.metadata.ownerReferences?.filter((owner) => owner.blockOwnerDeletion) ?? [];
   return {
     kind,
@@ -128,5 +140,7 @@ function contentOf(kind: Kind, object: KubeObject): Content {
     keepMark: keepMarkOf(object),
     isPostDeleteHook: isPostDeleteHook(object),
     blocks: owners.map(({ uid }) => uid),
+    controller: controllerOf(object),
+    finalizers: object.metadata.finalizers ?? [],
   };
 }

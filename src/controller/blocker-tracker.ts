@@ -4,11 +4,13 @@ import { hasBlockers, type Matched } from '../blockers/releases.ts';
 import type { BlockerSearch } from '../blockers/search.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import { evaluationOf, type Entry } from '../cache/view.ts';
+import type { TearingDown } from '../evaluate/state.ts';
 import type { Clock } from '../time/clock.ts';
 import type { Instant } from '../time/duration.ts';
 
 interface Finding {
   readonly explanation: Explanation;
+  readonly teardown: TearingDown | undefined;
   readonly at: Instant;
   againAt: Instant;
 }
@@ -88,17 +90,22 @@ export class BlockerTracker {
     const wanted = this.#wanted();
     for (const entry of this.#findings.keys()) if (!wanted.has(entry)) this.#findings.delete(entry);
 
-    const explanations = new Map<Entry, Explanation>();
+    const explanations = new Map<Entry, Pick<Finding, 'explanation' | 'teardown'>>();
     let search: BlockerSearch | undefined;
     for (const { view, entry } of [...wanted.values()].filter((matched) => this.#lookAt(matched) <= clock.now())) {
       if (!view.terminating.has(entry)) continue;
       search ??= this.newSearch();
-      explanations.set(entry, await search.explain({ kind: view.scope.kind, summary: entry.summary }));
+      const teardown = view.teardownOf(entry);
+      explanations.set(entry, {
+        teardown,
+        explanation: await search.explain({ kind: view.scope.kind, summary: entry.summary }, teardown),
+      });
     }
 
     // Findings appear all at once, so that `haltAbove` sees the whole backlog before the first release.
-    for (const [entry, explanation] of explanations) {
-      this.#findings.set(entry, { explanation, at: clock.now(), againAt: nextLook(explanation, clock.now()) });
+    for (const [entry, found] of explanations) {
+      const since = found.teardown?.since ?? found.explanation.summary.termination?.since;
+      this.#findings.set(entry, { ...found, at: clock.now(), againAt: nextLook(since, clock.now()) });
     }
     for (const matched of wanted.values()) {
       this.#nextRoundAt = Math.min(this.#nextRoundAt, Math.max(this.#lookAt(matched), clock.now() + BETWEEN_ROUNDS));
@@ -112,25 +119,26 @@ export class BlockerTracker {
     if (this.policyViews.policy.removals.size === 0) return wanted;
     for (const view of this.policyViews.counted) {
       for (const entry of view.terminating) {
-        if (hasBlockers(view.scope.kind, entry.summary)) wanted.set(entry, { view, entry });
+        if (view.teardownOf(entry) ?? hasBlockers(view.scope.kind, entry.summary)) wanted.set(entry, { view, entry });
       }
     }
     return wanted;
   }
 
   #lookAt(matched: Matched): Instant {
-    const { summary } = matched.entry;
-    const finding = this.#findings.get(matched.entry);
-    if (finding) {
-      return finding.explanation.summary.resourceVersion === summary.resourceVersion ? finding.againAt : -Infinity;
-    }
-    return isStuck(matched) ? -Infinity : (summary.termination?.since ?? 0) + SETTLE;
+    const { view, entry } = matched;
+    const finding = this.#findings.get(entry);
+    if (!finding) return isStuck(matched) ? -Infinity : (view.pendingSince(entry) ?? 0) + SETTLE;
+    const isCurrent =
+      finding.explanation.summary.resourceVersion === entry.summary.resourceVersion &&
+      finding.teardown === view.teardownOf(entry);
+    return isCurrent ? finding.againAt : -Infinity;
   }
 }
 
 /** On a grid that all objects and policies share, so that they also share the search. */
-function nextLook({ summary }: Explanation, now: Instant): Instant {
-  const age = now - (summary.termination?.since ?? now);
+function nextLook(since: Instant | undefined, now: Instant): Instant {
+  const age = now - (since ?? now);
   const interval = INTERVALS.find((length) => length <= age / 2) ?? SETTLE;
   return (Math.floor(now / interval) + 1) * interval;
 }
@@ -139,7 +147,8 @@ function isStuck({ view, entry }: Matched): boolean {
   return evaluationOf(entry, view)?.objectState?.state === 'stuck';
 }
 
-function oldestFirst({ entry: { summary: a } }: Matched, { entry: { summary: b } }: Matched): number {
-  const name = ({ namespace = '', name, uid }: typeof a) => `${namespace} ${name} ${uid}`;
-  return (a.termination?.since ?? Infinity) - (b.termination?.since ?? Infinity) || (name(a) < name(b) ? -1 : 1);
+function oldestFirst(a: Matched, b: Matched): number {
+  const since = ({ view, entry }: Matched) => view.pendingSince(entry) ?? Infinity;
+  const name = ({ entry: { summary } }: Matched) => `${summary.namespace ?? ''} ${summary.name} ${summary.uid}`;
+  return since(a) - since(b) || (name(a) < name(b) ? -1 : 1);
 }

@@ -1,4 +1,5 @@
 import type { StoredPolicy } from '../api/cleanup-policy.ts';
+import { is } from '../api/kind.ts';
 import type { LookInside } from '../api/status.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
@@ -7,6 +8,7 @@ import type { Policy } from '../policy/policy.ts';
 import type { Log } from '../telemetry/log.ts';
 import { MINUTE, type Instant } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
+import { parseTime } from '../time/timestamp.ts';
 import { dependsOnUsage } from '../usage/finder.ts';
 import { BlockerTracker } from './blocker-tracker.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
@@ -15,6 +17,7 @@ import { Deleter } from './delete/deleter.ts';
 import { PolicyReader } from './delete/policy-reader.ts';
 import { Preflight } from './delete/preflight.ts';
 import { Releaser } from './delete/releaser.ts';
+import { TeardownRunner } from './delete/teardown-runner.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
 import { Scheduler, type SweepTarget } from './scheduler.ts';
 import type { Shared } from './shared.ts';
@@ -78,7 +81,7 @@ export class Generation implements SweepTarget {
         policy: new PolicyReader(client, shared.policies, stored, log, signal),
         usageIn: (view) => this.queues.get(view)?.usage,
       },
-      [new RateLimiter(MINUTE / (limits?.deletesPerMinute ?? Infinity)), shared.writeLimiter],
+      { policy: new RateLimiter(MINUTE / (limits?.deletesPerMinute ?? Infinity)), operator: shared.writeLimiter },
       signal,
     );
     const writing = { store, writer, totals, log, clock: client.clock, preflight: this.#preflight };
@@ -154,16 +157,25 @@ export class Generation implements SweepTarget {
   }
 
   #open(view: View): void {
-    const { client, writer, informers, expressionLimiter } = this.shared;
+    const { client, writer, informers, deletions, expressionLimiter } = this.shared;
     const { log, totals, lookInside, enqueue } = this.parts;
     const { policy, dryRun } = this;
     const { store } = informers;
     const preflight = this.#preflight;
     const recording = { store, log, clock: client.clock };
+    const lastSweep = () => (dryRun ? undefined : parseTime(totals.values.lastSweepTime));
     const usage = dependsOnUsage(view.scope)
-      ? new UsageTracker(view, this.shared.usage, lookInside, recording)
+      ? new UsageTracker(view, this.shared.usage, lookInside, recording, lastSweep)
       : undefined;
-    const deleter = policy.spec.suspend ? undefined : new Deleter(view, { ...recording, writer, totals, preflight });
+    const writing = { ...recording, writer, totals, preflight };
+    const teardown = is(view.scope.kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
+    const deleter = policy.spec.suspend
+      ? undefined
+      : new Deleter(
+          view,
+          writing,
+          (wake) => teardown && new TeardownRunner(teardown, client, deletions, writing, wake),
+        );
     const mayWarn = () => preflight.holds(view, 'warn');
     const workers: (Worker | undefined)[] = [
       usage,

@@ -6,6 +6,7 @@ import { ContentsReader } from '../contents/reader.ts';
 import { RecentReads } from '../contents/recent-reads.ts';
 import { Discovery, type Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
+import { DeletionWatcher } from '../teardown/deletion-watcher.ts';
 import { monotonic, sleep } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
@@ -56,6 +57,7 @@ export class Manager {
       blockerSearch: () =>
         searches.get('', monotonic.now() - SHARE_SEARCH) ??
         searches.set('', new BlockerSearch(client, contents, poller.catalog ?? NO_KINDS)),
+      deletions: new DeletionWatcher(client),
       namespaces: new NamespaceReader(client, informers.store, () => informers.relist(NAMESPACE)),
       writer: new Writer(client),
       writeLimiter: new RateLimiter(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
@@ -77,7 +79,7 @@ export class Manager {
     await until(() => writer.inFlight === 0, WAIT_FOR_REPLIES);
     const watchCaughtUp = () =>
       monotonic.now() - writer.lastAcceptedAt > WATCH_LAG &&
-      informers.views.every(({ terminating }) => [...terminating].every(({ summary }) => summary.termination));
+      informers.views.every((view) => [...view.terminating].every((entry) => view.pendingSince(entry) !== undefined));
     await until(watchCaughtUp, WAIT_FOR_WATCH);
     await Promise.all(this.#all.map((reconciler) => reconciler.flush()));
     this.stop();
@@ -87,6 +89,7 @@ export class Manager {
   stop(): void {
     this.#stopReconciling();
     this.#shared.informers.stop();
+    this.#shared.deletions.stop();
     this.#shared.metrics.sample = undefined;
     for (const reconciler of this.#all) reconciler.close();
   }

@@ -1,5 +1,5 @@
 import type { Failed } from '../evaluate/state.ts';
-import { toApiError, type ApiError } from '../kube/errors.ts';
+import { MissingRight, toApiError, type ApiError } from '../kube/errors.ts';
 import type { Duration } from '../time/duration.ts';
 
 /** How an attempt ended. The queue decides from this alone whether, and when, there is another. */
@@ -39,5 +39,10 @@ export function reportable(result: Result, earlierFailures: number): Failed | un
   if (result.is !== 'failed' || (result.cause !== 'refused' && earlierFailures < FAILURES_BEFORE_REPORT)) {
     return undefined;
   }
-  return { state: 'failed', forbidden: result.error.forbidden, detail: result.error.message };
+  return {
+    state: 'failed',
+    forbidden: result.error.forbidden,
+    isExplained: result.error instanceof MissingRight,
+    detail: result.error.message,
+  };
 }

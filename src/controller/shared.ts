@@ -3,6 +3,7 @@ import type { InformerManager } from '../cache/informer-manager.ts';
 import type { ListRights } from '../contents/list-rights.ts';
 import type { Client } from '../kube/client.ts';
 import type { Globs } from '../policy/glob.ts';
+import type { DeletionWatcher } from '../teardown/deletion-watcher.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { RateLimiter } from '../time/rate-limiter.ts';
@@ -40,6 +41,7 @@ export interface Shared extends Environment {
   readonly usage: UsageFinder;
   /** A search that began a moment ago for another policy, or a new one. */
   readonly blockerSearch: () => BlockerSearch;
+  readonly deletions: DeletionWatcher;
   readonly namespaces: NamespaceReader;
   readonly writer: Writer;
   /** `--max-deletes-per-second`. */

@@ -1,12 +1,16 @@
 import { is } from '../api/kind.ts';
 import type { Store } from '../cache/store.ts';
-import type { Entry, View } from '../cache/view.ts';
+import { evaluationOf, type Entry, type View } from '../cache/view.ts';
+import { dueAt } from '../evaluate/expiry.ts';
+import type { Impact } from '../evaluate/impact.ts';
+import { runningStep, teardownUnderWay } from '../teardown/progress.ts';
+import { planSteps } from '../teardown/steps.ts';
 import type { Log } from '../telemetry/log.ts';
 import { monotonic, type Clock } from '../time/clock.ts';
-import { SECOND, type Duration } from '../time/duration.ts';
+import { SECOND, type Duration, type Instant } from '../time/duration.ts';
 import type { UsageFinder } from '../usage/finder.ts';
-import type { KeptByAnother } from '../usage/usage.ts';
-import { DONE, failed, notYet, type Result } from './result.ts';
+import type { KeptByAnother, Usage } from '../usage/usage.ts';
+import { failed, notYet, type FailedResult, type NotYet } from './result.ts';
 import type { LookInsideCondition } from './status/look-inside.ts';
 import { WorkQueue } from './work-queue.ts';
 import { about, type Worker } from './worker.ts';
@@ -36,13 +40,19 @@ export class UsageTracker implements Worker {
     private readonly finder: UsageFinder,
     private readonly lookInside: LookInsideCondition,
     private readonly recording: { readonly store: Store; readonly log: Log; readonly clock: Clock },
+    /** When the policy last began to delete, for real. */
+    private readonly lastSweep: () => Instant | undefined,
   ) {
     const { schedule, suspend, limits } = view.scope.policy.spec;
     this.#looksAtOnce = schedule !== undefined || limits !== undefined || suspend === true;
     this.#queue = new WorkQueue({
       concurrency: LOOKS_AT_ONCE,
       admit: () => Promise.resolve(!lookInside.stops(view)),
-      process: (entry) => this.look(entry, this.#kept.get(entry) ? monotonic.now() : this.#dueSince.get(entry)),
+      process: async (entry) => {
+        const result = await this.look(entry, this.#kept.get(entry) ? monotonic.now() : this.#dueSince.get(entry));
+        if (result.is === 'done') this.#resumeTeardown(entry, result.usage);
+        return result;
+      },
     });
   }
 
@@ -54,7 +64,7 @@ export class UsageTracker implements Worker {
     if (!this.view.expired.has(entry)) {
       this.#dueSince.delete(entry);
       this.#queue.forget(entry);
-    } else if (!this.view.isInBacklog(entry)) {
+    } else if (!this.view.isBoundForDeletion(entry)) {
       this.#queue.addAfter(entry, this.#nextLookIn(entry));
     } else if (this.#looksAtOnce && !this.#dueSince.has(entry)) {
       this.#dueSince.set(entry, monotonic.now());
@@ -63,18 +73,17 @@ export class UsageTracker implements Worker {
   }
 
   /** Done if nothing keeps the object. A read that began at `since` or later will do; without it, all is read afresh. */
-  async look(entry: Entry, since?: number): Promise<Result> {
+  async look(entry: Entry, since?: number): Promise<{ is: 'done'; usage: Usage } | NotYet | FailedResult> {
     const { scope } = this.view;
     const earlier = this.#kept.get(entry);
     try {
-      let kept = earlier && (await this.finder.findAgain(scope, entry.summary, earlier));
-      if (!kept) {
-        const usage = await this.finder.find(scope, entry.summary, since);
-        if (!usage.kept && is(scope.kind, 'Namespace')) this.lookInside.insistOn(usage.forbidden);
-        kept = usage.kept;
-      }
-      this.#record(entry, kept);
-      return kept ? notYet(this.#nextLookIn(entry)) : DONE;
+      const kept = earlier && (await this.finder.findAgain(scope, entry.summary, earlier));
+      const usage = kept
+        ? { kept, forbidden: [], impacts: new Set<Impact>() }
+        : await this.finder.find(scope, entry.summary, since);
+      if (!usage.kept && is(scope.kind, 'Namespace')) this.lookInside.insistOn(usage.forbidden);
+      this.#record(entry, usage.kept);
+      return usage.kept ? notYet(this.#nextLookIn(entry)) : { is: 'done', usage };
     } catch (error) {
       return failed('refused', error);
     }
@@ -82,6 +91,19 @@ export class UsageTracker implements Worker {
 
   stop(): void {
     this.#queue.stop();
+  }
+
+  /** After a restart or an edit. Unless this policy has deleted since the Namespace fell due, somebody else began it. */
+  #resumeTeardown(entry: Entry, { contents }: Usage): void {
+    const { view } = this;
+    const { teardown } = view.scope.policy;
+    const expiry = evaluationOf(entry, view)?.expiry;
+    if (!teardown || !contents || !expiry || !view.expired.has(entry) || view.obstacles.has(entry)) return;
+    const deadline = dueAt(entry.summary, expiry);
+    const underWay = teardownUnderWay(teardown, runningStep(planSteps(teardown, contents)), deadline);
+    if (underWay && (this.lastSweep() ?? -Infinity) > deadline - SECOND) {
+      this.recording.store.setObstacle(view, entry, underWay, this.recording.clock.now());
+    }
   }
 
   /** Each object has its own moment in the interval, so that the looks are spread over it. */

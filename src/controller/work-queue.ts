@@ -1,4 +1,4 @@
-import { FAILED_DEPENDENCY, type ApiError } from '../kube/errors.ts';
+import type { ApiError } from '../kube/errors.ts';
 import { backoff } from '../time/backoff.ts';
 import { sleep } from '../time/clock.ts';
 import type { Duration } from '../time/duration.ts';
@@ -181,5 +181,5 @@ class Fifo<Key> extends Set<Key> {
 }
 
 function longestRetry({ status }: ApiError): number {
-  return [0, 401, 403, FAILED_DEPENDENCY].includes(status) || status >= 429 ? LONGEST_RETRY : LONGEST_RETRY_IF_DENIED;
+  return [0, 401, 403].includes(status) || status >= 429 ? LONGEST_RETRY : LONGEST_RETRY_IF_DENIED;
 }

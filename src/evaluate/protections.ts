@@ -4,7 +4,7 @@ import type { Expiry } from './expiry.ts';
 import { KEEP } from './marks.ts';
 import type { NamespaceSummary } from './namespace.ts';
 import type { Scope } from './scope.ts';
-import type { ObjectSummary } from './summary.ts';
+import type { Item, ObjectSummary } from './summary.ts';
 
 export interface Kept {
   readonly state: 'kept';
@@ -47,8 +47,13 @@ const protections: readonly Protection[] = [
   protection('KeepLast', 'it lacks the owner, label or whole number that keepLast goes by', hasNoRank),
 ];
 
-function isEssential({ scope: { kind, protectedNamespaces }, summary: { name, namespace } }: ProtectionInput): boolean {
-  if (is(kind, 'Namespace')) return name === 'default' || protectedNamespaces.matches(name);
+function isEssential({ scope: { kind, protectedNamespaces }, summary }: ProtectionInput): boolean {
+  if (is(kind, 'Namespace')) return summary.name === 'default' || protectedNamespaces.matches(summary.name);
+  return isProtected({ kind, summary });
+}
+
+/** Of any kind but Namespace. */
+export function isProtected({ kind, summary: { name, namespace } }: Item): boolean {
   if (is(kind, 'ConfigMap')) return name === 'kube-root-ca.crt';
   if (is(kind, 'ServiceAccount')) return name === 'default';
   if (is(kind, 'Service')) return name === 'kubernetes' && namespace === 'default';

@@ -1,22 +1,38 @@
 import type { Instant } from '../time/duration.ts';
 import { dueAt } from './expiry.ts';
 import { protectionOf, type Kept, type ProtectionInput } from './protections.ts';
+import type { Item } from './summary.ts';
 
 /** The state that a matched object is in at one moment. */
 export type ObjectState =
   | { readonly state: 'waiting'; readonly expiring: boolean }
-  | { readonly state: 'due' | 'pending' | 'stuck' }
+  | { readonly state: 'due' }
+  | { readonly state: 'pending' | 'stuck'; readonly inTeardown?: true }
   | Kept
   | Failed;
 
 export interface Failed {
   readonly state: 'failed';
   readonly forbidden: boolean;
+  /** The detail names the right that is missing, and how to grant it. */
+  readonly isExplained?: boolean;
   readonly detail: string;
 }
 
-/** What the last attempt to delete an expired object ran into: a refusal, or another object that keeps it. */
-export type Obstacle = Failed | Kept;
+/** A Namespace that is being emptied, and has not been deleted itself yet. */
+export interface TearingDown {
+  readonly state: 'tearingDown';
+  /** Which step is running, in words. */
+  readonly detail: string;
+  /** The oldest deletion that it waits for. */
+  readonly since: Instant;
+  readonly waitsFor: readonly Item[];
+  /** Why the step cannot end by waiting. */
+  readonly problem: string | undefined;
+}
+
+/** What the last attempt to delete an expired object ran into. */
+export type Obstacle = Failed | Kept | TearingDown;
 
 /** Everything that a state depends on, but the time. */
 export interface StateInput extends ProtectionInput {
@@ -30,6 +46,8 @@ const EXPIRING: ObjectState = { state: 'waiting', expiring: true };
 const DUE: ObjectState = { state: 'due' };
 const PENDING: ObjectState = { state: 'pending' };
 const STUCK: ObjectState = { state: 'stuck' };
+const PENDING_TEARDOWN: ObjectState = { state: 'pending', inTeardown: true };
+const STUCK_TEARDOWN: ObjectState = { state: 'stuck', inTeardown: true };
 const UNREADABLE: ObjectState = { state: 'kept', reason: 'Unreadable', detail: 'it cannot be read' };
 
 /**
@@ -62,5 +80,8 @@ export function objectStateOf(
   if (now < deadline - warnBefore) return { objectState: WAITING, until: deadline - warnBefore };
   const kept = protectionOf(input);
   if (now < deadline) return { objectState: kept ? WAITING : EXPIRING, until: deadline };
-  return settled(kept ?? input.obstacle ?? DUE);
+  const obstacle = kept ?? input.obstacle;
+  if (obstacle?.state !== 'tearingDown') return settled(obstacle ?? DUE);
+  const stuckAt = obstacle.problem ? now : obstacle.since + stuckAfter;
+  return now < stuckAt ? { objectState: PENDING_TEARDOWN, until: stuckAt } : settled(STUCK_TEARDOWN);
 }

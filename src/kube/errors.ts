@@ -25,8 +25,12 @@ export class ApiError extends Error {
   }
 }
 
-/** For a write that is not sent, because something that must be read first may not be. */
-export const FAILED_DEPENDENCY = 424;
+/** A right other than the one to the write itself is missing. The message says which, and how to grant it. */
+export class MissingRight extends ApiError {
+  constructor(message: string) {
+    super(403, message);
+  }
+}
 
 /** The request was withdrawn before any of it was sent. */
 export class Withdrawn extends Error {}

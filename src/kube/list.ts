@@ -103,6 +103,11 @@ export async function* objects(client: Client, resource: Resource, options?: Lis
   for await (const { items } of pages(client, resource, options)) yield* items;
 }
 
+/** Where a watch must start to show every change from now on. */
+export async function currentVersion(client: Client, resource: Resource, signal: AbortSignal): Promise<string> {
+  return (await fetchPage(client, resource, { signal }, 1)).page.resourceVersion;
+}
+
 /** The metadata of a whole collection, if it fits in one page. */
 export async function listIfSmall(client: Client, resource: Resource): Promise<readonly ApiObject[] | undefined> {
   const { page, token } = await fetchPage(client, resource, {}, FIRST_PAGE.metadata);

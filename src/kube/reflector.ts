@@ -2,7 +2,7 @@ import { backoff } from '../time/backoff.ts';
 import { sleep } from '../time/clock.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ConnectionCut, errorFrom, toApiError, type StatusBody } from './errors.ts';
-import { pages } from './list.ts';
+import { currentVersion, pages } from './list.ts';
 import { acceptMetadata, collectionPath, isApiObject, labelled, type ApiObject, type Resource } from './resource.ts';
 
 export interface Sink {
@@ -18,6 +18,8 @@ export interface Sink {
 export interface ReflectorOptions {
   readonly whole: boolean;
   readonly labelSelector?: string | undefined;
+  /** Lists nothing, and shows only what changes once it is in sync. */
+  readonly changesOnly?: boolean;
 }
 
 type WatchEvent =
@@ -81,6 +83,7 @@ export class Reflector {
 
   async #list(): Promise<string> {
     const { signal } = this.#stop;
+    if (this.options.changesOnly) return currentVersion(this.client, this.resource, signal);
     let resourceVersion = '';
     this.sink.beginList();
     for await (const page of pages(this.client, this.resource, { ...this.options, signal })) {

@@ -1,11 +1,12 @@
 import { at, isRecord, listAt, textAt } from '../api/json.ts';
-import { BUILT_IN_KINDS, CLEANUP_POLICY, groupOf } from '../api/kind.ts';
+import { BUILT_IN_KINDS, CLEANUP_POLICY, groupOf, type Kind } from '../api/kind.ts';
 import { Spec, type Target } from '../api/schema.ts';
 import { compileJmesPath, NO_CONTEXT } from './expression/jmespath.ts';
 import type { Fault } from './fault.ts';
 import { compilePolicy, type Compiled, type Policy } from './policy.ts';
 import { reachFaults } from './reach.ts';
 import { likeliest } from './suggest.ts';
+import { clusterScopedFault, stepTargets } from './teardown.ts';
 
 const NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 const TOP_LEVEL = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
@@ -74,22 +75,30 @@ function entriesOf(value: unknown): [string, unknown][] {
 /** Only a cluster knows its custom kinds, but Kubernetes' own are the same everywhere. */
 function targetFaults(policy: Policy): Fault[] {
   const faults: Fault[] = [];
-  const kinds = policy.spec.targets.flatMap((target, index) => {
-    if (target.kind === '*') return { group: '', kind: 'every kind', namespaced: true };
+  const check = (field: string, target: Target) => {
     const meant = builtInMeantBy(target);
-    if (!meant) return [];
-    const versions = [
-      meant.apiVersion,
-      `${meant.group}/*`,
-      ...(meant.group === 'autoscaling' ? ['autoscaling/v1'] : []),
-    ];
-    if (!versions.includes(target.apiVersion) || meant.kind.toLowerCase() !== target.kind.toLowerCase()) {
-      const message = `no such kind; did you mean {apiVersion: ${meant.apiVersion}, kind: ${meant.kind}}?`;
-      faults.push({ field: `spec.targets[${index}]`, message });
+    if (meant && !isSpeltAs(meant, target)) {
+      faults.push({
+        field,
+        message: `no such kind; did you mean {apiVersion: ${meant.apiVersion}, kind: ${meant.kind}}?`,
+      });
     }
     return meant;
-  });
+  };
+  const kinds = policy.spec.targets.flatMap((target, index) =>
+    target.kind === '*'
+      ? { group: '', kind: 'every kind', namespaced: true }
+      : (check(`spec.targets[${index}]`, target) ?? []),
+  );
+  for (const { field, target } of stepTargets(policy)) {
+    if (check(field, target)?.namespaced === false) faults.push(clusterScopedFault(field, target));
+  }
   return [...faults, ...reachFaults(policy, kinds)];
+}
+
+function isSpeltAs({ apiVersion, group, kind }: Kind, target: Target): boolean {
+  const versions = [apiVersion, `${group}/*`, ...(group === 'autoscaling' ? ['autoscaling/v1'] : [])];
+  return versions.includes(target.apiVersion) && kind.toLowerCase() === target.kind.toLowerCase();
 }
 
 function builtInMeantBy({ apiVersion, kind }: Target) {

@@ -12,6 +12,7 @@ import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
 import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
 import { guardsVolume } from './storage-finalizers.ts';
+import type { Teardown } from './teardown.ts';
 
 /** A policy that has been checked and parsed, with its defaults. Nothing that holds one needs to doubt it. */
 export interface Policy {
@@ -34,6 +35,7 @@ export interface Policy {
   readonly warnBefore: Duration | undefined;
 
   readonly propagation: Propagation;
+  readonly teardown: Teardown | undefined;
   readonly stuckAfter: Duration;
   /** Each finalizer that may be removed, with its wait. */
   readonly removals: ReadonlyMap<string, Duration>;
@@ -99,6 +101,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     schedule,
     warnBefore: duration(spec.warnBefore),
     propagation: spec.propagationPolicy ?? 'Background',
+    teardown: spec.teardown && { steps: spec.teardown.steps, timeout: duration(spec.teardown.timeout) ?? Infinity },
     stuckAfter: duration(spec.finalizers?.stuckAfter) ?? 5 * MINUTE,
     removals,
     deletes,

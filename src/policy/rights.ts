@@ -1,5 +1,6 @@
-import { is, resourceName, type Kind } from '../api/kind.ts';
+import { BUILT_IN_KINDS, is, resourceName, type Kind } from '../api/kind.ts';
 import type { Policy } from './policy.ts';
+import { coversKind, type Teardown } from './teardown.ts';
 
 export interface Grant {
   readonly apiGroups: readonly string[];
@@ -30,4 +31,21 @@ export function verbsOnTargets({ deletes, removals }: Policy): string[] {
 /** Whether its objects wait for others as a matter of course: a Namespace for its contents, an owner for dependents. */
 export function expectsBlockers(policy: Policy, kinds: readonly Kind[]): boolean {
   return policy.propagation === 'Foreground' || kinds.some((kind) => is(kind, 'Namespace'));
+}
+
+/** The kinds that Kubernetes' own controllers put in charge of another. A step deletes those for their children. */
+const CONTROLLERS: Readonly<Record<string, readonly string[]>> = {
+  Pod: ['ReplicaSet', 'Deployment', 'StatefulSet', 'DaemonSet', 'Job', 'CronJob', 'ReplicationController'],
+  ReplicaSet: ['Deployment'],
+  Job: ['CronJob'],
+  ControllerRevision: ['StatefulSet', 'DaemonSet'],
+  EndpointSlice: ['Service'],
+};
+
+/** Of the kinds that can be deleted in a namespace, those that a teardown may have to. */
+export function kindsTornDown({ steps }: Teardown, deletable: readonly Kind[]): Kind[] {
+  const covered = deletable.filter((kind) => steps.some((step) => coversKind(step, kind)));
+  const isBuiltIn = (kind: Kind) => BUILT_IN_KINDS.some((known) => is(kind, known.kind, known.group));
+  const owners = covered.filter(isBuiltIn).flatMap(({ kind }) => CONTROLLERS[kind] ?? []);
+  return deletable.filter((kind) => covered.includes(kind) || (isBuiltIn(kind) && owners.includes(kind.kind)));
 }

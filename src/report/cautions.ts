@@ -9,6 +9,9 @@ const IMPACTS: Record<Impact, string> = {
   helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
   argoCdCascade: 'would take an Argo CD Application or ApplicationSet whose deletion cascades to all that it deployed',
   fluxCascade: 'would take a Flux Kustomization or HelmRelease, and Flux may then remove all that it deployed',
+  unorderedFinalizers:
+    'would take third-party finalizers with it, which can hang when what they need goes at the same time. To delete those ' +
+    'objects first, add to spec: teardown: {steps: [{withFinalizers: true}]}',
 };
 
 /** What a person should know before one policy's due objects go. */

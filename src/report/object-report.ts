@@ -1,9 +1,11 @@
-import type { State } from '../api/status.ts';
+import type { Reference, State } from '../api/status.ts';
 import { diagnose } from '../blockers/diagnosis.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { protectionOf } from '../evaluate/protections.ts';
+import { referenceTo } from '../evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
+import type { PlannedStep } from '../teardown/steps.ts';
 import type { Instant } from '../time/duration.ts';
 import { formatTime } from '../time/timestamp.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -15,17 +17,27 @@ export interface ObjectReport {
   readonly reason: string;
   readonly dueAt: string | null;
   readonly message: string;
+  /** For a Namespace, what each step of its teardown would delete. */
+  readonly teardown?: readonly StepReport[];
+}
+
+export interface StepReport {
+  readonly step: number;
+  readonly objects: readonly (Reference & { readonly terminating?: true })[];
+  readonly problem?: string;
 }
 
 export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectReport | undefined {
   const { objectState, expiry } = evaluationOf(entry, view) ?? {};
   if (!objectState || !expiry) return undefined;
   const deadline = dueAt(entry.summary, expiry);
+  const steps = snapshot.usageIn(view).get(entry)?.steps;
   const report = (reason: string, message: string) => ({
     state: objectState.state,
     reason,
     dueAt: deadline < Infinity ? formatTime(deadline) : null,
     message,
+    ...(steps && { teardown: steps.map(reportOnStep) }),
   });
   const cause = expiry.is === 'timed' && expiry.cause !== 'ttl' ? `its mark ${expiry.cause}` : 'the ttl';
 
@@ -37,6 +49,9 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     case 'due':
       return report('Expired', `${cause} has run out`);
     case 'pending':
+      if (objectState.inTeardown) {
+        return report('Teardown', `it is at ${view.teardownOf(entry)?.detail ?? ''} of its teardown`);
+      }
       return report('Terminating', 'it is terminating, for less than stuckAfter so far');
     case 'stuck': {
       const explanation = snapshot.explanations.get(entry);
@@ -61,6 +76,29 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       return report('NotDue', kept ? `it will be kept even then: ${kept.detail}` : `${cause} sets its deadline`);
     }
   }
+}
+
+function reportOnStep({ number, objects, conflict }: PlannedStep): StepReport {
+  return {
+    step: number,
+    objects: objects.map(({ kind, summary }) => ({
+      ...referenceTo(kind, summary),
+      ...(summary.termination && { terminating: true }),
+    })),
+    ...(conflict && { problem: conflict }),
+  };
+}
+
+const NAMED_IN_STEP = 5;
+
+/** `Widget a, Widget b (terminating)`. */
+export function describeStep({ objects, problem }: StepReport): string {
+  if (problem) return `stuck: ${problem}`;
+  const names = objects
+    .slice(0, NAMED_IN_STEP)
+    .map(({ kind, name, terminating }) => `${kind} ${name}${terminating ? ' (terminating)' : ''}`);
+  const more = objects.length - names.length;
+  return (names.join(', ') || 'nothing') + (more > 0 ? ` and ${more} more` : '');
 }
 
 /** Since when the oldest of these has been due. A deadline before its creation counts from that. */

@@ -31,6 +31,7 @@ export interface Plan {
   readonly problem: Readiness | undefined;
   readonly notes: string[];
   readonly counts: Counts;
+  readonly hasTeardown: boolean;
   readonly finalizers: readonly PlannedRemoval[];
   /** By name, how many of these objects another policy matches too. */
   readonly overlaps: Readonly<Record<string, number>>;
@@ -90,6 +91,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
     problem: policyViews.problem,
     notes,
     counts,
+    hasTeardown: policy.teardown !== undefined,
     finalizers,
     overlaps: Object.fromEntries(overlaps),
     objects,

@@ -108,6 +108,7 @@ async function policyReportOf(
   if (entry && explanation) snapshot.explanations.set(entry, explanation);
   const mayExpire = entry && ['due', 'waiting'].includes(evaluationOf(entry, view)?.objectState?.state ?? '');
   if (mayExpire && scope.policy.deletes) await snapshot.findUsage(view, entry);
+  if (entry && view.teardownOf(entry)) await snapshot.findBlockers(view);
   const [evaluation, report] = entry ? [evaluationOf(entry, view), reportOn(snapshot, view, entry)] : [];
   if (!entry || !evaluation || !report) {
     const home = store.namespace(object.metadata.namespace ?? '');

@@ -8,15 +8,23 @@ import { Store } from '../cache/store.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { ContentsReader } from '../contents/reader.ts';
 import { dueAt } from '../evaluate/expiry.ts';
+import type { TearingDown } from '../evaluate/state.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { toApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
+import { runningStep, teardownUnderWay, tearingDown, unlistable } from '../teardown/progress.ts';
+import { planSteps, type PlannedStep } from '../teardown/steps.ts';
 import { monotonic } from '../time/clock.ts';
 import { dependsOnUsage, UsageFinder } from '../usage/finder.ts';
 import type { Usage } from '../usage/usage.ts';
+
+export interface UsageAndSteps extends Usage {
+  /** Of the Namespace's teardown, if the policy has one. */
+  readonly steps: readonly PlannedStep[] | undefined;
+}
 
 /** The operator's data path, run once: lists in place of watches, and no writer. */
 export class Snapshot {
@@ -24,7 +32,7 @@ export class Snapshot {
   readonly explanations = new Map<Entry, Explanation>();
   readonly search: BlockerSearch;
   readonly #finder: UsageFinder;
-  readonly #usage = new Map<View, Map<Entry, Usage>>();
+  readonly #usage = new Map<View, Map<Entry, UsageAndSteps>>();
   readonly #since = monotonic.now();
 
   constructor(
@@ -76,16 +84,21 @@ export class Snapshot {
   /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
   async investigate(views: readonly View[]): Promise<void> {
     for (const view of views) {
-      const { kind, policy } = view.scope;
       for (const entry of view.backlog()) await this.findUsage(view, entry);
-      if (is(kind, 'Namespace')) for (const entry of this.#expiring(view)) await this.findUsage(view, entry);
-      for (const entry of view.terminating) {
-        const isStuck = entry.evaluations.some(({ objectState }) => objectState?.state === 'stuck');
-        const mayRelease = policy.removals.size > 0 && hasBlockers(kind, entry.summary);
-        if (this.explanations.has(entry) || !(isStuck || mayRelease)) continue;
-        this.progress(`finding what holds ${kind.kind} ${entry.summary.name}`);
-        this.explanations.set(entry, await this.search.explain({ kind, summary: entry.summary }));
-      }
+      if (is(view.scope.kind, 'Namespace')) for (const entry of this.#expiring(view)) await this.findUsage(view, entry);
+      await this.findBlockers(view);
+    }
+  }
+
+  async findBlockers(view: View): Promise<void> {
+    const { kind, policy } = view.scope;
+    for (const entry of view.terminating) {
+      const isStuck = entry.evaluations.some(({ objectState }) => objectState?.state === 'stuck');
+      const teardown = view.teardownOf(entry);
+      const mayRelease = policy.removals.size > 0 && hasBlockers(kind, entry.summary);
+      if (this.explanations.has(entry) || !(isStuck || mayRelease || teardown)) continue;
+      this.progress(`finding what holds ${kind.kind} ${entry.summary.name}`);
+      this.explanations.set(entry, await this.search.explain({ kind, summary: entry.summary }, teardown));
     }
   }
 
@@ -101,8 +114,8 @@ export class Snapshot {
     });
   }
 
-  usageIn(view: View): ReadonlyMap<Entry, Usage> {
-    return this.#usage.get(view) ?? new Map<Entry, Usage>();
+  usageIn(view: View): ReadonlyMap<Entry, UsageAndSteps> {
+    return this.#usage.get(view) ?? new Map<Entry, UsageAndSteps>();
   }
 
   async findUsage(view: View, entry: Entry): Promise<void> {
@@ -110,13 +123,26 @@ export class Snapshot {
     if (!dependsOnUsage(scope)) return;
     this.progress(`looking for what keeps ${objectName(scope.kind, entry.summary)}`);
     try {
-      const found = await this.#finder.find(scope, entry.summary, this.#since);
-      const known = this.#usage.get(view) ?? new Map<Entry, Usage>();
-      this.#usage.set(view, known.set(entry, found));
-      this.store.setObstacle(view, entry, found.kept, this.client.clock.now());
+      const { contents, ...found } = await this.#finder.find(scope, entry.summary, this.#since);
+      const { teardown } = scope.policy;
+      const error = teardown && contents && !found.kept && unlistable(teardown, contents);
+      if (error) throw error;
+      const steps = teardown && contents && !found.kept ? planSteps(teardown, contents) : undefined;
+      const known = this.#usage.get(view) ?? new Map<Entry, UsageAndSteps>();
+      this.#usage.set(view, known.set(entry, { ...found, steps }));
+      this.store.setObstacle(view, entry, found.kept ?? this.#teardownOf(view, entry, steps), this.client.clock.now());
     } catch (error) {
       const failed = { state: 'failed', forbidden: false, detail: toApiError(error).message } as const;
       this.store.setObstacle(view, entry, failed, this.client.clock.now());
     }
+  }
+
+  /** One that has begun, or that would be stuck as soon as it did. */
+  #teardownOf(view: View, entry: Entry, steps: readonly PlannedStep[] = []): TearingDown | undefined {
+    const { teardown, spec } = view.scope.policy;
+    const [step, expiry] = [runningStep(steps), evaluationOf(entry, view)?.expiry];
+    if (!teardown || !step || !expiry || spec.dryRun || spec.suspend) return undefined;
+    if (step.conflict && !spec.schedule) return tearingDown(teardown, step, step.since ?? this.client.clock.now());
+    return teardownUnderWay(teardown, step, dueAt(entry.summary, expiry));
   }
 }

@@ -29,13 +29,9 @@ export class UsageFinder {
     if (!is(scope.kind, 'Namespace')) {
       return { kept: await this.#owners.find(scope, object, since), forbidden: [], impacts: new Set() };
     }
-    const kinds = searchableKinds(await this.discovery.read(since), object.name);
-    return usageOfNamespace(
-      this.reader,
-      scope.policy,
-      { namespace: object.name, kinds, since },
-      this.client.clock.now(),
-    );
+    const catalog = await this.discovery.read(since);
+    const query = { namespace: object.name, kinds: searchableKinds(catalog, object.name), since };
+    return usageOfNamespace(this.reader, scope.policy, query, this.client.clock.now(), catalog.unavailable);
   }
 
   /** Looks only where something kept the object before. That is one list at most, and an old one errs towards keeping. */

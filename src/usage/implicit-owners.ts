@@ -4,8 +4,9 @@ import type { KubeObject } from '../api/object.ts';
 import { RecentReads } from '../contents/recent-reads.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { Client } from '../kube/client.ts';
-import { ApiError, FAILED_DEPENDENCY, toApiError } from '../kube/errors.ts';
+import { ApiError, MissingRight, toApiError } from '../kube/errors.ts';
 import { objects } from '../kube/list.ts';
+import { grantHint } from '../policy/rights.ts';
 import type { KeptByAnother } from './usage.ts';
 
 /** A kind that Kubernetes makes for an owner, with the owner's labels but no owner reference. Only its name tells. */
@@ -72,12 +73,9 @@ export class ImplicitOwners {
       return owners;
     } catch (thrown) {
       const { status, message, retryAfter, forbidden } = toApiError(thrown);
-      const cause = forbidden
-        ? 'forbidden. Grant list on them, or name the kinds to sweep in place of the wildcard'
-        : message;
-      // Not as a 403, which would pass for a missing right to delete.
-      const error = `cannot list ${resourceName(kind)} to learn whether it belongs to one: ${cause}`;
-      throw new ApiError(forbidden ? FAILED_DEPENDENCY : status, error, retryAfter);
+      const what = `cannot list ${resourceName(kind)} to learn which objects are theirs`;
+      if (forbidden) throw new MissingRight(`${what}: forbidden. ${grantHint()}`);
+      throw new ApiError(status, `${what}: ${message}`, retryAfter);
     }
   }
 }

@@ -5,6 +5,7 @@ import type { Impact } from '../evaluate/impact.ts';
 import type { Kept } from '../evaluate/protections.ts';
 import { ApiError } from '../kube/errors.ts';
 import type { Policy } from '../policy/policy.ts';
+import { isThirdParty } from '../policy/teardown.ts';
 import { HOUR, type Instant } from '../time/duration.ts';
 import type { KeptByAnother, Usage } from './usage.ts';
 
@@ -17,13 +18,17 @@ export async function usageOfNamespace(
   policy: Policy,
   query: ContentsQuery,
   now: Instant,
+  unavailable: readonly string[] = [],
 ): Promise<Usage> {
   let kept: KeptByAnother | undefined;
   const impacts = new Set<Impact>();
+  const objects: Content[] = [];
   const unread = await reader.read(query, (content) => {
-    const found = keeps(policy, content, now);
+    const found = keepsNamespace(policy, content, now);
     if (found && (!kept || precedes(found, kept))) kept = found;
     if (content.summary.traits.impact) impacts.add(content.summary.traits.impact);
+    if (content.finalizers.some(isThirdParty) && !policy.teardown) impacts.add('unorderedFinalizers');
+    if (policy.teardown && !kept && content.kind.kind !== 'Event') objects.push(content);
     return kept?.reason !== 'KeepMark';
   });
   const failed = unread.find(({ error }) => !error.forbidden);
@@ -31,10 +36,12 @@ export async function usageOfNamespace(
     const message = `cannot search ${resourceName(failed.kind)} in it for keep marks: ${failed.error.message}`;
     throw new ApiError(failed.error.status, message, failed.error.retryAfter);
   }
-  return { kept, impacts, forbidden: unread.filter(({ error }) => error.forbidden).map(({ kind }) => kind) };
+  const forbidden = unread.filter(({ error }) => error.forbidden).map(({ kind }) => kind);
+  const listed = query.kinds.filter((kind) => !forbidden.includes(kind));
+  return { kept, impacts, forbidden, contents: policy.teardown && { objects, listed, forbidden, unavailable } };
 }
 
-function keeps(
+export function keepsNamespace(
   policy: Policy,
   { kind, summary, keepMark, isPostDeleteHook }: Content,
   now: Instant,

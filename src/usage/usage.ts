@@ -1,4 +1,5 @@
 import type { Kind } from '../api/kind.ts';
+import type { NamespaceContents } from '../contents/reader.ts';
 import type { Impact } from '../evaluate/impact.ts';
 import type { Kept } from '../evaluate/protections.ts';
 
@@ -14,4 +15,6 @@ export interface Usage {
   readonly forbidden: readonly Kind[];
   /** Of what would go with a Namespace. */
   readonly impacts: ReadonlySet<Impact>;
+  /** For a policy with a teardown, which must act on the very versions that were searched. */
+  readonly contents?: NamespaceContents | undefined;
 }

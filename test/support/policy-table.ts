@@ -7,7 +7,7 @@ const minimal = { targets: [kinds.Job], namespaces: ['ci'], ttl: '1h' };
 
 /** Every field, at every depth. */
 export const complete = {
-  targets: [kinds.Job],
+  targets: [kinds.Job, kinds.Namespace],
   namespaces: ['pr-*', '!pr-demo'],
   namespaceSelector: selector,
   selector,
@@ -23,6 +23,7 @@ export const complete = {
   timeZone: 'Europe/Berlin',
   warnBefore: '10m',
   propagationPolicy: 'Foreground',
+  teardown: { steps: [{ targets: [kinds.Job], withFinalizers: true }], timeout: '1h' },
   finalizers: { stuckAfter: '5m', remove: [{ name: 'example.com/dead', after: '30m' }] },
   limits: { deletesPerMinute: 60, haltAbove: 0 },
   includeGitOpsManaged: false,
@@ -134,6 +135,15 @@ export const bad = {
       'customresourcecleanup.apiextensions.k8s.io',
     ].map((name) => removing({ name, after: '1h' })),
   ].map(withSpec),
+  'a teardown that takes nothing, or has no Namespace to empty': [
+    ...[[], [{}], [{ withFinalizers: false }], [{ targets: [] }], Array(9).fill({ withFinalizers: true })].map(
+      (steps) => ({
+        targets: [kinds.Namespace],
+        teardown: { steps },
+      }),
+    ),
+    { teardown: { steps: [{ withFinalizers: true }] } },
+  ].map(withSpec),
   'a policy that acts without stating its reach': [
     { namespaces: undefined },
     { namespaces: undefined, ttl: undefined, trustMarks: ['kubesweep'] },
@@ -148,6 +158,7 @@ export const beyondSchema = [
   { schedule: '0 0 30 2 *' },
   { schedule: '@daily', timeZone: 'Mars/Olympus' },
   { where: 'object.(' },
+  { targets: [kinds.Namespace], teardown: { steps: [{ targets: [{ apiVersion: 'v1', kind: 'Node' }] }] } },
   { targets: [{ apiVersion: 'v1', kind: 'Node' }] },
   { targets: [{ apiVersion: 'batch/v1', kind: 'jobs' }] },
   { namespaces: undefined, names: ['tmp-*'] },

@@ -413,6 +413,78 @@ spec:
                     - Foreground
                     - Orphan
                   nullable: true
+                teardown:
+                  type: object
+                  required:
+                    - steps
+                  properties:
+                    steps:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          targets:
+                            type: array
+                            items:
+                              type: object
+                              required:
+                                - apiVersion
+                                - kind
+                              properties:
+                                apiVersion:
+                                  type: string
+                                  description: >-
+                                    As in a manifest, such as batch/v1. batch/* means the preferred version of the
+                                    group.
+                                  pattern: ^([*]|[A-Za-z0-9.-]+(/([A-Za-z0-9-]+|[*]))?)$
+                                  maxLength: 317
+                                kind:
+                                  type: string
+                                  description: As in a manifest, such as Job. Letter case is ignored.
+                                  pattern: ^([*]|[A-Za-z0-9.-]+)$
+                                  maxLength: 317
+                              description: A kind, or "*" in both fields for every namespaced kind but Events.
+                              x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-validations:
+                                - rule: 'dyn(self).size() == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0)'
+                                  message: >-
+                                    has an unknown or empty field, which kubesweep validate can name; the fields here
+                                    are apiVersion, kind
+                                - rule: (self.apiVersion == '*') == (self.kind == '*')
+                                  message: the wildcard is "*" in both apiVersion and kind
+                            description: Namespaced kinds.
+                            minItems: 1
+                            maxItems: 32
+                            nullable: true
+                          withFinalizers:
+                            type: boolean
+                            description: If true, only objects that have a finalizer other than Kubernetes' own.
+                            nullable: true
+                        description: Objects to delete together. Given both fields, both must agree.
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                          - rule: 'dyn(self).size() == (has(self.targets) ? 1 : 0) + (has(self.withFinalizers) ? 1 : 0)'
+                            message: >-
+                              has an unknown or empty field, which kubesweep validate can name; the fields here are
+                              targets, withFinalizers
+                          - rule: has(self.targets) || has(self.withFinalizers) && self.withFinalizers
+                            message: 'a step needs targets, withFinalizers: true, or both'
+                      description: Each starts when nothing of an earlier one is left.
+                      minItems: 1
+                      maxItems: 8
+                    timeout:
+                      type: string
+                      description: 'How long to wait for a deletion before the remaining steps are skipped. Default: for ever.'
+                      pattern: ^([0-9]{1,9}[smhdw]){1,5}$
+                      nullable: true
+                  description: Empties a Namespace in order before it is deleted, so that finalizers still have what they need.
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - rule: 'dyn(self).size() == (has(self.steps) ? 1 : 0) + (has(self.timeout) ? 1 : 0)'
+                      message: >-
+                        has an unknown or empty field, which kubesweep validate can name; the fields here are steps,
+                        timeout
+                  nullable: true
                 finalizers:
                   type: object
                   properties:
@@ -514,13 +586,13 @@ spec:
                     (has(self.ownerless) ? 1 : 0) + (has(self.where) ? 1 : 0) + (has(self.jmespath) ? 1 : 0) +
                     (has(self.ttl) ? 1 : 0) + (has(self.trustMarks) ? 1 : 0) + (has(self.since) ? 1 : 0) +
                     (has(self.keepLast) ? 1 : 0) + (has(self.schedule) ? 1 : 0) + (has(self.timeZone) ? 1 : 0) +
-                    (has(self.warnBefore) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) + (has(self.finalizers) ? 1 :
-                    0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 :
-                    0) + (has(self.suspend) ? 1 : 0)
+                    (has(self.warnBefore) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) + (has(self.teardown) ? 1 :
+                    0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ?
+                    1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, trustMarks, since,
-                    keepLast, schedule, timeZone, warnBefore, propagationPolicy, finalizers, limits,
+                    keepLast, schedule, timeZone, warnBefore, propagationPolicy, teardown, finalizers, limits,
                     includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
@@ -535,6 +607,11 @@ spec:
                 - rule: '!has(self.keepLast) || has(self.ttl)'
                   message: keepLast needs a ttl; use 0s for a count alone
                   fieldPath: .ttl
+                - rule: >-
+                    !has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() ==
+                    'namespace')
+                  message: 'teardown empties Namespaces, so targets needs {apiVersion: v1, kind: Namespace}'
+                  fieldPath: .teardown
             status:
               type: object
               properties:
@@ -660,11 +737,11 @@ spec:
                         description: Its name.
                       since:
                         type: string
-                        description: Its deletionTimestamp.
+                        description: Its deletionTimestamp or, in a teardown, the oldest one that it waits for.
                         format: date-time
                       reason:
                         type: string
-                        description: Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable or Unknown.
+                        description: Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Teardown or Unknown.
                       message:
                         type: string
                         description: What holds it, in words.

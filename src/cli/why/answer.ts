@@ -14,7 +14,7 @@ export interface Refusal extends Failure {
 export interface Answer {
   readonly kind: Kind;
   readonly summary: ObjectSummary;
-  /** Present if the object is terminating. */
+  /** Present if the object is terminating, or in a teardown. */
   readonly explanation: Explanation | undefined;
   /** Undefined if their configurations could not be read. */
   readonly webhooks: readonly AdmissionWebhook[] | undefined;

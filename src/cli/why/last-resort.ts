@@ -13,8 +13,12 @@ export interface ReleaseAdvice {
   readonly lines: readonly string[];
   /** What else it takes, and what to undo afterwards. */
   readonly afterwards: readonly string[];
+  /** For a person with one stuck object: each removes one finalizer, with no policy. */
+  readonly commands: readonly string[];
   readonly risk: string;
 }
+
+const MAX_COMMANDS = 5;
 
 export function releaseAdvice({ kind, summary, explanation, reports }: Answer): ReleaseAdvice | undefined {
   const matching = reports.filter((report) => report.matched);
@@ -43,10 +47,41 @@ export function releaseAdvice({ kind, summary, explanation, reports }: Answer): 
         ? ['The rule holds for all that this policy matches, now and later.']
         : removalOf(oneOffName(summary))),
     ],
+    // From the last, so that each leaves the positions of the others as they were.
+    commands: roots.slice(0, MAX_COMMANDS).toReversed().flatMap(patchFor),
     risk:
       "The controller's clean-up never runs. Whatever it would have removed, such as cloud resources, DNS records or accounts, " +
       'stays behind and may go on costing money.',
   };
+}
+
+/** It fails if the object has been replaced, or if another finalizer has taken that place. */
+function patchFor(root: Root): string[] {
+  const { kind, summary } = root.explanation;
+  return releasable(root).map((finalizer) => {
+    const path = `/metadata/finalizers/${summary.termination?.finalizers.indexOf(finalizer) ?? 0}`;
+    const patch = [
+      { op: 'test', path: '/metadata/uid', value: summary.uid },
+      { op: 'test', path, value: finalizer },
+      { op: 'remove', path },
+    ];
+    const place = summary.namespace === undefined ? [] : ['-n', summary.namespace];
+    return [
+      'kubectl',
+      'patch',
+      `${resourceName(kind)}/${summary.name}`,
+      ...place,
+      '--type=json',
+      '-p',
+      JSON.stringify(patch),
+    ]
+      .map(forShell)
+      .join(' ');
+  });
+}
+
+function forShell(word: string): string {
+  return /^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 function oneOffName({ name, uid }: ObjectSummary): string {

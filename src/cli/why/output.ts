@@ -3,6 +3,7 @@ import type { Reference } from '../../api/status.ts';
 import { describeCause, diagnose } from '../../blockers/diagnosis.ts';
 import type { Explanation } from '../../blockers/explanation.ts';
 import { referenceTo } from '../../evaluate/summary.ts';
+import { describeStep } from '../../report/object-report.ts';
 import type { PolicyReport } from '../../report/policy-report.ts';
 import { formatDuration, type Instant } from '../../time/duration.ts';
 import { formatTime } from '../../time/timestamp.ts';
@@ -46,7 +47,7 @@ function json(answer: Answer): Line[] {
   const { kind, summary, explanation, webhooks, refusals, reports, policyGap } = answer;
   return jsonLines({
     ...referenceTo(kind, summary),
-    terminating: explanation !== undefined,
+    terminating: summary.termination !== undefined,
     ...(explanation && {
       ...diagnose(explanation),
       ...treeOf(explanation, 100),
@@ -83,6 +84,10 @@ function* text(answer: Answer): Generator<Line> {
     ...lines,
     '',
     ...release.afterwards,
+    '',
+    release.commands.length > 1 ? 'Or remove them by hand, once:' : 'Or remove it by hand, once:',
+    ...release.commands.map((command) => `  ${command}`),
+    '',
     ...sentences(`Risk: ${release.risk}`),
   ]);
 }
@@ -157,7 +162,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     const { field, wanted, found } = report.mismatch;
     return [`${report.name}: not matched by ${field}: wanted ${wanted}; found ${found}`];
   }
-  const { name, state, reason, message, dueAt, notes, finalizers } = report;
+  const { name, state, reason, message, dueAt, notes, finalizers, teardown = [] } = report;
   const when = (time: string) => {
     const left = Date.parse(time) - now;
     return `${time} (${left > 0 ? `in ${formatDuration(left, 2)}` : `${formatDuration(-left, 2)} ago`})`;
@@ -168,6 +173,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     state === 'stuck' || state === 'pending' ? '' : `${deadline}${state === 'kept' ? ` (${reason})` : ''}: ${message}`;
   return [
     [`${name}: `, { text: state, style: STATE_STYLES[state] }, detail],
+    ...teardown.map((step) => `  teardown step ${step.step}: ${describeStep(step)}`),
     ...finalizers
       .slice(0, 10)
       .map(

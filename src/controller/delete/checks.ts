@@ -5,6 +5,7 @@ import type { Item } from '../../evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { monotonic } from '../../time/clock.ts';
+import type { Usage } from '../../usage/usage.ts';
 import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { LookInsideCondition } from '../status/look-inside.ts';
 import type { UsageTracker } from '../usage-tracker.ts';
@@ -27,7 +28,9 @@ export interface CheckInput {
 
 /** A write that a policy wants to make, for the sake of an object in this view. */
 export type Write = Item & { readonly view: View; readonly isStillWanted: () => boolean } & (
-    { readonly verb: 'delete'; readonly entry: Entry } | { readonly verb: 'release'; readonly release: Release }
+    | { readonly verb: 'delete'; readonly entry: Entry }
+    | { readonly verb: 'teardown' }
+    | { readonly verb: 'release'; readonly entry: Entry; readonly release: Release }
   );
 
 export type Purpose = Write['verb'] | 'warn';
@@ -36,6 +39,7 @@ export type Purpose = Write['verb'] | 'warn';
 export interface Passed {
   readonly is: 'passed';
   readonly until: number;
+  readonly usage?: Usage;
 }
 
 export type Check =
@@ -83,12 +87,12 @@ function mayLookInside({ lookInside }: CheckInput, view: View, purpose: Purpose)
   return purpose === 'release' || !lookInside.stops(view);
 }
 
-/** Such as a keep mark inside a Namespace, or a claim's StatefulSet. */
+/** Such as a keep mark inside a Namespace, or a claim's StatefulSet. A step's objects rest on the search before it. */
 function nothingKeepsIt({ usageIn }: CheckInput, write: Write) {
-  if (write.verb !== 'delete') return undefined;
+  if (write.verb === 'teardown' || (write.verb === 'release' && !write.view.teardownOf(write.entry))) return undefined;
   return usageIn(write.view)
     ?.look(write.entry)
-    .then((result) => (result.is === 'done' ? passed() : result));
+    .then((result) => (result.is === 'done' ? { ...passed(), usage: result.usage } : result));
 }
 
 function blockerIsBeyondDoubt({ client, policyViews, dryRun }: CheckInput, write: Write) {

@@ -5,66 +5,114 @@ import { LOOKS_AT_ONCE } from '../usage-tracker.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { Write } from './checks.ts';
-import type { Writing } from './preflight.ts';
-import { describeDeletion, steps, type Step } from './steps.ts';
+import { describeDeletion } from './deletion.ts';
+import type { Permit, Writing } from './preflight.ts';
+import { steps, type Step, type StepInput } from './steps.ts';
+import type { TeardownRunner } from './teardown-runner.ts';
 
 /** Takes one view's due objects through the checks and the steps. */
 export class Deleter implements Worker {
   readonly #queue: WorkQueue<Entry>;
+  /** Teardowns that have begun. Neither the policy's rate nor its schedule holds those up again. */
+  readonly #begun: WorkQueue<Entry>;
+  readonly #attempting = new Set<Entry>();
   readonly #steps: readonly Step[];
+  readonly #input: StepInput;
 
   constructor(
     private readonly view: View,
-    private readonly writing: Writing,
+    writing: Writing,
+    teardownFor: (wake: (entry: Entry) => void) => TeardownRunner | undefined,
   ) {
-    this.#steps = writing.preflight.dryRun ? [logOnce()] : steps;
+    const { preflight } = writing;
+    const concurrency = dependsOnUsage(view.scope) ? LOOKS_AT_ONCE : undefined;
+    this.#steps = preflight.dryRun ? [logOnce()] : steps;
+    this.#input = { ...writing, teardown: teardownFor((entry) => this.#begun.add(entry)) };
     this.#queue = new WorkQueue({
-      concurrency: dependsOnUsage(view.scope) ? LOOKS_AT_ONCE : undefined,
-      admit: () => writing.preflight.admit([view], 'delete'),
-      process: async (entry, failures) => this.#record(entry, await this.#delete(entry), failures),
+      concurrency,
+      admit: () => preflight.admit([view], 'delete'),
+      process: async (entry, failures) => this.#handOver(entry, await this.#attempt(entry, failures)),
+    });
+    this.#begun = new WorkQueue({
+      concurrency,
+      admit: async () => preflight.holds(view, 'delete') && preflight.takeOperatorSlot().then(() => true),
+      process: (entry, failures) => this.#attempt(entry, failures),
     });
   }
 
   get isIdle(): boolean {
-    return this.#queue.isIdle;
+    return this.#queue.isIdle && this.#begun.isIdle;
   }
 
   /** The uids that it has yet to finish with. */
   queued(): string[] {
-    return this.#queue.keys().map(({ summary }) => summary.uid);
+    return [...this.#queue.keys(), ...this.#begun.keys()].map(({ summary }) => summary.uid);
   }
 
   /** Under a schedule, only a sweep lets an object in. */
   sync(entry: Entry): void {
-    if (!this.view.isInBacklog(entry)) this.#queue.forget(entry);
-    else if (!this.view.scope.policy.schedule || this.#queue.has(entry)) this.#queue.add(entry);
+    const { view } = this;
+    if (!view.isBoundForDeletion(entry)) {
+      for (const part of [this.#queue, this.#begun, this.#input.teardown]) part?.forget(entry);
+    } else if (!view.teardownOf(entry)) {
+      if (!this.#begun.has(entry) && (!view.scope.policy.schedule || this.#queue.has(entry))) this.#queue.add(entry);
+    } else if (!this.#attempting.has(entry) && !this.#begun.has(entry)) {
+      this.#queue.forget(entry);
+      this.#begun.add(entry);
+    }
   }
 
   sweep(only: ReadonlySet<string> | undefined): void {
-    for (const entry of this.view.backlog()) if (only?.has(entry.summary.uid) ?? true) this.#queue.addNow(entry);
+    for (const entry of this.view.backlog()) {
+      if (only?.has(entry.summary.uid) ?? true) (this.#begun.has(entry) ? this.#begun : this.#queue).addNow(entry);
+    }
   }
 
   wake(): void {
     this.#queue.wake();
+    this.#begun.wake();
   }
 
   stop(): void {
-    this.#queue.stop();
+    for (const part of [this.#queue, this.#begun, this.#input.teardown]) part?.stop();
+  }
+
+  #handOver(entry: Entry, result: Result): Result {
+    if (result.is !== 'notYet' || !this.view.teardownOf(entry)) return result;
+    this.#queue.forget(entry);
+    this.#begun.addAfter(entry, result.after);
+    return DONE;
+  }
+
+  async #attempt(entry: Entry, earlierFailures: number): Promise<Result> {
+    this.#attempting.add(entry);
+    try {
+      return this.#record(entry, await this.#delete(entry), earlierFailures);
+    } finally {
+      this.#attempting.delete(entry);
+    }
   }
 
   async #delete(entry: Entry): Promise<Result> {
-    const { view, writing } = this;
+    const { view } = this;
+    const { store, clock, preflight, teardown } = this.#input;
     // The clock may have been corrected since the object fell due.
-    writing.store.review(entry, writing.clock.now());
+    store.review(entry, clock.now());
     const { summary } = entry;
     const expiry = evaluationOf(entry, view)?.expiry;
     if (expiry?.is !== 'timed') return notYet();
 
-    const isStillWanted = () => view.isInBacklog(entry) && entry.summary.resourceVersion === summary.resourceVersion;
+    const isStillWanted = () =>
+      view.isBoundForDeletion(entry) && entry.summary.resourceVersion === summary.resourceVersion;
     const write: Write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted };
+    teardown?.watch(entry);
+    let permit: Permit | undefined;
     for (const step of this.#steps) {
-      const permit = await writing.preflight.check(write);
-      const result = permit.is === 'permitted' ? await step({ view, entry, summary, expiry, permit }, writing) : permit;
+      const checked = permit ?? (await preflight.check(write));
+      if (checked.is !== 'permitted') return checked;
+      const taking = step({ view, entry, summary, expiry, permit: checked }, this.#input);
+      permit = taking ? undefined : checked;
+      const result = taking ? await taking : DONE;
       if (result.is !== 'done') return result;
     }
     return DONE;
@@ -73,11 +121,11 @@ export class Deleter implements Worker {
   /** Shows a failure in status, until the object has gone or a dry run has got through. */
   #record(entry: Entry, result: Result, earlierFailures: number): Result {
     const { view } = this;
-    const { store, clock, log } = this.writing;
+    const { store, clock, log } = this.#input;
     const failure = reportable(result, earlierFailures);
     const isNews =
       (failure !== undefined || result.is === 'done') && view.obstacles.get(entry)?.detail !== failure?.detail;
-    if (isNews && view.isInBacklog(entry)) {
+    if (isNews && view.isBoundForDeletion(entry)) {
       if (failure) log.warn('cannot delete', { ...about(view.scope.kind, entry.summary), reason: failure.detail });
       store.setObstacle(view, entry, failure, clock.now());
     }

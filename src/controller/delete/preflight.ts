@@ -4,6 +4,7 @@ import type { View } from '../../cache/view.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { monotonic, type Clock } from '../../time/clock.ts';
 import type { RateLimiter } from '../../time/rate-limiter.ts';
+import type { Usage } from '../../usage/usage.ts';
 import { notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { Totals } from '../status/totals.ts';
 import { checks, type CheckInput, type Purpose, type Write } from './checks.ts';
@@ -14,6 +15,8 @@ export interface Permit {
   readonly is: 'permitted';
   /** The last word, asked as the request leaves. */
   readonly stillHolds: () => boolean;
+  /** What the checks saw around the object. */
+  readonly usage: Usage | undefined;
 }
 
 /** What whoever writes to a policy's targets needs. */
@@ -32,10 +35,11 @@ const reads = checks.flatMap((check) => ('read' in check ? check.read : []));
 /** Takes one policy's writes through its rate limits and the list of checks. */
 export class Preflight {
   #turn = Promise.resolve();
+  #teardownTurn = Promise.resolve();
 
   constructor(
     private readonly input: CheckInput,
-    private readonly limiters: readonly RateLimiter[],
+    private readonly limiters: { readonly policy: RateLimiter; readonly operator: RateLimiter },
     private readonly stopped: AbortSignal,
   ) {
     setMaxListeners(0, stopped);
@@ -57,8 +61,14 @@ export class Preflight {
     return true;
   }
 
+  /** For the writes of a teardown that has begun, which the policy's own rate has paced once. */
+  takeOperatorSlot(): Promise<void> {
+    return (this.#teardownTurn = this.#teardownTurn.then(() => this.limiters.operator.take(this.stopped)));
+  }
+
   async check(write: Write): Promise<Permit | NotYet | FailedResult> {
     let until = Infinity;
+    let usage: Usage | undefined;
     const stillHolds = () => monotonic.now() < until && write.isStillWanted() && this.holds(write.view, write.verb);
     if (!stillHolds()) return notYet();
     for (const read of reads) {
@@ -67,11 +77,13 @@ export class Preflight {
       const result = await reading;
       if (result.is !== 'passed') return result;
       until = Math.min(until, result.until);
+      usage ??= result.usage;
     }
-    return stillHolds() ? { is: 'permitted', stillHolds } : notYet();
+    return stillHolds() ? { is: 'permitted', stillHolds, usage } : notYet();
   }
 
   async #takeSlots(): Promise<void> {
-    for (const limiter of this.limiters) await limiter.take(this.stopped);
+    await this.limiters.policy.take(this.stopped);
+    await this.limiters.operator.take(this.stopped);
   }
 }

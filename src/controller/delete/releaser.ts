@@ -97,7 +97,7 @@ export class Releaser implements DueReleases {
       kind,
       summary,
       release,
-      view: matched.view,
+      ...matched,
       isStillWanted,
     });
     if (permit.is !== 'permitted') return permit;
@@ -143,7 +143,8 @@ export class Releaser implements DueReleases {
     const itselfFreed =
       entry.summary.uid === summary.uid && removals.length === new Set(summary.termination?.finalizers).size;
     if (itselfFreed && !is(view.scope.kind, 'Namespace')) return true;
-    if (!explanation) return false;
+    // A teardown ends with the Namespace's own DELETE, which earns the credit.
+    if (!explanation || !entry.summary.termination) return false;
     return [...rootsOf(explanation)].every(({ explanation: held, cause }) => {
       if (outlastsRelease(cause)) return false;
       const removed = this.#written.get(held.summary.uid)?.removals.map(({ finalizer }) => finalizer) ?? [];

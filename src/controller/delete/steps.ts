@@ -1,25 +1,23 @@
-import type { Entry, View } from '../../cache/view.ts';
-import { dueAt, type Timed } from '../../evaluate/expiry.ts';
-import type { ObjectSummary } from '../../evaluate/summary.ts';
-import type { Fields } from '../../telemetry/log.ts';
-import { formatTime } from '../../time/timestamp.ts';
+import { dueAt } from '../../evaluate/expiry.ts';
 import { DONE, notYet, type Result } from '../result.ts';
-import { about } from '../worker.ts';
-import type { Permit, Writing } from './preflight.ts';
+import { describeDeletion, type Deletion } from './deletion.ts';
+import type { Writing } from './preflight.ts';
+import type { TeardownRunner } from './teardown-runner.ts';
 
-/** One version of one due object, on its way out. */
-export interface Deletion {
-  readonly view: View;
-  readonly entry: Entry;
-  readonly summary: ObjectSummary;
-  readonly expiry: Timed;
-  readonly permit: Permit;
+export interface StepInput extends Writing {
+  /** Present for the Namespaces of a policy that has one. */
+  readonly teardown: TeardownRunner | undefined;
 }
 
-export type Step = (deletion: Deletion, writing: Writing) => Promise<Result>;
+/** Nothing means that it has nothing to do. */
+export type Step = (deletion: Deletion, input: StepInput) => Promise<Result> | undefined;
 
 /** What happens to a due object, in order. The checks run before each, and one that is not done ends the attempt. */
-export const steps: readonly Step[] = [sendDelete];
+export const steps: readonly Step[] = [tearDown, sendDelete];
+
+function tearDown(deletion: Deletion, { teardown }: StepInput) {
+  return teardown?.advance(deletion);
+}
 
 /** Done means asked, not gone. The object counts once the watch says that it is. */
 async function sendDelete(deletion: Deletion, { writer, store, totals, clock, log }: Writing): Promise<Result> {
@@ -38,9 +36,4 @@ async function sendDelete(deletion: Deletion, { writer, store, totals, clock, lo
   if (!policy.schedule) totals.sweepStarted();
   log.info('deletion accepted', describeDeletion(deletion));
   return DONE;
-}
-
-export function describeDeletion({ view, summary, expiry }: Deletion): Fields {
-  const reason = `${expiry.cause} ran out at ${formatTime(dueAt(summary, expiry))}`;
-  return { ...about(view.scope.kind, summary), reason, propagation: expiry.propagation };
 }

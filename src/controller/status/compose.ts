@@ -108,7 +108,7 @@ function describeStuck(
   now: Instant,
 ): StuckObject {
   const { summary } = entry;
-  const head = { ...referenceTo(view.scope.kind, summary), since: formatTime(summary.termination?.since ?? now) };
+  const head = { ...referenceTo(view.scope.kind, summary), since: formatTime(view.pendingSince(entry) ?? now) };
   const explanation = tracker.explanationOf(entry);
   const { reason, message, blockers } = explanation ? diagnose(explanation) : UNEXPLAINED;
   const uids =

@@ -3,7 +3,7 @@ import { is, listKinds, type Kind } from '../../api/kind.ts';
 import type { LookInside } from '../../api/status.ts';
 import type { View } from '../../cache/view.ts';
 import type { ListRights } from '../../contents/list-rights.ts';
-import { ApiError, FAILED_DEPENDENCY } from '../../kube/errors.ts';
+import { MissingRight } from '../../kube/errors.ts';
 import { grantHint } from '../../policy/rights.ts';
 
 /** People who put a keep mark inside a Namespace rely on the right that finds it, so losing that right stops deletion. */
@@ -35,7 +35,7 @@ export class LookInsideCondition {
   insistOn(forbidden: readonly Kind[]): void {
     this.rights.compare(forbidden);
     if (this.#reasonFor(forbidden) === 'Revoked') {
-      throw new ApiError(FAILED_DEPENDENCY, this.#describe(forbidden).message);
+      throw new MissingRight(this.#describe(forbidden).message);
     }
   }
 

@@ -59,6 +59,7 @@ function refused(generation: Generation): Readiness | undefined {
   const refusal = refusals.find(({ forbidden }) => forbidden) ?? refusals[0];
   if (!refusal) return undefined;
   const { verb, kind, summary, forbidden, detail } = refusal;
+  if (refusal.isExplained) return { reason: 'Forbidden', message: detail };
   if (forbidden) {
     const isTarget = generation.policyViews.views.some(({ scope }) => resourceName(scope.kind) === resourceName(kind));
     const place = summary.namespace === undefined ? '' : ` in "${summary.namespace}"`;

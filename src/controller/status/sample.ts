@@ -7,7 +7,8 @@ import { readinessOf } from './ready.ts';
 /** A policy as the metrics show it. */
 export function sampleOf(policy: string, { generation, faults }: StatusFacts, now: Instant): PolicySample {
   const counts = generation?.policyViews.counts;
-  const oldest = generation?.blockers.listed()[0]?.entry.summary.termination?.since ?? now;
+  const [stuck] = generation?.blockers.listed() ?? [];
+  const oldest = stuck?.view.pendingSince(stuck.entry) ?? now;
   return {
     policy,
     ready: READY_STATUS[readinessOf(generation, faults).reason] === 'True',

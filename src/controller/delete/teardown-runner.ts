@@ -1,0 +1,183 @@
+import { isDeepStrictEqual } from 'node:util';
+import { objectName, resourceName } from '../../api/kind.ts';
+import type { Entry } from '../../cache/view.ts';
+import { contentOf, type NamespaceContents } from '../../contents/reader.ts';
+import type { Client } from '../../kube/client.ts';
+import { ApiError, MissingRight } from '../../kube/errors.ts';
+import { lookUp } from '../../kube/list.ts';
+import { grantHint } from '../../policy/rights.ts';
+import { coversKind, type Teardown } from '../../policy/teardown.ts';
+import type { DeletionWatcher, Wait } from '../../teardown/deletion-watcher.ts';
+import { runningStep, tearingDown, unlistable } from '../../teardown/progress.ts';
+import { planSteps, type PlannedStep, type StepObject } from '../../teardown/steps.ts';
+import { HOUR, SECOND, type Instant } from '../../time/duration.ts';
+import { keepsNamespace } from '../../usage/namespace.ts';
+import { DONE, failed, notYet, type Result } from '../result.ts';
+import { about } from '../worker.ts';
+import type { Deletion } from './deletion.ts';
+import type { Writing } from './preflight.ts';
+
+/** A step is run this many times over objects that are new each time. Then something is putting them back. */
+const MAX_ROUNDS = 3;
+/** Only without the right to watch, or while a watch is down. */
+const POLL_EVERY = 15_000;
+const LOOK_AGAIN_AFTER = HOUR;
+
+/** What is not in the cluster, and may be lost in a restart. */
+interface History {
+  readonly startedAt: Instant;
+  /** The uids that earlier rounds met. */
+  readonly seen: Set<string>;
+  /** By step, how many rounds met new ones. */
+  readonly rounds: Map<number, number>;
+}
+
+/** Empties the Namespaces of one view in order. Each attempt does what it can and ends, so one that hangs holds no other. */
+export class TeardownRunner {
+  readonly #histories = new WeakMap<Entry, History>();
+  readonly #waits = new Map<Entry, Wait>();
+
+  constructor(
+    private readonly teardown: Teardown,
+    private readonly client: Client,
+    private readonly watcher: DeletionWatcher,
+    private readonly writing: Writing,
+    /** What a Namespace waited for has gone. */
+    private readonly wake: (entry: Entry) => void,
+  ) {}
+
+  /** Call it before the Namespace's contents are read, so that no deletion after that is missed. */
+  watch(entry: Entry): void {
+    this.#waits.get(entry)?.cancel();
+    this.#waits.set(entry, this.watcher.begin(entry.summary.name));
+  }
+
+  forget(entry: Entry): void {
+    this.#waits.get(entry)?.cancel();
+    this.#waits.delete(entry);
+    this.#histories.delete(entry);
+  }
+
+  stop(): void {
+    for (const entry of this.#waits.keys()) this.forget(entry);
+  }
+
+  /** Nothing if the Namespace itself may go now. */
+  advance(deletion: Deletion): Promise<Result> | undefined {
+    const { view, entry, summary, permit } = deletion;
+    const { clock, log } = this.writing;
+    const contents = permit.usage?.contents;
+    if (!contents) throw new Error('a teardown needs the contents that the checks read');
+    const error = unlistable(this.teardown, contents);
+    if (error) return Promise.resolve(failed('refused', error));
+    const step = runningStep(planSteps(this.teardown, contents));
+    if (!step) return undefined;
+
+    const problem = step.conflict ?? this.#comingBack(entry, step);
+    const since = step.since ?? (problem && !step.conflict ? this.#histories.get(entry)?.startedAt : undefined);
+    if (since === undefined || clock.now() < since + this.teardown.timeout) {
+      return this.#run(deletion, step, contents, since, problem);
+    }
+    log.warn('teardown timed out', { ...about(view.scope.kind, summary), step: step.number });
+    return undefined;
+  }
+
+  #comingBack(entry: Entry, { number, objects }: PlannedStep): string | undefined {
+    const { rounds, seen } = this.#histories.get(entry) ?? {};
+    const back = (rounds?.get(number) ?? 0) >= MAX_ROUNDS && objects.find(({ summary }) => !seen?.has(summary.uid));
+    if (!back) return undefined;
+    return `its objects keep coming back, such as ${objectName(back.kind, back.summary)}. Delete what makes them in an earlier step`;
+  }
+
+  async #run(
+    deletion: Deletion,
+    step: PlannedStep,
+    contents: NamespaceContents,
+    since: Instant | undefined,
+    problem: string | undefined,
+  ): Promise<Result> {
+    const { view, entry } = deletion;
+    const { store, clock } = this.writing;
+    const live = problem ? [] : step.objects.filter(({ summary }) => !summary.termination);
+    const startedAt = clock.now();
+    let result: Result = DONE;
+    let accepted = 0;
+    for (const object of live) {
+      result = await this.#delete(deletion, step, object);
+      if (result.is !== 'done') break;
+      accepted++;
+    }
+    if (accepted > 0) this.#remember(entry, step, contents, startedAt);
+    if (result.is === 'failed' || (result.is === 'notYet' && accepted === 0)) return result;
+
+    const waitingSince = since ?? (problem ? view.teardownOf(entry)?.since : undefined) ?? startedAt;
+    if (view.isBoundForDeletion(entry)) {
+      store.setObstacle(view, entry, tearingDown(this.teardown, step, waitingSince, problem), clock.now());
+    }
+    if (result.is === 'notYet') return result;
+    const wait = this.#waits.get(entry);
+    wait?.until(step.objects, () => this.wake(entry));
+    const untilTimeout =
+      step.conflict && since === undefined ? Infinity : waitingSince + this.teardown.timeout - clock.now();
+    return notYet(Math.max(SECOND, Math.min(untilTimeout, wait?.isBlind() ? POLL_EVERY : LOOK_AGAIN_AFTER)));
+  }
+
+  #remember(entry: Entry, { number, objects }: PlannedStep, contents: NamespaceContents, startedAt: Instant): void {
+    const history = this.#histories.get(entry) ?? {
+      startedAt,
+      seen: new Set<string>(),
+      rounds: new Map<number, number>(),
+    };
+    this.#histories.set(entry, history);
+    if (objects.some(({ summary }) => !history.seen.has(summary.uid))) {
+      history.rounds.set(number, (history.rounds.get(number) ?? 0) + 1);
+    }
+    for (const { summary } of contents.objects) history.seen.add(summary.uid);
+  }
+
+  /** A busy controller changes its object faster than a namespace can be read, so a conflict gets one more look. */
+  async #delete(deletion: Deletion, step: PlannedStep, object: StepObject): Promise<Result> {
+    const result = await this.#send(deletion, step, object);
+    if (result.is !== 'failed' || result.cause !== 'conflict') return result;
+    try {
+      const found = await lookUp(this.client, object.kind, object.summary);
+      const current = found && contentOf(object.kind, found);
+      if (current?.summary.uid !== object.summary.uid || current.summary.termination) return DONE;
+      const isAsJudged = isDeepStrictEqual(
+        [current.controller, current.finalizers],
+        [object.controller, object.finalizers],
+      );
+      if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.writing.clock.now())) return notYet();
+      return await this.#send(deletion, step, { ...object, summary: current.summary });
+    } catch (error) {
+      return failed('unavailable', error);
+    }
+  }
+
+  async #send({ view, permit }: Deletion, step: PlannedStep, object: StepObject): Promise<Result> {
+    const { preflight, writer, totals, log } = this.writing;
+    const { kind, summary, propagation } = object;
+    await preflight.takeOperatorSlot();
+    const own = await preflight.check({ verb: 'teardown', kind, summary, view, isStillWanted: permit.stillHolds });
+    const result = own.is === 'permitted' ? await writer.delete(object, propagation, own.stillHolds) : own;
+    if (result.is === 'done') {
+      log.info('teardown: deletion accepted', { ...about(kind, summary), step: step.number, propagation });
+      if (!view.scope.policy.schedule) totals.sweepStarted();
+    }
+    return result.is === 'failed' ? failed(result.cause, this.#explain(result.error, step, object)) : result;
+  }
+
+  #explain(error: ApiError, { number }: PlannedStep, { kind, summary }: StepObject): ApiError {
+    if (!error.forbidden) {
+      return new ApiError(
+        error.status,
+        `step ${number} of its teardown cannot delete ${objectName(kind, summary)}: ${error.message}`,
+        error.retryAfter,
+      );
+    }
+    const isCovered = this.teardown.steps.some((step) => coversKind(step, kind));
+    const advice = isCovered ? '' : ` It owns what the step takes, so add ${kind.kind} to the step's targets first.`;
+    const what = `cannot delete ${resourceName(kind)} in "${summary.namespace ?? ''}" for step ${number} of the teardown`;
+    return new MissingRight(`${what}: forbidden.${advice} ${grantHint()}`);
+  }
+}

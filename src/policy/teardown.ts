@@ -1,0 +1,46 @@
+import { groupOf, type Kind } from '../api/kind.ts';
+import type { Target, TeardownStep } from '../api/schema.ts';
+import type { Duration } from '../time/duration.ts';
+import type { Fault } from './fault.ts';
+
+export interface Teardown {
+  readonly steps: readonly TeardownStep[];
+  readonly timeout: Duration;
+}
+
+/** Whether a step's targets spell out this kind. Every version of a kind holds the same objects. */
+export function namesKind({ targets = [] }: TeardownStep, { group, kind }: Pick<Kind, 'group' | 'kind'>): boolean {
+  return targets.some(
+    (target) => groupOf(target.apiVersion) === group && target.kind.toLowerCase() === kind.toLowerCase(),
+  );
+}
+
+export function coversEveryKind({ targets }: TeardownStep): boolean {
+  return targets?.some(({ kind }) => kind === '*') ?? true;
+}
+
+export function coversKind(step: TeardownStep, kind: Kind): boolean {
+  return namesKind(step, kind) || (coversEveryKind(step) && kind.kind !== 'Event');
+}
+
+/** Each kind that the steps spell out, with its field. */
+export function stepTargets({
+  teardown,
+}: {
+  readonly teardown: Teardown | undefined;
+}): { field: string; target: Target }[] {
+  return (teardown?.steps ?? []).flatMap(({ targets = [] }, step) =>
+    targets.flatMap((target, index) =>
+      target.kind === '*' ? [] : { field: `spec.teardown.steps[${step}].targets[${index}]`, target },
+    ),
+  );
+}
+
+export function clusterScopedFault(field: string, { kind }: Pick<Kind, 'kind'>): Fault {
+  return { field, message: `${kind} is cluster-scoped, and a step takes only what is inside the Namespace` };
+}
+
+/** Kubernetes' own finalizers need nothing from the namespace, so no order helps them. */
+export function isThirdParty(finalizer: string): boolean {
+  return !/^(orphan|foregroundDeletion|([^/]+\.)?kubernetes\.io(\/.*)?)$/.test(finalizer);
+}
