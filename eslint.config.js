@@ -70,6 +70,8 @@ export default ts.config(
     files: ['test/**/*.ts'],
     extends: [ts.configs.recommended],
     languageOptions: { globals: globals.mocha },
+    // No compiler reads the tests.
+    rules: { 'no-undef': 'error' },
   },
   {
     files: ['src/**/*.ts'],

@@ -4,8 +4,10 @@ import fc from 'fast-check';
 import { BUILT_IN_KINDS } from '../../src/api/kind.ts';
 import { convertJanitor } from '../../src/convert/janitor/convert.ts';
 import { parseRule } from '../../src/convert/janitor/rules.ts';
+import { expiryOf } from '../../src/evaluate/expiry.ts';
 import { match } from '../../src/evaluate/match.ts';
 import { protectNamespaces } from '../../src/evaluate/scope.ts';
+import { summarize } from '../../src/evaluate/summary.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 
 const defaults = {
@@ -41,7 +43,7 @@ function kubesweepLifetime(policies, kind, object) {
       protectedNamespaces: protectNamespaces('own', []),
     };
     const matched = match(scope, object);
-    return (matched && judge(scope, object, subjectOf(kind, object), matched).lifetime) || Infinity;
+    return (matched && expiryOf(scope, object, summarize(kind, object), matched).lifetime) || Infinity;
   });
   return Math.min(...lifetimes) / 3_600_000;
 }
