@@ -19,6 +19,13 @@ spec:
   ttl: 2d
   # A namespace may ask for less time, with kubesweep.io/ttl or kubesweep.io/expires.
   trustMarks: [kubesweep]
+  # Deleted all at once, a custom resource may lose the Secret that its finalizer needs, and never finish.
+  # So whatever has a third-party finalizer goes first, and the namespace only once that has gone.
+  # Cost: a step with no targets needs the right to delete every namespaced kind, in every namespace.
+  # If you know the kinds, name them in the step's targets, and `kubesweep rbac` asks for those alone.
+  teardown:
+    steps:
+      - withFinalizers: true
   limits:
     # More than this at once is more likely a mistake than a busy week.
     haltAbove: 20

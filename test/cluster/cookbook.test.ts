@@ -1,8 +1,21 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { load } from 'js-yaml';
+import { CLOSE_ACCOUNT, credentials, startAccountController } from '../support/account-controller.ts';
 import { useCluster } from '../support/cluster.ts';
-import { ago, configMap, crd, job, manifest, namespace, ownedBy, pod, widget } from '../support/fixtures.ts';
+import {
+  ago,
+  configMap,
+  crd,
+  gadget,
+  job,
+  kinds,
+  manifest,
+  namespace,
+  ownedBy,
+  pod,
+  widget,
+} from '../support/fixtures.ts';
 import { root } from '../support/kubesweep.ts';
 import { eventually } from '../support/wait.ts';
 import { workloads } from '../support/workloads.ts';
@@ -25,6 +38,8 @@ describe('the cookbook', () => {
   const { endedJob, endPod, podOf, rollOut } = workloads(cluster);
   const createAll = (objects) => cluster.api.createAll(objects);
   const tested = [];
+  let accounts;
+  afterEach(() => accounts?.stop());
 
   /**
    * Applies a recipe beside what `stage` makes. The API server sets creationTimestamp itself, so a recipe whose clock
@@ -35,7 +50,10 @@ describe('the cookbook', () => {
     it(`${name} ${behaviour}${ttl ? ` (with ttl shortened to ${ttl})` : ''}`, async () => {
       const policy = load(readFileSync(`${folder}/${name}.yaml`, 'utf8'));
       if (ttl) policy.spec.ttl = ttl;
-      const [{ goes, stays, status }] = await Promise.all([cluster.newNamespace().then(stage), cluster.grant(policy)]);
+      const [{ goes, stays, status, check }] = await Promise.all([
+        cluster.newNamespace().then(stage),
+        cluster.grant(policy),
+      ]);
       await cluster.api.apply(policy);
       try {
         const settled = { 'Ready.reason': 'Active', deleted: goes.length, due: 0, pending: 0, ...status };
@@ -47,6 +65,7 @@ describe('the cookbook', () => {
           expect(found?.metadata.uid, metadata.name).to.equal(metadata.uid);
           expect(found.metadata.deletionTimestamp, metadata.name).to.equal(metadata.deletionTimestamp);
         }
+        check?.();
       } finally {
         await cluster.api.delete(policy);
       }
@@ -59,7 +78,7 @@ describe('the cookbook', () => {
     for (const file of files) expect(readFileSync(`${folder}/README.md`, 'utf8')).to.include(`](${file})`);
   });
 
-  recipe('preview-namespaces', 'deletes an expired preview, and gives a new one two days', async () => {
+  recipe('preview-namespaces', 'ends an expired preview in order, and gives a new one two days', async () => {
     const expired = { annotations: { 'kubesweep.io/expires': ago(60) } };
     const [closed, open, ...others] = await createAll([
       namespace('pr-closed', expired),
@@ -67,9 +86,17 @@ describe('the cookbook', () => {
       namespace('pr-demo', expired),
       namespace('production', expired),
     ]);
+    const account = (ns) => gadget(ns, 'account', { finalizers: [CLOSE_ACCOUNT] });
+    const [inUse] = await createAll(['pr-open', 'pr-closed'].flatMap((ns) => [account(ns), credentials(ns)]));
+    accounts = startAccountController(cluster.api, kinds.Gadget);
+    function check() {
+      expect(accounts.closed).to.eql(['pr-closed/account']);
+      const deleted = cluster.targetWrites(({ responseStatus }) => responseStatus.code < 300);
+      expect(deleted.map(({ objectRef }) => objectRef.name)).to.eql(['account', 'pr-closed']);
+    }
     const inTwoDays = new Date(Date.parse(open.metadata.creationTimestamp) + 2 * DAY * 1000);
     const status = { nextSweepTime: inTwoDays.toISOString().replace('.000', '') };
-    return { goes: [closed], stays: [open, ...others], status };
+    return { goes: [closed], stays: [open, inUse, ...others], status, check };
   });
 
   /** Expired Jobs of a CronJob, which does not run them again, and of an operator and of Helm, which do. */
