@@ -19,6 +19,7 @@ import { refusals } from './scenarios/refusals.ts';
 import { rest } from './scenarios/rest.ts';
 import { schedule } from './scenarios/schedule.ts';
 import { startup } from './scenarios/startup.ts';
+import { teardown } from './scenarios/teardown.ts';
 import { tenants } from './scenarios/tenants.ts';
 import { validate } from './scenarios/validate.ts';
 import { quick } from './size.ts';
@@ -29,7 +30,8 @@ import { table } from './table.ts';
 const scale = { idle, drain, large, startup, memory, commands, rest, policies, lateness, churn };
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
 const isolation = { validate, assorted, schedule, refusals, tenants, edits, namespaces };
-const scenarios = { ...scale, ...isolation };
+/** `teardown` leaves a cluster that no other can use. */
+const scenarios = { ...scale, ...isolation, teardown };
 
 const names = Object.keys(scenarios);
 const chosen = process.env.ONLY ? process.env.ONLY.split(',').map((name) => name.trim()) : names;

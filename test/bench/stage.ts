@@ -95,15 +95,18 @@ export class Stage {
     await this.cluster?.stop();
   }
 
-  async #restart() {
+  /** Gives an empty cluster, started with these options, in place of the present one. */
+  async replace(options) {
     await this.stop();
+    this.cluster = await startCluster(options);
+    this.#held = { count: 0, bytes: 0 };
+    return this.cluster;
+  }
+
+  async #restart() {
     const file = join(temporaryFolder('kubesweep-bench-').path, 'audit-policy.json');
     writeFileSync(file, JSON.stringify(auditPolicy));
-    this.cluster = await startCluster({
-      apiServerFlags: [`--audit-policy-file=${file}`],
-      controllerManagerFlags: UNLIMITED,
-    });
-    this.#held = { count: 0, bytes: 0 };
+    await this.replace({ apiServerFlags: [`--audit-policy-file=${file}`], controllerManagerFlags: UNLIMITED });
     const tenants = Array.from({ length: TENANTS }, (_, index) => `held-${index}`);
     await this.cluster.api.createAll([...tenants, 'backlog', 'timed'].map((name) => namespace(name)));
     await this.cluster.grant(holdingPolicies('all', 1));

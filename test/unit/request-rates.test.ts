@@ -6,7 +6,7 @@ import { Metrics } from '../../src/telemetry/metrics.ts';
 import { FakeClock } from '../simulation/clock.ts';
 import { MemoryServer } from '../simulation/server.ts';
 import { MemoryTransport } from '../simulation/transport.ts';
-import { kinds, namespace, policy, widget } from '../support/fixtures.ts';
+import { gadget, kinds, namespace, policy, widget } from '../support/fixtures.ts';
 import { times } from '../support/isolation.ts';
 
 const SECOND = 1000;
@@ -154,6 +154,47 @@ for (const [size, elsewhere] of [
     });
   });
 }
+
+describe('waiting for a step of a teardown', () => {
+  const teardown = { steps: [{ targets: [kinds.Widget] }, { targets: [kinds.Gadget] }] };
+
+  // The blockers of those that status lists as stuck are still looked at.
+  for (const [state, stuckAfter, perMinute] of [
+    ['pending', '1h', 2],
+    ['stuck', '5m', 6],
+  ]) {
+    for (const count of [1, 200]) {
+      simulated(
+        `adds at most ${perMinute} requests a minute with ${count} ${state}, and ends when it is freed`,
+        async (world) => {
+          const { clock, store, status } = world;
+          const spec = { targets: [kinds.Namespace], namespaces: ['pr-*'], ttl: '0s', finalizers: { stuckAfter } };
+          async function fromSecondToTenthMinute() {
+            await clock.run(MINUTE);
+            return (await world.requestsDuring(() => clock.run(9 * MINUTE))).length;
+          }
+          store.create(policy('previews', { ...spec, teardown }));
+          world.start();
+          const atRest = await fromSecondToTenthMinute();
+
+          const names = times(count, (index) => store.create(namespace(`pr-${index}`)).metadata.name);
+          for (const ns of names) {
+            store.create(widget(ns, 'held', { finalizers: [FINALIZER] }));
+            store.create(gadget(ns, 'next'));
+          }
+          expect(await fromSecondToTenthMinute()).to.be.at.most(atRest + 9 * perMinute);
+          expect(status('previews')).to.include({ [state]: count });
+
+          const withoutGadget = () => names.filter((ns) => !store.get(gadget(ns, 'next')));
+          expect(withoutGadget()).to.eql([]);
+          store.patch(store.get(widget(names.at(-1), 'held')), { metadata: { finalizers: null } });
+          await clock.run(3 * SECOND);
+          expect(withoutGadget()).to.eql([names.at(-1)]);
+        },
+      );
+    }
+  }
+});
 
 describe('a policy that drains at 1,200 a minute', () => {
   simulated('keeps nine tenths of its pace while another on its kind is edited every second', async (world) => {
