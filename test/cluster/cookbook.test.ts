@@ -50,7 +50,7 @@ describe('the cookbook', () => {
     it(`${name} ${behaviour}${ttl ? ` (with ttl shortened to ${ttl})` : ''}`, async () => {
       const policy = load(readFileSync(`${folder}/${name}.yaml`, 'utf8'));
       if (ttl) policy.spec.ttl = ttl;
-      const [{ goes, stays, status, check }] = await Promise.all([
+      const [{ goes, stays, status, check }, roles] = await Promise.all([
         cluster.newNamespace().then(stage),
         cluster.grant(policy),
       ]);
@@ -68,6 +68,8 @@ describe('the cookbook', () => {
         check?.();
       } finally {
         await cluster.api.delete(policy);
+        // Or a recipe with wide rights would hide those that the next one lacks.
+        await Promise.all(roles.map((role) => cluster.api.delete(role)));
       }
     });
   }
