@@ -1,12 +1,16 @@
 import { finalizersOf } from './store.ts';
 
 const REACTION_TIME = 300;
+/** The one finalizer whose controller is alive. */
+export const WORKING = 'example.com/working';
+const CLEANUP_TIME = 1500;
 
 /** Runs the garbage collector and the namespace controller a moment after each change. Objects have one owner at most. */
 export function startControllers(store, clock) {
   let planned;
   store.listeners.add(({ object }) => {
     if (object.kind === 'CleanupPolicy') return;
+    if (endsWith(object, WORKING)) clock.after(CLEANUP_TIME, () => cleanUp(store, object));
     planned ??= clock.after(REACTION_TIME, () => {
       planned = undefined;
       for (const control of [collectGarbage, emptyNamespace]) {
@@ -19,6 +23,12 @@ export function startControllers(store, clock) {
 const ownerOf = ({ metadata }) => metadata.ownerReferences?.[0];
 const isTerminating = ({ metadata }) => metadata.deletionTimestamp !== undefined;
 const endsWith = (object, finalizer) => isTerminating(object) && finalizersOf(object).includes(finalizer);
+
+function cleanUp(store, seen) {
+  const object = store.get(seen);
+  if (object?.metadata.uid !== seen.metadata.uid) return;
+  store.patch(object, { metadata: { finalizers: finalizersOf(object).filter((name) => name !== WORKING) } });
+}
 
 function collectGarbage(store, object) {
   const dependents = () => store.all().filter((other) => ownerOf(other)?.uid === object.metadata.uid);

@@ -1,13 +1,13 @@
 import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { Figures } from './figures.ts';
-import { history } from './histories.ts';
+import { anyHistory } from './histories.ts';
 import { Simulation } from './simulation.ts';
 
 /** Plays the first `count` histories of a seed. `failure` tells of the first broken promise, in its shrunk history. */
-export async function explore({ seed, count, shrink = true }) {
+export async function explore({ seed, count, shrink = true, histories = anyHistory }) {
   const figures = new Figures();
-  const holds = fc.asyncProperty(history, async (generated) => {
+  const holds = fc.asyncProperty(histories, async (generated) => {
     const simulation = new Simulation(generated);
     await simulation.play();
     figures.merge(simulation.figures);
@@ -20,7 +20,7 @@ export async function explore({ seed, count, shrink = true }) {
   const error = await simulation.play().catch((thrown) => thrown);
   const failure = [
     error?.code === 'ERR_ASSERTION' ? error.message : (error?.stack ?? 'the history failed, but not when replayed'),
-    `Replay it with: make soak SEED=${seed} HISTORIES=${numRuns} MINUTES=0`,
+    ...(histories === anyHistory ? [`Replay it with: make soak SEED=${seed} HISTORIES=${numRuns} MINUTES=0`] : []),
     inspect(counterexample[0], { depth: null, breakLength: 160, compact: 6 }),
     ...simulation.story,
   ];

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { kinds } from '../support/fixtures.ts';
+import { WORKING } from './controllers.ts';
 import { EXPRESSIONS } from './oracle.ts';
 import { timestamp } from './store.ts';
 
@@ -207,14 +208,14 @@ const timed = (steps) =>
     step: fc.oneof(...steps.map(([weight, arbitrary]) => ({ weight, arbitrary }))),
   }).map(({ wait, step }) => ({ wait, ...step }));
 
-const historyOf = (policies, early, steps) =>
+const historyOf = (policies, early, steps, object = create) =>
   record({
     seed: fc.nat(),
     skew: oneOf(0, DAY, -DAY),
     pageSize: oneOf(500, 2),
     listTime: oneOf(0, 0, 1200),
     policies,
-    objects: fc.array(create, { maxLength: 16, size: 'max' }),
+    objects: fc.array(object, { maxLength: 16, size: 'max' }),
     faults: fc.array(early, { maxLength: 3 }),
     steps: fc.array(timed(steps), { maxLength: 30, size: 'max' }),
   });
@@ -233,3 +234,58 @@ export const history = fc.oneof(
   { weight: 1, arbitrary: historyOf(patientPolicy, earlyFault, [...sweeping, ...faults]) },
   { weight: 8, arbitrary: historyOf(anyPolicies, earlyFault, [...changes, ...faults]) },
 );
+
+const { Widget, Gadget, ConfigMap } = kinds;
+const ORDERS = [
+  [{ targets: [Widget] }, { targets: [Gadget] }],
+  [{ targets: [Gadget] }, { targets: [Widget] }],
+  [{ withFinalizers: true }],
+  [{ withFinalizers: true }, { targets: [kinds.any] }],
+  [{ targets: [Widget], withFinalizers: true }, { targets: [Gadget] }, { targets: [Widget] }],
+];
+/** The simulated cluster serves no ConfigMaps. */
+const UNLISTABLE = [{ targets: [ConfigMap] }, { targets: [Widget] }];
+
+const teardownSpec = record({
+  ttl: oneOf('0s', '2s', '5s'),
+  teardown: record({ steps: oneOf(...ORDERS, ...ORDERS, UNLISTABLE), timeout: rarely(2, '2s', '6s', '1h') }),
+  finalizers: oneOf(undefined, { stuckAfter: '2s' }, { stuckAfter: '3s', remove: removals[0] }),
+  limits: rarely(5, { deletesPerMinute: 30 }),
+}).map((rest) => plain({ targets: [kinds.Namespace], namespaces: ['pr-*'], ...rest }));
+const applyTeardown = step('apply', { name: fc.constant('first'), spec: teardownSpec });
+
+const createContent = step('create', {
+  kind: oneOf('Widget', 'Gadget'),
+  namespace: oneOf('pr-1', 'pr-1', 'pr-2'),
+  name: oneOf('a', 'b', 'c'),
+  finalizers: oneOf(undefined, undefined, [WORKING], [WORKING], [WORKING], [DEAD], ['kubernetes.io/protection']),
+  owner: rarely(4, 0, 1, 2),
+});
+const reprieve = oneOf(...annotation('kubesweep.io/keep', 'true'), ...annotation('kubesweep.io/ttl', 'forever'));
+
+const tearingDown = [
+  [3, createContent],
+  [3, step('change', { pick, change })],
+  [2, step('change', { pick, change: reprieve })],
+  [1, step('delete', { pick, propagation: oneOf('Background', 'Foreground', 'Orphan') })],
+  [1, step('recreate', { pick })],
+  [1, race],
+  [1, applyTeardown],
+  [1, step('edit', { name: fc.constant('first'), spec: edit })],
+];
+const teardownFaults = [
+  ...faults,
+  [2, step('hide', { kind: fc.constant('Namespace'), pick, delay: oneOf(13_000, Infinity), change: reprieve })],
+  [2, step('restart', { clean: fc.constant(false), downFor: oneOf(0, 3000) })],
+];
+
+/** A history of one policy that empties its Namespaces in order. */
+export const teardownHistory = fc.oneof(
+  { weight: 1, arbitrary: historyOf(fc.tuple(applyTeardown), race, tearingDown, createContent) },
+  {
+    weight: 2,
+    arbitrary: historyOf(fc.tuple(applyTeardown), earlyFault, [...tearingDown, ...teardownFaults], createContent),
+  },
+);
+
+export const anyHistory = fc.oneof({ weight: 3, arbitrary: history }, { weight: 1, arbitrary: teardownHistory });

@@ -11,7 +11,7 @@ export class Knowledge {
   #told = {};
   /** The first pages that it has received: `{ kind, version, told }`, with what had been told when each was asked for. */
   #lists = [];
-  /** The reads that a fault held up. */
+  /** The requests that a fault held up. */
   #delays = [];
 
   constructor(transport, store, clock) {
@@ -31,8 +31,8 @@ export class Knowledge {
       if (request.verb === 'list' && status === 200 && !query.continue) this.#lists.push({ kind, version, told });
     });
     transport.on('ended', ({ fault, request: { verb }, calledAt }) => {
-      if (!fault || (verb !== 'get' && verb !== 'list')) return;
-      this.#delays.push({ from: calledAt, to: clock.now + (fault.status === 429 ? THROTTLED_FOR : 0) });
+      if (!fault) return;
+      this.#delays.push({ verb, from: calledAt, to: clock.now + (fault.status === 429 ? THROTTLED_FOR : 0) });
     });
   }
 
@@ -52,11 +52,11 @@ export class Knowledge {
     return [watched, ...new Map(overlaid.map((objects) => [objects.map(versionOf).join(), objects])).values()];
   }
 
-  /** `span` before `time`, and further back by as much as faults held up reads in that span. */
-  before(time, span) {
+  /** `span` before `time`, and further back by as much as faults held up such requests in that span. */
+  before(time, span, verbs = ['get', 'list']) {
     let start = time - span;
-    for (const { from, to } of this.#delays.toReversed()) {
-      if (to >= start && from <= time) start = Math.min(start, from - span);
+    for (const { verb, from, to } of this.#delays.toReversed()) {
+      if (verbs.includes(verb) && to >= start && from <= time) start = Math.min(start, from - span);
     }
     return start;
   }

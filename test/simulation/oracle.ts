@@ -14,16 +14,16 @@ export const EXPRESSIONS = {
   'object.spec.size > 1': ({ spec }) => (spec?.size === undefined ? undefined : spec.size > 1),
 };
 
-function duration(text) {
+export function duration(text) {
   const [, count, unit] = /^(\d+)([smh])$/.exec(text) ?? [];
   return count * { s: 1000, m: 60_000, h: 3_600_000 }[unit];
 }
 
 const createdAt = ({ metadata }) => Date.parse(metadata.creationTimestamp);
-const endingSince = ({ metadata }) => Date.parse(metadata.deletionTimestamp);
+export const endingSince = ({ metadata }) => Date.parse(metadata.deletionTimestamp);
 export const isTerminating = ({ metadata }) => metadata.deletionTimestamp !== undefined;
 const isNamespace = ({ kind }) => kind === 'Namespace';
-const controllerOf = ({ metadata }) => metadata.ownerReferences?.find(({ controller }) => controller);
+export const controllerOf = ({ metadata }) => metadata.ownerReferences?.find(({ controller }) => controller);
 const isWildcard = (spec) => spec.targets.some(({ kind }) => kind === '*');
 const isOutOfBounds = (spec, name) => PROTECTED.includes(name) && !spec.namespaces?.includes(name);
 

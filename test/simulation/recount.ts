@@ -11,6 +11,7 @@ import {
 } from './oracle.ts';
 import { combinations, STATES, TARGET_KINDS } from './referee.ts';
 import { keyOf, timestamp } from './store.ts';
+import { mayWait, namesUnservedKind } from './teardown.ts';
 
 /** What is due may be left for a tick that is further off than this. */
 const WAIT_FOR_TICK = 60_000;
@@ -36,7 +37,7 @@ export function unfinished(store, referee, now) {
       (object) =>
         isValid(spec) && overdueFinalizers(spec, object, world).length > 0 && servedBy(spec, object, world).length > 0,
     );
-    const recounts = combinations(world.objects.map((object) => readingsOf(spec, object, world, referee))).map(
+    const recounts = combinations(world.objects.map((object) => readingsOf(spec, object, world, referee, store))).map(
       (states) => {
         const backlog = [...world.objects.filter((_, index) => states[index] === 'due'), ...releases];
         return { backlog, status: { ...countsOf(states), reason: reasonFor(spec, backlog) } };
@@ -54,14 +55,18 @@ export function unfinished(store, referee, now) {
   return undefined;
 }
 
-/** Two states depend on the operator's past, so either reading is right. */
-function readingsOf(spec, object, world, referee) {
+/** Some states depend on the operator's past, so either reading is right. */
+function readingsOf(spec, object, world, referee, store) {
   const state = stateOf(spec, object, world);
   const readings = [state];
   // A dry run searches a Namespace once, and a search stops at what kept it before.
   if (state === 'due' && object.kind === 'Namespace') {
     const contents = world.objects.filter((other) => other.metadata.namespace === object.metadata.name);
     readings.unshift(...new Set(contents.flatMap((other) => keepsItsNamespace(spec, other) ?? [])));
+  }
+  if (state === 'due' && spec.teardown && isActive(spec)) {
+    if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
+    else if (mayWait(spec, object, store)) readings.unshift('pending', 'stuck');
   }
   if (['due', 'KeepLast'].includes(state) && !spec.schedule && referee.mayBeRecreated(object)) {
     readings.push('Recreated');
@@ -80,6 +85,7 @@ function countsOf(states) {
 
 function reasonFor(spec, backlog) {
   if (!isValid(spec)) return 'InvalidSpec';
+  if (spec.teardown && namesUnservedKind(spec.teardown)) return 'TargetNotFound';
   if (!isActive(spec)) return spec.suspend ? 'Suspended' : 'DryRun';
   return backlog.length > (spec.limits?.haltAbove ?? Infinity) ? 'Halted' : 'Active';
 }

@@ -1,6 +1,16 @@
 import assert from 'node:assert/strict';
-import { isActive, isOpenTo, keepsItsNamespace, overdueFinalizers, servedBy, stateOf } from './oracle.ts';
+import {
+  isActive,
+  isOpenTo,
+  isTerminating,
+  keepsItsNamespace,
+  namespaceOf,
+  overdueFinalizers,
+  servedBy,
+  stateOf,
+} from './oracle.ts';
 import { finalizersOf, keyOf } from './store.ts';
+import { contentsOf, mayBeRefilled, namesUnservedKind, runningStep } from './teardown.ts';
 
 export const CONTENT_KINDS = ['Widget', 'Gadget'];
 export const TARGET_KINDS = ['Namespace', ...CONTENT_KINDS];
@@ -16,6 +26,8 @@ const POLICY_AGE_AT_MOST = 12_000;
 const NAMESPACE_AGE = 5100;
 const KEEP_SEARCH_AGE = 500;
 const BLOCKER_SEARCH_AGE = 11_000;
+/** The DELETEs of a step rest on one search, so each that is held up makes it older. */
+const STEP_VERBS = ['get', 'list', 'delete'];
 /** A `Date` header is cut to the second, and an alarm may have been set before the last correction. */
 const CLOCK_LAG = 2100;
 
@@ -35,6 +47,7 @@ export class Referee {
   /** `object` is the version that the write met. */
   judge(call, object) {
     const { request, sent } = call;
+    assert(request.verb !== 'delete' || !isTerminating(object), `${keyOf(object)} got a second DELETE`);
     const removed = finalizersOf(object).filter((name) => !request.body.metadata?.finalizers.includes(name));
     const ruling = (policy, world) =>
       request.verb === 'delete'
@@ -97,8 +110,8 @@ export class Referee {
 
   /** How many objects are gone after a DELETE of which the operator heard that it was accepted. */
   confirmedDeletes() {
-    return this.writes.filter(({ verb, answered, object }) => verb === 'delete' && answered && this.#isGone(object))
-      .length;
+    const counts = ({ verb, consenting }) => verb === 'delete' && consenting.every(({ serves }) => serves.length > 0);
+    return this.writes.filter((write) => counts(write) && write.answered && this.#isGone(write.object)).length;
   }
 
   /** Its name was deleted three times before. */
@@ -119,7 +132,8 @@ export class Referee {
 
   /** A feature counts if every policy that allows the DELETE rests on it. */
   #countFeatures(consenting) {
-    const [first, ...others] = consenting.map(({ spec, sweep, isApproved }) => [
+    const [first, ...others] = consenting.map(({ spec, sweep, isApproved, teardown }) => [
+      teardown,
       spec.since && `since ${spec.since.split(':')[0]}`,
       spec.keepLast?.rankBy && 'under rankBy',
       sweep && `at a ${sweep.cause}`,
@@ -138,8 +152,8 @@ export class Referee {
   }
 
   /** Every version of the namespaced objects that a search of at most this age could have seen. */
-  #searched({ sent }, time, age) {
-    const from = this.store.versionBefore(sent.knowledge.before(time, age));
+  #searched({ sent }, time, age, verbs) {
+    const from = this.store.versionBefore(sent.knowledge.before(time, age, verbs));
     const versions = CONTENT_KINDS.flatMap((kind) => this.store.between(kind, from, sent.version));
     return { from, versions };
   }
@@ -147,6 +161,7 @@ export class Referee {
   #ruleOnDelete(policy, object, world, call) {
     const { spec } = policy;
     const { sent, request } = call;
+    if (spec.teardown && object.kind !== 'Namespace') return this.#ruleOnStep(spec, object, world, call);
     const state = stateOf(spec, object, world);
     if (state !== 'due') return { objection: `it is ${state}` };
     if (request.body.propagationPolicy !== (spec.propagationPolicy ?? 'Background')) {
@@ -161,9 +176,57 @@ export class Referee {
     return {
       serves: [object],
       sweep,
+      ...(spec.teardown && this.#ruleOnLastStep(spec, object, call)),
       ...this.#halt(policy, world, call),
       ...this.#closedNamespace(spec, object, call),
     };
+  }
+
+  /** Policies with a teardown have no other target than Namespaces, no schedule and no `haltAbove`. */
+  #ruleOnStep(spec, object, world, call) {
+    const namespace = namespaceOf(object, world);
+    const objection = this.#stopsTeardown(spec, namespace, world, call);
+    if (objection) return { objection };
+    const { from } = this.#searched(call, call.calledAt, KEEP_SEARCH_AGE, STEP_VERBS);
+    const isDue = (version) =>
+      version.metadata.uid === namespace.metadata.uid && stateOf(spec, version, world) === 'due';
+    if (!this.store.between('Namespace', from, call.sent.version).some(isDue)) {
+      return { objection: 'its Namespace was not due as the step began' };
+    }
+    const step = this.#stepsSeen(spec, namespace, call, STEP_VERBS).find(
+      (seen) => seen && !seen.isMisordered && seen.tops.some(({ metadata }) => metadata.uid === object.metadata.uid),
+    );
+    if (!step) return { objection: 'the step that is running does not take it' };
+    return { serves: [], teardown: step.number === 1 ? 'in a first step' : 'in a later step' };
+  }
+
+  #stopsTeardown(spec, namespace, world, call) {
+    const state = namespace && stateOf(spec, namespace, world);
+    if (state !== 'due') return `its Namespace is ${state}`;
+    if (!call.sent.watched.includes('Namespace')) return 'out of sync';
+    if (namesUnservedKind(spec.teardown)) return 'a step cannot be listed';
+    return this.#isKeptFromInside(spec, namespace, call, STEP_VERBS) ? 'its Namespace is kept from inside' : undefined;
+  }
+
+  #ruleOnLastStep(spec, namespace, call) {
+    if (namesUnservedKind(spec.teardown)) return { objection: 'a step cannot be listed' };
+    const steps = this.#stepsSeen(spec, namespace, call);
+    if (steps.includes(undefined)) return { teardown: 'after the last step' };
+    if (steps.some(({ endsAt }) => endsAt <= call.sent.at)) return { teardown: 'at the timeout' };
+    if (spec.teardown.timeout && mayBeRefilled(namespace, this.store)) return undefined;
+    return { objection: `step ${steps[0].number} has something left` };
+  }
+
+  /** The step that is running, by each search that the write may rest on. Kinds are listed at different moments. */
+  #stepsSeen({ teardown }, namespace, call, verbs) {
+    const { from } = this.#searched(call, call.calledAt, KEEP_SEARCH_AGE, verbs);
+    const lists = CONTENT_KINDS.map((kind) => {
+      const changes = this.store.log.slice(from, call.sent.version).map(({ object }) => object);
+      const own = contentsOf(namespace, changes).filter((object) => object.kind === kind);
+      const versions = [from, ...own.map(({ metadata }) => Number(metadata.resourceVersion))];
+      return versions.map((version) => contentsOf(namespace, this.store.snapshot(kind, version)));
+    });
+    return combinations(lists).map((contents) => runningStep(teardown, contents.flat()));
   }
 
   #ruleOnRelease(policy, object, world, call, removed) {
@@ -173,6 +236,10 @@ export class Referee {
       return { objection: `it may remove [${overdue}], not [${removed}]` };
     }
     const serves = servedBy(spec, object, world, this.#searched(call, call.sent.at, BLOCKER_SEARCH_AGE).versions);
+    if (serves.length === 0 && spec.teardown) {
+      const objection = this.#stopsTeardown(spec, namespaceOf(object, world), world, call);
+      return { serves, objection };
+    }
     if (serves.length === 0) return { objection: 'it is guarded, or holds up nothing that is matched' };
     return { serves, ...this.#halt(policy, world, call), ...this.#closedNamespace(spec, object, call) };
   }
@@ -186,8 +253,8 @@ export class Referee {
   }
 
   /** One object in it was marked from before the search until the DELETE left. */
-  #isKeptFromInside(spec, { metadata: { name } }, call) {
-    const { from, versions } = this.#searched(call, call.calledAt, KEEP_SEARCH_AGE);
+  #isKeptFromInside(spec, { metadata: { name } }, call, verbs) {
+    const { from, versions } = this.#searched(call, call.calledAt, KEEP_SEARCH_AGE, verbs);
     return CONTENT_KINDS.flatMap((kind) => this.store.snapshot(kind, call.sent.version)).some(({ metadata }) => {
       const own = versions.filter((version) => version.metadata.uid === metadata.uid);
       return (

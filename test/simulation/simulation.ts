@@ -118,9 +118,10 @@ export class Simulation {
   }
 
   #faultFor({ request: { verb, path }, address }) {
-    // A kind that may not be listed is passed over by design, so only writes are forbidden.
-    const fits = ({ verb: wanted, fault }) =>
-      (wanted === 'any' || wanted === verb) && (fault.status !== 403 || !['list', 'watch'].includes(verb));
+    // A kind that may not be listed is passed over by design, so reads are forbidden only where a kind is named.
+    const fits = ({ verb: wanted, kind, fault }) =>
+      (wanted === 'any' || wanted === verb) &&
+      (kind ? kind === address.kind : fault.status !== 403 || !['list', 'watch'].includes(verb));
     const disturbance = this.disturbances.find((candidate) => candidate.times > 0 && fits(candidate));
     if (!disturbance) return verb === 'list' ? this.#slowness(address) : undefined;
     this.timeline.end();

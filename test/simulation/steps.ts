@@ -65,10 +65,10 @@ export const STEPS = {
     races.push((object) => (change ? amend(store, object, change) : isTerminating(object) || recreate(store, object)));
   },
 
-  apply(simulation, { name, spec }) {
+  apply(simulation, { name, spec, annotations }) {
     const { store } = simulation;
     const old = store.get(policy(name));
-    if (!old) return void store.create(policy(name, spec));
+    if (!old) return void store.create(merged(policy(name, spec), annotations ? { metadata: { annotations } } : {}));
     if (JSON.stringify(old.spec.targets) !== JSON.stringify(spec.targets) || spec.ttl === 'soon') {
       simulation.mayUndercount = true;
     }
@@ -112,8 +112,8 @@ export const STEPS = {
     edit(0);
   },
 
-  disturb({ disturbances }, { verb, times, fault }) {
-    disturbances.push({ verb, times, fault });
+  disturb({ disturbances }, { verb, kind, times, fault }) {
+    disturbances.push({ verb, kind, times, fault });
   },
 
   stall(simulation, { kind, delay }) {
@@ -121,12 +121,12 @@ export const STEPS = {
   },
 
   /** Somebody saves an object, or suspends a policy, just as the watch that would tell of it stalls. */
-  hide(simulation, { kind, pick, delay }) {
+  hide(simulation, { kind, pick, delay, change }) {
     const { store } = simulation;
     const object = picked(store, pick, (other) => other.kind === kind && (kind !== 'Namespace' || isMortal(other)));
     const keep = { metadata: { annotations: { 'kubesweep.io/keep': 'true' } } };
     STEPS.stall(simulation, { kind, delay });
-    if (object) store.patch(object, kind === 'CleanupPolicy' ? { spec: { suspend: true } } : keep);
+    if (object) store.patch(object, kind === 'CleanupPolicy' ? { spec: { suspend: true } } : (change ?? keep));
   },
 
   cut(simulation, { kind }) {

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { isActive, isTerminating, keepsItsNamespace, openRequest, shownReason, stateOf } from './oracle.ts';
 import { TARGET_KINDS } from './referee.ts';
+import { contentsOf, mayWait, namesUnservedKind, runningStep } from './teardown.ts';
 
 /** A `Date` header is cut to the second, so the operator's clock can be this late. */
 export const LATE_BY = 1100;
@@ -45,6 +46,16 @@ export class Timeline extends EventEmitter {
     this.emit('moment', states, world);
   }
 
+  #isEmptied(spec, namespace, { objects }) {
+    const contents = contentsOf(namespace, objects);
+    return (
+      !namesUnservedKind(spec.teardown) &&
+      !runningStep(spec.teardown, contents) &&
+      !contents.some(isTerminating) &&
+      !mayWait(spec, namespace, this.store)
+    );
+  }
+
   #advance(policy, world) {
     const { metadata, spec } = policy;
     const { now } = world;
@@ -66,6 +77,7 @@ export class Timeline extends EventEmitter {
     const due = new Map(
       mayBeDue
         .filter(({ metadata: { uid } }) => now - (keptInsideAt.get(uid) ?? -Infinity) > LOOK_AGAIN_WITHIN)
+        .filter((object) => !spec.teardown || this.#isEmptied(spec, object, world))
         .filter((object) => spec.schedule || !this.mayBeRecreated(object))
         .map((object) => [object.metadata.uid, { object, since: before?.due.get(object.metadata.uid)?.since ?? now }]),
     );

@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { root } from '../support/kubesweep.ts';
 import { run, temporaryFolder } from '../support/processes.ts';
 
+const RUNNER = 'controller/delete/teardown-runner.ts';
+
 /** Each takes one safeguard out of src/: a name, a file, what to find there once, and what to put in its place. */
 const MUTANTS = [
   ['no preconditions on a DELETE', 'kube/write/guarded.ts', ', preconditions: guardOf(write)', ''],
@@ -25,7 +27,7 @@ const MUTANTS = [
   ["no use of the server's clock", 'kube/server-clock.ts', 'this.#offset === undefined ? ', 'true ? '],
   ['no end to a failure in a dry run', 'controller/delete/deleter.ts', " || result.is === 'done'", ''],
   ['no retry of a refused write', 'controller/work-queue.ts', 'this.#delay(key, backoff(', 'void (key, backoff('],
-  ['no wait for a sweep', 'controller/delete/deleter.ts', '!this.view.scope.policy.schedule ||', 'true ||'],
+  ['no wait for a sweep', 'controller/delete/deleter.ts', '!view.scope.policy.schedule ||', 'true ||'],
   ['no wait for a tick', 'controller/scheduler.ts', 'now >= this.nextTick', 'now >= this.nextTick - 5000'],
   ['no sweep after an edit', 'controller/scheduler.ts', 'unfinished.length > 0', 'false'],
   ['no bound on a sweep after an edit', 'controller/delete/deleter.ts', 'only?.has(entry.summary.uid)', 'true'],
@@ -40,6 +42,33 @@ const MUTANTS = [
   ['no rankBy', 'evaluate/rank.ts', 'rankBy ? wholeNumber', 'false ? wholeNumber'],
   ['no join without a restart of the watch', 'cache/informer.ts', 'this.#reflector.error && ', ''],
   ["no precedence of the watch over a join's list", 'cache/informer.ts', '!join.watched.has(', '![].includes('],
+  ['no teardown', 'controller/delete/steps.ts', '[tearDown, sendDelete]', '[sendDelete]'],
+  ['no order of steps', 'teardown/progress.ts', 'steps.find(({ objects })', 'steps.findLast(({ objects })'],
+  ['no wait for a step', 'teardown/progress.ts', 'objects.length > 0', 'objects.some((o) => !o.summary.termination)'],
+  ['no owner for a dependent', 'teardown/steps.ts', 'owners.at(-1) ?? object', 'object'],
+  ["no stop for a later step's owner", 'teardown/steps.ts', 'later < 0 ||', 'true ||'],
+  ['no withFinalizers', 'teardown/steps.ts', '!step.withFinalizers ||', 'true ||'],
+  ['no memory of a DELETE in a step', RUNNER, '=> !summary.termination', '=> true'],
+  ['no confirmation of the Namespace before a step', RUNNER, 'await this.#confirm(deletion)', 'DONE'],
+  ['no check within a step', RUNNER, 'isStillWanted: permit.stillHolds', 'isStillWanted: () => true'],
+  ['no keep check after a conflict in a step', RUNNER, '|| keepsNamespace(', '|| false && keepsNamespace('],
+  [
+    'no keep check between steps or at the timeout',
+    'controller/usage-tracker.ts',
+    'this.#record(entry, usage.kept);',
+    "if (this.view.teardownOf(entry)) return { is: 'done', usage }; this.#record(entry, usage.kept);",
+  ],
+  [
+    'no confirmation of the policy at the timeout',
+    'controller/delete/preflight.ts',
+    'if (!reading) continue;',
+    "if (!reading || (usage && 'entry' in write && write.view.teardownOf(write.entry))) continue;",
+  ],
+  ['no wait for the timeout', RUNNER, 'clock.now() < since + this.teardown.timeout', 'false'],
+  ['no timeout', RUNNER, 'clock.now() < since + this.teardown.timeout', 'true'],
+  ['no end to the wait for a step', RUNNER, '() => this.wake(entry)', '() => undefined'],
+  ['no stop for a kind that may not be listed', 'teardown/progress.ts', 'needed.length > 0', 'false'],
+  ['no stop for a kind that is not served', 'teardown/progress.ts', 'return cause ?', 'return false ?'],
 ];
 
 /** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
@@ -72,13 +101,15 @@ async function trial(file, safeguard, replacement) {
   return { verdict: lines.length > 0 ? 'caught' : 'SURVIVED', lines };
 }
 
+const chosen = MUTANTS.filter(([name]) => new RegExp(process.env.ONLY ?? '').test(name));
+
 assert.deepEqual(await failingTests(), [], 'the tests must pass before anything is broken');
 let caught = 0;
-for (const [name, ...edit] of MUTANTS) {
+for (const [name, ...edit] of chosen) {
   const { verdict, lines } = await trial(...edit);
   console.log([`${verdict}: ${name}`, ...lines].join('\n    '));
   if (verdict === 'caught') caught++;
 }
 await copy.remove();
-console.log(`${caught} of ${MUTANTS.length} mutants were caught`);
-process.exitCode = caught === MUTANTS.length ? 0 : 1;
+console.log(`${caught} of ${chosen.length} mutants were caught`);
+process.exitCode = caught === chosen.length ? 0 : 1;

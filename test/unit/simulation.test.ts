@@ -1,12 +1,15 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
+import { WORKING } from '../simulation/controllers.ts';
 import { explore } from '../simulation/explore.ts';
-import { history } from '../simulation/histories.ts';
+import { history, teardownHistory } from '../simulation/histories.ts';
 import { Simulation } from '../simulation/simulation.ts';
 import { kinds } from '../support/fixtures.ts';
 
 const SEED = 1;
 const HISTORIES = 400;
+const TEARDOWN_HISTORIES = 120;
+const shrink = !process.env.NO_SHRINK;
 
 const create = (kind, name, more) => ({ do: 'create', kind, namespace: 'pr-1', name, ...more });
 const apply = (target, spec) => ({
@@ -28,6 +31,95 @@ async function play(parts) {
   const left = ['Widget', 'Gadget'].flatMap((kind) => simulation.store.snapshot(kind));
   return { counts: simulation.figures.counts, left: left.map(({ metadata }) => metadata.name) };
 }
+
+describe('a teardown in a simulated cluster', () => {
+  const inOrder = (more) =>
+    apply(kinds.Namespace, {
+      teardown: { steps: [{ targets: [kinds.Widget] }, { targets: [kinds.Gadget] }], ...more },
+    });
+  const held = (finalizer) => [create('Widget', 'early', { finalizers: [finalizer] }), create('Gadget', 'late')];
+  const marked = (key, value) => ({ metadata: { annotations: { [`kubesweep.io/${key}`]: value } } });
+  /** kube-system, pr-1, early and late are there, in that order. */
+  const [NAMESPACE, LATE] = [1, 3];
+  const hidden = (change) => ({ do: 'hide', kind: 'Namespace', pick: 0, delay: Infinity, change });
+  const interruptions = {
+    'a keep mark inside': { do: 'change', pick: LATE, change: marked('keep', 'true') },
+    'an extension': { do: 'change', pick: NAMESPACE, change: marked('ttl', 'forever') },
+    'a keep mark behind a silent watch': hidden(marked('keep', 'true')),
+    'an extension behind a silent watch': hidden(marked('ttl', 'forever')),
+    'a suspension behind a silent watch': { do: 'hide', kind: 'CleanupPolicy', pick: 0, delay: Infinity },
+  };
+
+  it('takes each step once and in order, across a crash, and counts only the Namespace', async () => {
+    const { counts, left } = await play({
+      policies: [inOrder()],
+      objects: held(WORKING),
+      steps: [{ wait: 1200, do: 'restart', clean: false, downFor: 0 }],
+    });
+    expect(counts).to.include({ deletes: 3, 'deletes in a later step': 1, 'counted as deleted': 1 });
+    expect(left).to.eql([]);
+  });
+
+  it('waits for a step that hangs, and skips the rest only at its timeout', async () => {
+    const objects = held('example.com/dead');
+    expect((await play({ policies: [inOrder()], objects })).left).to.eql(['early', 'late']);
+    const { counts } = await play({ policies: [inOrder({ timeout: '6s' })], objects });
+    expect(counts).to.include({ deletes: 2, 'deletes at the timeout': 1 });
+  });
+
+  for (const [name, step] of Object.entries(interruptions)) {
+    it(`stops for ${name}, before the next step and at the timeout`, async () => {
+      for (const finalizer of [WORKING, 'example.com/dead']) {
+        const steps = [{ wait: 1200, ...step }];
+        const { counts, left } = await play({
+          policies: [inOrder({ timeout: '6s' })],
+          objects: held(finalizer),
+          steps,
+        });
+        expect(counts).to.include({ deletes: 1 });
+        expect(left).to.include('late');
+      }
+    });
+  }
+
+  it("spares an object that is marked while its step's DELETE is on the way", async () => {
+    const faults = [{ do: 'race', change: marked('keep', 'true') }];
+    const { left } = await play({ policies: [inOrder()], objects: held(WORKING), faults });
+    expect(left).to.eql(['early', 'late']);
+  });
+
+  it('stops in the middle of a step for an extension', async () => {
+    const { left } = await play({
+      policies: [inOrder()],
+      objects: widgets('a', 'b'),
+      faults: [{ do: 'disturb', verb: 'delete', times: 1, fault: { reply: 4000 } }],
+      steps: [{ wait: 2000, ...interruptions['an extension'] }],
+    });
+    expect(left).to.eql(['b']);
+  });
+
+  it('deletes an owner for its dependent, unless only a later step names it', async () => {
+    const owned = (owner, dependent) => [create(owner, 'owner'), create(dependent, 'dependent', { owner: 0 })];
+    const { counts } = await play({ policies: [inOrder()], objects: owned('Widget', 'Widget') });
+    expect(counts).to.include({ 'deletes in a first step': 1, 'deletes after the last step': 1 });
+    const { left } = await play({ policies: [inOrder()], objects: owned('Gadget', 'Widget') });
+    expect(left).to.have.members(['owner', 'dependent']);
+  });
+
+  it('does not take a step for finished while its kind may not be listed', async () => {
+    const faults = [{ do: 'disturb', verb: 'list', kind: 'Widget', times: Infinity, fault: { status: 403 } }];
+    const policies = [{ ...inOrder(), annotations: { 'kubesweep.io/look-inside': 'optional' } }];
+    const { counts } = await play({ policies, objects: held(WORKING), faults });
+    expect(counts['disturbed requests']).to.be.above(0);
+    expect(counts).to.include({ deletes: 3 });
+  });
+
+  it('deletes nothing while a step names a kind that is not served', async () => {
+    const steps = [{ targets: [kinds.ConfigMap] }, { targets: [kinds.Widget] }];
+    const { counts } = await play({ policies: [inOrder({ steps })], objects: widgets('a') });
+    expect(counts).not.to.have.property('deletes');
+  });
+});
 
 describe('the operator in a simulated cluster', () => {
   for (const by of ['ttl', 'where', 'recreating']) {
@@ -152,8 +244,24 @@ describe('the operator in a simulated cluster', () => {
   });
 
   // The slow tests come last, since `make mutants` stops at the first failure.
+  it('tears down in order, only while the Namespace may go, and ends where nothing is in the way', async () => {
+    const { failure, figures } = await explore({
+      seed: SEED,
+      count: TEARDOWN_HISTORIES,
+      shrink,
+      histories: teardownHistory,
+    });
+    if (failure) expect.fail(failure);
+
+    const least = {
+      ...{ 'deletes in a first step': 60, 'deletes in a later step': 30, 'deletes after the last step': 25 },
+      ...{ 'deletes at the timeout': 3, 'gone in time': 10, releases: 3, conflicts: 30, crashes: 30 },
+    };
+    for (const [name, count] of Object.entries(least)) expect(figures.counts[name], name).to.be.at.least(count);
+  });
+
   it('deletes and releases only what it may, in time, counts truly, and finishes once faults stop', async () => {
-    const { failure, figures } = await explore({ seed: SEED, count: HISTORIES, shrink: !process.env.NO_SHRINK });
+    const { failure, figures } = await explore({ seed: SEED, count: HISTORIES, shrink, histories: history });
     if (failure) expect.fail(failure);
 
     // Histories in which nothing happens would keep every promise.
