@@ -5,6 +5,8 @@ import { LATE_BY } from './timeline.ts';
 
 /** As docs/reliability.md states it: a second for the operator's clock, and one for the requests. */
 const DELETE_WITHIN = 2000;
+/** A teardown that meets a newer version of its Namespace, or of an object twice, tries again after this long. */
+const RETRY_TEARDOWN_AFTER = 15_000;
 
 /** Holds each healthy policy to a time limit, whatever happens to the others meanwhile. */
 export class Progress {
@@ -61,9 +63,12 @@ export class Progress {
   }
 
   /** Under a pace any other object may come first, and a search takes a list. */
-  #limit({ limits, finalizers }, { kind }, { objects }) {
+  #limit({ limits, finalizers, teardown }, { kind, metadata }, { objects }) {
     const turns = (objects.length * 60_000) / (limits?.deletesPerMinute ?? Infinity);
     const searches = kind === 'Namespace' || (limits?.haltAbove && finalizers?.remove);
-    return DELETE_WITHIN + turns + (searches ? this.listTime : 0);
+    const isChange = ({ type, object }) => type === 'MODIFIED' && object.metadata.uid === metadata.uid;
+    const mayConflict = teardown && (this.figures.counts.conflicts > 0 || this.timeline.store.log.some(isChange));
+    const retry = mayConflict ? RETRY_TEARDOWN_AFTER : 0;
+    return DELETE_WITHIN + turns + (searches ? this.listTime : 0) + retry;
   }
 }
