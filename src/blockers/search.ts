@@ -12,9 +12,9 @@ import { argoCdWaitOf, isHeldByArgoCd } from './applications.ts';
 import type { Cause, Explanation, Waiting } from './explanation.ts';
 import { finalizationOf } from './finalization.ts';
 import { describeUnread, inventoryOf, type Inventory } from './inventory.ts';
-import { awaitedNodes, NODE, nodeTrouble } from './nodes.ts';
+import { NODE, nodeTrouble } from './nodes.ts';
+import { scheduledPods, type ScheduledPods } from './pods.ts';
 import { refusedAmong } from './refusals.ts';
-import { claimUsers } from './volumes.ts';
 
 const MAX_DEPTH = 16;
 const MAX_INSTANCES = 100;
@@ -39,8 +39,7 @@ interface Blocking {
  */
 export class BlockerSearch {
   readonly #inventories = new Map<string | undefined, Promise<Inventory>>();
-  readonly #claimUsers = new Map<string, Promise<Map<string, Item[]>>>();
-  readonly #podNodes = new Map<string | undefined, Promise<Map<string, string>>>();
+  readonly #pods = new Map<string | undefined, Promise<ScheduledPods>>();
   readonly #nodes = new Map<string, Promise<string>>();
   readonly #applications = new Map<string, Promise<Cause[]>>();
   readonly #explained = new Map<string, Explanation>();
@@ -185,9 +184,12 @@ export class BlockerSearch {
     return { items, gap: gapIn(found) };
   }
 
-  async #podsUsing({ summary: { namespace = '', name } }: Item): Promise<Blocking> {
-    const users = await once(this.#claimUsers, namespace, () => claimUsers(this.client, namespace));
-    return { items: users.get(name) ?? [] };
+  #podsIn(namespace: string | undefined): Promise<ScheduledPods> {
+    return once(this.#pods, namespace, () => scheduledPods(this.client, namespace));
+  }
+
+  async #podsUsing({ summary: { namespace, name } }: Item): Promise<Blocking> {
+    return { items: (await this.#podsIn(namespace)).claimUsers.get(name) ?? [] };
   }
 
   async #claimOn({ kind, summary }: Item): Promise<Blocking> {
@@ -212,8 +214,7 @@ export class BlockerSearch {
   /** A Pod on a node stays, with no finalizer, until the kubelet there says that its containers have stopped. */
   async #nodeOf({ summary }: Item, onlySuspect: boolean): Promise<Cause[]> {
     try {
-      const nodes = await once(this.#podNodes, summary.namespace, () => awaitedNodes(this.client, summary.namespace));
-      const name = nodes.get(summary.uid);
+      const name = (await this.#podsIn(summary.namespace)).awaitedNodes.get(summary.uid);
       if (name === undefined) return [];
       const detail = await once(this.#nodes, name, () => nodeTrouble(this.client, name));
       return [{ is: 'node', node: referenceTo(NODE, { name }), detail }];

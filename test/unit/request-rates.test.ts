@@ -5,6 +5,7 @@ import { Client } from '../../src/kube/client.ts';
 import { Metrics } from '../../src/telemetry/metrics.ts';
 import { FakeClock } from '../simulation/clock.ts';
 import { MemoryServer } from '../simulation/server.ts';
+import { KINDS } from '../simulation/store.ts';
 import { MemoryTransport } from '../simulation/transport.ts';
 import { gadget, kinds, namespace, policy, widget } from '../support/fixtures.ts';
 import { times } from '../support/isolation.ts';
@@ -13,6 +14,10 @@ const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const FINALIZER = 'example.com/dead';
 const KEEP = 'kubesweep.io/keep';
+const POD_AND_CLAIM = [
+  { apiVersion: 'v1', kind: 'Pod', plural: 'pods', namespaced: true },
+  { apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims', namespaced: true },
+];
 const ignore = () => {};
 
 /** Also serves 60 kinds that have no objects, as most of a cluster's CRDs have none in most namespaces. */
@@ -88,6 +93,9 @@ for (const [size, elsewhere] of [
   ['more objects than fit in a page', 600],
 ]) {
   describe(`namespaces that are held by a kind with ${size}`, () => {
+    before(() => KINDS.push(...POD_AND_CLAIM));
+    after(() => KINDS.splice(-POD_AND_CLAIM.length));
+
     function populate(store, count, more) {
       store.create(namespace('elsewhere'));
       times(elsewhere, (index) => store.create(widget('elsewhere', `other-${index}`)));
@@ -117,6 +125,24 @@ for (const [size, elsewhere] of [
 
     simulated('40 that are stuck cost at most 300 requests a minute, under a rule that removes', async (world) => {
       await stuck(world);
+      expect(await world.requestsPerMinute()).to.be.at.most(300);
+    });
+
+    simulated('40 that a Pod and its claim hold cost at most 300 requests a minute too', async (world) => {
+      const { clock, store, start, status } = world;
+      const holders = { Pod: FINALIZER, PersistentVolumeClaim: 'kubernetes.io/pvc-protection' };
+      const names = populate(store, 40, {
+        finalizers: { stuckAfter: '1s', remove: [{ name: FINALIZER, after: '1d' }] },
+      });
+      for (const [kind, finalizer] of Object.entries(holders)) {
+        const create = (metadata) => store.create({ apiVersion: 'v1', kind, metadata, spec: {} });
+        times(elsewhere, (index) => create({ namespace: 'elsewhere', name: `other-${index}` }));
+        for (const ns of names) store.delete(create({ namespace: ns, name: 'held', finalizers: [finalizer] }));
+      }
+      for (const ns of names) store.delete(store.namespace(ns));
+      start();
+      await clock.run(2 * MINUTE);
+      expect(status('previews').stuckObjects[0].blockers.map(({ kind }) => kind)).to.include('Pod');
       expect(await world.requestsPerMinute()).to.be.at.most(300);
     });
 
