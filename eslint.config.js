@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { builtinModules } from 'node:module';
 import js from '@eslint/js';
 import globals from 'globals';
 import ts from 'typescript-eslint';
@@ -34,11 +36,15 @@ const layers = {
 };
 layers.cli = Object.keys(layers);
 
+for (const entry of readdirSync(new URL('src', import.meta.url), { withFileTypes: true })) {
+  if (entry.isDirectory() && !(entry.name in layers)) throw new Error(`Add src/${entry.name}/ to the layers.`);
+}
+
 const PURE = ['time', 'api', 'policy', 'convert', 'evaluate'];
 
 const writers = { regex: '/kube/write/', message: 'Only controller/ writes to the cluster.' };
 const targetWrites = { regex: '/kube/write/guarded', message: 'Only controller/delete/writer.ts writes to targets.' };
-const inputOutput = { regex: '^node:', message: 'This folder is pure: no I/O.' };
+const inputOutput = { regex: `^(node:.*|${builtinModules.join('|')})$`, message: 'This folder is pure: no I/O.' };
 
 function importRule(files, folder, extra) {
   const closed = Object.keys(layers).filter((other) => other !== folder && !layers[folder].includes(other));
@@ -77,6 +83,24 @@ export default ts.config(
     files: ['src/**/*.ts'],
     plugins: { local: { rules: { 'no-cycle': noCycle } } },
     rules: { 'local/no-cycle': 'error' },
+  },
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['src/kube/write/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'ImportExpression[source.value=/^\\.\\./]',
+          message: 'Import other folders statically, where the layers are checked.',
+        },
+        {
+          selector:
+            "ObjectExpression:has(> [key.name='path']) > [key.name='verb'][value.value=/^(create|update|patch|delete)$/]",
+          message: 'Only kube/write/ builds a write request.',
+        },
+      ],
+    },
   },
   ...Object.keys(layers).map((folder) =>
     importRule(`src/${folder}/**`, folder, [

@@ -27,7 +27,7 @@ function pathBetween(from, to, seen = new Set()) {
 /** An ESLint rule. Unlike the published ones it counts `import type`, which leads a reader in a circle just the same. */
 export const noCycle = {
   create: ({ filename, cwd, report }) => ({
-    ImportDeclaration(node) {
+    'ImportDeclaration, ExportAllDeclaration, ExportNamedDeclaration[source]'(node) {
       const specifier = node.source.value;
       const circle = specifier.startsWith('.') && pathBetween(resolve(dirname(filename), specifier), filename);
       if (circle) {
