@@ -1,6 +1,6 @@
 import type { StoredPolicy } from '../api/cleanup-policy.ts';
 import { is } from '../api/kind.ts';
-import type { LookInside } from '../api/status.ts';
+import type { LookInside, Readiness } from '../api/status.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
 import type { Catalog } from '../kube/discovery.ts';
@@ -102,6 +102,11 @@ export class Generation implements SweepTarget {
   /** Undefined while that is not known, or does not matter. */
   get lookInside(): LookInside | undefined {
     return this.deletesNamespaces ? this.parts.lookInside.current : undefined;
+  }
+
+  /** What a check that holds back its deletes has to say in status. */
+  get heldBack(): Readiness | undefined {
+    return this.#preflight.explain();
   }
 
   /** What is under way, and about to change the status. */

@@ -1,3 +1,5 @@
+import { SWEEP_NOW } from '../../api/cleanup-policy.ts';
+import type { Readiness } from '../../api/status.ts';
 import { isBeyondDoubt, type Release } from '../../blockers/releases.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Entry, View } from '../../cache/view.ts';
@@ -44,7 +46,11 @@ export interface Passed {
 
 export type Check =
   /** Answered from memory: before a write takes its turn, and again as it leaves. */
-  | { readonly holds: (input: CheckInput, view: View, purpose: Purpose) => boolean }
+  | {
+      readonly holds: (input: CheckInput, view: View, purpose: Purpose) => boolean;
+      /** The Ready condition, while this holds deletes back. */
+      readonly explain?: (input: CheckInput) => Readiness | undefined;
+    }
   /** Asks the API server just before the write, since any watch may be behind. Nothing means that it does not apply. */
   | { readonly read: (input: CheckInput, write: Write) => Promise<Passed | NotYet | FailedResult> | undefined };
 
@@ -53,8 +59,8 @@ export const checks: readonly Check[] = [
   { holds: policyIsCurrent },
   { holds: isLeader },
   { holds: isInSync },
-  { holds: isNotHalted },
-  { holds: mayLookInside },
+  { holds: mayLookInside, explain: revoked },
+  { holds: isNotHalted, explain: halted },
   { read: nothingKeepsIt },
   { read: blockerIsBeyondDoubt },
   { read: namespaceIsUnchanged },
@@ -79,12 +85,27 @@ function isInSync({ policyViews }: CheckInput, view: View): boolean {
   return policyViews.isCurrent(view);
 }
 
+function mayLookInside({ lookInside }: CheckInput, view: View, purpose: Purpose): boolean {
+  return purpose === 'release' || !lookInside.stops(view);
+}
+
+function revoked({ lookInside: { current } }: CheckInput): Readiness | undefined {
+  return current?.reason === 'Revoked' ? { reason: 'Forbidden', message: current.message } : undefined;
+}
+
 function isNotHalted({ backlog, dryRun }: CheckInput, _: View, purpose: Purpose): boolean {
   return dryRun || purpose === 'warn' || backlog.isWithinLimit;
 }
 
-function mayLookInside({ lookInside }: CheckInput, view: View, purpose: Purpose): boolean {
-  return purpose === 'release' || !lookInside.stops(view);
+function halted({ backlog, policyViews: { policy } }: CheckInput): Readiness | undefined {
+  if (!backlog.isHalted) return undefined;
+  const request = `kubectl annotate cleanuppolicy ${policy.name} ${SWEEP_NOW}="$(date +%s)" --overwrite`;
+  return {
+    reason: 'Halted',
+    message:
+      `${backlog.size} objects are due, failed or up for release, and limits.haltAbove is ${backlog.limit}, so none is touched. ` +
+      `Check them with: kubesweep plan ${policy.name}. Let them go with: ${request}`,
+  };
 }
 
 /** Such as a keep mark inside a Namespace, or a claim's StatefulSet. A step's objects rest on the search before it. */

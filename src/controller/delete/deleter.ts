@@ -1,6 +1,7 @@
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
+import { ApiError } from '../../kube/errors.ts';
 import { dependsOnUsage } from '../../usage/finder.ts';
-import { DONE, notYet, reportable, type Result } from '../result.ts';
+import { DONE, failed, notYet, reportable, type Result } from '../result.ts';
 import { LOOKS_AT_ONCE } from '../usage-tracker.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
@@ -88,6 +89,10 @@ export class Deleter implements Worker {
     this.#attempting.add(entry);
     try {
       return this.#record(entry, await this.#delete(entry), earlierFailures);
+    } catch (error) {
+      // A bug must not leave the object passing for due under a healthy policy.
+      this.#record(entry, failed('refused', new ApiError(0, "internal error; see the operator's log")), 0);
+      throw error;
     } finally {
       this.#attempting.delete(entry);
     }

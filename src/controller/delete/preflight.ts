@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Readiness } from '../../api/status.ts';
 import type { Store } from '../../cache/store.ts';
 import type { View } from '../../cache/view.ts';
 import type { Log } from '../../telemetry/log.ts';
@@ -29,7 +30,7 @@ export interface Writing {
   readonly log: Log;
 }
 
-const fromMemory = checks.flatMap((check) => ('holds' in check ? check.holds : []));
+const fromMemory = checks.filter((check) => 'holds' in check);
 const reads = checks.flatMap((check) => ('read' in check ? check.read : []));
 
 /** Takes one policy's writes through its rate limits and the list of checks. */
@@ -50,7 +51,16 @@ export class Preflight {
   }
 
   holds(view: View, purpose: Purpose): boolean {
-    return fromMemory.every((holds) => holds(this.input, view, purpose));
+    return fromMemory.every(({ holds }) => holds(this.input, view, purpose));
+  }
+
+  explain(): Readiness | undefined {
+    for (const { holds, explain } of fromMemory) {
+      const holdsBack = explain && this.input.policyViews.views.some((view) => !holds(this.input, view, 'delete'));
+      const readiness = holdsBack && explain(this.input);
+      if (readiness) return readiness;
+    }
+    return undefined;
   }
 
   /** Waits for a turn, if a write for one of these views could go now. */

@@ -1,4 +1,3 @@
-import { SWEEP_NOW } from '../../api/cleanup-policy.ts';
 import { objectName, resourceName } from '../../api/kind.ts';
 import { MAX_LISTED, type Readiness } from '../../api/status.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
@@ -34,24 +33,8 @@ export function refusalsOf({ policyViews, releaser }: Generation): Refusal[] {
 export function readinessOf(generation: Generation | undefined, faults: readonly Fault[]): Readiness {
   if (!generation) return { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') };
   const { policyViews } = generation;
-  const { reason, message } =
-    policyViews.problem ?? revoked(generation) ?? halted(generation) ?? refused(generation) ?? mode(generation);
+  const { reason, message } = policyViews.problem ?? generation.heldBack ?? refused(generation) ?? mode(generation);
   return { reason, message: [message, ...remarks(policyViews)].join('. ') };
-}
-
-function revoked({ lookInside }: Generation): Readiness | undefined {
-  return lookInside?.reason === 'Revoked' ? { reason: 'Forbidden', message: lookInside.message } : undefined;
-}
-
-function halted({ backlog, dryRun, policy }: Generation): Readiness | undefined {
-  if (dryRun || !backlog.isHalted) return undefined;
-  const request = `kubectl annotate cleanuppolicy ${policy.name} ${SWEEP_NOW}="$(date +%s)" --overwrite`;
-  return {
-    reason: 'Halted',
-    message:
-      `${backlog.size} objects are due, failed or up for release, and limits.haltAbove is ${backlog.limit}, so none is touched. ` +
-      `Check them with: kubesweep plan ${policy.name}. Let them go with: ${request}`,
-  };
 }
 
 function refused(generation: Generation): Readiness | undefined {
