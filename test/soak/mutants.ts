@@ -20,7 +20,7 @@ const MUTANTS = [
   ['no confirmation of the namespace', 'controller/delete/checks.ts', '{ read: namespaceIsUnchanged },', ''],
   ['no test of a blocker', 'blockers/releases.ts', "typeof match(scope, object) === 'boolean'", 'true'],
   ['no dry run', 'controller/generation.ts', 'dryRun || suspend ||', 'suspend ||'],
-  ['no halt', 'controller/delete/checks.ts', '{ holds: isNotHalted },', ''],
+  ['no halt', 'controller/delete/checks.ts', '{ holds: isNotHalted, explain: halted },', ''],
   ['no keepLast', 'evaluate/protections.ts', '=> amongLast', '=> false'],
   ['no wait before a release', 'evaluate/release.ts', 'termination.since + wait', 'termination.since'],
   ['no protected namespaces', 'evaluate/scope.ts', 'return protectedNamespaces.matches(namespace)', 'return false'],
