@@ -108,7 +108,8 @@ describe('a teardown in a simulated cluster', () => {
 
   it('does not take a step for finished while its kind may not be listed', async () => {
     const faults = [{ do: 'disturb', verb: 'list', kind: 'Widget', times: Infinity, fault: { status: 403 } }];
-    const policies = [{ ...inOrder(), annotations: { 'kubesweep.io/look-inside': 'optional' } }];
+    const steps = [{ withFinalizers: true }, { targets: [kinds.Gadget] }];
+    const policies = [{ ...inOrder({ steps }), annotations: { 'kubesweep.io/look-inside': 'optional' } }];
     const { counts } = await play({ policies, objects: held(WORKING), faults });
     expect(counts['disturbed requests']).to.be.above(0);
     expect(counts).to.include({ deletes: 3 });
