@@ -53,6 +53,7 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
 
   const plans = await withProgress(async (progress) => {
     const snapshot = new Snapshot(client, discovery, catalog, progress);
+    snapshot.remember(stored);
     const viewsOf = (policy: Policy) => snapshot.viewsOf(policy, protectedBy(options));
     const allPolicyViews = planned.map(viewsOf);
     const own = allPolicyViews.flatMap(({ views }) => views);

@@ -75,6 +75,7 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const own = summary.termination && (await snapshot.search.explain({ kind, summary }));
 
     const { policies: stored, gap } = await storedPolicies(client);
+    snapshot.remember(stored);
     const policies = new Map(stored.map(({ metadata, spec }) => [metadata.name, compilePolicy(metadata.name, spec)]));
     for (const policy of fromFiles) policies.set(policy.name, { policy });
     const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];

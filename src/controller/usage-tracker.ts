@@ -93,17 +93,15 @@ export class UsageTracker implements Worker {
     this.#queue.stop();
   }
 
-  /** After a restart or an edit. Unless this policy has deleted since the Namespace fell due, somebody else began it. */
+  /** After a restart or an edit. */
   #resumeTeardown(entry: Entry, { contents }: Usage): void {
     const { view } = this;
     const { teardown } = view.scope.policy;
     const expiry = evaluationOf(entry, view)?.expiry;
     if (!teardown || !contents || !expiry || !view.expired.has(entry) || view.obstacles.has(entry)) return;
-    const deadline = dueAt(entry.summary, expiry);
-    const underWay = teardownUnderWay(teardown, runningStep(planSteps(teardown, contents)), deadline);
-    if (underWay && (this.lastSweep() ?? -Infinity) > deadline - SECOND) {
-      this.recording.store.setObstacle(view, entry, underWay, this.recording.clock.now());
-    }
+    const step = runningStep(planSteps(teardown, contents));
+    const underWay = teardownUnderWay(teardown, step, dueAt(entry.summary, expiry), this.lastSweep());
+    if (underWay) this.recording.store.setObstacle(view, entry, underWay, this.recording.clock.now());
   }
 
   /** Each object has its own moment in the interval, so that the looks are spread over it. */

@@ -10,7 +10,7 @@ const IMPACTS: Record<Impact, string> = {
   argoCdCascade: 'would take an Argo CD Application or ApplicationSet whose deletion cascades to all that it deployed',
   fluxCascade: 'would take a Flux Kustomization or HelmRelease, and Flux may then remove all that it deployed',
   unorderedFinalizers:
-    'would take third-party finalizers with it, which can hang when what they need goes at the same time. To delete those ' +
+    'would take along objects with third-party finalizers, which can hang when what they need goes at the same time. To delete those ' +
     'objects first, add to spec: teardown: {steps: [{withFinalizers: true}]}',
 };
 

@@ -78,10 +78,10 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   }
 }
 
-function reportOnStep({ number, objects, conflict }: PlannedStep): StepReport {
+function reportOnStep({ number, objects, orphans, conflict }: PlannedStep): StepReport {
   return {
     step: number,
-    objects: objects.map(({ kind, summary }) => ({
+    objects: [...objects, ...orphans].map(({ kind, summary }) => ({
       ...referenceTo(kind, summary),
       ...(summary.termination && { terminating: true }),
     })),

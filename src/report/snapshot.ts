@@ -1,3 +1,4 @@
+import type { StoredPolicy } from '../api/cleanup-policy.ts';
 import { is, objectName, resourceName } from '../api/kind.ts';
 import type { Explanation } from '../blockers/explanation.ts';
 import { hasBlockers, plannedReleases, type Release } from '../blockers/releases.ts';
@@ -18,6 +19,8 @@ import type { Policy } from '../policy/policy.ts';
 import { runningStep, teardownUnderWay, tearingDown, unlistable } from '../teardown/progress.ts';
 import { planSteps, type PlannedStep } from '../teardown/steps.ts';
 import { monotonic } from '../time/clock.ts';
+import type { Instant } from '../time/duration.ts';
+import { parseTime } from '../time/timestamp.ts';
 import { dependsOnUsage, UsageFinder } from '../usage/finder.ts';
 import type { Usage } from '../usage/usage.ts';
 
@@ -33,6 +36,7 @@ export class Snapshot {
   readonly search: BlockerSearch;
   readonly #finder: UsageFinder;
   readonly #usage = new Map<View, Map<Entry, UsageAndSteps>>();
+  readonly #lastSweeps = new Map<string, Instant | undefined>();
   readonly #since = monotonic.now();
 
   constructor(
@@ -44,6 +48,11 @@ export class Snapshot {
     const reader = new ContentsReader(client);
     this.search = new BlockerSearch(client, reader, catalog);
     this.#finder = new UsageFinder(client, discovery, reader);
+  }
+
+  /** Their status tells whether a teardown has begun. */
+  remember(stored: readonly StoredPolicy[]): void {
+    for (const { metadata, status } of stored) this.#lastSweeps.set(metadata.name, parseTime(status?.lastSweepTime));
   }
 
   viewsOf(policy: Policy, protectedNamespaces: Globs): PolicyViews {
@@ -139,10 +148,10 @@ export class Snapshot {
 
   /** One that has begun, or that would be stuck as soon as it did. */
   #teardownOf(view: View, entry: Entry, steps: readonly PlannedStep[] = []): TearingDown | undefined {
-    const { teardown, spec } = view.scope.policy;
+    const { teardown, spec, name } = view.scope.policy;
     const [step, expiry] = [runningStep(steps), evaluationOf(entry, view)?.expiry];
     if (!teardown || !step || !expiry || spec.dryRun || spec.suspend) return undefined;
     if (step.conflict && !spec.schedule) return tearingDown(teardown, step, step.since ?? this.client.clock.now());
-    return teardownUnderWay(teardown, step, dueAt(entry.summary, expiry));
+    return teardownUnderWay(teardown, step, dueAt(entry.summary, expiry), this.#lastSweeps.get(name));
   }
 }

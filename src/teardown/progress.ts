@@ -13,6 +13,14 @@ export function runningStep(steps: readonly PlannedStep[]): PlannedStep | undefi
   return steps.find(({ objects }) => objects.length > 0);
 }
 
+/**
+ * When the last of a step's objects was deleted, or Infinity while one has not been. A timeout runs from this, so that
+ * an object that has hung since last week does not cost the others their turn.
+ */
+export function lastDeletion({ objects }: PlannedStep): Instant {
+  return objects.reduce((last, { summary }) => Math.max(last, summary.termination?.since ?? Infinity), -Infinity);
+}
+
 export function tearingDown(
   { steps }: Teardown,
   step: PlannedStep,
@@ -29,14 +37,16 @@ export function tearingDown(
 }
 
 /**
- * The teardown that somebody has begun on a Namespace which fell due at `dueAt`. An object that was deleted before
- * then is no sign of one. A deletionTimestamp is cut to the second.
+ * The teardown that a policy has begun on a Namespace which fell due at `dueAt`. An object that was deleted before then
+ * is no sign of one, nor is any if the policy has deleted nothing since. Both times are cut to the second.
  */
 export function teardownUnderWay(
   teardown: Teardown,
   step: PlannedStep | undefined,
   dueAt: Instant,
+  lastSweep: Instant | undefined,
 ): TearingDown | undefined {
+  if ((lastSweep ?? -Infinity) <= dueAt - SECOND) return undefined;
   const isRecent = ({ summary }: Item) => (summary.termination?.since ?? -Infinity) > dueAt - SECOND;
   return step?.since !== undefined && step.objects.some(isRecent) ? tearingDown(teardown, step, step.since) : undefined;
 }

@@ -15,7 +15,9 @@ export interface PlannedStep {
   readonly number: number;
   /** The topmost owners of what the step takes. Some may be terminating already. */
   readonly objects: readonly StepObject[];
-  /** The oldest deletion among those, and among what they stand for. */
+  /** What those leave behind as orphans, for the step to take next. */
+  readonly orphans: readonly StepObject[];
+  /** The oldest deletion among `objects`, and among what they stand for. */
   readonly since: Instant | undefined;
   /** The step cannot run without taking an owner that a later one is for. */
   readonly conflict: string | undefined;
@@ -32,21 +34,25 @@ export function planSteps({ steps }: Teardown, { objects }: NamespaceContents): 
 
   return steps.map((step, index) => {
     const taken = remaining.filter(({ object }) => selects(step, object));
-    const tops = new Set(taken.map(({ top }) => top));
-    const dependents = remaining.filter(({ object, top }) => tops.has(top) && object !== top);
-    remaining = remaining.filter(({ top }) => !tops.has(top));
-    const deletions = [...tops, ...taken.map(({ object }) => object)].map(
-      ({ summary }) => summary.termination?.since ?? Infinity,
-    );
-    const since = deletions.reduce((a, b) => Math.min(a, b), Infinity);
-    const propagationOf = propagationFor(dependents);
+    const rounds: StepObject[][] = [];
+    const since = oldestDeletion(taken.flatMap(({ object, top }) => [object, top]));
+    for (let round = topsOf(step, remaining); round.size > 0; round = topsOf(step, remaining)) {
+      rounds.push([...round].map(([top, propagation]) => ({ ...top, propagation })));
+      remaining = remaining.flatMap((owned) => leftAfter(round, owned));
+    }
     return {
       number: index + 1,
-      objects: [...tops].map((top) => ({ ...top, propagation: propagationOf(top) })),
-      since: since < Infinity ? since : undefined,
+      objects: rounds[0] ?? [],
+      orphans: rounds.slice(1).flat(),
+      since,
       conflict: taken.map((owned) => conflictOver(owned, steps, index)).find(Boolean),
     };
   });
+}
+
+function oldestDeletion(objects: readonly Content[]): Instant | undefined {
+  const oldest = objects.reduce((min, { summary }) => Math.min(min, summary.termination?.since ?? Infinity), Infinity);
+  return oldest < Infinity ? oldest : undefined;
 }
 
 interface Owned {
@@ -90,20 +96,39 @@ function conflictOver(
   return undefined;
 }
 
+/** The topmost owners of what the step selects, and how each is deleted. */
+function topsOf(step: TeardownStep, remaining: readonly Owned[]): Map<Content, Propagation> {
+  const tops = remaining.filter(({ object }) => selects(step, object)).map(({ top }) => top);
+  const dependents = new Map<Content, Owned[]>(tops.map((top) => [top, []]));
+  for (const owned of remaining) if (owned.object !== owned.top) dependents.get(owned.top)?.push(owned);
+  return new Map([...dependents].map(([top, own]) => [top, propagationOf(step, top, own)]));
+}
+
 /**
- * Foreground keeps an owner in sight until its Pods have stopped, so that the next step waits for them. But it deletes
- * dependents first, and one of those may be the Secret that a finalizer above it needs.
+ * Foreground keeps an owner in sight until its Pods have stopped, so that the next step waits for them. But the garbage
+ * collector takes all dependents at once, and one of them may be the Secret that a finalizer needs.
  */
-function propagationFor(dependents: readonly Owned[]): (top: Content) => Propagation {
-  const owners = new Set(dependents.map(({ top }) => top));
-  const aboveFinalizers = new Set(
-    dependents.filter(({ object }) => object.finalizers.some(isThirdParty)).map(({ top }) => top),
+function propagationOf(step: TeardownStep, top: Content, dependents: readonly Owned[]): Propagation {
+  if (top.finalizers.includes('orphan')) return 'Orphan';
+  if (top.finalizers.includes('foregroundDeletion')) return 'Foreground';
+  // Its dependents outlast its own finalizer this way.
+  if (dependents.length === 0 || top.finalizers.some(isThirdParty)) return 'Background';
+  if (!dependents.some(({ object }) => object.finalizers.some(isThirdParty))) return 'Foreground';
+  return !selects(step, top) && takesMoreThanSelected(step, dependents) ? 'Orphan' : 'Background';
+}
+
+/** Some dependent is neither selected, nor above or beneath an object that is. */
+function takesMoreThanSelected(step: TeardownStep, dependents: readonly Owned[]): boolean {
+  const above = new Set(dependents.flatMap(({ object, owners }) => (selects(step, object) ? owners : [])));
+  return dependents.some(
+    ({ object, owners }) => !above.has(object) && ![object, ...owners].some((one) => selects(step, one)),
   );
-  return (top) => {
-    if (top.finalizers.includes('orphan')) return 'Orphan';
-    if (top.finalizers.includes('foregroundDeletion')) return 'Foreground';
-    return owners.has(top) && !aboveFinalizers.has(top) && !top.finalizers.some(isThirdParty)
-      ? 'Foreground'
-      : 'Background';
-  };
+}
+
+function leftAfter(deleted: ReadonlyMap<Content, Propagation>, owned: Owned): Owned[] {
+  const { object, top } = owned;
+  if (!deleted.has(top)) return [owned];
+  if (object === top || deleted.get(top) !== 'Orphan') return [];
+  const owners = owned.owners.slice(0, -1);
+  return [{ object, owners, top: owners.at(-1) ?? object }];
 }

@@ -21,6 +21,7 @@ import { together } from '../support/together.ts';
 import { eventually } from '../support/wait.ts';
 
 const ACCOUNT = { apiVersion: 'example.com/v1', kind: 'Account' };
+const SECRET = { apiVersion: 'v1', kind: 'Secret' };
 const UNGRANTED = { apiVersion: 'example.com/v1', kind: 'Ungranted' };
 const DEAD = 'example.com/dead';
 const held = { finalizers: [DEAD] };
@@ -31,7 +32,9 @@ describe('a teardown', () => {
   const cluster = useCluster({ crds: [ACCOUNT, UNGRANTED].map(({ apiVersion, kind }) => crd(apiVersion, kind)) });
   let controller;
   before(async () => {
-    const teardown = { steps: [{ targets: [ACCOUNT, kinds.Widget, kinds.Gadget, kinds.ConfigMap, kinds.Pod] }] };
+    const teardown = {
+      steps: [{ targets: [ACCOUNT, SECRET, kinds.Widget, kinds.Gadget, kinds.ConfigMap, kinds.Pod] }],
+    };
     const finalizers = { remove: [{ name: DEAD, after: '1h' }] };
     await cluster.grant(
       policy('suite', { targets: [kinds.Namespace], namespaces: ['*'], ttl: '0s', teardown, finalizers }),
@@ -100,6 +103,24 @@ describe('a teardown', () => {
     expect(lines.map(({ message, kind, name, step }) => [message, kind, name, step])).to.eql([
       ['teardown: deletion accepted', 'Account', 'cloud', 1],
     ]);
+  });
+
+  it('orphans what an owner holds, where it would take the Secret along with the object that needs it', async () => {
+    const s = await stage('siblings', async (ns) => {
+      const ownerReferences = [ownedBy(await cluster.api.create(gadget(ns, 'app')))];
+      return preview(ns).map((object) => ({ ...object, metadata: { ...object.metadata, ownerReferences } }));
+    });
+    const teardown = { steps: [{ withFinalizers: true }, { targets: [SECRET] }] };
+    const secret = credentials(s.ns).metadata.name;
+    const { policies } = JSON.parse(await printed(['plan', '-f', '-', '-o', 'json'], s.policyWith({ teardown })));
+    expect(policies[0].objects[0].teardown.map((step) => step.objects.map(({ name }) => name))).to.eql([
+      ['app', 'cloud'],
+      [secret],
+    ]);
+    for (const kind of [ACCOUNT, SECRET, kinds.Gadget]) await collectorCaughtUp(cluster.api, kind);
+    await s.apply({ teardown });
+    await s.deleted(['app', 'cloud', secret, 'Namespace']);
+    expect(controller.closed).to.include(`${s.ns}/cloud`);
   });
 
   it('is planned step by step, passes over what is protected, and writes nothing in a dry run', async () => {
@@ -188,6 +209,13 @@ describe('a teardown', () => {
     const s = await stage('timeout', twoSteps);
     await s.apply({ teardown: { ...widgetsThenGadgets, timeout: '2s' } });
     await s.deleted(['first', 'Namespace']);
+  });
+
+  it("sends a step's DELETEs although one of its objects has hung for longer than the timeout", async () => {
+    const s = await stage('zombie', (ns) => [widget(ns, 'old', held), widget(ns, 'fresh')]);
+    await cluster.api.delete(s.objects[0]);
+    await s.apply({ teardown: { ...widgetsThenGadgets, timeout: '0s' } });
+    await s.deleted(['fresh', 'Namespace']);
   });
 
   for (const [prefix, reason, arrive] of [
@@ -295,6 +323,8 @@ describe('a teardown', () => {
     await cluster.api.delete(s.objects[0]);
     await s.apply({ teardown: widgetsThenGadgets, schedule: '0 0 29 2 *' });
     await s.status({ due: 1, 'LookInside.status': 'True' });
+    const { policies } = JSON.parse(await printed(['plan', 'stranger', '-o', 'json']));
+    expect(policies[0].counts).to.include({ due: 1, pending: 0, stuck: 0 });
     expect(s.deletes()).to.eql([]);
   });
 

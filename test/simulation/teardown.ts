@@ -33,12 +33,14 @@ export function runningStep({ steps, timeout }, contents) {
   const isForLater = (owner) =>
     steps.slice(index + 1).some((step) => names(step, owner)) &&
     !steps.slice(0, index + 1).some((step) => names(step, owner) || takes(step, owner));
-  const deletions = lines.flatMap((line) => [line[0], line.at(-1)]).filter(isTerminating);
+  const tops = lines.map((line) => line.at(-1));
   return {
     number: index + 1,
-    tops: lines.map((line) => line.at(-1)),
+    tops,
     isMisordered: lines.some((line) => !isTerminating(line.at(-1)) && line.slice(1).some(isForLater)),
-    endsAt: Math.min(...deletions.map(endingSince)) + (timeout ? duration(timeout) : Infinity),
+    endsAt:
+      Math.max(...tops.map((top) => (isTerminating(top) ? endingSince(top) : Infinity))) +
+      (timeout ? duration(timeout) : Infinity),
   };
 }
 

@@ -8,7 +8,7 @@ import { get, lookUp } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
 import { coversKind, type Teardown } from '../../policy/teardown.ts';
 import type { DeletionWatcher, Wait } from '../../teardown/deletion-watcher.ts';
-import { runningStep, tearingDown, unlistable } from '../../teardown/progress.ts';
+import { lastDeletion, runningStep, tearingDown, unlistable } from '../../teardown/progress.ts';
 import { planSteps, type PlannedStep, type StepObject } from '../../teardown/steps.ts';
 import { HOUR, SECOND, type Instant } from '../../time/duration.ts';
 import { keepsNamespace } from '../../usage/namespace.ts';
@@ -74,10 +74,10 @@ export class TeardownRunner {
     if (!step) return undefined;
 
     const problem = step.conflict ?? this.#comingBack(entry, step);
-    const since = step.since ?? (problem && !step.conflict ? this.#histories.get(entry)?.startedAt : undefined);
-    if (since === undefined || clock.now() < since + this.teardown.timeout) {
-      return this.#run(deletion, step, contents, since, problem);
-    }
+    const startedAt = problem && !step.conflict ? this.#histories.get(entry)?.startedAt : undefined;
+    const since = step.since ?? startedAt;
+    const timesOutAt = (startedAt ?? lastDeletion(step)) + this.teardown.timeout;
+    if (clock.now() < timesOutAt) return this.#run(deletion, step, contents, { since, problem, timesOutAt });
     log.warn('teardown timed out', { ...about(view.scope.kind, summary), step: step.number });
     return undefined;
   }
@@ -93,8 +93,7 @@ export class TeardownRunner {
     deletion: Deletion,
     step: PlannedStep,
     contents: NamespaceContents,
-    since: Instant | undefined,
-    problem: string | undefined,
+    { since, problem, timesOutAt }: { since: Instant | undefined; problem: string | undefined; timesOutAt: Instant },
   ): Promise<Result> {
     const { view, entry } = deletion;
     const { store, clock } = this.writing;
@@ -118,8 +117,7 @@ export class TeardownRunner {
     if (result.is === 'notYet') return result;
     const wait = this.#waits.get(entry);
     wait?.until(step.objects, () => this.wake(entry));
-    const untilTimeout =
-      step.conflict && since === undefined ? Infinity : waitingSince + this.teardown.timeout - clock.now();
+    const untilTimeout = (accepted > 0 ? clock.now() + this.teardown.timeout : timesOutAt) - clock.now();
     return notYet(Math.max(SECOND, Math.min(untilTimeout, wait?.isBlind() ? POLL_EVERY : LOOK_AGAIN_AFTER)));
   }
 
