@@ -73,6 +73,10 @@ function withOwners(object: Content, byUid: ReadonlyMap<string, Content>): Owned
   ) {
     owners.push(owner);
   }
+  return under(owners, object);
+}
+
+function under(owners: readonly Content[], object: Content): Owned {
   return { object, owners, top: owners.at(-1) ?? object };
 }
 
@@ -129,6 +133,5 @@ function leftAfter(deleted: ReadonlyMap<Content, Propagation>, owned: Owned): Ow
   const { object, top } = owned;
   if (!deleted.has(top)) return [owned];
   if (object === top || deleted.get(top) !== 'Orphan') return [];
-  const owners = owned.owners.slice(0, -1);
-  return [{ object, owners, top: owners.at(-1) ?? object }];
+  return [under(owned.owners.slice(0, -1), object)];
 }

@@ -67,6 +67,18 @@ describe('a teardown in a simulated cluster', () => {
     expect(counts).to.include({ deletes: 2, 'deletes at the timeout': 1 });
   });
 
+  it("releases a step's blocker, unless an extension has arrived behind a silent watch", async () => {
+    const finalizers = { remove: [{ name: 'example.com/dead', after: '6s' }] };
+    const policy = inOrder();
+    const history = {
+      policies: [{ ...policy, spec: { ...policy.spec, finalizers } }],
+      objects: held('example.com/dead'),
+    };
+    expect((await play(history)).left).to.eql([]);
+    const steps = [{ wait: 1200, ...interruptions['an extension behind a silent watch'] }];
+    expect((await play({ ...history, steps })).left).to.eql(['early', 'late']);
+  });
+
   for (const [name, step] of Object.entries(interruptions)) {
     it(`stops for ${name}, before the next step and at the timeout`, async () => {
       for (const finalizer of [WORKING, 'example.com/dead']) {

@@ -1,4 +1,5 @@
 import { SWEEP_NOW } from '../../api/cleanup-policy.ts';
+import { is } from '../../api/kind.ts';
 import type { Readiness } from '../../api/status.ts';
 import { isBeyondDoubt, type Release } from '../../blockers/releases.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
@@ -6,6 +7,7 @@ import type { Entry, View } from '../../cache/view.ts';
 import type { Item } from '../../evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
+import { get } from '../../kube/list.ts';
 import { monotonic } from '../../time/clock.ts';
 import type { Usage } from '../../usage/usage.ts';
 import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
@@ -64,6 +66,7 @@ export const checks: readonly Check[] = [
   { read: nothingKeepsIt },
   { read: blockerIsBeyondDoubt },
   { read: namespaceIsUnchanged },
+  { read: teardownIsStillDue },
   { read: policyIsUnchanged },
 ];
 
@@ -132,6 +135,21 @@ function namespaceIsUnchanged({ namespaces, dryRun }: CheckInput, { summary: { n
   if (namespace === undefined || dryRun) return undefined;
   return namespaces.agreesWithStore(namespace).then(
     (agrees) => (agrees ? passed() : notYet()),
+    (error: unknown) => failed('unavailable', error),
+  );
+}
+
+/** No precondition on a write inside a Namespace covers the Namespace, and its watch may have missed an extension. */
+function teardownIsStillDue({ client, dryRun }: CheckInput, write: Write) {
+  const { kind, policy } = write.view.scope;
+  if (dryRun || write.verb === 'teardown' || !policy.teardown || !is(kind, 'Namespace')) return undefined;
+  const { summary } = write.entry;
+  if (summary.termination) return undefined;
+  return get(client, kind, summary).then(
+    (current) =>
+      current?.metadata.resourceVersion === summary.resourceVersion
+        ? passed()
+        : failed('conflict', new ApiError(409, 'it has changed since it was judged, so its teardown waits')),
     (error: unknown) => failed('unavailable', error),
   );
 }

@@ -4,7 +4,7 @@ import type { Entry } from '../../cache/view.ts';
 import { contentOf, type NamespaceContents } from '../../contents/reader.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
-import { get, lookUp } from '../../kube/list.ts';
+import { lookUp } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
 import { coversKind, type Teardown } from '../../policy/teardown.ts';
 import type { DeletionWatcher, Wait } from '../../teardown/deletion-watcher.ts';
@@ -99,8 +99,7 @@ export class TeardownRunner {
     const { store, clock } = this.writing;
     const live = problem ? [] : step.objects.filter(({ summary }) => !summary.termination);
     const startedAt = clock.now();
-    let result = live.length > 0 ? await this.#confirm(deletion) : DONE;
-    if (result.is !== 'done') return result;
+    let result: Result = DONE;
     let accepted = 0;
     for (const object of live) {
       result = await this.#delete(deletion, step, object);
@@ -119,17 +118,6 @@ export class TeardownRunner {
     wait?.until(step.objects, () => this.wake(entry));
     const untilTimeout = (accepted > 0 ? clock.now() + this.teardown.timeout : timesOutAt) - clock.now();
     return notYet(Math.max(SECOND, Math.min(untilTimeout, wait?.isBlind() ? POLL_EVERY : LOOK_AGAIN_AFTER)));
-  }
-
-  /** No precondition on a step's DELETE covers the Namespace, and its watch may have missed an extension. */
-  async #confirm({ view, summary }: Deletion): Promise<Result> {
-    try {
-      const current = await get(this.client, view.scope.kind, summary);
-      if (current?.metadata.resourceVersion === summary.resourceVersion) return DONE;
-      return failed('conflict', new ApiError(409, 'it has changed since it was judged, so its teardown waits'));
-    } catch (error) {
-      return failed('unavailable', error);
-    }
   }
 
   #remember(entry: Entry, { number, objects }: PlannedStep, contents: NamespaceContents, startedAt: Instant): void {
