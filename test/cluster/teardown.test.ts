@@ -29,8 +29,10 @@ const inOrder = (...targets) => ({ steps: targets.map((kind) => ({ targets: [kin
 const widgetsThenGadgets = inOrder(kinds.Widget, kinds.Gadget);
 
 describe('a teardown', () => {
-  const cluster = useCluster({ crds: [ACCOUNT, UNGRANTED].map(({ apiVersion, kind }) => crd(apiVersion, kind)) });
   let controller;
+  // Hooks run in this order, and the controller must stop before its cluster.
+  after(() => controller?.stop());
+  const cluster = useCluster({ crds: [ACCOUNT, UNGRANTED].map(({ apiVersion, kind }) => crd(apiVersion, kind)) });
   before(async () => {
     const teardown = {
       steps: [{ targets: [ACCOUNT, SECRET, kinds.Widget, kinds.Gadget, kinds.ConfigMap, kinds.Pod] }],
@@ -42,7 +44,6 @@ describe('a teardown', () => {
     cluster.startOperator(['--policy-selector', '!own']);
     controller = startAccountController(cluster.api, ACCOUNT);
   });
-  after(() => controller?.stop());
   const it = together(6);
 
   /** Namespaces with these contents, and a policy of their own. */
