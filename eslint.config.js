@@ -19,6 +19,7 @@ const layers = {
   usage: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
   teardown: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
   blockers: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache'],
+  notify: ['time', 'api', 'kube', 'telemetry'],
   report: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache', 'usage', 'teardown', 'blockers'],
   controller: [
     'time',
@@ -31,6 +32,7 @@ const layers = {
     'usage',
     'teardown',
     'blockers',
+    'notify',
     'telemetry',
   ],
 };

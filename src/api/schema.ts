@@ -15,6 +15,8 @@ export interface Rule {
 
 export const TOOLS = ['kubesweep', 'kube-janitor', 'kyverno'] as const;
 
+export const NOTIFY_EVENTS = ['Notice', 'Deleted', 'Stuck', 'NotReady'] as const;
+
 export const PROPAGATIONS = ['Background', 'Foreground', 'Orphan'] as const;
 
 /** Removing one of these loses data or leaves objects that nothing will ever clean up. */
@@ -312,4 +314,5 @@ export type Spec = Type.Static<typeof Spec>;
 export type Target = Type.Static<typeof Target>;
 export type TeardownStep = Type.Static<typeof TeardownStep>;
 export type Tool = (typeof TOOLS)[number];
+export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
 export type Propagation = NonNullable<Spec['propagationPolicy']>;

@@ -1,0 +1,33 @@
+import type { NotifyEvent } from '../api/schema.ts';
+import type { Readiness, Reference } from '../api/status.ts';
+import type { Instant } from '../time/duration.ts';
+
+/** A longer digest is sent as several messages. */
+export const MAX_OBJECTS = 500;
+
+/** One object that a message tells of. */
+export interface MessageObject extends Reference {
+  readonly uid: string;
+  /** Its kind as kubectl takes it: `jobs.batch`. */
+  readonly resource: string;
+  /** When it will be deleted or, after a Notice, when it was asked to go. */
+  readonly deleteAt: Instant;
+  /** Why it goes, or what holds it. */
+  readonly message: string;
+  /** In a Notice under `maxTtl`, the latest that an extension can reach. It may be past. */
+  readonly extendUpTo?: Instant | undefined;
+}
+
+/** A digest: what one policy has to tell one owner about one event. */
+export interface Message {
+  /** The same for every attempt to send the same content, so that a receiver can drop a repeat. */
+  readonly id: string;
+  readonly time: Instant;
+  readonly policy: string;
+  readonly event: NotifyEvent;
+  readonly owner: string | undefined;
+  /** None for NotReady, and otherwise at least one. */
+  readonly objects: readonly MessageObject[];
+  /** For NotReady. */
+  readonly problem?: Readiness | undefined;
+}
