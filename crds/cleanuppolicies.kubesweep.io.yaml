@@ -324,6 +324,11 @@ spec:
                   description: How long an object lives after its clock starts, such as 90m or 7d.
                   pattern: ^([0-9]{1,9}[smhdw]){1,5}$
                   nullable: true
+                maxTtl:
+                  type: string
+                  description: The longest that a time mark can make it live. Needs ttl, and is no shorter.
+                  pattern: ^([0-9]{1,9}[smhdw]){1,5}$
+                  nullable: true
                 trustMarks:
                   type: array
                   items:
@@ -578,15 +583,15 @@ spec:
                     dyn(self).size() == (has(self.targets) ? 1 : 0) + (has(self.namespaces) ? 1 : 0) +
                     (has(self.namespaceSelector) ? 1 : 0) + (has(self.selector) ? 1 : 0) + (has(self.names) ? 1 : 0) +
                     (has(self.ownerless) ? 1 : 0) + (has(self.where) ? 1 : 0) + (has(self.jmespath) ? 1 : 0) +
-                    (has(self.ttl) ? 1 : 0) + (has(self.trustMarks) ? 1 : 0) + (has(self.since) ? 1 : 0) +
-                    (has(self.keepLast) ? 1 : 0) + (has(self.schedule) ? 1 : 0) + (has(self.timeZone) ? 1 : 0) +
-                    (has(self.warnBefore) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) + (has(self.teardown) ? 1 :
-                    0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ?
-                    1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
+                    (has(self.ttl) ? 1 : 0) + (has(self.maxTtl) ? 1 : 0) + (has(self.trustMarks) ? 1 : 0) +
+                    (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.schedule) ? 1 : 0) +
+                    (has(self.timeZone) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) + (has(self.propagationPolicy) ? 1 :
+                    0) + (has(self.teardown) ? 1 : 0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) +
+                    (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
-                    namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, trustMarks, since,
-                    keepLast, schedule, timeZone, warnBefore, propagationPolicy, teardown, finalizers, limits,
+                    namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks,
+                    since, keepLast, schedule, timeZone, warnBefore, propagationPolicy, teardown, finalizers, limits,
                     includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
@@ -600,6 +605,9 @@ spec:
                   fieldPath: .selector
                 - rule: '!has(self.keepLast) || has(self.ttl)'
                   message: keepLast needs a ttl; use 0s for a count alone
+                  fieldPath: .ttl
+                - rule: '!has(self.maxTtl) || has(self.ttl)'
+                  message: maxTtl needs a ttl
                   fieldPath: .ttl
                 - rule: >-
                     !has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() ==

@@ -246,6 +246,7 @@ export const Spec = Fields(
       }),
     ),
     ttl: Optional(Duration('How long an object lives after its clock starts, such as 90m or 7d.')),
+    maxTtl: Optional(Duration('The longest that a time mark can make it live. Needs ttl, and is no shorter.')),
     trustMarks: Optional(
       Type.Array(Choice('A tool.', TOOLS), {
         description: 'The tools whose marks may cause or hasten a deletion. Any mark may postpone one.',
@@ -303,6 +304,7 @@ export const Spec = Fields(
     message: 'keepLast needs a ttl; use 0s for a count alone',
     fieldPath: '.ttl',
   },
+  { rule: '!has(self.maxTtl) || has(self.ttl)', message: 'maxTtl needs a ttl', fieldPath: '.ttl' },
   {
     rule: "!has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() == 'namespace')",
     message: 'teardown empties Namespaces, so targets needs {apiVersion: v1, kind: Namespace}',

@@ -1,6 +1,8 @@
 import { is, sameKind, type Kind } from '../api/kind.ts';
+import { CONFIG_MAP, takesExtensions } from '../evaluate/extension.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
+import type { Reflector } from '../kube/reflector.ts';
 import { monotonic } from '../time/clock.ts';
 import { Timer } from '../time/timer.ts';
 import type { Collection } from './collection.ts';
@@ -18,6 +20,7 @@ export class InformerManager {
   readonly #informers = new Map<Collection, Informer>();
   readonly #subscriptions = new Map<object, readonly View[]>();
   readonly #deadlines: Timer;
+  #extensions: Reflector | undefined;
   /** Policies that are reconciled together share one list. */
   readonly #resubscribe = new Timer(monotonic, () => this.#follow());
 
@@ -43,8 +46,16 @@ export class InformerManager {
     this.#informers.get(this.store.collection(kind))?.relist();
   }
 
+  /** Their watch has been caught missing a change. */
+  relistExtensions(): void {
+    if (!this.#extensions?.synced) return;
+    this.#extensions.stop();
+    this.#extensions = this.#watchExtensions();
+  }
+
   stop(): void {
-    for (const part of [this.#deadlines, this.#resubscribe, ...this.#informers.values()]) part.stop();
+    for (const part of [this.#deadlines, this.#resubscribe, this.#extensions, ...this.#informers.values()])
+      part?.stop();
   }
 
   #follow(): void {
@@ -60,6 +71,24 @@ export class InformerManager {
       this.#informers.set(collection, informer);
       informer.setViews(views);
     }
+    this.#followExtensions();
+  }
+
+  #followExtensions(): void {
+    const isWanted = this.views.some(({ scope }) => takesExtensions(scope));
+    // A new policy may come with the right that was missing, so it does not wait for a back-off.
+    if (isWanted && this.#extensions && !this.#extensions.error) return;
+    this.#extensions?.stop();
+    this.#extensions = isWanted ? this.#watchExtensions() : undefined;
+    if (!isWanted) Object.assign(this.store.extensions, { synced: false, error: undefined });
+  }
+
+  #watchExtensions(): Reflector {
+    const { extensions } = this.store;
+    return extensions.watch(this.client, () => {
+      for (const view of this.views) if (takesExtensions(view.scope)) view.invalidate();
+      this.syncChanged(CONFIG_MAP, extensions.error);
+    });
   }
 
   #open(collection: Collection): Informer {

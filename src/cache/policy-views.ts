@@ -1,5 +1,6 @@
 import { NAMESPACE, resourceName, sameKind, type Kind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
+import { CONFIG_MAP, EXTENSION, takesExtensions } from '../evaluate/extension.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Globs } from '../policy/glob.ts';
@@ -50,7 +51,7 @@ export class PolicyViews {
 
   /** Nothing may be written for a view that is not current. */
   isCurrent(view: View): boolean {
-    return view.synced && this.#namespaces.synced;
+    return view.synced && this.#namespaces.synced && (this.store.extensions.synced || !takesExtensions(view.scope));
   }
 
   /** Every kind is current or passed over, so a count over all of them means something. */
@@ -88,6 +89,8 @@ export class PolicyViews {
     if (this.#namespaces.error) return readFailure(NAMESPACE, this.#namespaces.error);
     for (const view of this.views) {
       if (view.error && !this.#isPassedOver(view)) return readFailure(view.scope.kind, view.error);
+      const error = takesExtensions(view.scope) && this.store.extensions.error;
+      if (error) return readFailure(CONFIG_MAP, error, ` named ${EXTENSION}, so no Namespace is deleted`);
     }
     // A routine relist is no news.
     this.#everComplete ||= this.isComplete;
@@ -100,14 +103,12 @@ export class PolicyViews {
   }
 }
 
-function readFailure(kind: Kind, error: ApiError): Readiness {
+function readFailure(kind: Kind, error: ApiError, more = ''): Readiness {
   const verb = error.message.includes('cannot watch') ? 'watch' : 'list';
-  const what = `cannot ${verb} ${resourceName(kind)}`;
+  const what = `cannot ${verb} ${resourceName(kind)}${more}`;
   if (error.forbidden) return { reason: 'Forbidden', message: `${what}: forbidden. ${grantHint()}` };
-  return {
-    reason: 'ListFailed',
-    message: `${what}: ${error.message}. Nothing of this kind is deleted until it can be read`,
-  };
+  const effect = more ? '' : '. Nothing of this kind is deleted until it can be read';
+  return { reason: 'ListFailed', message: `${what}: ${error.message}${effect}` };
 }
 
 /** Groups views by kind. Namespaces are always among the kinds. */

@@ -1,6 +1,7 @@
-import { is, sameKind, type Kind } from '../api/kind.ts';
+import { is, NAMESPACE, sameKind, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
-import { dueAt, expiryOf, type Expiry } from '../evaluate/expiry.ts';
+import { dueAt, expiryOf, extended, type Expiry } from '../evaluate/expiry.ts';
+import { takesExtensions } from '../evaluate/extension.ts';
 import { match } from '../evaluate/match.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../evaluate/namespace.ts';
 import { objectStateOf, type Obstacle, type StateInput } from '../evaluate/state.ts';
@@ -8,6 +9,7 @@ import { summarize, type ObjectSummary } from '../evaluate/summary.ts';
 import type { Instant } from '../time/duration.ts';
 import { Collection, type Identity } from './collection.ts';
 import { DeletionExpectation } from './expectation.ts';
+import { Extensions } from './extensions.ts';
 import { Heap, NOWHERE } from './heap.ts';
 import { Recreations } from './recreations.ts';
 import { evaluationOf, type Entry, type Evaluation, type View } from './view.ts';
@@ -28,6 +30,9 @@ export interface StoreOptions {
  * Whatever can change without it (the time, its namespace, its rank) is applied to the small entry that remains.
  */
 export class Store {
+  readonly extensions = new Extensions((name, now) => {
+    for (const entry of this.collection(NAMESPACE)) if (entry.summary.name === name) this.review(entry, now);
+  });
   readonly #collections = new Set<Collection>();
   readonly #collectionsByIdentity = new WeakMap<Kind, Collection>();
   readonly #namespaces = new Map<string, NamespaceSummary>();
@@ -235,7 +240,8 @@ export class Store {
     let wakeAt = Infinity;
 
     entry.summary = summary;
-    const evaluations = expiries.map(({ view, expiry }) => {
+    const evaluations = expiries.map(({ view, expiry: own }) => {
+      const expiry = takesExtensions(view.scope) ? extended(summary, own, this.extensions.in(summary.name)) : own;
       const rank = expiry.is === 'timed' && !isTerminating ? expiry.rank : undefined;
       if (view.ranking) displaced.push(...view.ranking.set(entry, summary, rank));
       const { objectState, until } = objectStateOf(this.stateInputOf(entry, view, expiry), now);
@@ -249,7 +255,7 @@ export class Store {
     this.options.wakeAt?.(wakeAt);
 
     const record = (view: View, before: Evaluation | undefined, after: Evaluation | undefined) => {
-      const isSame = before?.objectState === after?.objectState && before?.expiry.is === after?.expiry.is;
+      const isSame = before?.objectState === after?.objectState && isAlike(before?.expiry, after?.expiry);
       if (isSame && summary === formerSummary) return;
       view.moveDeadline(waitingUntil(formerSummary, before), waitingUntil(summary, after));
       view.record(entry, before, after);
@@ -301,6 +307,10 @@ export class Store {
     const { namespace } = object.metadata;
     return summarize(kind, object, namespace === undefined ? undefined : this.#namespaces.get(namespace)?.name);
   }
+}
+
+function isAlike(a: Expiry | undefined, b: Expiry | undefined): boolean {
+  return a?.is === 'timed' && b?.is === 'timed' ? a.lifetime === b.lifetime : a?.is === b?.is;
 }
 
 function waitingUntil(summary: ObjectSummary, evaluation: Evaluation | undefined): Instant {

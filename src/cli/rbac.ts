@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { dump } from 'js-yaml';
 import { resolveTargets } from '../cache/targets.ts';
+import { EXTENSION, takesExtensions } from '../evaluate/extension.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery, supports } from '../kube/discovery.ts';
 import { expectsBlockers, grantsOn, kindsTornDown, verbsOnTargets, type Grant } from '../policy/rights.ts';
@@ -16,6 +17,13 @@ interface Options extends ClusterChoice {
   readonly lookInside?: boolean;
   readonly blocker?: string[];
 }
+
+const READ_EXTENSIONS: Grant = {
+  apiGroups: [''],
+  resources: ['configmaps'],
+  resourceNames: [EXTENSION],
+  verbs: ['get', 'list', 'watch'],
+};
 
 export function addRbac(program: Command): void {
   program
@@ -58,7 +66,9 @@ async function rbac(options: Options): Promise<void> {
         'take out. Print this again after installing a CRD.',
       );
     }
-    roles.push(role(`kubesweep:policy:${policy.name}`, comment, grantsOn(kinds, verbsOnTargets(policy))));
+    const onExtensions = kinds.some((kind) => takesExtensions({ kind, policy })) ? [READ_EXTENSIONS] : [];
+    const grants = [...onExtensions, ...grantsOn(kinds, verbsOnTargets(policy))];
+    roles.push(role(`kubesweep:policy:${policy.name}`, comment, grants));
 
     if (policy.teardown && policy.deletes) {
       const tornDown = kindsTornDown(policy.teardown, deletable);

@@ -1,4 +1,4 @@
-import { NAMESPACE, resourceName, type Kind } from '../api/kind.ts';
+import { resourceName, type Kind } from '../api/kind.ts';
 import { BlockerSearch } from '../blockers/search.ts';
 import { InformerManager } from '../cache/informer-manager.ts';
 import { ListRights } from '../contents/list-rights.ts';
@@ -58,7 +58,7 @@ export class Manager {
         searches.get('', monotonic.now() - SHARE_SEARCH) ??
         searches.set('', new BlockerSearch(client, contents, poller.catalog ?? NO_KINDS)),
       deletions: new DeletionWatcher(client),
-      namespaces: new NamespaceReader(client, informers.store, () => informers.relist(NAMESPACE)),
+      namespaces: new NamespaceReader(client, informers.store, informers),
       writer: new Writer(client),
       writeLimiter: new RateLimiter(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
       expressionLimiter: new RateLimiter(0),

@@ -6,9 +6,10 @@ import { parseDuration, UNITS, type Duration, type Instant } from '../time/durat
 import { parseTime } from '../time/timestamp.ts';
 
 export const KEEP = 'kubesweep.io/keep';
-const RENEWED = 'kubesweep.io/renewed';
+export const RENEWED = 'kubesweep.io/renewed';
+export const NOT_BEFORE = 'kubesweep.io/not-before';
 const PREFIX = 'kubesweep.io/';
-const OWN_MARKS = ['ttl', 'expires', 'renewed', 'keep'];
+const OWN_MARKS = ['ttl', 'expires', 'renewed', 'not-before', 'keep'];
 const MAX_MARK_LENGTH = 64;
 
 /** What one mark says. `forever` is an infinite ttl. */
@@ -19,12 +20,17 @@ export type Mark = Meaning & { readonly tool: Tool; readonly key: string };
 export interface Marks {
   readonly deadlines: readonly Mark[];
   readonly renewed: Instant | undefined;
+  readonly notBefore: Instant | undefined;
+  /** What is wrong, by the key of each mark that cannot be read or was nearly written. */
+  readonly unreadable: ReadonlyMap<string, string>;
 }
+
+type Place = 'annotations' | 'labels';
 
 interface Format {
   readonly tool: Tool;
   readonly key: string;
-  readonly place: 'annotations' | 'labels';
+  readonly place: Place;
   readonly read: (text: string) => Meaning | undefined;
   readonly wanted: string;
 }
@@ -74,20 +80,25 @@ const formats: readonly Format[] = [
 ];
 
 /** Reads every tool's marks, trusted or not, since any of them may postpone a deletion. */
-export function readMarks({ metadata }: KubeObject): Marks | { unreadable: string } {
-  const slip = slipIn(metadata, 'annotations') ?? slipIn(metadata, 'labels');
-  if (slip) return { unreadable: slip };
+export function readMarks({ metadata }: KubeObject): Marks {
+  const unreadable = new Map([...slipsIn(metadata, 'annotations'), ...slipsIn(metadata, 'labels')]);
+  function value<Value>(key: string, place: Place, read: (text: string) => Value | undefined, wanted: string) {
+    const text = valueOf(metadata[place], key);
+    if (text === undefined) return undefined;
+    const meaning = text.length <= MAX_MARK_LENGTH ? read(text) : undefined;
+    if (meaning === undefined && !unreadable.has(key)) {
+      unreadable.set(key, `${key} is ${JSON.stringify(text.slice(0, MAX_MARK_LENGTH))}; write ${wanted}`);
+    }
+    return meaning;
+  }
+
   const deadlines: Mark[] = [];
   for (const { tool, key, place, read, wanted } of formats) {
-    const text = valueOf(metadata[place], key);
-    if (text === undefined) continue;
-    const meaning = text.length <= MAX_MARK_LENGTH ? read(text) : undefined;
-    if (!meaning) return unreadable(key, text, wanted);
-    deadlines.push({ tool, key, ...meaning });
+    const meaning = value(key, place, read, wanted);
+    if (meaning) deadlines.push({ tool, key, ...meaning });
   }
-  const renewal = valueOf(metadata.annotations, RENEWED);
-  const renewed = parseTime(renewal?.trim());
-  return renewal !== undefined && renewed === undefined ? unreadable(RENEWED, renewal, A_TIME) : { deadlines, renewed };
+  const renewed = value(RENEWED, 'annotations', typedTime, A_TIME);
+  return { deadlines, renewed, notBefore: value(NOT_BEFORE, 'annotations', typedTime, A_TIME), unreadable };
 }
 
 /** The mark of kubesweep's own that this key is, or nearly is, in its prefix or its name. */
@@ -98,15 +109,14 @@ function meantBy(key: string): string | undefined {
 }
 
 /** A near miss was probably meant to save the object. */
-function slipIn(metadata: KubeObject['metadata'], place: Format['place']): string | undefined {
+function* slipsIn(metadata: KubeObject['metadata'], place: Place): Generator<[meant: string, fault: string]> {
   for (const key in metadata[place]) {
     const meant = meantBy(key);
     if (meant === undefined) continue;
-    if (key !== meant) return `${key} is not a mark; write ${meant}`;
     const isMisplaced = place === 'labels' && key !== KEEP && valueOf(metadata.annotations, key) === undefined;
-    if (isMisplaced) return `${key} is a label; make it an annotation`;
+    if (key !== meant) yield [meant, `${key} is not a mark; write ${meant}`];
+    else if (isMisplaced) yield [meant, `${key} is a label; make it an annotation`];
   }
-  return undefined;
 }
 
 /** The key of an object's keep mark. A near miss protects wherever the mark would. */
@@ -152,6 +162,6 @@ function until(text: string): Meaning | undefined {
   return expires === undefined || expires <= 0 ? undefined : { expires };
 }
 
-function unreadable(key: string, text: string, wanted: string) {
-  return { unreadable: `${key} is ${JSON.stringify(text.slice(0, MAX_MARK_LENGTH))}; write ${wanted}` };
+function typedTime(text: string): Instant | undefined {
+  return parseTime(text.trim());
 }

@@ -1,5 +1,6 @@
 import { CLEANUP_POLICY, is, resourceName } from '../api/kind.ts';
 import type { KeptReason } from '../api/status.ts';
+import type { Instant } from '../time/duration.ts';
 import type { Expiry } from './expiry.ts';
 import { KEEP } from './marks.ts';
 import type { NamespaceSummary } from './namespace.ts';
@@ -22,15 +23,15 @@ export interface ProtectionInput {
   readonly amongLast: boolean;
 }
 
-type Protection = (input: ProtectionInput) => Kept | undefined;
+type Protection = (input: ProtectionInput, at: Instant) => Kept | undefined;
 
 function protection(
   reason: KeptReason,
   detail: string,
-  applies: (input: ProtectionInput) => boolean | undefined,
+  applies: (input: ProtectionInput, at: Instant) => boolean | undefined,
 ): Protection {
   const kept: Kept = { state: 'kept', reason, detail };
-  return (input) => (applies(input) ? kept : undefined);
+  return (input, at) => (applies(input, at) ? kept : undefined);
 }
 
 /** Strongest first. The first that applies keeps an expired object. */
@@ -47,13 +48,14 @@ const protections: readonly Protection[] = [
   protection('KeepLast', 'it lacks the owner, label or whole number that keepLast goes by', hasNoRank),
 ];
 
-function isEssential({ scope: { kind, protectedNamespaces }, summary }: ProtectionInput): boolean {
+function isEssential({ scope: { kind, protectedNamespaces }, summary }: ProtectionInput, at: Instant): boolean {
   if (is(kind, 'Namespace')) return summary.name === 'default' || protectedNamespaces.matches(summary.name);
-  return isProtected({ kind, summary });
+  return isProtected({ kind, summary }, at);
 }
 
-/** Of any kind but Namespace. */
-export function isProtected({ kind, summary: { name, namespace } }: Item): boolean {
+/** Of any kind but Namespace. Without a time: whether it ever is. */
+export function isProtected({ kind, summary: { name, namespace, protectedUntil } }: Item, at = -Infinity): boolean {
+  if (protectedUntil !== undefined) return at < protectedUntil;
   if (is(kind, 'ConfigMap')) return name === 'kube-root-ca.crt';
   if (is(kind, 'ServiceAccount')) return name === 'default';
   if (is(kind, 'Service')) return name === 'kubernetes' && namespace === 'default';
@@ -74,10 +76,10 @@ function hasNoRank({ scope, expiry }: ProtectionInput): boolean {
   return scope.policy.keepLast !== undefined && expiry.is === 'timed' && !expiry.rank;
 }
 
-/** What would keep this object once it expires. */
-export function protectionOf(input: ProtectionInput): Kept | undefined {
+/** What would keep this object if it were expired at this time. */
+export function protectionOf(input: ProtectionInput, at: Instant): Kept | undefined {
   for (const check of protections) {
-    const kept = check(input);
+    const kept = check(input, at);
     if (kept) return kept;
   }
   return undefined;

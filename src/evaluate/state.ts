@@ -78,10 +78,19 @@ export function objectStateOf(
 
   const deadline = dueAt(summary, expiry);
   if (now < deadline - warnBefore) return { objectState: WAITING, until: deadline - warnBefore };
-  const kept = protectionOf(input);
+  const kept = protectionOf(input, Math.max(now, deadline));
   if (now < deadline) return { objectState: kept ? WAITING : EXPIRING, until: deadline };
-  const obstacle = kept ?? input.obstacle;
+  if (kept) return { objectState: kept, until: laterThan(now, summary.protectedUntil) };
+  const { obstacle } = input;
   if (obstacle?.state !== 'tearingDown') return settled(obstacle ?? DUE);
   const stuckAt = obstacle.problem ? now : obstacle.since + stuckAfter;
   return now < stuckAt ? { objectState: PENDING_TEARDOWN, until: stuckAt } : settled(STUCK_TEARDOWN);
+}
+
+/** The earliest of these times that is still to come. */
+function laterThan(now: Instant, ...times: readonly (Instant | undefined)[]): Instant {
+  return times.reduce<Instant>(
+    (earliest, time = Infinity) => (time > now && time < earliest ? time : earliest),
+    Infinity,
+  );
 }

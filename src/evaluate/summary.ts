@@ -4,6 +4,7 @@ import { controllerOf, type KubeObject } from '../api/object.ts';
 import type { Reference } from '../api/status.ts';
 import type { Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
+import { extendsUntil, isExtension } from './extension.ts';
 import { gitOpsTool, type GitOpsTool } from './gitops.ts';
 import { impactOf, type Impact } from './impact.ts';
 import { keepMarkOf } from './marks.ts';
@@ -19,6 +20,8 @@ export interface ObjectSummary {
   readonly createdAt: Instant;
   readonly traits: Traits;
   readonly termination: Termination | undefined;
+  /** Present on kubesweep's own records. */
+  readonly protectedUntil?: Instant;
 }
 
 /** A summary does not repeat its kind. This is one that travels without its collection. */
@@ -46,7 +49,7 @@ export interface Termination {
 export function summarize(kind: Kind, object: KubeObject, namespace = object.metadata.namespace): ObjectSummary {
   const { name, uid = '', resourceVersion = '', creationTimestamp } = object.metadata;
   const createdAt = parseTime(creationTimestamp) ?? NaN;
-  return {
+  const summary = {
     name,
     namespace,
     uid,
@@ -55,6 +58,8 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
     traits: traitsOf(kind, object),
     termination: terminationOf(object),
   };
+  const protectedUntil = isExtension(kind, object) ? extendsUntil(object) : undefined;
+  return protectedUntil === undefined ? summary : { ...summary, protectedUntil };
 }
 
 export function referenceTo({ apiVersion, kind }: Kind, { namespace, name }: Named): Reference {

@@ -18,6 +18,7 @@ export interface Sink {
 export interface ReflectorOptions {
   readonly whole: boolean;
   readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string;
   /** Lists nothing, and shows only what changes once it is in sync. */
   readonly changesOnly?: boolean;
 }
@@ -100,7 +101,7 @@ export class Reflector {
   async #watch(position: { resourceVersion: string; briefWatches: number }): Promise<void> {
     this.#stop.signal.throwIfAborted();
     const { signal } = (this.#watching = new AbortController());
-    const { whole, labelSelector } = this.options;
+    const { whole, labelSelector, fieldSelector } = this.options;
     const seconds = 60 + Math.floor(Math.random() * 20);
     const query = new URLSearchParams({
       watch: 'true',
@@ -108,6 +109,7 @@ export class Reflector {
       timeoutSeconds: String(seconds),
       resourceVersion: position.resourceVersion,
       ...(labelSelector && { labelSelector }),
+      ...(fieldSelector && { fieldSelector }),
     });
     let openedAt = Infinity;
     const lasted = () => performance.now() - openedAt;

@@ -5,7 +5,7 @@ import { checkSpec } from './check.ts';
 import { compileCel } from './expression/cel.ts';
 import type { Expression } from './expression/expression.ts';
 import { compileJmesPath } from './expression/jmespath.ts';
-import { messageOf, type Fault } from './fault.ts';
+import { InvalidValue, messageOf, type Fault } from './fault.ts';
 import { Globs } from './glob.ts';
 import { parseKeepLast, type KeepLast } from './keep-last.ts';
 import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
@@ -28,6 +28,7 @@ export interface Policy {
   readonly expressions: readonly { readonly field: 'where' | 'jmespath'; readonly expression: Expression }[];
 
   readonly ttl: Duration | undefined;
+  readonly maxTtl: Duration | undefined;
   readonly trusted: ReadonlySet<Tool>;
   readonly since: Since;
   readonly keepLast: KeepLast | undefined;
@@ -71,6 +72,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
 
   const timeZone = parsed('timeZone', parseTimeZone);
   const schedule = parsed('schedule', (text) => parseSchedule(text, timeZone));
+  const maxTtl = parsed('maxTtl', (text) => parseMaxTtl(text, textAt(unchecked, 'ttl')));
   const expressions = [
     parsed('where', (text) => ({ field: 'where' as const, expression: compileCel(text) })),
     parsed('jmespath', (text) => ({ field: 'jmespath' as const, expression: compileJmesPath(text) })),
@@ -95,6 +97,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     names: spec.names && new Globs(spec.names),
     expressions,
     ttl: duration(spec.ttl),
+    maxTtl,
     trusted,
     since,
     keepLast: spec.keepLast && parseKeepLast(spec.keepLast),
@@ -119,6 +122,13 @@ function* warningsOn(spec: Spec, expressions: Policy['expressions']): Generator<
     const message = `${name} guards a volume, so it is never removed and this entry does nothing; take it out`;
     if (guardsVolume(name)) yield { field: `spec.finalizers.remove[${index}]`, message };
   }
+}
+
+/** CEL's durations have no days or weeks, so the schema cannot compare the two. */
+function parseMaxTtl(text: string, ttl: string | undefined): Duration {
+  const maxTtl = duration(text) ?? Infinity;
+  if (maxTtl < (duration(ttl) ?? 0)) throw new InvalidValue(`${text} is shorter than the ttl of ${ttl ?? ''}`);
+  return maxTtl;
 }
 
 function duration(text: string | undefined): Duration | undefined {

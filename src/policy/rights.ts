@@ -5,6 +5,7 @@ import { coversKind, type Teardown } from './teardown.ts';
 export interface Grant {
   readonly apiGroups: readonly string[];
   readonly resources: readonly string[];
+  readonly resourceNames?: readonly string[];
   readonly verbs: readonly string[];
 }
 

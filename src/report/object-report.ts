@@ -1,7 +1,7 @@
 import type { Reference, State } from '../api/status.ts';
 import { diagnose } from '../blockers/diagnosis.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
-import { dueAt } from '../evaluate/expiry.ts';
+import { describeCause, dueAt } from '../evaluate/expiry.ts';
 import { protectionOf } from '../evaluate/protections.ts';
 import { referenceTo } from '../evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -39,7 +39,8 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     message,
     ...(steps && { teardown: steps.map(reportOnStep) }),
   });
-  const cause = expiry.is === 'timed' && expiry.cause !== 'ttl' ? `its mark ${expiry.cause}` : 'the ttl';
+  const cause = expiry.is === 'timed' ? describeCause(expiry.cause) : 'the ttl';
+  const cut = expiry.is === 'timed' && expiry.cutShort ? `, in spite of ${describeCause(expiry.cutShort)}` : '';
 
   switch (objectState.state) {
     case 'kept':
@@ -47,7 +48,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     case 'failed':
       return report('DeleteFailed', objectState.detail);
     case 'due':
-      return report('Expired', `${cause} has run out`);
+      return report('Expired', `${cause} has run out${cut}`);
     case 'pending':
       if (objectState.inTeardown) {
         return report('Teardown', `it is at ${view.teardownOf(entry)?.detail ?? ''} of its teardown`);
@@ -72,8 +73,8 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       if (view.scope.kind.namespaced && !input.namespace) {
         return report('NotDue', 'its namespace could not be read');
       }
-      const kept = protectionOf(input) ?? snapshot.usageIn(view).get(entry)?.kept;
-      return report('NotDue', kept ? `it will be kept even then: ${kept.detail}` : `${cause} sets its deadline`);
+      const kept = protectionOf(input, deadline) ?? snapshot.usageIn(view).get(entry)?.kept;
+      return report('NotDue', kept ? `it will be kept even then: ${kept.detail}` : `${cause} sets its deadline${cut}`);
     }
   }
 }

@@ -4,6 +4,7 @@ import type { Explanation } from '../blockers/explanation.ts';
 import { guardOf } from '../blockers/releases.ts';
 import { evaluationOf, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
+import { EXTENSION, takesExtensions } from '../evaluate/extension.ts';
 import { mismatch, type Mismatch } from '../evaluate/match.ts';
 import { summarizeNamespace } from '../evaluate/namespace.ts';
 import type { Client } from '../kube/client.ts';
@@ -64,6 +65,7 @@ export async function policyReportsOn(client: Client, snapshot: Snapshot, questi
   }
 
   const views = [...reports.values()].filter((report) => 'scope' in report);
+  await snapshot.readExtensions(views, name);
   const versions = new Map<string, KubeObject>();
   for (const collection of new Set(views.map(({ scope }) => store.collection(scope.kind)))) {
     store.assign(
@@ -130,6 +132,9 @@ async function policyReportOf(
   if (guard) notes.push(`it releases nothing here: ${guard}`);
   if (view.ranking && view.error) {
     notes.push('keepLast could not be worked out, since its siblings could not be listed');
+  }
+  if (takesExtensions(scope) && store.extensions.error) {
+    notes.push(`it may go later: the ConfigMap ${EXTENSION} inside it could not be read`);
   }
   notes.push(...operatorNotes(scope.policy, dueSince(view, [entry])));
   return {

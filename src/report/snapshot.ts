@@ -9,10 +9,11 @@ import { Store } from '../cache/store.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { ContentsReader } from '../contents/reader.ts';
 import { dueAt } from '../evaluate/expiry.ts';
+import { takesExtensions } from '../evaluate/extension.ts';
 import type { TearingDown } from '../evaluate/state.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
-import { toApiError } from '../kube/errors.ts';
+import { toApiError, type ApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -67,10 +68,10 @@ export class Snapshot {
       this.store.assign(collection, own, this.client.clock.now());
       await this.list(collection);
     }
+    await this.readExtensions(views);
     this.store.advance(this.client.clock.now());
   }
 
-  /** A kind that fails is noted, and fails alone. Losing the cluster, or the login, ends the snapshot. */
   async list(collection: Collection, namespace?: string): Promise<void> {
     const { store, client } = this;
     const whole = collection.views.some(({ scope }) => scope.policy.readsBody);
@@ -84,10 +85,14 @@ export class Snapshot {
       store.endList(collection, client.clock.now());
       collection.synced = true;
     } catch (thrown) {
-      const error = toApiError(thrown);
-      if (error.status === 0 || error.status === 401) throw error;
-      collection.error = error;
+      collection.error = survivable(thrown);
     }
+  }
+
+  async readExtensions(views: readonly View[], namespace?: string): Promise<void> {
+    if (!views.some(({ scope }) => takesExtensions(scope))) return;
+    const { extensions } = this.store;
+    await extensions.list(this.client, namespace).catch((thrown: unknown) => (extensions.error = survivable(thrown)));
   }
 
   /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
@@ -154,4 +159,11 @@ export class Snapshot {
     if (step.conflict && !spec.schedule) return tearingDown(teardown, step, step.since ?? this.client.clock.now());
     return teardownUnderWay(teardown, step, dueAt(entry.summary, expiry), this.#lastSweeps.get(name));
   }
+}
+
+/** A kind that fails is noted, and fails alone. Losing the cluster, or the login, ends the snapshot. */
+function survivable(thrown: unknown): ApiError {
+  const error = toApiError(thrown);
+  if (error.status === 0 || error.status === 401) throw error;
+  return error;
 }

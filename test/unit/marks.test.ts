@@ -16,6 +16,7 @@ function marked({ [KYVERNO]: label, ...annotations }, more) {
   return stored('w', { annotations, labels: label === undefined ? {} : { [KYVERNO]: label }, ...more });
 }
 
+const faultIn = (object) => [...readMarks(object).unreadable.values()][0];
 const hasMark = (object) => keepMarkOf(object) !== undefined;
 
 describe('reading marks', () => {
@@ -80,13 +81,13 @@ describe('reading marks', () => {
   for (const [key, texts] of Object.entries(unreadable)) {
     it(`guesses at no doubtful form of ${key}, and says what to write`, () => {
       for (const text of texts) {
-        expect(readMarks(marked({ [key]: text })).unreadable, text).to.include(`${key} is "${text}"; write `);
+        expect(faultIn(marked({ [key]: text })), text).to.include(`${key} is "${text}"; write `);
       }
     });
   }
 
   it('keeps an object with a near miss of one of its own marks, and ignores other keys', () => {
-    const read = (place, key) => readMarks(stored('w', { [place]: { [key]: 'forever' } })).unreadable;
+    const read = (place, key) => faultIn(stored('w', { [place]: { [key]: 'forever' } }));
     expect(read('labels', TTL)).to.equal(`${TTL} is a label; make it an annotation`);
     expect(read('labels', 'kubesweep.io/Keep')).to.include('write kubesweep.io/keep');
     expect(read('annotations', 'kubesweep.io/expire')).to.include(`write ${EXPIRES}`);
@@ -96,7 +97,7 @@ describe('reading marks', () => {
   });
 
   it('quotes only the start of a long mark, on one line', () => {
-    const { unreadable } = readMarks(marked({ [TTL]: '1s\n'.repeat(50_000) }));
+    const unreadable = faultIn(marked({ [TTL]: '1s\n'.repeat(50_000) }));
     expect(unreadable).to.have.length.below(250).and.not.include('\n');
   });
 

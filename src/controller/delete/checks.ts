@@ -4,6 +4,7 @@ import type { Readiness } from '../../api/status.ts';
 import { isBeyondDoubt, type Release } from '../../blockers/releases.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Entry, View } from '../../cache/view.ts';
+import { takesExtensions } from '../../evaluate/extension.ts';
 import type { Item } from '../../evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
@@ -66,6 +67,7 @@ export const checks: readonly Check[] = [
   { read: nothingKeepsIt },
   { read: blockerIsBeyondDoubt },
   { read: namespaceIsUnchanged },
+  { read: extensionIsUnchanged },
   { read: teardownIsStillDue },
   { read: policyIsUnchanged },
 ];
@@ -74,6 +76,13 @@ const GOOD_FOR = 10_000;
 
 function passed(until = monotonic.now() + GOOD_FOR): Passed {
   return { is: 'passed', until };
+}
+
+function passedIf(agreement: Promise<boolean>): Promise<Passed | NotYet | FailedResult> {
+  return agreement.then(
+    (agrees) => (agrees ? passed() : notYet()),
+    (error: unknown) => failed('unavailable', error),
+  );
 }
 
 function policyIsCurrent({ policy }: CheckInput): boolean {
@@ -133,10 +142,13 @@ function blockerIsBeyondDoubt({ client, policyViews, dryRun }: CheckInput, write
 /** Its labels and its keep mark. */
 function namespaceIsUnchanged({ namespaces, dryRun }: CheckInput, { summary: { namespace } }: Write) {
   if (namespace === undefined || dryRun) return undefined;
-  return namespaces.agreesWithStore(namespace).then(
-    (agrees) => (agrees ? passed() : notYet()),
-    (error: unknown) => failed('unavailable', error),
-  );
+  return passedIf(namespaces.agreesWithStore(namespace));
+}
+
+function extensionIsUnchanged({ namespaces, dryRun }: CheckInput, write: Write) {
+  if (dryRun || write.verb === 'teardown' || !takesExtensions(write.view.scope)) return undefined;
+  const { name, termination } = write.entry.summary;
+  return termination ? undefined : passedIf(namespaces.extensionAgreesWithStore(name));
 }
 
 /** No precondition on a write inside a Namespace covers the Namespace, and its watch may have missed an extension. */

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { NAMESPACE } from '../../api/kind.ts';
+import type { InformerManager } from '../../cache/informer-manager.ts';
 import type { Store } from '../../cache/store.ts';
+import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../evaluate/extension.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../../evaluate/namespace.ts';
 import type { Client } from '../../kube/client.ts';
 import { get, objects } from '../../kube/list.ts';
@@ -28,7 +30,7 @@ export class NamespaceReader {
   constructor(
     private readonly client: Client,
     private readonly store: Store,
-    private readonly relist: () => void,
+    private readonly informers: Pick<InformerManager, 'relist' | 'relistExtensions'>,
   ) {}
 
   /** Throws if the namespace cannot be read. */
@@ -42,12 +44,20 @@ export class NamespaceReader {
       const fresh = this.#get(name);
       readings.each.set(name, fresh);
       if (agrees(await fresh)) return true;
-      this.relist();
+      this.informers.relist(NAMESPACE);
       return false;
     } catch (error) {
       if (readings === this.#readings) this.#forget();
       throw error;
     }
+  }
+
+  /** Likewise for the extension inside a Namespace that is itself to go. */
+  async extensionAgreesWithStore(namespace: string): Promise<boolean> {
+    const configMap = await get(this.client, CONFIG_MAP, { namespace, name: EXTENSION }, TIMEOUT);
+    const agrees = (configMap && extendsUntil(configMap)) === this.store.extensions.in(namespace);
+    if (!agrees) this.informers.relistExtensions();
+    return agrees;
   }
 
   #forget(): void {

@@ -1,0 +1,64 @@
+import type { KubeObject } from '../api/object.ts';
+import { CONFIG_MAP, extendsUntil, EXTENSION } from '../evaluate/extension.ts';
+import type { Client } from '../kube/client.ts';
+import type { ApiError } from '../kube/errors.ts';
+import { objects } from '../kube/list.ts';
+import { Reflector, type Sink } from '../kube/reflector.ts';
+import type { Instant } from '../time/duration.ts';
+import type { SyncStatus } from './view.ts';
+
+/** With this, RBAC can limit a list and a watch to the one name. */
+const fieldSelector = `metadata.name=${EXTENSION}`;
+
+/** The time on each namespace's `kubesweep-extension`. */
+export class Extensions implements SyncStatus {
+  synced = false;
+  error: ApiError | undefined;
+  readonly #byNamespace = new Map<string, Instant>();
+
+  constructor(private readonly changed: (namespace: string, now: Instant) => void) {}
+
+  in(namespace: string): Instant | undefined {
+    return this.#byNamespace.get(namespace);
+  }
+
+  set(namespace: string, configMap: KubeObject | undefined, now: Instant): void {
+    const until = configMap && extendsUntil(configMap);
+    if (until === this.in(namespace)) return;
+    if (until === undefined) this.#byNamespace.delete(namespace);
+    else this.#byNamespace.set(namespace, until);
+    this.changed(namespace, now);
+  }
+
+  /** Reads them once. */
+  async list(client: Client, namespace?: string): Promise<void> {
+    for await (const configMap of objects(client, CONFIG_MAP, { namespace, fieldSelector })) {
+      this.set(configMap.metadata.namespace ?? '', configMap, client.clock.now());
+    }
+    this.synced = true;
+  }
+
+  /** Keeps them current, until the reflector is stopped. */
+  watch(client: Client, syncChanged: () => void): Reflector {
+    let unlisted = new Set<string>();
+    const sink: Sink = {
+      beginList: () => (unlisted = new Set(this.#byNamespace.keys())),
+      put: (configMap) => {
+        const { namespace = '' } = configMap.metadata;
+        unlisted.delete(namespace);
+        this.set(namespace, configMap, client.clock.now());
+      },
+      endList: () => {
+        for (const namespace of unlisted) this.set(namespace, undefined, client.clock.now());
+      },
+      remove: ({ metadata }) => this.set(metadata.namespace ?? '', undefined, client.clock.now()),
+      changed: () => {
+        Object.assign(this, { synced: reflector.synced, error: reflector.error });
+        syncChanged();
+      },
+    };
+    this.synced = false;
+    const reflector: Reflector = new Reflector(client, CONFIG_MAP, { whole: false, fieldSelector }, sink);
+    return reflector;
+  }
+}
