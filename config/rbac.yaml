@@ -61,6 +61,29 @@ subjects:
     name: kubesweep
     namespace: kubesweep-system
 ---
+# Whoever predicts what a policy will do must see the freezes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubesweep:read-freezes
+rules:
+  - apiGroups: [kubesweep.io]
+    resources: [cleanupfreezes]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kubesweep:read-freezes
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kubesweep:read-freezes
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

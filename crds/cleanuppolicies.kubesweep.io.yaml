@@ -399,6 +399,11 @@ spec:
                   pattern: ^([A-Za-z][A-Za-z0-9_+/-]*)$
                   maxLength: 64
                   nullable: true
+                window:
+                  type: string
+                  description: 'How long after each tick deletes may be sent. Needs schedule. Default: until done.'
+                  pattern: ^([0-9]{1,9}[smhdw]){1,5}$
+                  nullable: true
                 warnBefore:
                   type: string
                   description: How long before it is due an object gets one Warning event, ExpiringSoon.
@@ -585,14 +590,15 @@ spec:
                     (has(self.ownerless) ? 1 : 0) + (has(self.where) ? 1 : 0) + (has(self.jmespath) ? 1 : 0) +
                     (has(self.ttl) ? 1 : 0) + (has(self.maxTtl) ? 1 : 0) + (has(self.trustMarks) ? 1 : 0) +
                     (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.schedule) ? 1 : 0) +
-                    (has(self.timeZone) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) + (has(self.propagationPolicy) ? 1 :
-                    0) + (has(self.teardown) ? 1 : 0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) +
-                    (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
+                    (has(self.timeZone) ? 1 : 0) + (has(self.window) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) +
+                    (has(self.propagationPolicy) ? 1 : 0) + (has(self.teardown) ? 1 : 0) + (has(self.finalizers) ? 1 :
+                    0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 :
+                    0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks,
-                    since, keepLast, schedule, timeZone, warnBefore, propagationPolicy, teardown, finalizers, limits,
-                    includeGitOpsManaged, dryRun, suspend
+                    since, keepLast, schedule, timeZone, window, warnBefore, propagationPolicy, teardown, finalizers,
+                    limits, includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
                     has(self.finalizers.remove) && size(self.finalizers.remove) > 0) || has(self.namespaces) ||
@@ -609,6 +615,12 @@ spec:
                 - rule: '!has(self.maxTtl) || has(self.ttl)'
                   message: maxTtl needs a ttl
                   fieldPath: .ttl
+                - rule: '!has(self.window) || has(self.schedule)'
+                  message: window needs a schedule
+                  fieldPath: .schedule
+                - rule: '!has(self.window) || self.window.matches(''[1-9]'')'
+                  message: a window of zero would never be open
+                  fieldPath: .window
                 - rule: >-
                     !has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() ==
                     'namespace')
@@ -685,7 +697,7 @@ spec:
                     minimum: 0
                 due:
                   type: integer
-                  description: 'Expired, and not asked to go yet: because of the schedule, a limit, dryRun or suspend.'
+                  description: 'Expired, and not asked to go yet: because of the schedule, a limit, a freeze, dryRun or suspend.'
                   format: int64
                   minimum: 0
                 pending:

@@ -1,4 +1,4 @@
-import { jsonSchema } from '../src/api/crd.ts';
+import { jsonSchema, POLICY } from '../src/api/crd.ts';
 import { isRecord } from '../src/api/json.ts';
 
 const flag = { type: 'boolean' };
@@ -19,7 +19,7 @@ const quantities = mapOf({ type: ['string', 'number'] });
 const words = { ...listOf(text), minItems: 1 };
 
 function policySpec(): unknown {
-  const schema = jsonSchema();
+  const schema = jsonSchema(POLICY);
   return isRecord(schema) && isRecord(schema.properties) && schema.properties.spec;
 }
 

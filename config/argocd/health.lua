@@ -16,6 +16,9 @@ elseif obj.spec.suspend then
   return health("Suspended", ready)
 elseif ready.status == "False" then
   return health("Degraded", ready)
+elseif ready.reason == "Frozen" then
+  -- It can release nothing, and a sync during an incident must not wait for it.
+  return health("Healthy", ready)
 elseif stuck ~= nil and stuck.status == "True" then
   return health("Degraded", stuck)
 elseif ready.status ~= "True" then

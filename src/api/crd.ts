@@ -1,12 +1,50 @@
+import type { Rule } from './fields.ts';
+import { FreezeSpec } from './freeze.ts';
 import { isRecord, listAt } from './json.ts';
-import { CLEANUP_POLICY } from './kind.ts';
-import { Spec, type Rule } from './schema.ts';
+import { CLEANUP_FREEZE, CLEANUP_POLICY, resourceName, type Kind } from './kind.ts';
+import { Spec } from './schema.ts';
 import { Status } from './status.ts';
 
 type Schema = Record<string, unknown>;
 
-const DESCRIPTION =
-  'Deletes the objects that have expired, confirms that they are gone, and says why when they are not.';
+/** One of kubesweep's own kinds. */
+export interface Definition {
+  readonly kind: Kind;
+  readonly description: string;
+  readonly shortNames?: readonly string[];
+  readonly spec: object;
+  readonly status?: object;
+  readonly columns: readonly object[];
+}
+
+const count = (name: string, priority?: number) => column(name, 'integer', `.status.${name.toLowerCase()}`, priority);
+
+/* A `date` column would print a time in the future as <invalid>, so those are strings. */
+export const POLICY: Definition = {
+  kind: CLEANUP_POLICY,
+  description: 'Deletes the objects that have expired, confirms that they are gone, and says why when they are not.',
+  shortNames: ['sweep'],
+  spec: Spec,
+  status: Status,
+  columns: [
+    column('Ready', 'string', '.status.conditions[?(@.type=="Ready")].status'),
+    column('Status', 'string', '.status.conditions[?(@.type=="Ready")].reason'),
+    ...['Matched', 'Deleted', 'Pending', 'Stuck'].map((name) => count(name)),
+    ...['Waiting', 'Kept', 'Due', 'Failed'].map((name) => count(name, 1)),
+    column('Next Sweep', 'string', '.status.nextSweepTime', 1),
+  ],
+};
+
+const FREEZE: Definition = {
+  kind: CLEANUP_FREEZE,
+  description: 'Stops every CleanupPolicy from deleting, everywhere or in some namespaces.',
+  spec: FreezeSpec,
+  columns: ['Reason', 'From', 'Until', 'Namespaces'].map((name) =>
+    column(name, 'string', `.spec.${name.toLowerCase()}`),
+  ),
+};
+
+export const DEFINITIONS = [POLICY, FREEZE];
 
 /** Rewrites a schema from its leaves up. */
 function rewrite(schema: unknown, change: (schema: Schema) => Schema): Schema {
@@ -58,42 +96,40 @@ function column(name: string, type: string, jsonPath: string, priority = 0) {
   return { name, type, jsonPath, ...(priority > 0 && { priority }) };
 }
 
-export function customResourceDefinition(): object {
-  const { group, kind, plural } = CLEANUP_POLICY;
-  const count = (name: string, priority?: number) => column(name, 'integer', `.status.${name.toLowerCase()}`, priority);
+export function customResourceDefinition({
+  description,
+  shortNames,
+  spec,
+  status,
+  columns,
+  ...own
+}: Definition): object {
+  const { group, apiVersion, kind, plural } = own.kind;
   const properties = {
-    apiVersion: { type: 'string', description: 'kubesweep.io/v1.' },
-    kind: { type: 'string', description: 'CleanupPolicy.' },
+    apiVersion: { type: 'string', description: `${apiVersion}.` },
+    kind: { type: 'string', description: `${kind}.` },
     metadata: { type: 'object' },
-    spec: rewrite(Spec, forApiServer),
-    status: rewrite(Status, (schema) => schema),
+    spec: rewrite(spec, forApiServer),
+    ...(status && { status: rewrite(status, (schema) => schema) }),
   };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}`, labels: { 'app.kubernetes.io/name': 'kubesweep' } },
+    metadata: { name: resourceName(own.kind), labels: { 'app.kubernetes.io/name': 'kubesweep' } },
     spec: {
       group,
       scope: 'Cluster',
-      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames: ['sweep'] },
+      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), ...(shortNames && { shortNames }) },
       versions: [
         {
           name: 'v1',
           served: true,
           storage: true,
-          subresources: { status: {} },
-          additionalPrinterColumns: [
-            column('Ready', 'string', '.status.conditions[?(@.type=="Ready")].status'),
-            column('Status', 'string', '.status.conditions[?(@.type=="Ready")].reason'),
-            ...['Matched', 'Deleted', 'Pending', 'Stuck'].map((name) => count(name)),
-            ...['Waiting', 'Kept', 'Due', 'Failed'].map((name) => count(name, 1)),
-            // A `date` column would print a time in the future as <invalid>.
-            column('Next Sweep', 'string', '.status.nextSweepTime', 1),
-            column('Age', 'date', '.metadata.creationTimestamp'),
-          ],
+          ...(status && { subresources: { status: {} } }),
+          additionalPrinterColumns: [...columns, column('Age', 'date', '.metadata.creationTimestamp')],
           schema: {
             openAPIV3Schema: {
-              description: DESCRIPTION,
+              description,
               type: 'object',
               required: ['spec'],
               properties,
@@ -108,20 +144,20 @@ export function customResourceDefinition(): object {
 }
 
 /** For editors and kubeconform. It has everything but the rules in CEL. */
-export function jsonSchema(): object {
+export function jsonSchema({ kind: { apiVersion, kind }, description, spec, status }: Definition): object {
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
-    title: CLEANUP_POLICY.kind,
-    description: DESCRIPTION,
+    title: kind,
+    description,
     type: 'object',
     required: ['apiVersion', 'kind', 'metadata', 'spec'],
     additionalProperties: false,
     properties: {
-      apiVersion: { const: CLEANUP_POLICY.apiVersion },
-      kind: { const: CLEANUP_POLICY.kind },
+      apiVersion: { const: apiVersion },
+      kind: { const: kind },
       metadata: { type: 'object' },
-      spec: rewrite(Spec, (schema) => without(schema, 'hint', 'rules')),
-      status: { type: 'object' },
+      spec: rewrite(spec, (schema) => without(schema, 'hint', 'rules')),
+      ...(status && { status: { type: 'object' } }),
     },
   };
 }

@@ -101,3 +101,5 @@ export const CLEANUP_POLICY: Kind = {
   plural: 'cleanuppolicies',
   namespaced: false,
 };
+
+export const CLEANUP_FREEZE: Kind = { ...CLEANUP_POLICY, kind: 'CleanupFreeze', plural: 'cleanupfreezes' };

@@ -1,17 +1,7 @@
 import * as Type from 'typebox/type';
-import { DURATION_PATTERN } from '../time/duration.ts';
+import { Choice, Count, Duration, Fields, Globs, Namespaces, Text } from './fields.ts';
 
-/*
- * The one description of a policy's spec. Its types, the operator's own check, the CRD and the JSON Schema all come
- * from here. Besides JSON Schema it uses two keywords: `rules`, in CEL over `self`, which the API server and the
- * operator both enforce, and `hint`, which says in words what a pattern wants.
- */
-
-export interface Rule {
-  readonly rule: string;
-  readonly message: string;
-  readonly fieldPath?: string;
-}
+/* The one description of a policy's spec. Its types, the operator's own check, the CRD and the JSON Schema all come from here. */
 
 export const TOOLS = ['kubesweep', 'kube-janitor', 'kyverno'] as const;
 
@@ -36,43 +26,6 @@ const CRON_FIELD = '[0-9A-Za-z*?,/-]+';
 const CRON = `@(hourly|daily|midnight|weekly|monthly|yearly|annually)|${CRON_FIELD}([ \\t]+${CRON_FIELD}){4}`;
 
 const { Optional } = Type;
-
-function Fields<Properties extends Type.TProperties>(description: string, properties: Properties, ...rules: Rule[]) {
-  return Type.Object(properties, { description, additionalProperties: false, ...(rules.length > 0 && { rules }) });
-}
-
-function Text(description: string, form: string, hint: string, maxLength = 317) {
-  return Type.String({ description, pattern: `^(${form})$`, hint, maxLength });
-}
-
-function Choice<const Values extends readonly string[]>(description: string, values: Values) {
-  return Type.Unsafe<Values[number]>({ description, type: 'string', enum: values });
-}
-
-function Duration(description: string) {
-  const hint = 'a duration: whole numbers with the units s, m, h, d or w, as in 90m, 1h30m or 7d';
-  return Type.String({ description, pattern: DURATION_PATTERN, hint });
-}
-
-function Count(description: string, minimum: number) {
-  return Type.Integer({ description, minimum, maximum: 1_000_000_000 });
-}
-
-function Globs(description: string, characters: string, hint: string) {
-  return Type.Array(Text('A name or a glob.', `!?[*?${characters}]+`, hint, 254), {
-    description: `${description} Globs take * and ?, and a leading ! excludes.`,
-    minItems: 1,
-    maxItems: 128,
-    rules: [
-      { rule: "self.exists(g, !g.startsWith('!'))", message: 'only excludes; add "*" to mean all the others' },
-      // No name has a dot there, so such an exclusion would silently protect nothing.
-      {
-        rule: "self.all(g, !g.matches('(^!?|[-_])[.][*?]'))",
-        message: 'takes globs, not regular expressions: write * for .*',
-      },
-    ],
-  });
-}
 
 const LabelValue = Text('A label value.', `(${NAME})?`, 'a label value: letters, digits, -, _ and .', 63);
 
@@ -220,13 +173,7 @@ export const Spec = Fields(
       minItems: 1,
       maxItems: 32,
     }),
-    namespaces: Optional(
-      Globs(
-        'The namespaces to look in. A protected one is reached only by its exact name.',
-        'a-z0-9-',
-        'one namespace or glob, such as ci, pr-* or !pr-demo',
-      ),
-    ),
+    namespaces: Optional(Namespaces('The namespaces to look in. A protected one is reached only by its exact name.')),
     namespaceSelector: Optional(LabelSelector('The labels of the namespaces to look in.')),
     selector: Optional(LabelSelector('The labels that an object must have.')),
     names: Optional(Globs('The names that an object may have.', 'A-Za-z0-9._:@+=-', 'one name or glob, such as tmp-*')),
@@ -277,6 +224,7 @@ export const Spec = Fields(
         64,
       ),
     ),
+    window: Optional(Duration('How long after each tick deletes may be sent. Needs schedule. Default: until done.')),
     warnBefore: Optional(Duration('How long before it is due an object gets one Warning event, ExpiringSoon.')),
     propagationPolicy: Optional(
       Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
@@ -305,6 +253,12 @@ export const Spec = Fields(
     fieldPath: '.ttl',
   },
   { rule: '!has(self.maxTtl) || has(self.ttl)', message: 'maxTtl needs a ttl', fieldPath: '.ttl' },
+  { rule: '!has(self.window) || has(self.schedule)', message: 'window needs a schedule', fieldPath: '.schedule' },
+  {
+    rule: "!has(self.window) || self.window.matches('[1-9]')",
+    message: 'a window of zero would never be open',
+    fieldPath: '.window',
+  },
   {
     rule: "!has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() == 'namespace')",
     message: 'teardown empties Namespaces, so targets needs {apiVersion: v1, kind: Namespace}',

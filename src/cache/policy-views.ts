@@ -1,6 +1,7 @@
-import { NAMESPACE, resourceName, sameKind, type Kind } from '../api/kind.ts';
+import { is, NAMESPACE, resourceName, sameKind, type Kind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
 import { CONFIG_MAP, EXTENSION, takesExtensions } from '../evaluate/extension.ts';
+import { isOutOfBounds } from '../evaluate/scope.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Globs } from '../policy/glob.ts';
@@ -71,6 +72,17 @@ export class PolicyViews {
 
   get counts(): Counts {
     return sumUp(this.counted.map(({ counters }) => counters));
+  }
+
+  /** The namespaces in which it can act, and `undefined` if it can on what lies in none. */
+  get reach(): (string | undefined)[] {
+    const { namespaces, namespaceSelector } = this.policy;
+    const inNamespaces = this.views.find(({ scope: { kind } }) => kind.namespaced || is(kind, 'Namespace'));
+    if (!inNamespaces) return [undefined];
+    return [...this.store.namespaces()]
+      .filter(({ name, labels }) => (namespaces?.matches(name) ?? true) && (namespaceSelector?.matches(labels) ?? true))
+      .map(({ name }) => name)
+      .filter((name) => !isOutOfBounds(inNamespaces.scope, name));
   }
 
   /** How many objects await a costly expression. */

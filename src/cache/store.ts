@@ -154,6 +154,10 @@ export class Store {
     return this.#namespaces.get(name);
   }
 
+  namespaces(): Iterable<NamespaceSummary> {
+    return this.#namespaces.values();
+  }
+
   get namespaceCount(): number {
     return this.#namespaces.size;
   }

@@ -1,4 +1,4 @@
-import { sameExpiry, type Expiry } from '../evaluate/expiry.ts';
+import { dueAt, sameExpiry, type Expiry } from '../evaluate/expiry.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { ObjectState, Obstacle, TearingDown } from '../evaluate/state.ts';
 import type { ObjectSummary } from '../evaluate/summary.ts';
@@ -95,6 +95,12 @@ export class View {
   /** It is in the backlog, or in a teardown. */
   isBoundForDeletion(entry: Entry): boolean {
     return this.expired.has(entry) && this.obstacles.get(entry)?.state !== 'kept';
+  }
+
+  /** Infinite for an object without a deadline. */
+  dueAt(entry: Entry): Instant {
+    const evaluation = evaluationOf(entry, this);
+    return evaluation ? dueAt(entry.summary, evaluation.expiry) : Infinity;
   }
 
   teardownOf(entry: Entry): TearingDown | undefined {

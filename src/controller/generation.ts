@@ -14,12 +14,13 @@ import { BlockerTracker } from './blocker-tracker.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Backlog } from './delete/backlog.ts';
 import { Deleter } from './delete/deleter.ts';
+import { frozenPartOf, type Frozen } from './delete/frozen.ts';
 import { PolicyReader } from './delete/policy-reader.ts';
 import { Preflight } from './delete/preflight.ts';
 import { Releaser } from './delete/releaser.ts';
 import { TeardownRunner } from './delete/teardown-runner.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
-import { Scheduler, type SweepTarget } from './scheduler.ts';
+import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
 import type { Shared } from './shared.ts';
 import type { LookInsideCondition } from './status/look-inside.ts';
 import type { Totals } from './status/totals.ts';
@@ -56,6 +57,7 @@ export class Generation implements SweepTarget {
   readonly #stop = new AbortController();
   readonly #discoveryReadsBefore: number;
   #catalog: Catalog | undefined;
+  #freezesVersion = 0;
 
   constructor(
     readonly policy: Policy,
@@ -78,6 +80,8 @@ export class Generation implements SweepTarget {
         ...{ client, lookInside, dryRun: this.dryRun, policyViews: this.policyViews, backlog: this.backlog },
         isLeading: shared.isLeading,
         namespaces: shared.namespaces,
+        freezes: shared.freezes,
+        scheduler: this.scheduler,
         policy: new PolicyReader(client, shared.policies, stored, log, signal),
         usageIn: (view) => this.queues.get(view)?.usage,
       },
@@ -109,6 +113,12 @@ export class Generation implements SweepTarget {
     return this.#preflight.explain();
   }
 
+  /** The freezes in force that hold some of what it could delete. */
+  get frozen(): Frozen | undefined {
+    const { freezes, client } = this.shared;
+    return this.dryRun ? undefined : frozenPartOf(this.policyViews, freezes.all, client.clock.now());
+  }
+
   /** What is under way, and about to change the status. */
   get awaited(): 'list' | 'search' | undefined {
     if (this.policyViews.problem?.reason === 'Syncing' || this.policyViews.deferred > 0) return 'list';
@@ -135,6 +145,14 @@ export class Generation implements SweepTarget {
     this.blockers.invalidate();
   }
 
+  /** Parks what a freeze now holds, and queues what it no longer does. */
+  followFreezes(): void {
+    if (this.#freezesVersion === this.shared.freezes.version) return;
+    this.#freezesVersion = this.shared.freezes.version;
+    this.releaser.recheck();
+    for (const { workers } of this.queues.values()) for (const worker of workers) worker.recheck?.();
+  }
+
   /** A sweep that an edit interrupts goes on, with what the new spec still selects. A dry run has begun none. */
   takeOverFrom(previous: Generation): void {
     if (previous.dryRun || !previous.policy.schedule) return;
@@ -146,8 +164,14 @@ export class Generation implements SweepTarget {
     return view.deferred.size === 0 && this.#preflight.holds(view, 'delete');
   }
 
-  startSweep(view: View, only: ReadonlySet<string> | undefined): void {
-    this.queues.get(view)?.deleter?.sweep(only);
+  startSweep(view: View, selection: Selection): void {
+    // Its timer may be about to ring for an object that falls due on the tick.
+    this.shared.informers.store.advance(this.shared.client.clock.now());
+    this.queues.get(view)?.deleter?.sweep(selection);
+  }
+
+  sweepEnded(): void {
+    for (const { deleter } of this.queues.values()) deleter?.endSweep();
   }
 
   sweepStarted(): void {

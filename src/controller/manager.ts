@@ -12,6 +12,7 @@ import { SECOND } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
 import { LONGEST_WAIT } from '../time/timer.ts';
 import { UsageFinder } from '../usage/finder.ts';
+import { FreezeReader } from './delete/freeze-reader.ts';
 import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
 import { DiscoveryPoller } from './discovery-poller.ts';
@@ -59,6 +60,7 @@ export class Manager {
         searches.set('', new BlockerSearch(client, contents, poller.catalog ?? NO_KINDS)),
       deletions: new DeletionWatcher(client),
       namespaces: new NamespaceReader(client, informers.store, informers),
+      freezes: new FreezeReader(client, discovery, () => this.#enqueueAll()),
       writer: new Writer(client),
       writeLimiter: new RateLimiter(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
       expressionLimiter: new RateLimiter(0),
@@ -113,9 +115,14 @@ export class Manager {
     return wait < Infinity ? notYet(Math.min(wait, LONGEST_WAIT)) : DONE;
   }
 
+  #enqueueAll(): void {
+    for (const name of this.#reconcilers.keys()) this.#queue.add(name);
+  }
+
   async #polled(isNews: boolean): Promise<void> {
-    const { discovery, listRights } = this.#shared;
-    if (isNews) for (const name of this.#reconcilers.keys()) this.#queue.add(name);
+    const { discovery, listRights, freezes } = this.#shared;
+    if (discovery.catalog) freezes.follow(discovery.catalog);
+    if (isNews) this.#enqueueAll();
     const concerned = [...this.#reconcilers].filter(([, reconciler]) => reconciler.deletesNamespaces);
     if (discovery.catalog && concerned.length > 0) await listRights.refresh(discovery.catalog);
     for (const [name] of concerned) this.#queue.add(name);
@@ -132,7 +139,8 @@ export class Manager {
   }
 
   #stopReconciling(): void {
-    for (const part of [this.#queue, this.#shared.discovery, this.#shared.policies]) part.stop();
+    const { discovery, policies, freezes } = this.#shared;
+    for (const part of [this.#queue, discovery, policies, freezes]) part.stop();
   }
 }
 

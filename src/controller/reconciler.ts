@@ -68,6 +68,7 @@ export class PolicyReconciler {
     if (!generation) return Infinity;
 
     generation.followDiscovery();
+    generation.followFreezes();
     const { blockers, releaser, scheduler } = generation;
     for (const [view, { workers }] of generation.queues) {
       const changes = view.takeChanges();

@@ -3,12 +3,11 @@ import { resourceName } from '../api/kind.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
 import type { Policy } from '../policy/policy.ts';
-import { HOUR, MINUTE, type Instant } from '../time/duration.ts';
+import { TOO_LATE } from '../policy/schedule.ts';
+import { MINUTE, type Duration, type Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
 import type { Backlog } from './delete/backlog.ts';
 
-/** A sweep that cannot start within this time of its tick waits for the next. */
-const TOO_LATE = HOUR;
 /** A tick that had yet to start when the policy was edited still counts, unless something was holding it back. */
 const SURVIVES_EDIT_FOR = MINUTE;
 const TRY_AGAIN_AFTER = 500;
@@ -18,18 +17,24 @@ export interface SweepTarget {
   readonly policyViews: Pick<PolicyViews, 'views' | 'counted' | 'isComplete'>;
   readonly backlog: Pick<Backlog, 'isKnown' | 'approve'>;
   mayStartSweep(view: View): boolean;
-  /** Queues what is due now or, with `only`, those uids of it. */
-  startSweep(view: View, only: ReadonlySet<string> | undefined): void;
+  startSweep(view: View, selection: Selection): void;
   sweepStarted(): void;
+  /** The time in which a sweep may start is over. */
+  sweepEnded(): void;
+}
+
+/** Which of the due objects a sweep takes. */
+export interface Selection {
+  /** Its tick, or when it was requested. */
+  readonly since: Instant;
+  /** It is the rest of a sweep that an edit interrupted: these uids. */
+  readonly only?: ReadonlySet<string>;
 }
 
 /** A sweep that has yet to start on every kind. Each kind starts as soon as it can. */
-interface Sweep {
-  readonly since: Instant;
+interface Sweep extends Selection {
   /** By resource name, which outlives an edit. */
   readonly started: Set<string>;
-  /** It is the rest of a sweep that an edit interrupted. */
-  readonly only?: ReadonlySet<string>;
   /** It lets the present backlog past `haltAbove`. */
   approves?: boolean;
 }
@@ -39,18 +44,30 @@ export class Scheduler {
   /** Infinite without a schedule. */
   nextTick: Instant;
   #sweeps: Sweep[] = [];
+  /** Of the latest tick or request, until its time is over. */
+  #openedAt: Instant | undefined;
+  readonly #openFor: Duration;
 
   constructor(
-    private readonly policy: Pick<Policy, 'schedule' | 'spec'>,
+    private readonly policy: Pick<Policy, 'schedule' | 'window' | 'spec'>,
     stored: StoredPolicy,
     now: Instant,
   ) {
     const schedule = policy.spec.suspend ? undefined : policy.schedule;
-    this.nextTick = schedule?.next(Math.max(servedUntil(stored) ?? now, now - TOO_LATE)) ?? Infinity;
+    this.#openFor = policy.window ?? TOO_LATE;
+    const earliest = now - this.#openFor;
+    const served = policy.window && sweptSince(stored, earliest) ? earliest : (servedUntil(stored) ?? now);
+    this.nextTick = schedule?.next(Math.max(served, earliest)) ?? Infinity;
+  }
+
+  /** Always, for a policy without one. */
+  isInWindow(now: Instant): boolean {
+    return this.policy.window === undefined || (this.#openedAt !== undefined && now < this.#closesAt);
   }
 
   request(since: Instant, approves = false): void {
     if (this.policy.spec.suspend) return;
+    this.#openedAt = since;
     // It takes all that any earlier one would have.
     this.#sweeps = [{ since, started: new Set(), approves: approves || this.#sweeps.some((sweep) => sweep.approves) }];
   }
@@ -59,8 +76,9 @@ export class Scheduler {
   resume(previous: Scheduler, unfinished: readonly string[], now: Instant): void {
     const [spec, before] = [this.policy.spec, previous.policy.spec];
     if (spec.suspend) return;
-    const isOnTime = ({ since }: Sweep) =>
-      now - since < SURVIVES_EDIT_FOR && spec.schedule === before.schedule && spec.timeZone === before.timeZone;
+    const hasSameTicks = spec.schedule === before.schedule && spec.timeZone === before.timeZone;
+    const isOnTime = ({ since }: Sweep) => hasSameTicks && now - since < (this.policy.window ?? SURVIVES_EDIT_FOR);
+    if (hasSameTicks) this.#openedAt = previous.#openedAt;
     this.#sweeps = previous.#sweeps
       .filter((sweep) => sweep.only ?? isOnTime(sweep))
       .map((sweep) => ({ ...sweep, approves: false }));
@@ -70,16 +88,23 @@ export class Scheduler {
   /** Returns when to be run again. */
   run(now: Instant, target: SweepTarget): Instant {
     if (now >= this.nextTick) this.request(this.#tick(now));
-    if (this.#sweeps.length === 0) return this.nextTick;
-    this.#sweeps = this.#sweeps.filter((sweep) => now - sweep.since < TOO_LATE && !start(sweep, target));
-    return this.#sweeps.length > 0 ? Math.min(this.nextTick, now + TRY_AGAIN_AFTER) : this.nextTick;
+    if (now >= this.#closesAt) {
+      this.#openedAt = undefined;
+      target.sweepEnded();
+    }
+    this.#sweeps = this.#sweeps.filter((sweep) => now - sweep.since < this.#openFor && !start(sweep, target));
+    return Math.min(this.nextTick, this.#closesAt, this.#sweeps.length > 0 ? now + TRY_AGAIN_AFTER : Infinity);
+  }
+
+  get #closesAt(): Instant {
+    return (this.#openedAt ?? Infinity) + this.#openFor;
   }
 
   /** However many ticks have passed, gives the latest. */
   #tick(now: Instant): Instant {
     const next = (after: Instant) => this.policy.schedule?.next(after) ?? Infinity;
     let latest = this.nextTick;
-    for (let at = next(Math.max(latest, now - TOO_LATE)); at <= now; at = next(at)) latest = at;
+    for (let at = next(Math.max(latest, now - this.#openFor)); at <= now; at = next(at)) latest = at;
     this.nextTick = next(now);
     return latest;
   }
@@ -97,9 +122,14 @@ function start(sweep: Sweep, target: SweepTarget): boolean {
     if (hasStarted(view) || !target.mayStartSweep(view)) continue;
     if (sweep.started.size === 0 && !sweep.only) target.sweepStarted();
     sweep.started.add(resourceName(view.scope.kind));
-    target.startSweep(view, sweep.only);
+    target.startSweep(view, sweep);
   }
   return policyViews.isComplete && policyViews.counted.every(hasStarted);
+}
+
+/** Then a restart has interrupted a window, and it is taken up again. */
+function sweptSince({ metadata, status }: StoredPolicy, time: Instant): boolean {
+  return status?.observedGeneration === metadata.generation && (parseTime(status?.lastSweepTime) ?? -Infinity) >= time;
 }
 
 /** Ticks after this were missed while no operator ran. It is unknown after an edit, whose time nothing records. */

@@ -8,6 +8,7 @@ import type { Log } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { RateLimiter } from '../time/rate-limiter.ts';
 import type { UsageFinder } from '../usage/finder.ts';
+import type { FreezeReader } from './delete/freeze-reader.ts';
 import type { NamespaceReader } from './delete/namespace-reader.ts';
 import type { Writer } from './delete/writer.ts';
 import type { DiscoveryPoller } from './discovery-poller.ts';
@@ -43,6 +44,7 @@ export interface Shared extends Environment {
   readonly blockerSearch: () => BlockerSearch;
   readonly deletions: DeletionWatcher;
   readonly namespaces: NamespaceReader;
+  readonly freezes: FreezeReader;
   readonly writer: Writer;
   /** `--max-deletes-per-second`. */
   readonly writeLimiter: RateLimiter;

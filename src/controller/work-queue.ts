@@ -10,6 +10,8 @@ export interface QueueOptions<Key> {
   readonly concurrency?: number | undefined;
   /** Waits for a turn. False means not now; the queue will ask again. */
   readonly admit?: () => Promise<boolean>;
+  /** A key that is held is parked, and takes no turn until `recheck` finds it free. */
+  readonly isHeld?: (key: Key) => boolean;
   /** `failures` counts the attempts in a row at this key that have failed. */
   readonly process: (key: Key, failures: number) => Promise<Result> | Result;
 }
@@ -28,6 +30,7 @@ const LONGEST_RETRY_IF_DENIED = 60_000;
 export class WorkQueue<Key> {
   readonly #fresh = new Fifo<Key>();
   readonly #retries = new Fifo<Key>();
+  readonly #parked = new Set<Key>();
   readonly #processing = new Map<Key, { dirty: boolean; forgotten: boolean }>();
   readonly #delayed = new Map<Key, { timer: NodeJS.Timeout; isBackoff: boolean }>();
   readonly #failures = new Map<Key, number>();
@@ -41,20 +44,27 @@ export class WorkQueue<Key> {
     this.#limit = new ConcurrencyLimit(options.concurrency ?? MAX_IN_FLIGHT);
   }
 
-  /** Nothing is waiting for its turn or under way. Delayed keys may lie ahead. */
+  /** Nothing is waiting for its turn or under way. Delayed and parked keys may lie ahead. */
   get isIdle(): boolean {
     return this.#ready === 0 && this.#processing.size === 0;
   }
 
   has(key: Key): boolean {
     const isProcessing = this.#processing.get(key)?.forgotten === false || this.#processing.get(key)?.dirty === true;
-    return isProcessing || this.#fresh.has(key) || this.#retries.has(key) || this.#delayed.has(key);
+    return isProcessing || this.#waiting.some((keys) => keys.has(key));
   }
 
   keys(): Key[] {
-    return [...this.#processing.keys(), ...this.#fresh, ...this.#retries, ...this.#delayed.keys()].filter((key) =>
-      this.has(key),
-    );
+    return [this.#processing, ...this.#waiting].flatMap((keys) => [...keys.keys()]).filter((key) => this.has(key));
+  }
+
+  parked(): Key[] {
+    return [...this.#parked];
+  }
+
+  /** What `isHeld` says may have changed. */
+  recheck(): void {
+    for (const key of [...this.#fresh, ...this.#retries, ...this.#parked]) this.addNow(key);
   }
 
   /** Does not cut short the back-off after a refusal. */
@@ -69,6 +79,8 @@ export class WorkQueue<Key> {
     if (attempt) return void (attempt.dirty = true);
     const isRetry = this.#delayed.get(key)?.isBackoff ?? this.#retries.has(key);
     this.#undelay(key);
+    if (this.options.isHeld?.(key)) return this.#park(key);
+    this.#parked.delete(key);
     (isRetry ? this.#retries : this.#fresh).add(key);
     this.wake();
   }
@@ -85,9 +97,7 @@ export class WorkQueue<Key> {
     const attempt = this.#processing.get(key);
     if (attempt) Object.assign(attempt, { dirty: false, forgotten: true });
     this.#undelay(key);
-    this.#failures.delete(key);
-    this.#fresh.delete(key);
-    this.#retries.delete(key);
+    for (const keys of [this.#failures, this.#fresh, this.#retries, this.#parked]) keys.delete(key);
   }
 
   /** Something that `admit` depends on may have changed. */
@@ -104,6 +114,16 @@ export class WorkQueue<Key> {
     this.#stop.abort();
     clearTimeout(this.#askAgain);
     for (const key of this.keys()) this.forget(key);
+  }
+
+  get #waiting() {
+    return [this.#fresh, this.#retries, this.#delayed, this.#parked];
+  }
+
+  #park(key: Key): void {
+    this.#fresh.delete(key);
+    this.#retries.delete(key);
+    this.#parked.add(key);
   }
 
   get #ready(): number {

@@ -1,4 +1,4 @@
-import { CLEANUP_POLICY, is, resourceName } from '../api/kind.ts';
+import { CLEANUP_FREEZE, CLEANUP_POLICY, is, resourceName } from '../api/kind.ts';
 import type { KeptReason } from '../api/status.ts';
 import type { Instant } from '../time/duration.ts';
 import type { Expiry } from './expiry.ts';
@@ -53,13 +53,15 @@ function isEssential({ scope: { kind, protectedNamespaces }, summary }: Protecti
   return isProtected({ kind, summary }, at);
 }
 
+const OWN_CRDS = [CLEANUP_POLICY, CLEANUP_FREEZE].map(resourceName);
+
 /** Of any kind but Namespace. Without a time: whether it ever is. */
 export function isProtected({ kind, summary: { name, namespace, protectedUntil } }: Item, at = -Infinity): boolean {
   if (protectedUntil !== undefined) return at < protectedUntil;
   if (is(kind, 'ConfigMap')) return name === 'kube-root-ca.crt';
   if (is(kind, 'ServiceAccount')) return name === 'default';
   if (is(kind, 'Service')) return name === 'kubernetes' && namespace === 'default';
-  return is(kind, 'CustomResourceDefinition', 'apiextensions.k8s.io') && name === resourceName(CLEANUP_POLICY);
+  return is(kind, 'CustomResourceDefinition', 'apiextensions.k8s.io') && OWN_CRDS.includes(name);
 }
 
 function managedBy(tool: ObjectSummary['traits']['gitOps']) {

@@ -1,6 +1,7 @@
-import { Ajv, type ErrorObject, type SchemaValidateFunction, type ValidateFunction } from 'ajv';
+import { Ajv, type ErrorObject, type SchemaValidateFunction } from 'ajv';
+import type { Static, TObject } from 'typebox/type';
+import type { Rule } from '../api/fields.ts';
 import { at, isRecord, listAt, textAt } from '../api/json.ts';
-import { Spec, type Rule } from '../api/schema.ts';
 import { compileCel } from './expression/cel.ts';
 import type { Expression } from './expression/expression.ts';
 import type { Fault } from './fault.ts';
@@ -21,14 +22,18 @@ const checkRules: SchemaValidateFunction = (rules: readonly Rule[], value: objec
   return checkRules.errors.length === 0;
 };
 
-let validate: ValidateFunction<Spec> | undefined;
+let ajv: Ajv | undefined;
 
-/** Checks a spec against the schema, and words each fault so that its fix is plain. */
-export function checkSpec(spec: unknown): { spec: Spec } | { faults: Fault[] } {
-  validate ??= new Ajv({ allErrors: true, verbose: true, ownProperties: true, meta: false, validateSchema: false })
+/** Checks a spec against its schema, and words each fault so that its fix is plain. */
+export function checkSpec<Schema extends TObject>(
+  schema: Schema,
+  spec: unknown,
+): { spec: Static<Schema> } | { faults: Fault[] } {
+  ajv ??= new Ajv({ allErrors: true, verbose: true, ownProperties: true, meta: false, validateSchema: false })
     .addKeyword('hint')
-    .addKeyword({ keyword: 'rules', type: ['object', 'array'], validate: checkRules })
-    .compile<Spec>(Spec);
+    .addKeyword({ keyword: 'rules', type: ['object', 'array'], validate: checkRules });
+  // Ajv compiles each schema once.
+  const validate = ajv.compile<Static<Schema>>(schema);
   if (validate(spec)) return { spec };
 
   // A rule cannot be evaluated on a value of the wrong shape, and the shape is the better complaint.

@@ -1,5 +1,5 @@
-import { textAt } from '../api/json.ts';
-import type { Propagation, Spec, Tool } from '../api/schema.ts';
+import { at, textAt } from '../api/json.ts';
+import { Spec, type Propagation, type Tool } from '../api/schema.ts';
 import { MINUTE, parseDuration, type Duration } from '../time/duration.ts';
 import { checkSpec } from './check.ts';
 import { compileCel } from './expression/cel.ts';
@@ -33,6 +33,7 @@ export interface Policy {
   readonly since: Since;
   readonly keepLast: KeepLast | undefined;
   readonly schedule: Schedule | undefined;
+  readonly window: Duration | undefined;
   readonly warnBefore: Duration | undefined;
 
   readonly propagation: Propagation;
@@ -51,7 +52,7 @@ export interface Policy {
 export type Compiled = { readonly policy: Policy } | { readonly faults: readonly Fault[] };
 
 export function compilePolicy(name: string, unchecked: unknown): Compiled {
-  const checked = checkSpec(unchecked);
+  const checked = checkSpec(Spec, unchecked);
   const faults = 'faults' in checked ? [...checked.faults] : [];
 
   /** Parses a field that a schema cannot fully check. It runs on a faulty spec too, so that all faults show at once. */
@@ -71,7 +72,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   }
 
   const timeZone = parsed('timeZone', parseTimeZone);
-  const schedule = parsed('schedule', (text) => parseSchedule(text, timeZone));
+  const schedule = parsed('schedule', (text) => parseSchedule(text, timeZone, at(unchecked, 'window') !== undefined));
   const maxTtl = parsed('maxTtl', (text) => parseMaxTtl(text, textAt(unchecked, 'ttl')));
   const expressions = [
     parsed('where', (text) => ({ field: 'where' as const, expression: compileCel(text) })),
@@ -102,6 +103,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     since,
     keepLast: spec.keepLast && parseKeepLast(spec.keepLast),
     schedule,
+    window: duration(spec.window),
     warnBefore: duration(spec.warnBefore),
     propagation: spec.propagationPolicy ?? 'Background',
     teardown: spec.teardown && { steps: spec.teardown.steps, timeout: duration(spec.teardown.timeout) ?? Infinity },

@@ -1,8 +1,11 @@
 import { Cron } from 'croner';
-import { DAY, type Instant } from '../time/duration.ts';
+import { DAY, HOUR, type Instant } from '../time/duration.ts';
 import { readCrontab } from './cron.ts';
 import { InvalidValue, messageOf } from './fault.ts';
 import { findZone, UTC, type Zone } from './zone.ts';
+
+/** Without a window, a sweep that cannot start within this time of its tick waits for the next. */
+export const TOO_LATE = HOUR;
 
 export interface Schedule {
   /** The first tick that is later than `after`, or Infinity if there is none. */
@@ -19,14 +22,27 @@ function zoneNamed(name: string): Zone {
   return zone;
 }
 
-export function parseSchedule(text: string, timeZone: string | undefined): Schedule {
+export function parseSchedule(text: string, timeZone: string | undefined, opensWindows = false): Schedule {
   const zone = timeZone === undefined ? UTC : zoneNamed(timeZone);
   const { pattern, surelyTicks } = readCrontab(text.trim());
   // `0 0 30 2 */1` never ticks in a CronJob, but does as croner reads it, so stored policies may have it.
   if (!surelyTicks && !everTicks(pattern) && !everTicks(text.trim())) {
     throw new InvalidValue(`"${text}" names a day that never comes. Check its day and month`);
   }
-  return { next: (after) => nextTick(pattern, zone, after) };
+  const find = opensWindows && !ticksEveryHour(pattern) ? nextTickOnce : nextTick;
+  // Many objects ask for the same tick.
+  let last = { after: Infinity, tick: Infinity };
+  return {
+    next(after) {
+      if (after < last.after || after >= last.tick) last = { after, tick: find(pattern, zone, after) };
+      return last.tick;
+    },
+  };
+}
+
+function ticksEveryHour(pattern: string): boolean {
+  const [, hours = '*'] = pattern.split(/\s+/);
+  return cronFor(`0 ${hours} * * *`).nextRuns(24, new Date(-1)).at(-1)?.getTime() === DAY - HOUR;
 }
 
 function everTicks(pattern: string): boolean {
@@ -52,6 +68,22 @@ function nextTick(pattern: string, zone: Zone, after: Instant): Instant {
     if (zone.offsetAt(horizon) !== offset) from = lastBeforeChange(zone, from + 1, horizon);
     else if (horizon < tick) from = Math.max(horizon, tick - 2 * DAY);
     else return tick;
+  }
+}
+
+/** For windows. A time that the clocks repeat counts the first time, and one that they skip comes when it would have. */
+function nextTickOnce(pattern: string, zone: Zone, after: Instant): Instant {
+  const cron = cronFor(pattern);
+  const offsetsAround = (time: Instant) => [zone.offsetAt(time - DAY), zone.offsetAt(time + DAY)] as const;
+  let earliest = Infinity;
+  for (let shown = after + Math.min(...offsetsAround(after)); ;) {
+    shown = cron.nextRun(new Date(shown))?.getTime() ?? Infinity;
+    if (shown === Infinity) return earliest;
+    const [old, next] = offsetsAround(shown);
+    if (shown - Math.max(old, next) >= earliest) return earliest;
+    const hasChanged = zone.offsetAt(shown - old) !== old && zone.offsetAt(shown - next) === next;
+    const tick = shown - (hasChanged ? next : old);
+    if (tick > after) earliest = Math.min(earliest, tick);
   }
 }
 

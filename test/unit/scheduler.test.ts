@@ -22,7 +22,7 @@ describe('the scheduler', () => {
       scheduler,
       /** Lets time pass, in steps, and returns all ticks so far. */
       after(duration, step = 10 * SECOND) {
-        for (let passed = 0; passed < duration; passed += step) scheduler.run((now += step));
+        for (let passed = 0; passed < duration; passed += step) scheduler.run((now += step), {});
         return ticks;
       },
     };

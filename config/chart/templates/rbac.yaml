@@ -83,6 +83,31 @@ subjects:
     name: kubesweep
     namespace: {{ .Release.Namespace | quote }}
 ---
+# Whoever predicts what a policy will do must see the freezes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubesweep:read-freezes
+  labels: {{- include "kubesweep.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [kubesweep.io]
+    resources: [cleanupfreezes]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kubesweep:read-freezes
+  labels: {{- include "kubesweep.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kubesweep:read-freezes
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: system:authenticated
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -1,10 +1,11 @@
 import { SWEEP_NOW } from '../../api/cleanup-policy.ts';
-import { is } from '../../api/kind.ts';
+import { CLEANUP_FREEZE, is, resourceName } from '../../api/kind.ts';
 import type { Readiness } from '../../api/status.ts';
 import { isBeyondDoubt, type Release } from '../../blockers/releases.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { takesExtensions } from '../../evaluate/extension.ts';
+import { freezeOver } from '../../evaluate/freezes.ts';
 import type { Item } from '../../evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
@@ -12,9 +13,12 @@ import { get } from '../../kube/list.ts';
 import { monotonic } from '../../time/clock.ts';
 import type { Usage } from '../../usage/usage.ts';
 import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
+import type { Scheduler } from '../scheduler.ts';
 import type { LookInsideCondition } from '../status/look-inside.ts';
 import type { UsageTracker } from '../usage-tracker.ts';
 import type { Backlog } from './backlog.ts';
+import type { FreezeReader } from './freeze-reader.ts';
+import { frozenPartOf } from './frozen.ts';
 import type { NamespaceReader } from './namespace-reader.ts';
 import type { PolicyReader } from './policy-reader.ts';
 
@@ -28,23 +32,31 @@ export interface CheckInput {
   readonly backlog: Backlog;
   readonly lookInside: LookInsideCondition;
   readonly namespaces: NamespaceReader;
+  readonly freezes: FreezeReader;
+  readonly scheduler: Pick<Scheduler, 'isInWindow'>;
   readonly usageIn: (view: View) => UsageTracker | undefined;
 }
 
 /** A write that a policy wants to make, for the sake of an object in this view. */
 export type Write = Item & { readonly view: View; readonly isStillWanted: () => boolean } & (
-    | { readonly verb: 'delete'; readonly entry: Entry }
+    | { readonly verb: 'delete'; readonly entry: Entry; readonly endsTeardown: boolean }
     | { readonly verb: 'teardown' }
     | { readonly verb: 'release'; readonly entry: Entry; readonly release: Release }
   );
 
 export type Purpose = Write['verb'] | 'warn';
 
+export function purposeOf(write: Write): Purpose {
+  return write.verb === 'delete' && write.endsTeardown ? 'teardown' : write.verb;
+}
+
 /** What was read is good until this time, on the monotonic clock. A write that has not left by then is withdrawn. */
 export interface Passed {
   readonly is: 'passed';
   readonly until: number;
   readonly usage?: Usage;
+  /** The writes of a teardown read this again for themselves. */
+  readonly isForOneWrite?: true;
 }
 
 export type Check =
@@ -53,6 +65,12 @@ export type Check =
       readonly holds: (input: CheckInput, view: View, purpose: Purpose) => boolean;
       /** The Ready condition, while this holds deletes back. */
       readonly explain?: (input: CheckInput) => Readiness | undefined;
+    }
+  /** Likewise, for one object. What it does not allow is parked, and takes no turn. */
+  | {
+      readonly allows: (input: CheckInput, item: Item) => boolean;
+      /** The Ready condition, if it allows nothing. */
+      readonly explain: (input: CheckInput) => Readiness | undefined;
     }
   /** Asks the API server just before the write, since any watch may be behind. Nothing means that it does not apply. */
   | { readonly read: (input: CheckInput, write: Write) => Promise<Passed | NotYet | FailedResult> | undefined };
@@ -63,13 +81,17 @@ export const checks: readonly Check[] = [
   { holds: isLeader },
   { holds: isInSync },
   { holds: mayLookInside, explain: revoked },
+  { holds: freezesAreKnown, explain: freezesUnreadable },
+  { allows: isNotFrozen, explain: frozen },
   { holds: isNotHalted, explain: halted },
+  { holds: isInWindow },
   { read: nothingKeepsIt },
   { read: blockerIsBeyondDoubt },
   { read: namespaceIsUnchanged },
   { read: extensionIsUnchanged },
   { read: teardownIsStillDue },
   { read: policyIsUnchanged },
+  { read: freezesAreFresh },
 ];
 
 const GOOD_FOR = 10_000;
@@ -103,6 +125,34 @@ function mayLookInside({ lookInside }: CheckInput, view: View, purpose: Purpose)
 
 function revoked({ lookInside: { current } }: CheckInput): Readiness | undefined {
   return current?.reason === 'Revoked' ? { reason: 'Forbidden', message: current.message } : undefined;
+}
+
+function freezesAreKnown({ freezes, dryRun, policyViews }: CheckInput, _: View, purpose: Purpose): boolean {
+  return freezes.isKnown || dryRun || purpose === 'warn' || policyViews.policy.reportOnly;
+}
+
+function freezesUnreadable({ freezes: { error } }: CheckInput): Readiness | undefined {
+  if (!error) return undefined;
+  const what = `cannot list ${resourceName(CLEANUP_FREEZE)}, so nothing is deleted`;
+  return error.forbidden
+    ? {
+        reason: 'Forbidden',
+        message: `${what}: forbidden. Apply the install again, for its role kubesweep:read-freezes`,
+      }
+    : { reason: 'ListFailed', message: `${what}: ${error.message}` };
+}
+
+function isNotFrozen({ freezes, dryRun, client }: CheckInput, item: Item): boolean {
+  return dryRun || !freezeOver(freezes.all, item, client.clock.now());
+}
+
+function frozen({ freezes, dryRun, policyViews, client }: CheckInput): Readiness | undefined {
+  const part = dryRun ? undefined : frozenPartOf(policyViews, freezes.all, client.clock.now());
+  return part?.isWhole ? { reason: 'Frozen', message: part.message } : undefined;
+}
+
+function isInWindow({ scheduler, client }: CheckInput, _: View, purpose: Purpose): boolean {
+  return purpose !== 'delete' || scheduler.isInWindow(client.clock.now());
 }
 
 function isNotHalted({ backlog, dryRun }: CheckInput, _: View, purpose: Purpose): boolean {
@@ -166,8 +216,16 @@ function teardownIsStillDue({ client, dryRun }: CheckInput, write: Write) {
   );
 }
 
-/** Last, since the other reads take time. */
+/** After the reads that take time. */
 function policyIsUnchanged({ policy, dryRun }: CheckInput) {
   if (dryRun) return undefined;
   return policy.confirm().then((until) => (until === undefined ? notYet() : passed(until)));
+}
+
+/** Last, since it is good for the shortest time. `isNotFrozen` then goes by what it found. */
+function freezesAreFresh({ freezes, dryRun }: CheckInput) {
+  if (dryRun) return undefined;
+  return freezes
+    .confirm()
+    .then((until): Passed | NotYet => (until === undefined ? notYet() : { ...passed(until), isForOneWrite: true }));
 }

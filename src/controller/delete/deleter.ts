@@ -2,6 +2,7 @@ import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { dependsOnUsage } from '../../usage/finder.ts';
 import { DONE, failed, notYet, reportable, type Result } from '../result.ts';
+import type { Selection } from '../scheduler.ts';
 import { LOOKS_AT_ONCE } from '../usage-tracker.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
@@ -27,16 +28,19 @@ export class Deleter implements Worker {
   ) {
     const { preflight } = writing;
     const concurrency = dependsOnUsage(view.scope) ? LOOKS_AT_ONCE : undefined;
+    const isHeld = ({ summary }: Entry) => !preflight.allows({ kind: view.scope.kind, summary });
     this.#steps = preflight.dryRun ? [logOnce()] : steps;
     this.#input = { ...writing, teardown: teardownFor((entry) => this.#begun.add(entry)) };
     this.#queue = new WorkQueue({
       concurrency,
+      isHeld,
       admit: () => preflight.admit([view], 'delete'),
       process: async (entry, failures) => this.#handOver(entry, await this.#attempt(entry, failures)),
     });
     this.#begun = new WorkQueue({
       concurrency,
-      admit: async () => preflight.holds(view, 'delete') && preflight.takeOperatorSlot().then(() => true),
+      isHeld,
+      admit: async () => preflight.holds(view, 'teardown') && preflight.takeOperatorSlot().then(() => true),
       process: (entry, failures) => this.#attempt(entry, failures),
     });
   }
@@ -63,10 +67,26 @@ export class Deleter implements Worker {
     }
   }
 
-  sweep(only: ReadonlySet<string> | undefined): void {
-    for (const entry of this.view.backlog()) {
-      if (only?.has(entry.summary.uid) ?? true) (this.#begun.has(entry) ? this.#begun : this.#queue).addNow(entry);
+  sweep({ since, only }: Selection): void {
+    const { view } = this;
+    // Such a policy has named the tick at which each object goes, so a sweep that starts late takes no more.
+    const dueBy = view.scope.policy.window === undefined ? Infinity : since;
+    for (const entry of view.backlog()) {
+      const isSelected = (only?.has(entry.summary.uid) ?? true) && view.dueAt(entry) <= dueBy;
+      if (isSelected) (this.#begun.has(entry) ? this.#begun : this.#queue).addNow(entry);
     }
+  }
+
+  /** What a freeze has held for all of that time waits for the next tick. With a window, so does all that is left. */
+  endSweep(): void {
+    const { schedule, window } = this.view.scope.policy;
+    if (!schedule) return;
+    for (const entry of window ? this.#queue.keys() : this.#queue.parked()) this.#queue.forget(entry);
+  }
+
+  recheck(): void {
+    this.#queue.recheck();
+    this.#begun.recheck();
   }
 
   wake(): void {
@@ -109,7 +129,8 @@ export class Deleter implements Worker {
 
     const isStillWanted = () =>
       view.isBoundForDeletion(entry) && entry.summary.resourceVersion === summary.resourceVersion;
-    const write: Write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted };
+    const endsTeardown = this.#begun.has(entry);
+    const write: Write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted, endsTeardown };
     teardown?.watch(entry);
     let permit: Permit | undefined;
     for (const step of this.#steps) {

@@ -2,13 +2,14 @@ import { setMaxListeners } from 'node:events';
 import type { Readiness } from '../../api/status.ts';
 import type { Store } from '../../cache/store.ts';
 import type { View } from '../../cache/view.ts';
+import type { Item } from '../../evaluate/summary.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { monotonic, type Clock } from '../../time/clock.ts';
 import type { RateLimiter } from '../../time/rate-limiter.ts';
 import type { Usage } from '../../usage/usage.ts';
 import { notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { Totals } from '../status/totals.ts';
-import { checks, type CheckInput, type Purpose, type Write } from './checks.ts';
+import { checks, purposeOf, type CheckInput, type Purpose, type Write } from './checks.ts';
 import type { Writer } from './writer.ts';
 
 /** Every check has passed. */
@@ -16,6 +17,8 @@ export interface Permit {
   readonly is: 'permitted';
   /** The last word, asked as the request leaves. */
   readonly stillHolds: () => boolean;
+  /** The same, for the writes inside a Namespace that its teardown makes on the strength of it. */
+  readonly coversTeardown: () => boolean;
   /** What the checks saw around the object. */
   readonly usage: Usage | undefined;
 }
@@ -31,6 +34,7 @@ export interface Writing {
 }
 
 const fromMemory = checks.filter((check) => 'holds' in check);
+const perObject = checks.filter((check) => 'allows' in check);
 const reads = checks.flatMap((check) => ('read' in check ? check.read : []));
 
 /** Takes one policy's writes through its rate limits and the list of checks. */
@@ -54,10 +58,16 @@ export class Preflight {
     return fromMemory.every(({ holds }) => holds(this.input, view, purpose));
   }
 
+  allows(item: Item): boolean {
+    return perObject.every(({ allows }) => allows(this.input, item));
+  }
+
   explain(): Readiness | undefined {
-    for (const { holds, explain } of fromMemory) {
-      const holdsBack = explain && this.input.policyViews.views.some((view) => !holds(this.input, view, 'delete'));
-      const readiness = holdsBack && explain(this.input);
+    const { input } = this;
+    for (const check of checks) {
+      if ('read' in check) continue;
+      const passes = 'holds' in check && input.policyViews.views.every((view) => check.holds(input, view, 'delete'));
+      const readiness = !passes && check.explain?.(input);
       if (readiness) return readiness;
     }
     return undefined;
@@ -77,19 +87,22 @@ export class Preflight {
   }
 
   async check(write: Write): Promise<Permit | NotYet | FailedResult> {
-    let until = Infinity;
+    const until = { oneWrite: Infinity, teardown: Infinity };
     let usage: Usage | undefined;
-    const stillHolds = () => monotonic.now() < until && write.isStillWanted() && this.holds(write.view, write.verb);
+    const passes = () => write.isStillWanted() && this.holds(write.view, purposeOf(write)) && this.allows(write);
+    const stillHolds = () => monotonic.now() < until.oneWrite && passes();
+    const coversTeardown = () => monotonic.now() < until.teardown && passes();
     if (!stillHolds()) return notYet();
     for (const read of reads) {
       const reading = read(this.input, write);
       if (!reading) continue;
       const result = await reading;
       if (result.is !== 'passed') return result;
-      until = Math.min(until, result.until);
+      until.oneWrite = Math.min(until.oneWrite, result.until);
+      if (!result.isForOneWrite) until.teardown = Math.min(until.teardown, result.until);
       usage ??= result.usage;
     }
-    return stillHolds() ? { is: 'permitted', stillHolds, usage } : notYet();
+    return stillHolds() ? { is: 'permitted', stillHolds, coversTeardown, usage } : notYet();
   }
 
   async #takeSlots(): Promise<void> {

@@ -39,6 +39,10 @@ export class Releaser implements DueReleases {
   ) {
     this.#queue = new WorkQueue({
       admit: () => writing.preflight.admit(policyViews.views, 'release'),
+      isHeld: (uid) => {
+        const release = this.due.get(uid);
+        return release !== undefined && !writing.preflight.allows(release);
+      },
       process: async (uid, failures) => {
         const release = this.due.get(uid);
         return release ? this.#record(release, await this.#release(release), failures) : DONE;
@@ -76,6 +80,10 @@ export class Releaser implements DueReleases {
     for (const uid of before.keys()) if (!this.due.has(uid)) this.#drop(uid);
     for (const uid of this.#written.keys()) if (!planned.has(uid)) this.#written.delete(uid);
     return this.#planAt;
+  }
+
+  recheck(): void {
+    this.#queue.recheck();
   }
 
   stop(): void {

@@ -156,7 +156,7 @@ export class TeardownRunner {
     const { preflight, writer, totals, log } = this.writing;
     const { kind, summary, propagation } = object;
     await preflight.takeOperatorSlot();
-    const own = await preflight.check({ verb: 'teardown', kind, summary, view, isStillWanted: permit.stillHolds });
+    const own = await preflight.check({ verb: 'teardown', kind, summary, view, isStillWanted: permit.coversTeardown });
     const result = own.is === 'permitted' ? await writer.delete(object, propagation, own.stillHolds) : own;
     if (result.is === 'done') {
       log.info('teardown: deletion accepted', { ...about(kind, summary), step: step.number, propagation });

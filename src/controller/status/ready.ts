@@ -32,9 +32,12 @@ export function refusalsOf({ policyViews, releaser }: Generation): Refusal[] {
 /** The Ready condition: the first thing that is wrong, or else the mode that the policy is in. */
 export function readinessOf(generation: Generation | undefined, faults: readonly Fault[]): Readiness {
   if (!generation) return { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') };
-  const { policyViews } = generation;
+  const { policyViews, frozen } = generation;
   const { reason, message } = policyViews.problem ?? generation.heldBack ?? refused(generation) ?? mode(generation);
-  return { reason, message: [message, ...remarks(policyViews)].join('. ') };
+  return {
+    reason,
+    message: [message, ...(frozen?.isWhole === false ? [frozen.message] : []), ...remarks(policyViews)].join('. '),
+  };
 }
 
 function refused(generation: Generation): Readiness | undefined {
