@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
+import { addAbortSignal } from 'node:stream';
 import tls from 'node:tls';
 import { toApiError } from '../errors.ts';
 import type { ClusterInfo } from './kubeconfig.ts';
@@ -78,12 +79,16 @@ interface Route {
 }
 
 /** Ends only when a request could be sent at once, because a write is checked for the last time then. */
-async function connectThrough({ server, serverTls, proxy, proxyTls }: Route): Promise<net.Socket> {
+export async function connectThrough(
+  { server, serverTls, proxy, proxyTls }: Route,
+  signal?: AbortSignal,
+): Promise<net.Socket> {
   const address = addressOf(proxy.url);
   const toProxy = proxyTls ? tls.connect({ ...address, ...proxyTls }) : net.connect(address);
   let socket = toProxy.setNoDelay().setKeepAlive(true, PROBE_AFTER);
   // The step that is waiting reports it. Between two steps, it would end the process.
   toProxy.on('error', () => undefined);
+  if (signal) addAbortSignal(signal, toProxy);
   const timer = setTimeout(() => socket.destroy(new Error(`no answer in ${PROXY_DEADLINE / 1000} s`)), PROXY_DEADLINE);
   try {
     await once(toProxy, proxyTls ? 'secureConnect' : 'connect');

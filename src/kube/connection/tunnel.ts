@@ -4,6 +4,12 @@ import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import { addressOf } from './proxy.ts';
 
+export class TunnelRefused extends Error {
+  constructor(readonly status: number) {
+    super(`it answered ${status} ${STATUS_CODES[status] ?? ''}`);
+  }
+}
+
 /** Whether requests are handed to the proxy as they are. As in kubectl, plain HTTP gets no tunnel from an HTTP proxy. */
 export function isForwarded(server: URL, proxy: URL): boolean {
   return server.protocol === 'http:' && !isSocks(proxy);
@@ -31,7 +37,7 @@ function askHttp(socket: Socket, proxy: URL, server: URL): Promise<void> {
     request({ method: 'CONNECT', path: target, headers, createConnection: () => socket })
       .on('connect', ({ statusCode = 0 }) => {
         if (statusCode === 200) resolve();
-        else reject(new Error(`it answered ${statusCode} ${STATUS_CODES[statusCode] ?? ''}`));
+        else reject(new TunnelRefused(statusCode));
       })
       .on('error', reject)
       .end();

@@ -1,0 +1,30 @@
+import { formatTime } from '../time/timestamp.ts';
+import type { Message } from './message.ts';
+
+export const CLOUD_EVENT = 'application/cloudevents+json';
+
+/** A CloudEvent 1.0 in the JSON format, with its attributes beside its data. */
+export function cloudEvent({ id, time, policy, event, owner, objects, problem }: Message) {
+  return {
+    specversion: '1.0',
+    id,
+    source: `/apis/kubesweep.io/v1/cleanuppolicies/${policy}`,
+    type: `io.kubesweep.${event.toLowerCase()}`,
+    time: formatTime(time),
+    datacontenttype: 'application/json',
+    data: {
+      policy,
+      owner,
+      objects: objects.map(({ apiVersion, kind, namespace, name, uid, deleteAt, message }) => ({
+        apiVersion,
+        kind,
+        namespace,
+        name,
+        uid,
+        deleteAt: formatTime(deleteAt),
+        message,
+      })),
+      ...(problem && { reason: problem.reason, message: problem.message }),
+    },
+  };
+}
