@@ -1,6 +1,7 @@
 const ETCD = 'v3.5.21';
 const ARGO_CD = '3.4.3';
 const PROMETHEUS = '2.42.0';
+const ALERTMANAGER = '0.25.0';
 
 /** The patch release that stands for each minor version. conda-forge has all of these. */
 const releases = ['1.30.3', '1.31.4', '1.32.3', '1.33.4', '1.34.3'];
@@ -26,6 +27,8 @@ export function catalog({ version, os, arch, origins = {} }) {
   const argoCdRelease = `${github}/argoproj/argo-cd/releases/download/v${ARGO_CD}`;
   const prometheusRelease = `${github}/prometheus/prometheus/releases/download/v${PROMETHEUS}`;
   const prometheusFolder = `prometheus-${PROMETHEUS}.${os}-${arch}`;
+  const alertmanagerRelease = `${github}/prometheus/alertmanager/releases/download/v${ALERTMANAGER}`;
+  const alertmanagerFolder = `alertmanager-${ALERTMANAGER}.${os}-${arch}`;
 
   function kubernetesRelease(name, systems) {
     const url = `${kubernetes}/release/v${version}/bin/${os}/${arch}/${name}`;
@@ -86,6 +89,16 @@ export function catalog({ version, os, arch, origins = {} }) {
         url: `${prometheusRelease}/${prometheusFolder}.tar.gz`,
         checksums: `${prometheusRelease}/sha256sums.txt`,
         member: `${prometheusFolder}/promtool`,
+      },
+    },
+    // conda-forge has no Alertmanager. Debian gives it this name, and no flag for the folder of its templates.
+    'prometheus-alertmanager': {
+      debian: { packages: ['prometheus-alertmanager'], reads: '/usr/share/prometheus/alertmanager' },
+      release: {
+        systems: ['linux', 'darwin'],
+        url: `${alertmanagerRelease}/${alertmanagerFolder}.tar.gz`,
+        checksums: `${alertmanagerRelease}/sha256sums.txt`,
+        member: `${alertmanagerFolder}/alertmanager`,
       },
     },
     // Argo CD runs Lua 5.1. Lua is published as source alone, so without conda, Fengari stands in: it needs only Node.

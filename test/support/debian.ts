@@ -1,12 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { run } from './processes.ts';
 
 /**
  * Unpacks the first of `packages` that apt has, with what it `needs`, and returns the path of the program, or nothing if
- * apt cannot help. The package lists are its own, so it needs no root and changes nothing in the system.
+ * apt cannot help. The package lists are its own, so it needs no root and changes nothing in the system. A program that
+ * `reads` a folder of its package by a built-in path is run in the unpacked tree, so give it absolute paths.
  */
-export async function fromDebian(name, { packages, needs = [] }, folder, env) {
+export async function fromDebian(name, { packages, needs = [], reads }, folder, env) {
   const work = join(folder, 'apt');
   const root = join(folder, 'root');
   mkdirSync(join(work, 'lists', 'partial'), { recursive: true });
@@ -24,10 +25,20 @@ export async function fromDebian(name, { packages, needs = [] }, folder, env) {
     }
     const unpacked = join(root, 'usr', 'bin', name);
     if (!existsSync(unpacked)) return;
-    const launcher = `#!/bin/sh\nLD_LIBRARY_PATH=$(echo "${root}"/usr/lib/*-linux-*) exec "${unpacked}" "$@"\n`;
+    if (reads) makeRelative(unpacked, reads);
+    const enter = reads ? `cd "${root}" || exit\n` : '';
+    const launcher = `#!/bin/sh\n${enter}LD_LIBRARY_PATH=$(echo "${root}"/usr/lib/*-linux-*) exec "${unpacked}" "$@"\n`;
     writeFileSync(join(folder, name), launcher, { mode: 0o755 });
     return join(folder, name);
   } finally {
     rmSync(work, { recursive: true });
   }
+}
+
+/** `/usr/share` becomes `usr//share`: of the same length, so that nothing else in the program moves. */
+function makeRelative(program, path) {
+  const bytes = readFileSync(program);
+  const relative = path.slice(1).replace('/', '//');
+  for (let at = bytes.indexOf(path); at >= 0; at = bytes.indexOf(path, at + 1)) bytes.write(relative, at);
+  writeFileSync(program, bytes);
 }

@@ -8,7 +8,16 @@ import { download } from './download.ts';
 import { run, temporaryFolder } from './processes.ts';
 
 const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'];
-export const EVERY_PROGRAM = [...CONTROL_PLANE, 'helm', 'helm3', 'argocd', 'redis-server', 'promtool', 'lua'];
+export const EVERY_PROGRAM = [
+  ...CONTROL_PLANE,
+  'helm',
+  'helm3',
+  'argocd',
+  'redis-server',
+  'promtool',
+  'prometheus-alertmanager',
+  'lua',
+];
 
 /** Resolves to the path of each named program, and the `dir` that holds them all. Fetches what is not cached. */
 export async function programs(

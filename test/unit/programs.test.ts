@@ -94,7 +94,7 @@ describe('programs', () => {
   });
 
   it('downloads the tools too, and keeps the two versions of Helm apart', async () => {
-    const tools = ['helm', 'helm3', 'argocd', 'promtool'];
+    const tools = ['helm', 'helm3', 'argocd', 'promtool', 'prometheus-alertmanager'];
     const found = await programs(tools, options);
     for (const name of tools) expect((await run(found[name], [])).stdout).to.equal(`${name}\n`);
   });
