@@ -44,7 +44,7 @@ for (const entry of readdirSync(new URL('src', import.meta.url), { withFileTypes
 
 const PURE = ['time', 'api', 'policy', 'convert', 'evaluate'];
 
-const writers = { regex: '/kube/write/', message: 'Only controller/ writes to the cluster.' };
+const writers = { regex: '/kube/write/', message: 'Only controller/, extend and freeze write to the cluster.' };
 const targetWrites = { regex: '/kube/write/guarded', message: 'Only controller/delete/writer.ts writes to targets.' };
 const inputOutput = { regex: `^(node:.*|${builtinModules.join('|')})$`, message: 'This folder is pure: no I/O.' };
 
@@ -111,4 +111,6 @@ export default ts.config(
     ]),
   ),
   importRule('src/controller/delete/writer.ts', 'controller', []),
+  // These two write what the user asks for, with the user's rights.
+  importRule('src/cli/{extend/postpone,freeze}.ts', 'cli', []),
 );

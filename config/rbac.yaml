@@ -107,3 +107,28 @@ subjects:
   - kind: ServiceAccount
     name: kubesweep
     namespace: kubesweep-system
+---
+# To read the Secrets that policies name as channels. It reaches no other namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubesweep:channels
+  namespace: kubesweep-system
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubesweep:channels
+  namespace: kubesweep-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubesweep:channels
+subjects:
+  - kind: ServiceAccount
+    name: kubesweep
+    namespace: kubesweep-system

@@ -27,6 +27,11 @@ const CRON = `@(hourly|daily|midnight|weekly|monthly|yearly|annually)|${CRON_FIE
 
 const { Optional } = Type;
 
+function Place(description: string) {
+  const hint = 'label:KEY or annotation:KEY';
+  return Text(`${hint}. ${description}`, `(label|annotation):${KEY}`, hint, 328);
+}
+
 const LabelValue = Text('A label value.', `(${NAME})?`, 'a label value: letters, digits, -, _ and .', 63);
 
 const Requirement = Fields(
@@ -118,14 +123,7 @@ const KeepLast = Fields('Keeps the newest objects of each group, however old. Ne
       323,
     ),
   ),
-  rankBy: Optional(
-    Text(
-      'label:KEY or annotation:KEY. The highest whole numbers there are kept, and so is an object without one.',
-      `(label|annotation):${KEY}`,
-      'label:KEY or annotation:KEY',
-      328,
-    ),
-  ),
+  rankBy: Optional(Place('The highest whole numbers there are kept, and so is an object without one.')),
 });
 
 const TeardownStep = Fields(
@@ -155,6 +153,22 @@ const Teardown = Fields(
     ),
   },
 );
+
+const Route = Fields('Which events go to one channel.', {
+  channel: Text(
+    "The name of a Secret in the operator's namespace, with the label kubesweep.io/channel.",
+    '[a-z0-9]([a-z0-9.-]*[a-z0-9])?',
+    'the name of a Secret; the URL goes in that',
+    253,
+  ),
+  events: Optional(
+    Type.Array(Choice('An event.', NOTIFY_EVENTS), {
+      description: 'Default: all that apply.',
+      minItems: 1,
+      maxItems: 8,
+    }),
+  ),
+});
 
 const Limits = Fields('Guard rails.', {
   deletesPerMinute: Optional(Count('An even pace for this policy.', 1)),
@@ -226,6 +240,17 @@ export const Spec = Fields(
     ),
     window: Optional(Duration('How long after each tick deletes may be sent. Needs schedule. Default: until done.')),
     warnBefore: Optional(Duration('How long before it is due an object gets one Warning event, ExpiringSoon.')),
+    notice: Optional(
+      Duration("How long an object must carry this policy's notice, an annotation, before it is deleted."),
+    ),
+    owner: Optional(Place('Who to tell. It is read on the object, else on its Namespace.')),
+    notify: Optional(
+      Type.Array(Route, {
+        description: 'Where messages go.',
+        maxItems: 8,
+        rules: [{ rule: 'self.all(a, self.exists_one(b, a.channel == b.channel))', message: 'names a channel twice' }],
+      }),
+    ),
     propagationPolicy: Optional(
       Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
     ),
@@ -258,6 +283,16 @@ export const Spec = Fields(
     rule: "!has(self.window) || self.window.matches('[1-9]')",
     message: 'a window of zero would never be open',
     fieldPath: '.window',
+  },
+  {
+    rule: "!has(self.notice) || self.notice.matches('[1-9]')",
+    message: 'a notice of zero would warn nobody; give it a length, or remove it',
+    fieldPath: '.notice',
+  },
+  {
+    rule: "!has(self.notify) || has(self.notice) || self.notify.all(n, !has(n.events) || !('Notice' in n.events))",
+    message: 'the event Notice needs notice, such as 1d',
+    fieldPath: '.notice',
   },
   {
     rule: "!has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() == 'namespace')",

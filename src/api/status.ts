@@ -31,6 +31,7 @@ export const READY_STATUS = {
   ListFailed: 'False',
   DeleteFailed: 'False',
   Halted: 'False',
+  NotifyFailed: 'False',
 } as const;
 export type ReadyReason = keyof typeof READY_STATUS;
 
@@ -97,7 +98,8 @@ export const Status = Type.Partial(
       'x-kubernetes-list-map-keys': ['type'],
     }),
     matched: Count('Objects that the policy matches now: waiting + kept + due + pending + stuck + failed.'),
-    waiting: Count('Not due yet, or without a deadline.'),
+    waiting: Count('Not due yet, without a deadline, or still to have their whole notice.'),
+    noticed: Count('Of those waiting, how many carry a notice. Absent without spec.notice.'),
     kept: Count('Held back. See keptBy.'),
     keptBy: Type.Unsafe<Partial<Record<KeptReason, number>>>({
       description: `Kept objects by reason: ${KEPT_REASONS.join(', ')}.`,
@@ -111,9 +113,13 @@ export const Status = Type.Partial(
     deleted: Count('Objects confirmed gone, over the life of the policy.'),
     finalizersRemoved: Count('Finalizers removed, over the life of the policy.'),
     stuckObjects: Type.Array(StuckObject, { description: 'The oldest stuck objects.', maxItems: MAX_LISTED }),
-    failures: Type.Array(Failure, { description: 'Some of the refused deletes and releases.', maxItems: MAX_LISTED }),
+    failures: Type.Array(Failure, {
+      description: 'Some of the refused deletes, releases and notices.',
+      maxItems: MAX_LISTED,
+    }),
     lastSweepTime: Time('When the last sweep ran.'),
     nextSweepTime: Time('The next tick of the schedule or, without one, when the next object falls due.'),
+    noticesSince: Time('Since when it has given notice without a break. A notice from before then is void.'),
     lastSweepRequest: Text('The last value of the annotation kubesweep.io/sweep-now that was acted on.'),
   }),
   { description: 'What the policy matches, has deleted, and cannot get rid of.' },

@@ -54,8 +54,9 @@ export class InformerManager {
   }
 
   stop(): void {
-    for (const part of [this.#deadlines, this.#resubscribe, this.#extensions, ...this.#informers.values()])
+    for (const part of [this.#deadlines, this.#resubscribe, this.#extensions, ...this.#informers.values()]) {
       part?.stop();
+    }
   }
 
   #follow(): void {

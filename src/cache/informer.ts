@@ -138,7 +138,9 @@ export class Informer {
 }
 
 function onlyNamespaceOf(views: readonly View[]): string | undefined {
-  const patterns = views.flatMap(({ scope }) => (scope.kind.namespaced && scope.policy.spec.namespaces) || ['*']);
+  const patterns = views.flatMap(
+    ({ scope: { kind, policy } }) => (kind.namespaced && !policy.notice && policy.spec.namespaces) || ['*'],
+  );
   const [only, another] = new Set(patterns);
   return another === undefined && /^[a-z0-9-]+$/.test(only ?? '') ? only : undefined;
 }

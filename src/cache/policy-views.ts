@@ -1,6 +1,8 @@
 import { is, NAMESPACE, resourceName, sameKind, type Kind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
 import { CONFIG_MAP, EXTENSION, takesExtensions } from '../evaluate/extension.ts';
+import type { Issuer } from '../evaluate/issuer.ts';
+import type { NoticeState } from '../evaluate/state.ts';
 import { isOutOfBounds } from '../evaluate/scope.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
@@ -25,20 +27,21 @@ export class PolicyViews {
     readonly policy: Policy,
     private readonly protectedNamespaces: Globs,
     private readonly store: Store,
+    private readonly issuer?: Issuer,
   ) {
     this.#namespaces = store.collection(NAMESPACE);
   }
 
   /** Follows the catalog. A kind that is still served in the same way keeps its view. */
   resolve(catalog: Catalog): void {
-    const { policy, protectedNamespaces } = this;
+    const { policy, protectedNamespaces, issuer } = this;
     const { kinds, problem } = resolveTargets(policy, catalog);
     this.#resolved = true;
     this.#unresolved = problem;
     this.views = kinds.map(
       ({ kind, byWildcard }) =>
         this.views.find(({ scope }) => sameKind(scope.kind, kind)) ??
-        new View({ policy, kind, byWildcard, protectedNamespaces }, this.store.collection(kind)),
+        new View({ policy, kind, byWildcard, protectedNamespaces, issuer }, this.store.collection(kind)),
     );
     for (const view of this.views) {
       view.aliases = this.views.filter((other) => other !== view && other.scope.kind.kind === view.scope.kind.kind);
@@ -72,6 +75,10 @@ export class PolicyViews {
 
   get counts(): Counts {
     return sumUp(this.counted.map(({ counters }) => counters));
+  }
+
+  notices(state: NoticeState): number {
+    return this.counted.reduce((sum, { notices }) => sum + notices[state], 0);
   }
 
   /** The namespaces in which it can act, and `undefined` if it can on what lies in none. */

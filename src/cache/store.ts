@@ -1,9 +1,12 @@
 import { is, NAMESPACE, sameKind, type Kind } from '../api/kind.ts';
+import { valueOf, type Labels } from '../api/labels.ts';
 import type { KubeObject } from '../api/object.ts';
 import { dueAt, expiryOf, extended, type Expiry } from '../evaluate/expiry.ts';
 import { takesExtensions } from '../evaluate/extension.ts';
 import { match } from '../evaluate/match.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../evaluate/namespace.ts';
+import { noticeEnd, noticeUnder } from '../evaluate/notice.ts';
+import { ownerIn, possibleOwners } from '../evaluate/owner.ts';
 import { objectStateOf, type Obstacle, type StateInput } from '../evaluate/state.ts';
 import { summarize, type ObjectSummary } from '../evaluate/summary.ts';
 import type { Instant } from '../time/duration.ts';
@@ -12,11 +15,12 @@ import { DeletionExpectation } from './expectation.ts';
 import { Extensions } from './extensions.ts';
 import { Heap, NOWHERE } from './heap.ts';
 import { Recreations } from './recreations.ts';
-import { evaluationOf, type Entry, type Evaluation, type View } from './view.ts';
+import { evaluationOf, waitingOf, type Entry, type Evaluation, type View } from './view.ts';
 
 type ViewExpiry = Pick<Evaluation, 'view' | 'expiry'>;
 
 const DEFERRED: Expiry = { is: 'deferred' };
+const UNMATCHED: Expiry = { is: 'unmatched' };
 
 export interface StoreOptions {
   /** An expression that needs more steps than this on an object is deferred, so that it holds up no other policy. */
@@ -36,6 +40,7 @@ export class Store {
   readonly #collections = new Set<Collection>();
   readonly #collectionsByIdentity = new WeakMap<Kind, Collection>();
   readonly #namespaces = new Map<string, NamespaceSummary>();
+  readonly #namespaceAnnotations = new Map<string, Labels | undefined>();
   readonly #wakeUps = new Heap<Entry>((a, b) => a.wakeAt < b.wakeAt);
   readonly #expectations = new Map<string, DeletionExpectation>();
   readonly #recreations = new Recreations();
@@ -75,7 +80,7 @@ export class Store {
 
   /** Evaluates a version of an object. With `joining`, the other views have it from the watch, or will. */
   observe(collection: Collection, object: KubeObject, now: Instant, joining?: ReadonlySet<View>): void {
-    if (!joining && is(collection.kind, 'Namespace')) this.#namespaceSeen(object, now);
+    if (!joining && is(collection.kind, 'Namespace')) this.observeNamespace(object, now);
     try {
       this.#observe(collection, object, now, joining);
     } catch {
@@ -96,10 +101,11 @@ export class Store {
     for (const view of views) {
       if (isPartial && !joining.has(view)) continue;
       const matched = match(view.scope, object, this.options.maxInlineSteps);
-      if (matched === false || this.#seenAsAlias(view, object.metadata)) continue;
+      if ((matched === false && !hasNoticeOf(view, object)) || this.#seenAsAlias(view, object.metadata)) continue;
       summary ??= this.#summarize(collection.kind, object);
-      const isDeferred = matched !== true && matched.overBudget && this.options.maxInlineSteps !== undefined;
-      expiries.push({ view, expiry: isDeferred ? DEFERRED : expiryOf(view.scope, object, summary, matched) });
+      const isDeferred = typeof matched === 'object' && matched.overBudget && this.options.maxInlineSteps !== undefined;
+      if (matched === false) expiries.push({ view, expiry: UNMATCHED });
+      else expiries.push({ view, expiry: isDeferred ? DEFERRED : expiryOf(view.scope, object, summary, matched) });
     }
     if (!known && !joining) this.#noteArrival(collection.kind, object, summary, expiries, now);
     if (!summary && !known) return;
@@ -117,6 +123,7 @@ export class Store {
     const matched = match(view.scope, object);
     const expiries: ViewExpiry[] = entry.evaluations.filter((evaluation) => evaluation.view !== view);
     if (matched) expiries.push({ view, expiry: expiryOf(view.scope, object, entry.summary, matched) });
+    else if (hasNoticeOf(view, object)) expiries.push({ view, expiry: UNMATCHED });
     this.#update(entry, entry.summary, expiries, now);
     if (!this.#isOfInterest(entry)) this.collection(view.scope.kind).remove(entry);
   }
@@ -165,7 +172,7 @@ export class Store {
   setNamespace(name: string, namespace: NamespaceSummary | undefined, now: Instant): void {
     if (JSON.stringify(namespace) === JSON.stringify(this.#namespaces.get(name))) return;
     if (namespace) this.#namespaces.set(name, namespace);
-    else this.#namespaces.delete(name);
+    else for (const known of [this.#namespaces, this.#namespaceAnnotations]) known.delete(name);
     for (const collection of this.#collections) {
       for (const entry of collection.inNamespace(name)) this.review(entry, now);
     }
@@ -200,7 +207,8 @@ export class Store {
   }
 
   setObstacle(view: View, entry: Entry, obstacle: Obstacle | undefined, now: Instant): void {
-    if (!view.expired.has(entry)) return;
+    const withholdsNotice = view.noticeOf(entry) !== undefined && (obstacle?.state ?? 'kept') === 'kept';
+    if (!view.expired.has(entry) && !withholdsNotice) return;
     if (obstacle) view.obstacles.set(entry, obstacle);
     else view.obstacles.delete(entry);
     if (obstacle?.state === 'tearingDown') view.invalidate();
@@ -219,6 +227,13 @@ export class Store {
     expectation.askedAt = now;
     this.#recreations.deleted(scope, entry.summary, now);
     this.review(entry, now);
+  }
+
+  /** Who to tell about an object. */
+  ownerOf(view: View, entry: Entry): string | undefined {
+    const { namespace = '' } = entry.summary;
+    const [labels, annotations] = [this.#namespaces.get(namespace)?.labels, this.#namespaceAnnotations.get(namespace)];
+    return evaluationOf(entry, view)?.expiry.owner ?? ownerIn(view.scope.policy, { labels, annotations });
   }
 
   stateInputOf(entry: Entry, view: View, expiry: Expiry): StateInput {
@@ -277,7 +292,8 @@ export class Store {
   }
 
   /** Namespaces are both objects to evaluate and the setting of all others. */
-  #namespaceSeen(namespace: KubeObject, now: Instant): void {
+  observeNamespace(namespace: KubeObject, now: Instant): void {
+    this.#namespaceAnnotations.set(namespace.metadata.name, possibleOwners(namespace));
     this.#unlistedNamespaces.delete(namespace.metadata.name);
     this.setNamespace(namespace.metadata.name, summarizeNamespace(namespace), now);
   }
@@ -318,5 +334,15 @@ function isAlike(a: Expiry | undefined, b: Expiry | undefined): boolean {
 }
 
 function waitingUntil(summary: ObjectSummary, evaluation: Evaluation | undefined): Instant {
-  return evaluation?.objectState?.state === 'waiting' ? dueAt(summary, evaluation.expiry) : Infinity;
+  const waiting = waitingOf(evaluation);
+  if (!evaluation || !waiting) return Infinity;
+  const { policy } = evaluation.view.scope;
+  const deadline = dueAt(summary, evaluation.expiry);
+  const notice = waiting.notice === 'given' ? noticeUnder(policy, summary) : undefined;
+  if (notice) return Math.max(deadline, noticeEnd(policy, notice.placedAt));
+  return waiting.overdue ? Infinity : deadline;
+}
+
+function hasNoticeOf({ scope: { policy, issuer } }: View, { metadata }: KubeObject): boolean {
+  return issuer !== undefined && valueOf(metadata.annotations, policy.notice?.key ?? '') !== undefined;
 }

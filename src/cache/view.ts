@@ -1,6 +1,7 @@
 import { dueAt, sameExpiry, type Expiry } from '../evaluate/expiry.ts';
+import { noticeEnd, validNotice } from '../evaluate/notice.ts';
 import type { Scope } from '../evaluate/scope.ts';
-import type { ObjectState, Obstacle, TearingDown } from '../evaluate/state.ts';
+import type { NoticeState, ObjectState, Obstacle, TearingDown, Waiting } from '../evaluate/state.ts';
 import type { ObjectSummary } from '../evaluate/summary.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Instant } from '../time/duration.ts';
@@ -49,6 +50,9 @@ export class View {
   /** Past their deadline and unprotected: due, or held up by an obstacle. */
   readonly expired = new Set<Entry>();
   readonly obstacles = new Map<Entry, Obstacle>();
+  /** Past their deadline, and waiting only for their notice. */
+  readonly overdue = new Set<Entry>();
+  readonly notices: Record<NoticeState, number> = { owed: 0, given: 0, withheld: 0 };
   /** The part of the backlog that `sweep-now` has let past `haltAbove`. */
   readonly approved = new Set<Entry>();
   /** Pending or stuck. */
@@ -97,10 +101,16 @@ export class View {
     return this.expired.has(entry) && this.obstacles.get(entry)?.state !== 'kept';
   }
 
-  /** Infinite for an object without a deadline. */
+  /** Its deadline or, if that is later, the end of the notice that it carries. Infinite without a deadline. */
   dueAt(entry: Entry): Instant {
-    const evaluation = evaluationOf(entry, this);
-    return evaluation ? dueAt(entry.summary, evaluation.expiry) : Infinity;
+    const [{ summary }, evaluation] = [entry, evaluationOf(entry, this)];
+    const deadline = evaluation ? dueAt(summary, evaluation.expiry) : Infinity;
+    const notice = validNotice(this.scope, summary, deadline);
+    return notice ? Math.max(deadline, noticeEnd(this.scope.policy, notice.placedAt)) : deadline;
+  }
+
+  noticeOf(entry: Entry): NoticeState | undefined {
+    return waitingOf(evaluationOf(entry, this))?.notice;
   }
 
   teardownOf(entry: Entry): TearingDown | undefined {
@@ -142,14 +152,19 @@ export class View {
     const expired =
       objectState !== undefined &&
       (objectState.state === 'due' || 'inTeardown' in objectState || objectState === this.obstacles.get(entry));
-    if (!expired) this.obstacles.delete(entry);
+    const [noticeBefore, notice] = [waitingOf(before)?.notice, waitingOf(after)?.notice];
+    if (noticeBefore) this.notices[noticeBefore]--;
+    if (notice) this.notices[notice]++;
+    if (!expired && notice !== 'withheld') this.obstacles.delete(entry);
+    include(this.overdue, entry, waitingOf(after)?.overdue === true);
     include(this.expired, entry, expired);
     include(this.terminating, entry, isTerminating(after));
     include(this.doubtful, entry, objectState !== undefined && after?.expiry.is === 'doubtful');
     include(this.deferred, entry, after?.expiry.is === 'deferred');
-    if (!this.isInBacklog(entry)) this.approved.delete(entry);
+    if (!this.isInBacklog(entry) && !this.overdue.has(entry)) this.approved.delete(entry);
 
-    if (hadWork || expired || mayNeedWork(before) || mayNeedWork(after)) this.#changed()?.entries.add(entry);
+    const hasWork = expired || entry.summary.notices !== undefined || mayNeedWork(after);
+    if (hadWork || hasWork || mayNeedWork(before)) this.#changed()?.entries.add(entry);
     else if (before?.objectState !== objectState) this.#changed();
     if (isTerminating(before) || isTerminating(after)) this.invalidate();
   }
@@ -188,8 +203,15 @@ function isTerminating(evaluation: Evaluation | undefined): boolean {
 
 function mayNeedWork(evaluation: Evaluation | undefined): boolean {
   if (!evaluation) return false;
-  const { expiry, objectState } = evaluation;
-  return expiry.is === 'deferred' || 'detail' in expiry || (objectState?.state === 'waiting' && objectState.expiring);
+  const { expiry } = evaluation;
+  const { expiring = false, notice } = waitingOf(evaluation) ?? {};
+  return (
+    expiry.is === 'deferred' || expiry.is === 'unmatched' || 'detail' in expiry || expiring || notice !== undefined
+  );
+}
+
+export function waitingOf(evaluation: Evaluation | undefined): Waiting | undefined {
+  return evaluation?.objectState?.state === 'waiting' ? evaluation.objectState : undefined;
 }
 
 function include<Item>(set: Set<Item>, item: Item, included: boolean): void {

@@ -6,7 +6,7 @@ import { findCluster, type Cluster, type ClusterChoice } from '../kube/config.ts
 import { HttpTransport } from '../kube/http.ts';
 import type { Verb } from '../kube/transport.ts';
 import type { Globs } from '../policy/glob.ts';
-import { matching, repeated } from './arguments.ts';
+import { listOf, matching } from './arguments.ts';
 
 export const VERSION = manifest.version;
 export const HOME_NAMESPACE = 'kubesweep-system';
@@ -32,9 +32,7 @@ export function protectOption(): Option {
   return new Option(
     '--protect-namespace <glob...>',
     'further namespaces that no glob or selector reaches into',
-  ).argParser((text, earlier: string[] | undefined) =>
-    text.split(',').reduce((all, one) => repeated(glob(one.trim()), all), earlier ?? []),
-  );
+  ).argParser(listOf(glob));
 }
 
 /** For the commands that predict what an operator does, and so must protect what it protects. */

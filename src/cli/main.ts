@@ -3,7 +3,9 @@ import { at } from '../api/json.ts';
 import { printable } from '../telemetry/printable.ts';
 import { VERSION } from './connect.ts';
 import { addConvert } from './convert.ts';
+import { addExtend } from './extend.ts';
 import { adviceFor, Failure, Findings } from './failure.ts';
+import { addFreeze } from './freeze.ts';
 import { keepHeapTight } from './heap.ts';
 import { addPlan } from './plan.ts';
 import { addRbac } from './rbac.ts';
@@ -22,7 +24,7 @@ const program = new Command('kubesweep')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
   .exitOverride();
-for (const add of [addRun, addPlan, addWhy, addValidate, addRbac, addConvert]) add(program);
+for (const add of [addRun, addPlan, addWhy, addExtend, addFreeze, addValidate, addRbac, addConvert]) add(program);
 
 // A reader may go away: `head`, or a log collector. That ends a plan's output, and must not end the operator.
 process.stdout.on('error', () => undefined);

@@ -10,20 +10,22 @@ export const PLAN_FORMATS = { table, json, markdown };
 const TABLE_ROWS = 50;
 const MARKDOWN_ROWS = 100;
 
-const OBJECT_HEAD = ['State', 'Kind', 'Namespace', 'Name', 'Due', 'Why'];
+const objectHead = ({ hasDelays }: Plan) => ['State', 'Kind', 'Namespace', 'Name', hasDelays ? 'Goes' : 'Due', 'Why'];
 const REMOVAL_HEAD = ['State', 'Finalizer to remove', 'From', 'Due', 'Holds up'];
 const STEP_HEAD = ['State', 'Namespace', 'Teardown step', 'Deletes'];
 
 type Row = [State, ...string[]];
 
-function objectRow({ state, kind, namespace = '-', name, dueAt, reason, message }: PlannedObject): Row {
+function objectRow({ hasDelays }: Plan, object: PlannedObject): Row {
+  const { state, kind, namespace = '-', name, dueAt, deleteAt, reason, message } = object;
   const why = state === 'kept' || state === 'stuck' ? `${reason}: ${message}` : message;
-  return [state, kind, namespace, name, dueAt ?? '-', why];
+  return [state, kind, namespace, name, (hasDelays ? deleteAt : dueAt) ?? '-', why];
 }
 
 function removalRow(removal: PlannedRemoval): Row {
-  const { state, finalizer, dueAt, holdsUp } = removal;
-  return [state, finalizer, objectName(removal, removal), dueAt, holdsUp ? objectName(holdsUp, holdsUp) : '-'];
+  const { state, finalizer, dueAt, frozenBy, holdsUp } = removal;
+  const when = frozenBy ? `after the freeze ${frozenBy}` : dueAt;
+  return [state, finalizer, objectName(removal, removal), when, holdsUp ? objectName(holdsUp, holdsUp) : '-'];
 }
 
 function* stepRows(plan: Plan, limit = Infinity): Generator<Row> {
@@ -38,7 +40,7 @@ function* objectRows(plan: Plan, limit: (state: State) => number): Generator<Row
   const shown = new Map<State, number>();
   for (const object of plan.objects()) {
     const count = shown.get(object.state) ?? 0;
-    if (count < limit(object.state)) yield objectRow(object);
+    if (count < limit(object.state)) yield objectRow(plan, object);
     else if (object.state === 'waiting') return;
     shown.set(object.state, count + 1);
   }
@@ -71,7 +73,7 @@ function* table(plans: readonly Plan[]): Generator<Line> {
   for (const [index, plan] of plans.entries()) {
     if (index > 0) yield '';
     yield [bold(`CleanupPolicy ${plan.name}`)];
-    if (plan.counts.matched > 0) yield* columns(OBJECT_HEAD, () => objectRows(plan, limit));
+    if (plan.counts.matched > 0) yield* columns(objectHead(plan), () => objectRows(plan, limit));
     if (!stepRows(plan).next().done) yield* columns(STEP_HEAD, () => stepRows(plan));
     if (plan.finalizers.length > 0) yield* columns(REMOVAL_HEAD, () => plan.finalizers.map(removalRow));
     yield '';
@@ -102,7 +104,7 @@ function* markdown(plans: readonly Plan[]): Generator<Line> {
   for (const plan of plans) {
     yield* [`### CleanupPolicy ${literal(plan.name)}`, '', `**${totals(plan)}**`, ''];
     yield* notes(plan, limit).flatMap((note) => [`> ${literal(note)}`, '']);
-    yield* grid(OBJECT_HEAD, [...objectRows(plan, limit)]);
+    yield* grid(objectHead(plan), [...objectRows(plan, limit)]);
     yield* grid(STEP_HEAD, [...stepRows(plan, MARKDOWN_ROWS)]);
     yield* grid(REMOVAL_HEAD, plan.finalizers.map(removalRow));
   }

@@ -68,7 +68,7 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
       const plan = planOf(snapshot, policyViews, all, client.clock.now());
       const { policy, counted } = policyViews;
       const namesake = stored.find(({ metadata }) => metadata.name === policy.name);
-      const oldest = Math.min(...counted.map((view) => dueSince(view, view.backlog())));
+      const oldest = Math.min(...counted.map((view) => dueSince(snapshot, view, view.backlog())));
       const current = fromFiles.includes(policy) ? undefined : { policy, dueSince: oldest };
       if (namesake) plan.notes.push(...operatorNotes({ stored: namesake, leaders, current, now: readAt }));
       else if (counted.some((view) => snapshot.usageIn(view).size > 0 && is(view.scope.kind, 'Namespace'))) {

@@ -2,8 +2,8 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Option } from 'commander';
 import { textAt } from '../api/json.ts';
-import { compileDocument, isMeantAsPolicy, manifestsIn } from '../policy/document.ts';
-import { describeFault } from '../policy/fault.ts';
+import { compileDocument, freezeFaults, isMeantAsFreeze, isMeantAsPolicy, manifestsIn } from '../policy/document.ts';
+import { describeFault, type Fault } from '../policy/fault.ts';
 import type { Policy } from '../policy/policy.ts';
 import { repeated } from './arguments.ts';
 import { Failure, Findings } from './failure.ts';
@@ -17,6 +17,8 @@ export function fileOption(): Option {
 
 export interface PolicyFiles {
   readonly policies: readonly Policy[];
+  /** By name. They are only checked: a preview goes by those in the cluster. */
+  readonly freezes: readonly string[];
   /** One line each, starting with the file. */
   readonly faults: readonly string[];
 }
@@ -24,6 +26,7 @@ export interface PolicyFiles {
 /** Reads to the end, so that one run shows every fault. */
 export async function readPolicyFiles(paths: readonly string[]): Promise<PolicyFiles> {
   const policies: Policy[] = [];
+  const freezes: string[] = [];
   const faults: string[] = [];
   const places = new Map<string, string>();
   const seen = new Set<string>();
@@ -31,19 +34,24 @@ export async function readPolicyFiles(paths: readonly string[]): Promise<PolicyF
   async function readFile(path: string, named: boolean): Promise<void> {
     const text = await readText(path);
     // A folder may hold templates and other files that are not YAML at all.
-    if (!named && !/kubesweep\.io\/v|kind\W+CleanupPolicy/i.test(text)) return;
+    if (!named && !/kubesweep\.io\/v|kind\W+Cleanup(Policy|Freeze)/i.test(text)) return;
     for (const [index, document] of parseDocuments(path, text).entries()) {
-      for (const { path: within, manifest } of manifestsIn(document).filter((found) =>
-        isMeantAsPolicy(found.manifest),
-      )) {
+      for (const { path: within, manifest } of manifestsIn(document)) {
         const name = textAt(manifest, 'metadata', 'name') ?? '';
         const place = `${displayName(path)}: document ${index + 1}${name && ` (${name})`}`;
+        const located = (fault: Fault) => `${place}: ${within}${describeFault(fault)}`;
+        if (isMeantAsFreeze(manifest)) {
+          freezes.push(name);
+          faults.push(...freezeFaults(manifest).map(located));
+          continue;
+        }
+        if (!isMeantAsPolicy(manifest)) continue;
         const compiled = compileDocument(manifest);
         const earlier = name ? places.get(name) : undefined;
         places.set(name, earlier ?? place);
         if (earlier) faults.push(`${place}: ${within}metadata.name: is also used in ${earlier}; rename one`);
         if ('policy' in compiled) policies.push(compiled.policy);
-        else faults.push(...compiled.faults.map((fault) => `${place}: ${within}${describeFault(fault)}`));
+        else faults.push(...compiled.faults.map(located));
       }
     }
   }
@@ -67,14 +75,17 @@ export async function readPolicyFiles(paths: readonly string[]): Promise<PolicyF
   }
 
   for (const path of paths) await visit(path, true);
-  if (paths.length > 0 && policies.length + faults.length === 0) {
-    faults.push(`${paths.map(displayName).join(', ')}: no CleanupPolicy of kubesweep.io/v1 found`);
-  }
-  return { policies, faults };
+  if (paths.length > 0 && policies.length + freezes.length + faults.length === 0) faults.push(noPolicyIn(paths));
+  return { policies, freezes, faults };
+}
+
+function noPolicyIn(paths: readonly string[]): string {
+  return `${paths.map(displayName).join(', ')}: no CleanupPolicy of kubesweep.io/v1 found`;
 }
 
 export async function readValidPolicies(paths: readonly string[]): Promise<readonly Policy[]> {
   const { policies, faults } = await readPolicyFiles(paths);
   if (faults.length > 0) throw new Findings(faults);
+  if (paths.length > 0 && policies.length === 0) throw new Findings([noPolicyIn(paths)]);
   return policies;
 }

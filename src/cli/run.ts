@@ -57,7 +57,7 @@ async function run(options: Options): Promise<void> {
     client,
     log,
     metrics,
-    settings: { dryRun, maxDeletesPerSecond, policySelector, protectedNamespaces },
+    settings: { dryRun, maxDeletesPerSecond, policySelector, namespace, protectedNamespaces },
   };
 
   const signalled = new Promise<NodeJS.Signals>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));

@@ -1,17 +1,21 @@
 import type { Command } from 'commander';
 import { describeFault } from '../policy/fault.ts';
-import { fileOption, readValidPolicies } from './policy-files.ts';
+import { Findings } from './failure.ts';
+import { fileOption, readPolicyFiles } from './policy-files.ts';
 import { warn } from './terminal.ts';
 
 export function addValidate(program: Command): void {
   program
     .command('validate')
-    .description('check policies, with no cluster')
+    .description('check policies and freezes, with no cluster')
     .addOption(fileOption().makeOptionMandatory())
     .action(async ({ filename }: { filename: string[] }) => {
-      for (const { name, warnings } of await readValidPolicies(filename)) {
+      const { policies, freezes, faults } = await readPolicyFiles(filename);
+      if (faults.length > 0) throw new Findings(faults);
+      for (const { name, warnings } of policies) {
         for (const warning of warnings) warn(`${name}: warning: ${describeFault(warning)}`);
         process.stdout.write(`${name}: valid\n`);
       }
+      for (const name of freezes) process.stdout.write(`CleanupFreeze ${name}: valid\n`);
     });
 }

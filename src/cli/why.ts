@@ -13,16 +13,8 @@ import { operatorNotes } from '../report/operator-notes.ts';
 import { policyReportsOn } from '../report/policy-report.ts';
 import { Snapshot } from '../report/snapshot.ts';
 import { storedPolicies } from '../report/stored-policies.ts';
-import {
-  connect,
-  HOME_NAMESPACE,
-  namespaceName,
-  protectedBy,
-  withProtectionOptions,
-  type ProtectionOptions,
-} from './connect.ts';
-import { Failure, WrongCall } from './failure.ts';
-import { requireKind } from './kinds.ts';
+import { connect, HOME_NAMESPACE, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
+import { locate, notFound, parseObjectArgument, withObjectArgument } from './object-argument.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
 import { print, withProgress } from './terminal.ts';
 import type { Answer, Refusal } from './why/answer.ts';
@@ -38,35 +30,22 @@ interface Options extends ClusterChoice, ProtectionOptions {
 const WEBHOOK_SAMPLES = 10;
 
 export function addWhy(program: Command): void {
-  const command = program
-    .command('why')
+  const command = withObjectArgument(program.command('why'))
     .description('say why an object is still there, down to the root cause; reads only')
-    .argument('<kind/name...>', 'as for kubectl: ns/pr-1, cm settings, jobs.batch/build')
-    .option('-n, --namespace <name>', "its namespace (default: the context's)", namespaceName)
     .addOption(fileOption())
     .addOption(new Option('-o, --output <format>', 'of the answer').choices(Object.keys(WHY_FORMATS)).default('text'));
   withProtectionOptions(command).action((words: string[]) => why(words, command.optsWithGlobals<Options>()));
 }
 
 async function why(words: readonly string[], options: Options): Promise<void> {
-  const [kindName, name, ...rest] = words.join('/').split('/');
-  if (!kindName || !name || /^\.\.?$/.test(name) || rest.length > 0) {
-    throw new WrongCall('give one object, as KIND/NAME or KIND NAME, and its namespace with -n');
-  }
+  const argument = parseObjectArgument(words, options.namespace);
   const fromFiles = await readValidPolicies(options.filename ?? []);
   const { client, cluster } = connect(options);
   const discovery = new Discovery(client);
   const catalog = await discovery.read();
-  const kind = requireKind(kindName, catalog);
-  const address = {
-    name,
-    namespace: kind.namespaced ? (options.namespace ?? cluster.namespace ?? 'default') : undefined,
-  };
+  const { kind, address } = locate(argument, catalog, cluster.namespace);
   const object = await get(client, kind, address);
-  if (!object) {
-    const hint = kind.namespaced && !options.namespace ? 'give its namespace with -n' : 'check the name';
-    throw new Failure(`${objectName(kind, address)} does not exist. If it should, ${hint}`);
-  }
+  if (!object) throw notFound(argument, kind, address);
 
   const answer = await withProgress(async (progress): Promise<Answer> => {
     const snapshot = new Snapshot(client, discovery, catalog, progress);

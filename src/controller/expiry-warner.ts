@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
+import { expectedDue } from '../evaluate/forecast.ts';
 import { KEEP } from '../evaluate/marks.ts';
-import { referenceTo, type ObjectSummary } from '../evaluate/summary.ts';
+import { referenceTo } from '../evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import { toApiError, Withdrawn } from '../kube/errors.ts';
 import { createEvent, type Event } from '../kube/write/records.ts';
@@ -65,7 +66,7 @@ export class ExpiryWarner implements Worker {
     const deadline = this.#unannouncedDeadline(entry);
     if (deadline === undefined) return DONE;
     try {
-      await createEvent(this.client, this.#eventFor(entry.summary, deadline), this.mayWarn);
+      await createEvent(this.client, this.#eventFor(entry, deadline), this.mayWarn);
     } catch (thrown) {
       if (thrown instanceof Withdrawn) return notYet();
       const error = toApiError(thrown);
@@ -78,11 +79,13 @@ export class ExpiryWarner implements Worker {
     return DONE;
   }
 
-  #eventFor(summary: ObjectSummary, deadline: Instant): Event {
+  #eventFor(entry: Entry, deadline: Instant): Event {
+    const { summary } = entry;
     const { kind, policy } = this.view.scope;
     // The same name after a restart or an edit, so the API server refuses a repeat.
     const digest = createHash('sha256').update(`${policy.name} ${summary.uid} ${deadline}`).digest('hex');
-    const goesAt = formatTime(policy.schedule?.next(deadline - 1) ?? deadline);
+    const due = expectedDue(this.view.scope, summary, deadline, this.client.clock.now());
+    const goesAt = formatTime(policy.schedule?.next(due - 1) ?? due);
     return {
       name: `kubesweep-expiring.${digest.slice(0, 24)}`,
       about: { ...referenceTo(kind, summary), uid: summary.uid },

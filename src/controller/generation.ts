@@ -3,6 +3,7 @@ import { is } from '../api/kind.ts';
 import type { LookInside, Readiness } from '../api/status.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
+import type { Issuer } from '../evaluate/issuer.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -20,8 +21,11 @@ import { Preflight } from './delete/preflight.ts';
 import { Releaser } from './delete/releaser.ts';
 import { TeardownRunner } from './delete/teardown-runner.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
+import { Noticer } from './notice/noticer.ts';
+import type { Notifier } from './notice/notifier.ts';
+import type { TakenMessages } from './notice/taken-messages.ts';
 import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
-import type { Shared } from './shared.ts';
+import { writesNothing, type Shared } from './shared.ts';
 import type { LookInsideCondition } from './status/look-inside.ts';
 import type { Totals } from './status/totals.ts';
 import { UnreadableLogger } from './unreadable-logger.ts';
@@ -33,6 +37,9 @@ export interface PolicyParts {
   readonly log: Log;
   readonly totals: Totals;
   readonly lookInside: LookInsideCondition;
+  readonly notifier: Notifier;
+  readonly takenMessages: TakenMessages;
+  readonly issuer: Issuer | undefined;
   readonly enqueue: () => void;
   readonly subscribe: (views: readonly View[]) => void;
 }
@@ -42,6 +49,7 @@ interface ViewQueues {
   /** A suspended policy has none. */
   readonly deleter: Deleter | undefined;
   readonly usage: UsageTracker | undefined;
+  readonly noticer: Noticer | undefined;
 }
 
 /** Wires up the parts that carry out one valid spec. An edit stops them, and the next generation takes their place. */
@@ -67,11 +75,11 @@ export class Generation implements SweepTarget {
   ) {
     const { client, settings, writer, discovery } = shared;
     const { store } = shared.informers;
-    const { log, totals, lookInside, enqueue } = parts;
-    const { dryRun = false, suspend = false, limits } = policy.spec;
+    const { log, totals, lookInside, notifier, enqueue } = parts;
+    const { limits } = policy.spec;
     const { signal } = this.#stop;
-    this.dryRun = dryRun || suspend || settings.dryRun;
-    this.policyViews = new PolicyViews(policy, settings.protectedNamespaces, store);
+    this.dryRun = writesNothing(policy.spec, settings);
+    this.policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, parts.issuer);
     this.scheduler = new Scheduler(policy, stored, client.clock.now());
     this.blockers = new BlockerTracker(this.policyViews, shared.blockerSearch, client.clock, enqueue);
     this.backlog = new Backlog(this.policyViews, () => this.releaser);
@@ -88,7 +96,7 @@ export class Generation implements SweepTarget {
       { policy: new RateLimiter(MINUTE / (limits?.deletesPerMinute ?? Infinity)), operator: shared.writeLimiter },
       signal,
     );
-    const writing = { store, writer, totals, log, clock: client.clock, preflight: this.#preflight };
+    const writing = { store, writer, totals, notifier, log, clock: client.clock, preflight: this.#preflight };
     this.releaser = new Releaser(this.policyViews, this.blockers, writing, enqueue);
     this.#discoveryReadsBefore = discovery.reads;
     discovery.pollSoon();
@@ -123,7 +131,12 @@ export class Generation implements SweepTarget {
   get awaited(): 'list' | 'search' | undefined {
     if (this.policyViews.problem?.reason === 'Syncing' || this.policyViews.deferred > 0) return 'list';
     const isLooking = [...this.queues.values()].some(({ usage }) => usage?.isIdle === false);
-    return this.blockers.isBehind || isLooking || (this.deletesNamespaces && !this.lookInside) ? 'search' : undefined;
+    return this.blockers.isBehind ||
+      isLooking ||
+      this.parts.notifier.isReading ||
+      (this.deletesNamespaces && !this.lookInside)
+      ? 'search'
+      : undefined;
   }
 
   get nextSweep(): Instant {
@@ -187,7 +200,7 @@ export class Generation implements SweepTarget {
 
   #open(view: View): void {
     const { client, writer, informers, deletions, expressionLimiter } = this.shared;
-    const { log, totals, lookInside, enqueue } = this.parts;
+    const { log, totals, lookInside, notifier, takenMessages, enqueue } = this.parts;
     const { policy, dryRun } = this;
     const { store } = informers;
     const preflight = this.#preflight;
@@ -196,7 +209,7 @@ export class Generation implements SweepTarget {
     const usage = dependsOnUsage(view.scope)
       ? new UsageTracker(view, this.shared.usage, lookInside, recording, lastSweep)
       : undefined;
-    const writing = { ...recording, writer, totals, preflight };
+    const writing = { ...recording, writer, totals, notifier, preflight };
     const teardown = is(view.scope.kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
     const deleter = policy.spec.suspend
       ? undefined
@@ -205,15 +218,20 @@ export class Generation implements SweepTarget {
           writing,
           (wake) => teardown && new TeardownRunner(teardown, client, deletions, writing, wake),
         );
+    const noticer =
+      policy.notice && !policy.spec.suspend
+        ? new Noticer(view, policy.notice, takenMessages, writing, enqueue)
+        : undefined;
     const mayWarn = () => preflight.holds(view, 'warn');
     const workers: (Worker | undefined)[] = [
       usage,
+      noticer,
       deleter,
       policy.warnBefore && !dryRun ? new ExpiryWarner(view, client, usage, mayWarn, log) : undefined,
       policy.expressions.length > 0 ? new DeferredEvaluator(view, client, store, expressionLimiter) : undefined,
       new UnreadableLogger(view, log),
     ];
-    this.queues.set(view, { usage, deleter, workers: workers.filter((worker) => worker !== undefined) });
+    this.queues.set(view, { usage, noticer, deleter, workers: workers.filter((worker) => worker !== undefined) });
     view.enqueue = enqueue;
     if (!policy.reportOnly && !view.scope.byWildcard) totals.expect(view.scope.kind);
   }

@@ -16,6 +16,7 @@ import { FreezeReader } from './delete/freeze-reader.ts';
 import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
 import { DiscoveryPoller } from './discovery-poller.ts';
+import { ChannelReader } from './notice/channel-reader.ts';
 import { PolicyInformer } from './policy-informer.ts';
 import { PolicyReconciler } from './reconciler.ts';
 import { DONE, notYet, type Result } from './result.ts';
@@ -61,6 +62,7 @@ export class Manager {
       deletions: new DeletionWatcher(client),
       namespaces: new NamespaceReader(client, informers.store, informers),
       freezes: new FreezeReader(client, discovery, () => this.#enqueueAll()),
+      channels: new ChannelReader(client, settings.namespace),
       writer: new Writer(client),
       writeLimiter: new RateLimiter(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
       expressionLimiter: new RateLimiter(0),
@@ -139,8 +141,8 @@ export class Manager {
   }
 
   #stopReconciling(): void {
-    const { discovery, policies, freezes } = this.#shared;
-    for (const part of [this.#queue, discovery, policies, freezes]) part.stop();
+    const { discovery, policies, freezes, channels } = this.#shared;
+    for (const part of [this.#queue, discovery, policies, freezes, channels]) part.stop();
   }
 }
 

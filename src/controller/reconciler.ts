@@ -1,20 +1,30 @@
 import { conditionOf, SWEEP_NOW, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { valueOf } from '../api/labels.ts';
+import { Spec } from '../api/schema.ts';
 import type { Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
+import { checkSpec } from '../policy/check.ts';
 import type { Fault } from '../policy/fault.ts';
-import { compilePolicy } from '../policy/policy.ts';
+import { compilePolicy, type Policy } from '../policy/policy.ts';
 import { withFields, type Log } from '../telemetry/log.ts';
 import type { PolicySample } from '../telemetry/metrics.ts';
+import { sleep } from '../time/clock.ts';
 import type { Instant } from '../time/duration.ts';
 import { Generation } from './generation.ts';
-import type { Shared } from './shared.ts';
-import { composeStatus, type StatusFacts } from './status/compose.ts';
+import { IssuerTracker } from './notice/issuer-tracker.ts';
+import { Notifier } from './notice/notifier.ts';
+import { StatusAnnouncer } from './notice/status-announcer.ts';
+import { TakenMessages } from './notice/taken-messages.ts';
+import { writesNothing, type Shared } from './shared.ts';
+import { composeStatus } from './status/compose.ts';
 import { EventRecorder } from './status/events.ts';
+import type { StatusFacts } from './status/facts.ts';
 import { LookInsideCondition } from './status/look-inside.ts';
 import { StatusRecorder, type StatusSource } from './status/recorder.ts';
 import { sampleOf } from './status/sample.ts';
 import { Totals } from './status/totals.ts';
+
+const LAST_MESSAGES_WITHIN = 2000;
 
 /** One policy, by uid, through all its edits. */
 export class PolicyReconciler {
@@ -24,6 +34,10 @@ export class PolicyReconciler {
   readonly #lookInside: LookInsideCondition;
   readonly #status: StatusRecorder;
   readonly #events: EventRecorder;
+  readonly #notifier: Notifier;
+  readonly #announcer: StatusAnnouncer;
+  readonly #issuer = new IssuerTracker();
+  readonly #takenMessages = new TakenMessages();
   #stored: StoredPolicy;
   /** Absent while the spec is invalid. */
   #generation: Generation | undefined;
@@ -34,18 +48,21 @@ export class PolicyReconciler {
     private readonly shared: Shared,
     private readonly enqueue: () => void,
   ) {
-    const { client, isLeading, metrics, listRights } = shared;
+    const { client, isLeading, metrics, listRights, channels, informers } = shared;
+    const { clock } = client;
     this.uid = stored.metadata.uid;
     this.#stored = stored;
     this.#log = withFields(shared.log, { policy: stored.metadata.name });
     this.#totals = new Totals(stored, metrics, client.clock, () => this.#status.touch());
     this.#lookInside = new LookInsideCondition(() => this.#stored, listRights, shared.couldLookInside);
     this.#events = new EventRecorder(stored, () => this.#generation?.isSweeping ?? false, client, isLeading, this.#log);
+    this.#notifier = new Notifier(stored.metadata.name, { channels, clock, metrics, log: this.#log, changed: enqueue });
+    this.#announcer = new StatusAnnouncer(stored.status, this.#notifier, informers.store, clock);
     const source: StatusSource = {
       compose: ({ status }) => composeStatus(this.#facts(), status, client.clock.now()),
       awaited: () => this.#generation?.awaited,
       stored: ({ status }) => this.#adopt(status),
-      unwritable: (status) => this.#events.note(status),
+      unwritable: (status) => this.#report(status),
     };
     this.#status = new StatusRecorder(stored, source, client, isLeading, this.#log);
     this.#compile();
@@ -89,13 +106,13 @@ export class PolicyReconciler {
     this.#generation?.stop();
   }
 
-  flush(): Promise<void> {
-    return this.#status.flush();
+  async flush(): Promise<void> {
+    await Promise.all([this.#status.flush(), Promise.race([this.#notifier.flush(), sleep(LAST_MESSAGES_WITHIN)])]);
   }
 
   /** The policy is gone, or no longer this process's. */
   close(): void {
-    for (const part of [this.#generation, this.#status, this.#events, this.#totals]) part?.stop();
+    for (const part of [this.#generation, this.#status, this.#events, this.#notifier, this.#totals]) part?.stop();
     this.shared.informers.subscribe(this, []);
   }
 
@@ -110,10 +127,14 @@ export class PolicyReconciler {
     const [stored, previous] = [this.#stored, this.#generation];
     const compiled = compilePolicy(stored.metadata.name, stored.spec);
     const subscribe = (views: readonly View[]) => this.shared.informers.subscribe(this, views);
+    this.#configureMessages('policy' in compiled ? compiled.policy : undefined);
     const parts = {
       log: this.#log,
       totals: this.#totals,
       lookInside: this.#lookInside,
+      notifier: this.#notifier,
+      takenMessages: this.#takenMessages,
+      issuer: this.#issuer.current,
       enqueue: this.enqueue,
       subscribe,
     };
@@ -122,6 +143,17 @@ export class PolicyReconciler {
     if (previous) this.#generation?.takeOverFrom(previous);
     previous?.stop();
     if (!this.#generation) subscribe([]);
+  }
+
+  /** A spec that only a parser refuses, such as for its expression, still says where to report that. */
+  #configureMessages(policy: Policy | undefined): void {
+    const { settings, client } = this.shared;
+    const checked = policy ?? checkSpec(Spec, this.#stored.spec);
+    const spec = 'spec' in checked ? checked.spec : undefined;
+    const isSilent = !spec || writesNothing(spec, settings);
+    this.#notifier.configure(spec?.notify, isSilent);
+    this.#issuer.follow(this.#stored, isSilent ? undefined : policy, client.clock.now());
+    this.#takenMessages.prune(client.clock.now());
   }
 
   #takeSweepRequest(now: Instant): void {
@@ -133,7 +165,12 @@ export class PolicyReconciler {
 
   #adopt(status: Status | undefined): void {
     this.#totals.adopt(status);
+    this.#report(status);
+  }
+
+  #report(status: Status | undefined): void {
     this.#events.note(status);
+    this.#announcer.note(status, this.#generation);
   }
 
   #facts(): StatusFacts {
@@ -142,6 +179,8 @@ export class PolicyReconciler {
       totals: this.#totals.values,
       faults: this.#faults,
       generation: this.#generation,
+      notifier: this.#notifier,
+      noticesSince: this.#issuer.current?.noticesSince,
     };
   }
 }

@@ -1,3 +1,4 @@
+import type { Spec } from '../api/schema.ts';
 import type { BlockerSearch } from '../blockers/search.ts';
 import type { InformerManager } from '../cache/informer-manager.ts';
 import type { ListRights } from '../contents/list-rights.ts';
@@ -12,14 +13,21 @@ import type { FreezeReader } from './delete/freeze-reader.ts';
 import type { NamespaceReader } from './delete/namespace-reader.ts';
 import type { Writer } from './delete/writer.ts';
 import type { DiscoveryPoller } from './discovery-poller.ts';
+import type { ChannelReader } from './notice/channel-reader.ts';
 import type { PolicyInformer } from './policy-informer.ts';
 
 export interface Settings {
   readonly dryRun: boolean;
   /** 0 means no limit. */
   readonly maxDeletesPerSecond: number;
+  /** Its own, which holds the channels. */
+  readonly namespace: string;
   readonly protectedNamespaces: Globs;
   readonly policySelector: string | undefined;
+}
+
+export function writesNothing({ dryRun = false, suspend = false }: Spec, settings: Settings): boolean {
+  return dryRun || suspend || settings.dryRun;
 }
 
 /** What outlives any one spell as the leader. */
@@ -45,6 +53,7 @@ export interface Shared extends Environment {
   readonly deletions: DeletionWatcher;
   readonly namespaces: NamespaceReader;
   readonly freezes: FreezeReader;
+  readonly channels: ChannelReader;
   readonly writer: Writer;
   /** `--max-deletes-per-second`. */
   readonly writeLimiter: RateLimiter;

@@ -1,7 +1,6 @@
 import { is } from '../api/kind.ts';
 import type { Store } from '../cache/store.ts';
-import { evaluationOf, type Entry, type View } from '../cache/view.ts';
-import { dueAt } from '../evaluate/expiry.ts';
+import type { Entry, View } from '../cache/view.ts';
 import type { Impact } from '../evaluate/impact.ts';
 import { runningStep, teardownUnderWay } from '../teardown/progress.ts';
 import { planSteps } from '../teardown/steps.ts';
@@ -21,6 +20,9 @@ const LOOK_AGAIN_EVERY = 15_000;
 /** With many to look at. A list may be shared for 10 s more, so what is no longer kept is noticed within a minute. */
 const LOOK_AGAIN_AT_MANY_EVERY = 45_000;
 const MANY = 10;
+/** So that a notice is taken off what has come to be kept. Each look lists every kind, so their rate is bounded. */
+const LOOK_AT_NOTICED_EVERY = 60_000;
+const BETWEEN_LOOKS_AT_NOTICED = 2000;
 /** Its multiples lie evenly between 0 and 1, however many there are. */
 const GOLDEN_RATIO = 0.618034;
 
@@ -50,8 +52,9 @@ export class UsageTracker implements Worker {
       admit: () => Promise.resolve(!lookInside.stops(view)),
       process: async (entry) => {
         const result = await this.look(entry, this.#kept.get(entry) ? monotonic.now() : this.#dueSince.get(entry));
-        if (result.is === 'done') this.#resumeTeardown(entry, result.usage);
-        return result;
+        if (result.is !== 'done') return result;
+        this.#resumeTeardown(entry, result.usage);
+        return view.noticeOf(entry) === 'given' ? notYet(this.#nextLookAtNoticed) : result;
       },
     });
   }
@@ -61,14 +64,18 @@ export class UsageTracker implements Worker {
   }
 
   sync(entry: Entry): void {
-    if (!this.view.expired.has(entry)) {
-      this.#dueSince.delete(entry);
+    const { view } = this;
+    const isExpired = view.expired.has(entry) || view.overdue.has(entry);
+    if (!isExpired) this.#dueSince.delete(entry);
+    if (!this.#isOfInterest(entry)) {
       this.#queue.forget(entry);
-    } else if (!this.view.isBoundForDeletion(entry)) {
+    } else if (view.obstacles.get(entry)?.state === 'kept') {
       this.#queue.addAfter(entry, this.#nextLookIn(entry));
-    } else if (this.#looksAtOnce && !this.#dueSince.has(entry)) {
+    } else if (isExpired && this.#looksAtOnce && !this.#dueSince.has(entry)) {
       this.#dueSince.set(entry, monotonic.now());
       this.#queue.add(entry);
+    } else if (view.noticeOf(entry) === 'given') {
+      this.#queue.addAfter(entry, this.#nextLookAtNoticed);
     }
   }
 
@@ -93,14 +100,23 @@ export class UsageTracker implements Worker {
     this.#queue.stop();
   }
 
+  #isOfInterest(entry: Entry): boolean {
+    return this.view.expired.has(entry) || this.view.noticeOf(entry) !== undefined;
+  }
+
+  get #nextLookAtNoticed(): Duration {
+    return (
+      Math.max(LOOK_AT_NOTICED_EVERY, this.view.notices.given * BETWEEN_LOOKS_AT_NOTICED) * (1 - Math.random() / 4)
+    );
+  }
+
   /** After a restart or an edit. */
   #resumeTeardown(entry: Entry, { contents }: Usage): void {
     const { view } = this;
     const { teardown } = view.scope.policy;
-    const expiry = evaluationOf(entry, view)?.expiry;
-    if (!teardown || !contents || !expiry || !view.expired.has(entry) || view.obstacles.has(entry)) return;
+    if (!teardown || !contents || !view.expired.has(entry) || view.obstacles.has(entry)) return;
     const step = runningStep(planSteps(teardown, contents));
-    const underWay = teardownUnderWay(teardown, step, dueAt(entry.summary, expiry), this.lastSweep());
+    const underWay = teardownUnderWay(teardown, step, view.dueAt(entry), this.lastSweep());
     if (underWay) this.recording.store.setObstacle(view, entry, underWay, this.recording.clock.now());
   }
 
@@ -118,7 +134,7 @@ export class UsageTracker implements Worker {
     const { store, log, clock } = this.recording;
     const shown = view.obstacles.get(entry);
     this.#kept.set(entry, kept);
-    if (!view.expired.has(entry) || (kept ? kept.detail === shown?.detail : shown?.state !== 'kept')) return;
+    if (!this.#isOfInterest(entry) || (kept ? kept.detail === shown?.detail : shown?.state !== 'kept')) return;
     if (kept) log.info('kept', { ...about(view.scope.kind, entry.summary), reason: kept.detail });
     store.setObstacle(view, entry, kept, clock.now());
   }

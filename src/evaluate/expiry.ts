@@ -7,6 +7,7 @@ import { END_OF_TIME } from '../time/timestamp.ts';
 import { capped, deadlineOf, type Deadline } from './deadline.ts';
 import { EXTENSION, isExtension } from './extension.ts';
 import { KEEP, readMarks, RENEWED, type Marks } from './marks.ts';
+import { ownerIn } from './owner.ts';
 import { propagationOf } from './propagation.ts';
 import { rankOf, type Rank } from './rank.ts';
 import type { Scope } from './scope.ts';
@@ -14,12 +15,19 @@ import { clockStart } from './start.ts';
 import type { ObjectSummary } from './summary.ts';
 
 /** When one matched object expires under one policy, or why that is unknown. It depends on the object alone. */
-export type Expiry =
+export type Expiry = Timing & {
+  /** From the object itself. */
+  readonly owner?: string | undefined;
+};
+
+type Timing =
   | { readonly is: 'doubtful'; readonly detail: string }
   | { readonly is: 'unreadable'; readonly detail: string }
   | { readonly is: 'unstarted' }
   /** Its expression is costly, and has yet to be run to its end. Until then the object is in no state. */
   | { readonly is: 'deferred' }
+  /** It no longer matches, and is remembered only until its notice has been removed. */
+  | { readonly is: 'unmatched' }
   | Timed;
 
 /** `lifetime` runs from creation, so that objects of different ages can share one expiry. It may be infinite. */
@@ -42,6 +50,11 @@ export function expiryOf(
   summary: ObjectSummary,
   matched: true | ExpressionError,
 ): Expiry {
+  const timing = timingOf(scope, object, summary, matched);
+  return scope.policy.owner ? { ...timing, owner: ownerIn(scope.policy, object.metadata) } : timing;
+}
+
+function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matched: true | ExpressionError): Timing {
   const { policy, kind } = scope;
   if (matched !== true) return { is: 'doubtful', detail: matched.error };
   if (!summary.uid || !summary.resourceVersion) return { is: 'doubtful', detail: 'it has no uid or resourceVersion' };
@@ -107,6 +120,7 @@ export function describeCause(cause: string): string {
 const TIMED_FIELDS = ['lifetime', 'maxLifetime', 'cause', 'cutShort', 'propagation', 'rank', 'unextended'] as const;
 
 export function sameExpiry(a: Expiry, b: Expiry): boolean {
+  if (a.owner !== b.owner) return false;
   if (a.is === 'timed' && b.is === 'timed') return TIMED_FIELDS.every((field) => a[field] === b[field]);
   return 'detail' in a && 'detail' in b ? a.is === b.is && a.detail === b.detail : a.is === b.is;
 }

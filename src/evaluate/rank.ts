@@ -1,6 +1,6 @@
-import { valueOf } from '../api/labels.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
-import type { KeepLast, MetadataKey } from '../policy/keep-last.ts';
+import type { KeepLast } from '../policy/keep-last.ts';
+import { valueAt } from '../policy/metadata-key.ts';
 import type { Instant } from '../time/duration.ts';
 
 /** An object's place under `keepLast`. Of each group, the highest orders are kept. */
@@ -11,18 +11,14 @@ export interface Rank {
 
 export function rankOf({ by, rankBy }: KeepLast, object: KubeObject, startedAt: Instant): Rank | undefined {
   const group = groupOf(by, object);
-  const order = rankBy ? wholeNumber(read(rankBy, object)) : startedAt;
+  const order = rankBy ? wholeNumber(valueAt(rankBy, object.metadata)) : startedAt;
   if (group === undefined || order === undefined) return undefined;
   return { group: `${object.metadata.namespace ?? ''}/${group}`, order };
 }
 
 function groupOf(by: KeepLast['by'], object: KubeObject): string | undefined {
   if (by === 'namespace') return '';
-  return by === 'owner' ? controllerOf(object)?.uid : read(by, object);
-}
-
-function read(place: MetadataKey, { metadata }: KubeObject): string | undefined {
-  return valueOf(metadata[place.in], place.key);
+  return by === 'owner' ? controllerOf(object)?.uid : valueAt(by, object.metadata);
 }
 
 /** A bigint, since build numbers are often times in nanoseconds, which a double would round. */

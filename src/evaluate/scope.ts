@@ -1,6 +1,7 @@
 import type { Kind } from '../api/kind.ts';
 import { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
+import type { Issuer } from './issuer.ts';
 
 /** One policy, applied to one kind, by one operator. */
 export interface Scope {
@@ -9,6 +10,8 @@ export interface Scope {
   /** The policy reaches this kind only through its wildcard target. */
   readonly byWildcard: boolean;
   readonly protectedNamespaces: Globs;
+  /** Absent while the policy gives no notice, as in a dry run. */
+  readonly issuer?: Issuer | undefined;
 }
 
 export function protectNamespaces(own: string, further: readonly string[]): Globs {

@@ -1,15 +1,29 @@
 import type { Instant } from '../time/duration.ts';
 import { dueAt } from './expiry.ts';
+import { noticeEnd, validNotice } from './notice.ts';
 import { protectionOf, type Kept, type ProtectionInput } from './protections.ts';
 import type { Item } from './summary.ts';
 
 /** The state that a matched object is in at one moment. */
 export type ObjectState =
-  | { readonly state: 'waiting'; readonly expiring: boolean }
+  | Waiting
   | { readonly state: 'due' }
   | { readonly state: 'pending' | 'stuck'; readonly inTeardown?: true }
   | Kept
   | Failed;
+
+/** `withheld`: a notice would be owed, but a look at other objects has found something that keeps this one. */
+export type NoticeState = 'owed' | 'given' | 'withheld';
+
+export interface Waiting {
+  readonly state: 'waiting';
+  /** Within `warnBefore` of its deadline. */
+  readonly expiring: boolean;
+  /** Present from `notice` before its deadline. */
+  readonly notice?: NoticeState;
+  /** It is past its deadline, and waits only for its notice. */
+  readonly overdue?: boolean;
+}
 
 export interface Failed {
   readonly state: 'failed';
@@ -50,19 +64,35 @@ const PENDING_TEARDOWN: ObjectState = { state: 'pending', inTeardown: true };
 const STUCK_TEARDOWN: ObjectState = { state: 'stuck', inTeardown: true };
 const UNREADABLE: ObjectState = { state: 'kept', reason: 'Unreadable', detail: 'it cannot be read' };
 
+/** Objects share their states, which the store compares by identity. */
+const noticeStates = new Map<string, Waiting>();
+
+function inNotice(notice: NoticeState, expiring: boolean, overdue: boolean): Waiting {
+  const key = [notice, expiring, overdue].join();
+  const state = noticeStates.get(key) ?? { state: 'waiting', expiring, notice, overdue };
+  noticeStates.set(key, state);
+  return state;
+}
+
+interface Judgement {
+  readonly objectState: ObjectState | undefined;
+  /** When time alone will change it. */
+  readonly until: Instant;
+}
+
+function settled(objectState: ObjectState | undefined): Judgement {
+  return { objectState, until: Infinity };
+}
+
 /**
- * The first state that fits wins. `until` is when time alone will change it.
+ * The first state that fits wins.
  * There is none if `namespaceSelector` rules the object out, or while it is not known whether it matches.
  */
-export function objectStateOf(
-  input: StateInput,
-  now: Instant,
-): { objectState: ObjectState | undefined; until: Instant } {
+export function objectStateOf(input: StateInput, now: Instant): Judgement {
   const { scope, summary, expiry, namespace } = input;
-  const { namespaceSelector, stuckAfter, warnBefore = 0 } = scope.policy;
-  const settled = (objectState: ObjectState | undefined) => ({ objectState, until: Infinity });
+  const { namespaceSelector, stuckAfter } = scope.policy;
 
-  if (expiry.is === 'deferred') return settled(undefined);
+  if (expiry.is === 'deferred' || expiry.is === 'unmatched') return settled(undefined);
   if (scope.kind.namespaced && namespaceSelector && !(namespace && namespaceSelector.matches(namespace.labels))) {
     return settled(undefined);
   }
@@ -75,15 +105,34 @@ export function objectStateOf(
   if (expiry.is === 'doubtful' || expiry.is === 'unreadable') return settled(UNREADABLE);
   // A namespace that has not been seen may turn out to carry a keep mark.
   if (scope.kind.namespaced && !namespace) return settled(WAITING);
+  return byDeadline(input, now);
+}
 
+function byDeadline(input: StateInput, now: Instant): Judgement {
+  const { scope, summary, expiry, obstacle } = input;
+  const { policy } = scope;
   const deadline = dueAt(summary, expiry);
-  if (now < deadline - warnBefore) return { objectState: WAITING, until: deadline - warnBefore };
+  const notice = validNotice(scope, summary, deadline);
+  const warnAt = deadline - (policy.warnBefore ?? 0);
+  const noticeAt = policy.notice ? (notice ? -Infinity : deadline - policy.notice.length) : Infinity;
+  const noticeEndsAt = notice ? noticeEnd(policy, notice.placedAt) : Infinity;
+  const until = laterThan(now, warnAt, noticeAt, deadline, noticeEndsAt);
+  if (now < warnAt && now < noticeAt) return { objectState: WAITING, until };
+
+  const isExpired = now >= deadline;
   const kept = protectionOf(input, Math.max(now, deadline));
-  if (now < deadline) return { objectState: kept ? WAITING : EXPIRING, until: deadline };
+  if (kept && !isExpired) return { objectState: WAITING, until };
   if (kept) return { objectState: kept, until: laterThan(now, summary.protectedUntil) };
-  const { obstacle } = input;
+
+  if (now >= noticeAt && obstacle?.state === 'kept') {
+    return isExpired ? settled(obstacle) : { objectState: inNotice('withheld', false, false), until };
+  }
+  if (now >= noticeAt && now < Math.max(deadline, noticeEndsAt)) {
+    return { objectState: inNotice(notice ? 'given' : 'owed', !isExpired && now >= warnAt, isExpired), until };
+  }
+  if (!isExpired) return { objectState: EXPIRING, until };
   if (obstacle?.state !== 'tearingDown') return settled(obstacle ?? DUE);
-  const stuckAt = obstacle.problem ? now : obstacle.since + stuckAfter;
+  const stuckAt = obstacle.problem ? now : obstacle.since + policy.stuckAfter;
   return now < stuckAt ? { objectState: PENDING_TEARDOWN, until: stuckAt } : settled(STUCK_TEARDOWN);
 }
 

@@ -1,5 +1,7 @@
+import { isChannel } from '../api/channel.ts';
 import { at, listAt, textAt } from '../api/json.ts';
-import type { Kind, Named } from '../api/kind.ts';
+import { is, type Kind, type Named } from '../api/kind.ts';
+import { noticesOn, type Notice } from '../api/notice.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
 import type { Reference } from '../api/status.ts';
 import type { Instant } from '../time/duration.ts';
@@ -22,6 +24,7 @@ export interface ObjectSummary {
   readonly termination: Termination | undefined;
   /** Present on kubesweep's own records. */
   readonly protectedUntil?: Instant;
+  readonly notices?: Readonly<Record<string, Notice>>;
 }
 
 /** A summary does not repeat its kind. This is one that travels without its collection. */
@@ -58,8 +61,14 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
     traits: traitsOf(kind, object),
     termination: terminationOf(object),
   };
-  const protectedUntil = isExtension(kind, object) ? extendsUntil(object) : undefined;
-  return protectedUntil === undefined ? summary : { ...summary, protectedUntil };
+  const [protectedUntil, notices] = [protectionOfRecord(kind, object), noticesOn(object)];
+  // Few objects have these, and the rest should not pay for the fields.
+  return protectedUntil === undefined && !notices ? summary : { ...summary, protectedUntil, notices };
+}
+
+function protectionOfRecord(kind: Kind, object: KubeObject): Instant | undefined {
+  if (isExtension(kind, object)) return extendsUntil(object);
+  return is(kind, 'Secret') && isChannel(object.metadata) ? Infinity : undefined;
 }
 
 export function referenceTo({ apiVersion, kind }: Kind, { namespace, name }: Named): Reference {

@@ -37,6 +37,9 @@ export function parseChannel({ metadata, data }: ChannelSecret): Channel | { mal
   if (!isChannel(metadata)) return { malformed: `it lacks the label ${CHANNEL_LABEL}=true` };
   const [type, address, authorization] = ['type', 'url', 'authorization'].map((key) => decode(valueOf(data, key)));
 
+  if ([type, address, authorization].some((value) => value?.includes('\0'))) {
+    return { malformed: 'one of its values is not UTF-8 text. Save the file that it came from as UTF-8' };
+  }
   const types = [...formats.keys()].join(', ');
   if (!type) return { malformed: `its key "type" is missing or empty. Set it to one of ${types}` };
   const format = formats.get(type);
@@ -60,10 +63,9 @@ export function parseChannel({ metadata, data }: ChannelSecret): Channel | { mal
   };
 }
 
-/** Windows PowerShell saves files as UTF-16. `trim` takes a byte order mark for a space. */
+/** `trim` takes a byte order mark for a space. */
 function decode(base64 = ''): string | undefined {
-  const bytes = Buffer.from(base64, 'base64');
-  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8').trim() || undefined;
+  return Buffer.from(base64, 'base64').toString().trim() || undefined;
 }
 
 /** The URL parser drops line breaks, and so would join two lines into one address. */

@@ -22,16 +22,20 @@ const checkRules: SchemaValidateFunction = (rules: readonly Rule[], value: objec
   return checkRules.errors.length === 0;
 };
 
-let ajv: Ajv | undefined;
+let ajv: ReturnType<typeof newAjv> | undefined;
+
+function newAjv() {
+  return new Ajv({ allErrors: true, verbose: true, ownProperties: true, meta: false, validateSchema: false })
+    .addKeyword('hint')
+    .addKeyword({ keyword: 'rules', type: ['object', 'array'], validate: checkRules });
+}
 
 /** Checks a spec against its schema, and words each fault so that its fix is plain. */
 export function checkSpec<Schema extends TObject>(
   schema: Schema,
   spec: unknown,
 ): { spec: Static<Schema> } | { faults: Fault[] } {
-  ajv ??= new Ajv({ allErrors: true, verbose: true, ownProperties: true, meta: false, validateSchema: false })
-    .addKeyword('hint')
-    .addKeyword({ keyword: 'rules', type: ['object', 'array'], validate: checkRules });
+  ajv ??= newAjv();
   // Ajv compiles each schema once.
   const validate = ajv.compile<Static<Schema>>(schema);
   if (validate(spec)) return { spec };

@@ -1,8 +1,10 @@
+import { FreezeSpec } from '../api/freeze.ts';
 import { at, isRecord, listAt, textAt } from '../api/json.ts';
-import { BUILT_IN_KINDS, CLEANUP_POLICY, groupOf, type Kind } from '../api/kind.ts';
+import { BUILT_IN_KINDS, CLEANUP_FREEZE, CLEANUP_POLICY, groupOf, type Kind } from '../api/kind.ts';
 import { Spec, type Target } from '../api/schema.ts';
 import { compileJmesPath, NO_CONTEXT } from './expression/jmespath.ts';
 import type { Fault } from './fault.ts';
+import { compileFreeze } from './freeze.ts';
 import { compilePolicy, type Compiled, type Policy } from './policy.ts';
 import { reachFaults } from './reach.ts';
 import { likeliest } from './suggest.ts';
@@ -19,12 +21,23 @@ export function isMeantAsPolicy(document: unknown): boolean {
   return textAt(document, 'kind')?.toLowerCase() === CLEANUP_POLICY.kind.toLowerCase() && isNearlyOurs;
 }
 
+export function isMeantAsFreeze(document: unknown): boolean {
+  const [group = ''] = textAt(document, 'apiVersion')?.split('/') ?? [];
+  const isOurs = !group.includes('.') || likeliest(group, [CLEANUP_FREEZE.group]) !== undefined;
+  return isOurs && textAt(document, 'kind')?.toLowerCase() === CLEANUP_FREEZE.kind.toLowerCase();
+}
+
+export function freezeFaults(document: unknown): Fault[] {
+  const compiled = compileFreeze('', at(document, 'spec'));
+  return [...envelopeFaults(document, CLEANUP_FREEZE, FreezeSpec), ...('faults' in compiled ? compiled.faults : [])];
+}
+
 /** Finds all that can be found without a cluster: what the API server would refuse, and what the operator would. */
 export function compileDocument(document: unknown): Compiled {
   const spec = at(document, 'spec');
   const compiled = compilePolicy(textAt(document, 'metadata', 'name') ?? '', spec);
   const faults = [
-    ...envelopeFaults(document),
+    ...envelopeFaults(document, CLEANUP_POLICY, Spec),
     ...('faults' in compiled ? compiled.faults : [...targetFaults(compiled.policy), ...contextFaults(compiled.policy)]),
   ];
   if ('faults' in compiled || faults.length > 0) return { faults };
@@ -44,9 +57,9 @@ function* contextFaults({ spec: { jmespath } }: Policy): Generator<Fault> {
   }
 }
 
-function* envelopeFaults(document: unknown): Generator<Fault> {
+function* envelopeFaults(document: unknown, kind: Kind, spec: typeof Spec | typeof FreezeSpec): Generator<Fault> {
   for (const field of ['apiVersion', 'kind'] as const) {
-    if (at(document, field) !== CLEANUP_POLICY[field]) yield { field, message: `must be ${CLEANUP_POLICY[field]}` };
+    if (at(document, field) !== kind[field]) yield { field, message: `must be ${kind[field]}` };
   }
   if (!NAME.test(textAt(document, 'metadata', 'name') ?? '')) {
     yield { field: 'metadata.name', message: 'must be a name in lower-case letters, digits, - and .' };
@@ -61,7 +74,7 @@ function* envelopeFaults(document: unknown): Generator<Fault> {
   for (const [field] of entriesOf(document)) {
     if (TOP_LEVEL.includes(field)) continue;
     const guess = likeliest(field, TOP_LEVEL);
-    const advice = Object.hasOwn(Spec.properties, field)
+    const advice = Object.hasOwn(spec.properties, field)
       ? '; indent it under spec'
       : guess && `; did you mean ${guess}?`;
     yield { field, message: `unknown field${advice ?? ''}` };

@@ -1,10 +1,5 @@
 import type { Spec } from '../api/schema.ts';
-
-/** One label or annotation. */
-export interface MetadataKey {
-  readonly in: 'labels' | 'annotations';
-  readonly key: string;
-}
+import { parseMetadataKey, type MetadataKey } from './metadata-key.ts';
 
 export interface KeepLast {
   readonly count: number;
@@ -20,9 +15,4 @@ export function parseKeepLast({ count, by = 'namespace', rankBy }: NonNullable<S
     by: by === 'namespace' || by === 'owner' ? by : parseMetadataKey(by),
     rankBy: rankBy === undefined ? undefined : parseMetadataKey(rankBy),
   };
-}
-
-function parseMetadataKey(text: string): MetadataKey {
-  const [place, key = ''] = text.split(':');
-  return { in: place === 'label' ? 'labels' : 'annotations', key };
 }

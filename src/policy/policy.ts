@@ -1,4 +1,5 @@
 import { at, textAt } from '../api/json.ts';
+import { noticeKey } from '../api/notice.ts';
 import { Spec, type Propagation, type Tool } from '../api/schema.ts';
 import { MINUTE, parseDuration, type Duration } from '../time/duration.ts';
 import { checkSpec } from './check.ts';
@@ -8,6 +9,7 @@ import { compileJmesPath } from './expression/jmespath.ts';
 import { InvalidValue, messageOf, type Fault } from './fault.ts';
 import { Globs } from './glob.ts';
 import { parseKeepLast, type KeepLast } from './keep-last.ts';
+import { parseMetadataKey, type MetadataKey } from './metadata-key.ts';
 import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
 import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
@@ -35,6 +37,9 @@ export interface Policy {
   readonly schedule: Schedule | undefined;
   readonly window: Duration | undefined;
   readonly warnBefore: Duration | undefined;
+  /** Absent too if the policy deletes nothing. */
+  readonly notice: { readonly length: Duration; readonly key: string } | undefined;
+  readonly owner: MetadataKey | undefined;
 
   readonly propagation: Propagation;
   readonly teardown: Teardown | undefined;
@@ -105,6 +110,8 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     schedule,
     window: duration(spec.window),
     warnBefore: duration(spec.warnBefore),
+    notice: deletes && spec.notice ? { length: duration(spec.notice) ?? Infinity, key: noticeKey(name) } : undefined,
+    owner: spec.owner === undefined ? undefined : parseMetadataKey(spec.owner),
     propagation: spec.propagationPolicy ?? 'Background',
     teardown: spec.teardown && { steps: spec.teardown.steps, timeout: duration(spec.teardown.timeout) ?? Infinity },
     stuckAfter: duration(spec.finalizers?.stuckAfter) ?? 5 * MINUTE,

@@ -25,8 +25,8 @@ export function grantsOn(kinds: readonly Kind[], verbs: readonly string[]): Gran
 }
 
 /** `dryRun` and `suspend` are switches that a team flips, so they do not narrow the rights. */
-export function verbsOnTargets({ deletes, removals }: Policy): string[] {
-  return ['list', 'watch', ...(deletes ? ['delete'] : []), ...(removals.size > 0 ? ['patch'] : [])];
+export function verbsOnTargets({ deletes, removals, notice }: Policy): string[] {
+  return ['list', 'watch', ...(deletes ? ['delete'] : []), ...(removals.size > 0 || notice ? ['patch'] : [])];
 }
 
 /** Whether its objects wait for others as a matter of course: a Namespace for its contents, an owner for dependents. */

@@ -20,7 +20,7 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
   const forbidden = new Set<Kind>();
   for (const view of views) {
     const usage = snapshot.usageIn(view);
-    for (const entry of view.backlog().filter(wanted)) {
+    for (const entry of [...view.backlog(), ...view.overdue].filter(wanted)) {
       const found = usage.get(entry);
       for (const kind of found?.forbidden ?? []) forbidden.add(kind);
       for (const impact of new Set([entry.summary.traits.impact, ...(found?.impacts ?? [])])) {

@@ -1,7 +1,8 @@
 import type { Reference, State } from '../api/status.ts';
 import { diagnose } from '../blockers/diagnosis.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
-import { describeCause, dueAt } from '../evaluate/expiry.ts';
+import { capOf, describeCause, dueAt } from '../evaluate/expiry.ts';
+import { freezeOver } from '../evaluate/freezes.ts';
 import { protectionOf } from '../evaluate/protections.ts';
 import { referenceTo } from '../evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -9,14 +10,18 @@ import type { PlannedStep } from '../teardown/steps.ts';
 import type { Instant } from '../time/duration.ts';
 import { formatTime } from '../time/timestamp.ts';
 import type { Snapshot } from './snapshot.ts';
+import { timeOrNull, timingOf, type TimingReport } from './timing.ts';
 
 /** What one policy will do with one matched object, for people to read. */
-export interface ObjectReport {
+export interface ObjectReport extends Partial<TimingReport> {
   readonly state: State;
   /** One word: why it is kept or stuck, or else how it stands to its deadline. */
   readonly reason: string;
   readonly dueAt: string | null;
   readonly message: string;
+  /** Under `maxTtl`. */
+  readonly extendUpTo?: string;
+  readonly owner?: string;
   /** For a Namespace, what each step of its teardown would delete. */
   readonly teardown?: readonly StepReport[];
 }
@@ -32,13 +37,21 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   if (!objectState || !expiry) return undefined;
   const deadline = dueAt(entry.summary, expiry);
   const steps = snapshot.usageIn(view).get(entry)?.steps;
+  const owner = view.scope.policy.owner && snapshot.store.ownerOf(view, entry);
+  const extendUpTo = timeOrNull(capOf(entry.summary, expiry));
   const report = (reason: string, message: string) => ({
     state: objectState.state,
     reason,
-    dueAt: deadline < Infinity ? formatTime(deadline) : null,
+    dueAt: timeOrNull(deadline),
     message,
+    ...(extendUpTo && { extendUpTo }),
+    ...(owner && { owner }),
     ...(steps && { teardown: steps.map(reportOnStep) }),
   });
+  const boundToGo = (reason: string, message: string) => {
+    const { timing, remarks = [] } = timingOf(snapshot, view, entry) ?? {};
+    return { ...report(reason, [message, ...remarks].join('; ')), ...timing };
+  };
   const cause = expiry.is === 'timed' ? describeCause(expiry.cause) : 'the ttl';
   const cut = expiry.is === 'timed' && expiry.cutShort ? `, in spite of ${describeCause(expiry.cutShort)}` : '';
 
@@ -46,9 +59,9 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     case 'kept':
       return report(objectState.reason, 'detail' in expiry ? expiry.detail : objectState.detail);
     case 'failed':
-      return report('DeleteFailed', objectState.detail);
+      return boundToGo('DeleteFailed', objectState.detail);
     case 'due':
-      return report('Expired', `${cause} has run out${cut}`);
+      return boundToGo('Expired', `${cause} has run out${cut}`);
     case 'pending':
       if (objectState.inTeardown) {
         return report('Teardown', `it is at ${view.teardownOf(entry)?.detail ?? ''} of its teardown`);
@@ -74,7 +87,8 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
         return report('NotDue', 'its namespace could not be read');
       }
       const kept = protectionOf(input, deadline) ?? snapshot.usageIn(view).get(entry)?.kept;
-      return report('NotDue', kept ? `it will be kept even then: ${kept.detail}` : `${cause} sets its deadline${cut}`);
+      if (kept) return report('NotDue', `it will be kept even then: ${kept.detail}`);
+      return boundToGo('NotDue', `${cause} ${objectState.overdue ? 'has run out' : 'sets its deadline'}${cut}`);
     }
   }
 }
@@ -103,11 +117,11 @@ export function describeStep({ objects, problem }: StepReport): string {
 }
 
 /** Since when the oldest of these has been due. A deadline before its creation counts from that. */
-export function dueSince(view: View, entries: readonly Entry[]): Instant {
+export function dueSince({ freezes, now }: Snapshot, view: View, entries: readonly Entry[]): Instant {
   return entries.reduce((oldest, entry) => {
-    const evaluation = evaluationOf(entry, view);
-    if (evaluation?.objectState?.state !== 'due') return oldest;
-    return Math.min(oldest, Math.max(dueAt(entry.summary, evaluation.expiry), entry.summary.createdAt));
+    const isFrozen = freezeOver(freezes, { kind: view.scope.kind, summary: entry.summary }, now) !== undefined;
+    if (isFrozen || evaluationOf(entry, view)?.objectState?.state !== 'due') return oldest;
+    return Math.min(oldest, Math.max(view.dueAt(entry), entry.summary.createdAt));
   }, Infinity);
 }
 
@@ -116,11 +130,20 @@ function whyNoDeadline({ deletes, ttl }: Policy): string {
   return ttl === undefined ? 'it has no trusted mark, and the policy has no ttl' : 'the ttl never runs out';
 }
 
+/** Then each object has its own time, which is neither its deadline nor simply the next tick. */
+export function hasDelays({ freezes, now }: Snapshot, { window, notice, reportOnly }: Policy): boolean {
+  return window !== undefined || notice !== undefined || (!reportOnly && freezes.some(({ until }) => until > now));
+}
+
 /** What stands between `due` and the DELETE. `from` is when the objects in question are due, if ever. */
-export function conditionsOf({ spec, schedule }: Policy, from: Instant | undefined): string[] {
+export function conditionsOf(snapshot: Snapshot, policy: Policy, from: Instant | undefined): string[] {
+  const { spec, schedule, reportOnly } = policy;
   if (spec.suspend) return ['the policy is suspended, so nothing is deleted or released'];
-  const tick = from === undefined ? undefined : schedule?.next(from - 1);
+  const tick = from === undefined || hasDelays(snapshot, policy) ? undefined : schedule?.next(from - 1);
+  const { freezeError } = snapshot;
   return [
+    ...(freezeError && !reportOnly ? [`a freeze may hold it up: they could not be read (${freezeError.message})`] : []),
+    ...(spec.window ? [`deletes are sent for ${spec.window} from each tick, and what is left waits for the next`] : []),
     ...(spec.dryRun ? ['dryRun is set, so nothing is deleted or released'] : []),
     ...(tick === Infinity ? ['its schedule names a day that never comes, so only sweep-now deletes anything'] : []),
     ...(tick !== undefined && tick < Infinity ? [`what is due goes at the sweep of ${formatTime(tick)}`] : []),

@@ -4,12 +4,13 @@ import type { Release } from '../blockers/releases.ts';
 import type { Counts } from '../cache/counts.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
-import { dueAt } from '../evaluate/expiry.ts';
+import { freezeOver } from '../evaluate/freezes.ts';
 import { referenceTo } from '../evaluate/summary.ts';
+import type { Freeze } from '../policy/freeze.ts';
 import type { Instant } from '../time/duration.ts';
 import { formatTime } from '../time/timestamp.ts';
 import { cautions } from './cautions.ts';
-import { conditionsOf, reportOn, type ObjectReport } from './object-report.ts';
+import { conditionsOf, hasDelays, reportOn, type ObjectReport } from './object-report.ts';
 import type { Snapshot } from './snapshot.ts';
 
 export interface PlannedObject extends Reference, ObjectReport {
@@ -20,6 +21,8 @@ export interface PlannedRemoval extends Reference {
   readonly finalizer: string;
   readonly state: 'due' | 'waiting';
   readonly dueAt: string;
+  /** A freeze that holds it back at that time. */
+  readonly frozenBy?: string;
   /** The matched object that it holds up, unless it is matched itself. */
   readonly holdsUp?: Reference;
 }
@@ -32,6 +35,8 @@ export interface Plan {
   readonly notes: string[];
   readonly counts: Counts;
   readonly hasTeardown: boolean;
+  /** A notice, a window or a freeze comes between its objects' deadlines and their deletion. */
+  readonly hasDelays: boolean;
   readonly finalizers: readonly PlannedRemoval[];
   /** By name, how many of these objects another policy matches too. */
   readonly overlaps: Readonly<Record<string, number>>;
@@ -45,11 +50,12 @@ const ORDER: readonly State[] = ['due', 'failed', 'stuck', 'pending', 'kept', 'w
 export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readonly View[], now: Instant): Plan {
   const { policy, counts, counted } = policyViews;
   const releases = snapshot.releases(counted);
-  const finalizers = removalsIn(releases, now);
+  const finalizers = removalsIn(releases, snapshot.freezes, now);
   const backlog =
-    counts.due + counts.failed + releases.filter(({ removals }) => removals.some(({ at }) => at <= now)).length;
+    counted.reduce((sum, { overdue }) => sum + overdue.size, counts.due + counts.failed) +
+    releases.filter(({ removals }) => removals.some(({ at }) => at <= now)).length;
   const { haltAbove = Infinity } = policy.spec.limits ?? {};
-  const notes = [...conditionsOf(policy, now), ...cautions(snapshot, counted, () => true)];
+  const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
   if (backlog > haltAbove) {
     notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog} is above limits.haltAbove`);
   }
@@ -72,7 +78,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
         const entries = entriesOf(snapshot, view).filter(
           (entry) => evaluationOf(entry, view)?.objectState?.state === state,
         );
-        if (state === 'waiting') entries.sort((a, b) => deadlineOf(a, view) - deadlineOf(b, view) || 0);
+        if (state === 'waiting') entries.sort((a, b) => view.dueAt(a) - view.dueAt(b) || 0);
         for (const entry of entries) {
           const [report, alsoMatchedBy] = [reportOn(snapshot, view, entry), rivals(entry)];
           if (report) {
@@ -92,16 +98,22 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
     notes,
     counts,
     hasTeardown: policy.teardown !== undefined,
+    hasDelays: hasDelays(snapshot, policy),
     finalizers,
     overlaps: Object.fromEntries(overlaps),
     objects,
   };
 }
 
-export function removalsIn(releases: readonly Release[], now: Instant): PlannedRemoval[] {
+export function removalsIn(releases: readonly Release[], freezes: readonly Freeze[], now: Instant): PlannedRemoval[] {
   return releases.flatMap(({ kind, summary, removals, serves }) => {
+    const frozenAt = (time: Instant) => {
+      const freeze = freezeOver(freezes, { kind, summary }, time);
+      return freeze && { frozenBy: freeze.name };
+    };
     const served = serves.some(({ entry }) => entry.summary.uid === summary.uid) ? undefined : serves[0];
     return removals.map(({ finalizer, at }) => ({
+      ...frozenAt(Math.max(at, now)),
       ...referenceTo(kind, summary),
       finalizer,
       state: at <= now ? ('due' as const) : ('waiting' as const),
@@ -113,11 +125,6 @@ export function removalsIn(releases: readonly Release[], now: Instant): PlannedR
 
 function entriesOf({ store }: Snapshot, view: View): Entry[] {
   return [...store.collection(view.scope.kind)].filter((entry) => evaluationOf(entry, view)?.objectState);
-}
-
-function deadlineOf(entry: Entry, view: View): Instant {
-  const evaluation = evaluationOf(entry, view);
-  return evaluation ? dueAt(entry.summary, evaluation.expiry) : Infinity;
 }
 
 /** Finds the other policies that match an object, under whatever version they name its kind. */

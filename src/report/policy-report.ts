@@ -6,7 +6,6 @@ import { evaluationOf, type View } from '../cache/view.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { EXTENSION, takesExtensions } from '../evaluate/extension.ts';
 import { mismatch, type Mismatch } from '../evaluate/match.ts';
-import { summarizeNamespace } from '../evaluate/namespace.ts';
 import type { Client } from '../kube/client.ts';
 import { get } from '../kube/list.ts';
 import { describeFault } from '../policy/fault.ts';
@@ -34,11 +33,11 @@ export interface Question {
   readonly kind: Kind;
   readonly object: KubeObject;
   /** What holds it, if it is terminating. */
-  readonly explanation: Explanation | undefined;
+  readonly explanation?: Explanation | undefined;
   readonly policies: ReadonlyMap<string, Compiled>;
   readonly protectedNamespaces: Globs;
   /** What only the operator knows of a policy, given since when the object has been due under it. */
-  readonly operatorNotes: (policy: Policy, dueSince: Instant) => string[];
+  readonly operatorNotes?: (policy: Policy, dueSince: Instant) => string[];
 }
 
 /** Puts one object through the store. Its siblings are read only if a policy ranks them. */
@@ -47,7 +46,8 @@ export async function policyReportsOn(client: Client, snapshot: Snapshot, questi
   const { store } = snapshot;
   const name = kind.kind === NAMESPACE.kind ? object.metadata.name : object.metadata.namespace;
   const namespace = name === undefined ? undefined : await get(client, NAMESPACE, { name }).catch(() => undefined);
-  if (namespace) store.setNamespace(namespace.metadata.name, summarizeNamespace(namespace), client.clock.now());
+  if (namespace) store.observeNamespace(namespace, client.clock.now());
+  await snapshot.readFreezes();
 
   const reports = new Map<string, PolicyReport | View>();
   for (const [name, compiled] of policies) {
@@ -126,7 +126,11 @@ async function policyReportOf(
   const now = client.clock.now();
   const willGo = report.state === 'due' || report.reason === 'NotDue';
   const releases = snapshot.releases([view]).filter(({ serves }) => serves.some((served) => served.entry === entry));
-  const notes = conditionsOf(scope.policy, willGo ? Math.max(now, dueAt(entry.summary, evaluation.expiry)) : undefined);
+  const notes = conditionsOf(
+    snapshot,
+    scope.policy,
+    willGo ? Math.max(now, dueAt(entry.summary, evaluation.expiry)) : undefined,
+  );
   notes.push(...cautions(snapshot, [view], (other) => other === entry));
   const guard = explanation && scope.policy.removals.size > 0 && guardOf(store, [view], scope, explanation);
   if (guard) notes.push(`it releases nothing here: ${guard}`);
@@ -136,13 +140,13 @@ async function policyReportOf(
   if (takesExtensions(scope) && store.extensions.error) {
     notes.push(`it may go later: the ConfigMap ${EXTENSION} inside it could not be read`);
   }
-  notes.push(...operatorNotes(scope.policy, dueSince(view, [entry])));
+  notes.push(...(operatorNotes?.(scope.policy, dueSince(snapshot, view, [entry])) ?? []));
   return {
     name,
     matched: true,
     acts: !scope.policy.reportOnly,
     ...report,
     notes,
-    finalizers: removalsIn(releases, now),
+    finalizers: removalsIn(releases, snapshot.freezes, now),
   };
 }

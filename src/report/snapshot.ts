@@ -4,17 +4,20 @@ import type { Explanation } from '../blockers/explanation.ts';
 import { hasBlockers, plannedReleases, type Release } from '../blockers/releases.ts';
 import { BlockerSearch } from '../blockers/search.ts';
 import type { Collection } from '../cache/collection.ts';
+import { listFreezes, servesFreezes } from '../cache/freezes.ts';
 import { byCollection, PolicyViews } from '../cache/policy-views.ts';
 import { Store } from '../cache/store.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { ContentsReader } from '../contents/reader.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { takesExtensions } from '../evaluate/extension.ts';
+import { issuerOf } from '../evaluate/issuer.ts';
 import type { TearingDown } from '../evaluate/state.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
+import type { Freeze } from '../policy/freeze.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
 import { runningStep, teardownUnderWay, tearingDown, unlistable } from '../teardown/progress.ts';
@@ -34,10 +37,13 @@ export interface UsageAndSteps extends Usage {
 export class Snapshot {
   readonly store = new Store();
   readonly explanations = new Map<Entry, Explanation>();
+  freezes: readonly Freeze[] = [];
+  /** Why they could not be read. */
+  freezeError: ApiError | undefined;
   readonly search: BlockerSearch;
   readonly #finder: UsageFinder;
   readonly #usage = new Map<View, Map<Entry, UsageAndSteps>>();
-  readonly #lastSweeps = new Map<string, Instant | undefined>();
+  readonly #stored = new Map<string, StoredPolicy>();
   readonly #since = monotonic.now();
 
   constructor(
@@ -51,13 +57,31 @@ export class Snapshot {
     this.#finder = new UsageFinder(client, discovery, reader);
   }
 
-  /** Their status tells whether a teardown has begun. */
+  get now(): Instant {
+    return this.client.clock.now();
+  }
+
+  /** Their status tells which notices count, and whether a sweep or a teardown has begun. */
   remember(stored: readonly StoredPolicy[]): void {
-    for (const { metadata, status } of stored) this.#lastSweeps.set(metadata.name, parseTime(status?.lastSweepTime));
+    for (const policy of stored) this.#stored.set(policy.metadata.name, policy);
+  }
+
+  lastSweepOf({ name }: Policy): Instant | undefined {
+    return parseTime(this.#stored.get(name)?.status?.lastSweepTime);
+  }
+
+  async readFreezes(): Promise<void> {
+    try {
+      if (servesFreezes(this.catalog)) this.freezes = await listFreezes(this.client);
+    } catch (thrown) {
+      this.freezeError = survivable(thrown);
+    }
   }
 
   viewsOf(policy: Policy, protectedNamespaces: Globs): PolicyViews {
-    const policyViews = new PolicyViews(policy, protectedNamespaces, this.store);
+    const namesake = this.#stored.get(policy.name);
+    const issuer = namesake && !policy.spec.dryRun && !policy.spec.suspend ? issuerOf(namesake) : undefined;
+    const policyViews = new PolicyViews(policy, protectedNamespaces, this.store, issuer);
     policyViews.resolve(this.catalog);
     return policyViews;
   }
@@ -69,6 +93,7 @@ export class Snapshot {
       await this.list(collection);
     }
     await this.readExtensions(views);
+    await this.readFreezes();
     this.store.advance(this.client.clock.now());
   }
 
@@ -99,7 +124,7 @@ export class Snapshot {
   async investigate(views: readonly View[]): Promise<void> {
     for (const view of views) {
       for (const entry of view.backlog()) await this.findUsage(view, entry);
-      if (is(view.scope.kind, 'Namespace')) for (const entry of this.#expiring(view)) await this.findUsage(view, entry);
+      for (const entry of this.#expiring(view)) await this.findUsage(view, entry);
       await this.findBlockers(view);
     }
   }
@@ -120,11 +145,14 @@ export class Snapshot {
     return [...plannedReleases(this.store, views, (entry) => this.explanations.get(entry)).values()];
   }
 
-  /** Waiting, with a deadline. */
+  /** Waiting, and either a Namespace with a deadline or within its notice. */
   #expiring(view: View): Entry[] {
+    const { scope } = view;
+    if (!dependsOnUsage(scope)) return [];
     return [...this.store.collection(view.scope.kind)].filter((entry) => {
       const { objectState, expiry } = evaluationOf(entry, view) ?? {};
-      return expiry && objectState?.state === 'waiting' && dueAt(entry.summary, expiry) < Infinity;
+      if (!expiry || objectState?.state !== 'waiting') return false;
+      return is(scope.kind, 'Namespace') ? dueAt(entry.summary, expiry) < Infinity : objectState.notice !== undefined;
     });
   }
 
@@ -153,11 +181,11 @@ export class Snapshot {
 
   /** One that has begun, or that would be stuck as soon as it did. */
   #teardownOf(view: View, entry: Entry, steps: readonly PlannedStep[] = []): TearingDown | undefined {
-    const { teardown, spec, name } = view.scope.policy;
-    const [step, expiry] = [runningStep(steps), evaluationOf(entry, view)?.expiry];
-    if (!teardown || !step || !expiry || spec.dryRun || spec.suspend) return undefined;
+    const { teardown, spec } = view.scope.policy;
+    const step = runningStep(steps);
+    if (!teardown || !step || spec.dryRun || spec.suspend) return undefined;
     if (step.conflict && !spec.schedule) return tearingDown(teardown, step, step.since ?? this.client.clock.now());
-    return teardownUnderWay(teardown, step, dueAt(entry.summary, expiry), this.#lastSweeps.get(name));
+    return teardownUnderWay(teardown, step, view.dueAt(entry), this.lastSweepOf(view.scope.policy));
   }
 }
 

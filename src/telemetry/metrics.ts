@@ -6,6 +6,9 @@ export interface PolicySample {
   readonly ready: boolean;
   readonly objects: Readonly<Record<string, number>>;
   readonly oldestStuckSeconds: number;
+  readonly frozen: boolean;
+  readonly notices: Readonly<Record<string, number>>;
+  readonly channelsUp: Readonly<Record<string, boolean>>;
 }
 
 /** No series is labelled by object, and a policy's series go when it does. */
@@ -14,10 +17,28 @@ export class Metrics {
   /** Set by the running operator. A standby has none. */
   sample: (() => { leading: boolean; policies: PolicySample[] }) | undefined;
 
-  readonly #kinds = new Map<string, Set<string>>();
+  /** By policy, how to remove each series that has labels beyond the policy's name. */
+  readonly #series = new Map<string, Map<string, () => void>>();
   readonly #deleted = this.#counter('deleted_total', 'Objects confirmed gone.', ['policy', 'kind']);
   readonly #released = this.#counter('finalizers_removed_total', 'Finalizers removed.', ['policy']);
   readonly #requests = this.#counter('api_requests_total', 'API requests. Code 0 is no reply.', ['verb', 'code']);
+  readonly #messages = this.#counter('messages_total', 'Attempts to send a message.', [
+    'policy',
+    'channel',
+    'event',
+    'result',
+  ]);
+  readonly #dropped = this.#counter(
+    'messages_dropped_objects_total',
+    'Objects left out of messages, since too many were waiting.',
+    ['policy', 'channel'],
+  );
+  readonly #frozen = this.#gauge('policy_frozen', '1 if a freeze holds any of its namespaces.', ['policy']);
+  readonly #notices = this.#gauge('notices', 'Waiting objects that are owed a notice, or were given one.', [
+    'policy',
+    'state',
+  ]);
+  readonly #channelUp = this.#gauge('channel_up', '0 if it is missing, malformed or failing.', ['policy', 'channel']);
   readonly #objects = this.#gauge('objects', 'Matched objects by state.', ['policy', 'state']);
   readonly #ready = this.#gauge('policy_ready', '1 if the Ready condition is True.', ['policy']);
   readonly #oldestStuck = this.#gauge('oldest_stuck_age_seconds', 'Since its deletionTimestamp; 0 if none.', [
@@ -44,8 +65,15 @@ export class Metrics {
   }
 
   countDeleted(policy: string, kind: string, count = 1): void {
-    this.#kinds.set(policy, (this.#kinds.get(policy) ?? new Set<string>()).add(kind));
-    this.#deleted.inc({ policy, kind }, count);
+    this.#increase(this.#deleted, { policy, kind }, count);
+  }
+
+  countMessage(policy: string, channel: string, event: string, result: string): void {
+    this.#increase(this.#messages, { policy, channel, event, result }, 1);
+  }
+
+  countDropped(policy: string, channel: string): void {
+    this.#increase(this.#dropped, { policy, channel }, 1);
   }
 
   countReleased(policy: string, count: number): void {
@@ -61,23 +89,37 @@ export class Metrics {
   }
 
   forget(policy: string): void {
-    for (const kind of this.#kinds.get(policy) ?? []) this.#deleted.remove({ policy, kind });
-    this.#kinds.delete(policy);
+    for (const remove of this.#series.get(policy)?.values() ?? []) remove();
+    this.#series.delete(policy);
     this.#released.remove({ policy });
     this.#lateness.remove({ policy });
   }
 
   render(): Promise<string> {
-    for (const gauge of [this.#objects, this.#ready, this.#oldestStuck]) gauge.reset();
+    for (const gauge of [this.#objects, this.#ready, this.#oldestStuck, this.#frozen, this.#notices, this.#channelUp]) {
+      gauge.reset();
+    }
     const { leading = false, policies = [] } = this.sample?.() ?? {};
-    for (const { policy, ready, objects, oldestStuckSeconds } of policies) {
+    for (const { policy, ready, objects, oldestStuckSeconds, frozen, notices, channelsUp } of policies) {
       for (const [state, count] of Object.entries(objects)) this.#objects.set({ policy, state }, count);
+      for (const [state, count] of Object.entries(notices)) this.#notices.set({ policy, state }, count);
+      for (const [channel, isUp] of Object.entries(channelsUp)) this.#channelUp.set({ policy, channel }, Number(isUp));
+      this.#frozen.set({ policy }, Number(frozen));
       this.#ready.set({ policy }, Number(ready));
       this.#oldestStuck.set({ policy }, oldestStuckSeconds);
     }
     this.#leader.set(Number(leading));
     this.#memory.set(process.memoryUsage.rss());
     return this.registry.metrics();
+  }
+
+  #increase(counter: Counter, labels: { policy: string } & Record<string, string>, count: number): void {
+    const series = this.#series.get(labels.policy) ?? new Map<string, () => void>();
+    this.#series.set(
+      labels.policy,
+      series.set(JSON.stringify(labels), () => counter.remove(labels)),
+    );
+    counter.inc(labels, count);
   }
 
   #counter(name: string, help: string, labelNames: string[]) {

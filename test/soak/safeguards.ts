@@ -3,7 +3,7 @@ const RUNNER = 'controller/delete/teardown-runner.ts';
 /** Each takes one safeguard out of src/: a name, a file, what to find there once, and what to put in its place. */
 export const MUTANTS = [
   ['no preconditions on a DELETE', 'kube/write/guarded.ts', ', preconditions: guardOf(write)', ''],
-  ['no guard on a finalizer patch', 'kube/write/guarded.ts', '...guardOf(write), finalizers', 'finalizers'],
+  ['no guard on a patch', 'kube/write/guarded.ts', '...guardOf(write), ...change', '...change'],
   ['no keep check', 'evaluate/protections.ts', '=> summary.traits.keepMark', '=> false'],
   ['no keep check on the namespace', 'evaluate/namespace.ts', 'keepMarkOf(namespace)', 'undefined'],
   ['no keep check inside a Namespace', 'usage/namespace.ts', 'if (keepMark) return', 'if (false) return'],
@@ -13,7 +13,7 @@ export const MUTANTS = [
   ['no confirmation of the policy', 'controller/delete/checks.ts', '{ read: policyIsUnchanged },', ''],
   ['no confirmation of the namespace', 'controller/delete/checks.ts', '{ read: namespaceIsUnchanged },', ''],
   ['no test of a blocker', 'blockers/releases.ts', "typeof match(scope, object) === 'boolean'", 'true'],
-  ['no dry run', 'controller/generation.ts', 'dryRun || suspend ||', 'suspend ||'],
+  ['no dry run', 'controller/shared.ts', 'dryRun || suspend ||', 'suspend ||'],
   ['no halt', 'controller/delete/checks.ts', '{ holds: isNotHalted, explain: halted },', ''],
   ['no keepLast', 'evaluate/protections.ts', '=> amongLast', '=> false'],
   ['no wait before a release', 'evaluate/release.ts', 'termination.since + wait', 'termination.since'],
@@ -49,7 +49,7 @@ export const MUTANTS = [
     '{ read: teardownIsStillDue },',
     '',
   ],
-  ['no check within a step', RUNNER, 'isStillWanted: permit.stillHolds', 'isStillWanted: () => true'],
+  ['no check within a step', RUNNER, 'isStillWanted: permit.coversTeardown', 'isStillWanted: () => true'],
   ['no keep check after a conflict in a step', RUNNER, '|| keepsNamespace(', '|| false && keepsNamespace('],
   [
     'no keep check between steps or at the timeout',

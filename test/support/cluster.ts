@@ -142,7 +142,7 @@ export function useCluster({ operator, ...options } = {}) {
   return cluster;
 }
 
-/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers, and nothing else. */
+/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers or notice, and nothing else. */
 export function expectGuarded({ verb, objectRef, requestObject: body, requestURI, responseStatus }) {
   expect(verb, requestURI).to.be.oneOf(['delete', 'patch']);
   expect(objectRef.subresource, requestURI).to.equal(undefined);
@@ -150,7 +150,13 @@ export function expectGuarded({ verb, objectRef, requestObject: body, requestURI
   if (!body && responseStatus.code >= 400) return;
   if (verb === 'patch') {
     expect(body, requestURI).to.have.all.keys('metadata');
-    expect(body.metadata, requestURI).to.have.all.keys('uid', 'resourceVersion', 'finalizers');
+    const { annotations } = body.metadata;
+    expect(body.metadata, requestURI).to.have.all.keys(
+      'uid',
+      'resourceVersion',
+      annotations ? 'annotations' : 'finalizers',
+    );
+    if (annotations) expect(Object.keys(annotations).join(), requestURI).to.match(/^notice\.kubesweep\.io\/[^,]+$/);
   } else {
     expect(body, requestURI).to.have.all.keys('apiVersion', 'kind', 'preconditions', 'propagationPolicy');
     expect(body.preconditions, requestURI).to.have.all.keys('uid', 'resourceVersion');

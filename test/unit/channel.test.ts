@@ -20,7 +20,6 @@ describe("a channel's Secret", () => {
     'with a newline': (value) => `${value}\n`,
     'with CRLF and spaces': (value) => `  ${value} \r\n`,
     'with a byte order mark': (value) => `\ufeff${value}\r\n`,
-    'as UTF-16': (value) => Buffer.from(`\ufeff${value}\r\n`, 'utf16le'),
   };
   for (const [how, save] of Object.entries(savings)) {
     it(`takes values saved ${how}`, async () => {
@@ -66,6 +65,7 @@ describe("a channel's Secret", () => {
     'no label': [channelSecret(good, { labels: undefined }), 'label kubesweep.io/channel=true'],
     'a label that is not true': [channelSecret(good, { labels: { 'kubesweep.io/channel': 'yes' } }), 'label'],
     'no data': [{ ...channelSecret({}), data: undefined }, '"type" is missing'],
+    'a value saved as UTF-16': [channelSecret({ ...good, url: Buffer.from(`\ufeff${url}`, 'utf16le') }), 'as UTF-8'],
     'swapped keys': [channelSecret({ type: url, url: 'slack' }), 'unknown. Set it to one of slack, webhook'],
     'a type that every object inherits': [channelSecret({ type: 'constructor', url }), '"type" is unknown'],
     'a blank url': [channelSecret({ ...good, url: '\n' }), '"url" is missing or empty'],

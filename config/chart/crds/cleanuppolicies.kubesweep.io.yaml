@@ -415,6 +415,56 @@ spec:
                   description: How long before it is due an object gets one Warning event, ExpiringSoon.
                   pattern: ^([0-9]{1,9}[smhdw]){1,5}$
                   nullable: true
+                notice:
+                  type: string
+                  description: How long an object must carry this policy's notice, an annotation, before it is deleted.
+                  pattern: ^([0-9]{1,9}[smhdw]){1,5}$
+                  nullable: true
+                owner:
+                  type: string
+                  description: label:KEY or annotation:KEY. Who to tell. It is read on the object, else on its Namespace.
+                  pattern: ^((label|annotation):([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)$
+                  maxLength: 328
+                  nullable: true
+                notify:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - channel
+                    properties:
+                      channel:
+                        type: string
+                        description: The name of a Secret in the operator's namespace, with the label kubesweep.io/channel.
+                        pattern: ^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)$
+                        maxLength: 253
+                      events:
+                        type: array
+                        items:
+                          description: An event.
+                          type: string
+                          enum:
+                            - Notice
+                            - Deleted
+                            - Stuck
+                            - NotReady
+                        description: 'Default: all that apply.'
+                        minItems: 1
+                        maxItems: 8
+                        nullable: true
+                    description: Which events go to one channel.
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                      - rule: 'dyn(self).size() == (has(self.channel) ? 1 : 0) + (has(self.events) ? 1 : 0)'
+                        message: >-
+                          has an unknown or empty field, which kubesweep validate can name; the fields here are channel,
+                          events
+                  description: Where messages go.
+                  maxItems: 8
+                  x-kubernetes-validations:
+                    - rule: self.all(a, self.exists_one(b, a.channel == b.channel))
+                      message: names a channel twice
+                  nullable: true
                 propagationPolicy:
                   description: 'What becomes of dependents. Default Background: they are deleted after their owner.'
                   type: string
@@ -597,14 +647,15 @@ spec:
                     (has(self.ttl) ? 1 : 0) + (has(self.maxTtl) ? 1 : 0) + (has(self.trustMarks) ? 1 : 0) +
                     (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.schedule) ? 1 : 0) +
                     (has(self.timeZone) ? 1 : 0) + (has(self.window) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) +
+                    (has(self.notice) ? 1 : 0) + (has(self.owner) ? 1 : 0) + (has(self.notify) ? 1 : 0) +
                     (has(self.propagationPolicy) ? 1 : 0) + (has(self.teardown) ? 1 : 0) + (has(self.finalizers) ? 1 :
                     0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 :
                     0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks,
-                    since, keepLast, schedule, timeZone, window, warnBefore, propagationPolicy, teardown, finalizers,
-                    limits, includeGitOpsManaged, dryRun, suspend
+                    since, keepLast, schedule, timeZone, window, warnBefore, notice, owner, notify, propagationPolicy,
+                    teardown, finalizers, limits, includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
                     has(self.finalizers.remove) && size(self.finalizers.remove) > 0) || has(self.namespaces) ||
@@ -627,6 +678,14 @@ spec:
                 - rule: '!has(self.window) || self.window.matches(''[1-9]'')'
                   message: a window of zero would never be open
                   fieldPath: .window
+                - rule: '!has(self.notice) || self.notice.matches(''[1-9]'')'
+                  message: a notice of zero would warn nobody; give it a length, or remove it
+                  fieldPath: .notice
+                - rule: >-
+                    !has(self.notify) || has(self.notice) || self.notify.all(n, !has(n.events) || !('Notice' in
+                    n.events))
+                  message: the event Notice needs notice, such as 1d
+                  fieldPath: .notice
                 - rule: >-
                     !has(self.teardown) || self.targets.exists(t, t.apiVersion == 'v1' && t.kind.lowerAscii() ==
                     'namespace')
@@ -685,7 +744,12 @@ spec:
                   minimum: 0
                 waiting:
                   type: integer
-                  description: Not due yet, or without a deadline.
+                  description: Not due yet, without a deadline, or still to have their whole notice.
+                  format: int64
+                  minimum: 0
+                noticed:
+                  type: integer
+                  description: Of those waiting, how many carry a notice. Absent without spec.notice.
                   format: int64
                   minimum: 0
                 kept:
@@ -820,7 +884,7 @@ spec:
                       message:
                         type: string
                         description: What the API server said.
-                  description: Some of the refused deletes and releases.
+                  description: Some of the refused deletes, releases and notices.
                   maxItems: 20
                 lastSweepTime:
                   type: string
@@ -829,6 +893,10 @@ spec:
                 nextSweepTime:
                   type: string
                   description: The next tick of the schedule or, without one, when the next object falls due.
+                  format: date-time
+                noticesSince:
+                  type: string
+                  description: Since when it has given notice without a break. A notice from before then is void.
                   format: date-time
                 lastSweepRequest:
                   type: string

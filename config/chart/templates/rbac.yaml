@@ -133,3 +133,30 @@ subjects:
   - kind: ServiceAccount
     name: kubesweep
     namespace: {{ .Release.Namespace | quote }}
+---
+# To read the Secrets that policies name as channels. It reaches no other namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubesweep:channels
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kubesweep.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubesweep:channels
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kubesweep.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubesweep:channels
+subjects:
+  - kind: ServiceAccount
+    name: kubesweep
+    namespace: {{ .Release.Namespace | quote }}

@@ -162,7 +162,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     const { field, wanted, found } = report.mismatch;
     return [`${report.name}: not matched by ${field}: wanted ${wanted}; found ${found}`];
   }
-  const { name, state, reason, message, dueAt, notes, finalizers, teardown = [] } = report;
+  const { name, state, reason, message, dueAt, deleteAt, extendUpTo, owner, notes, finalizers, teardown = [] } = report;
   const when = (time: string) => {
     const left = Date.parse(time) - now;
     return `${time} (${left > 0 ? `in ${formatDuration(left, 2)}` : `${formatDuration(-left, 2)} ago`})`;
@@ -173,11 +173,15 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     state === 'stuck' || state === 'pending' ? '' : `${deadline}${state === 'kept' ? ` (${reason})` : ''}: ${message}`;
   return [
     [`${name}: `, { text: state, style: STATE_STYLES[state] }, detail],
+    ...(deleteAt && deleteAt !== dueAt && Date.parse(deleteAt) > now ? [`  goes at ${when(deleteAt)}`] : []),
+    ...(extendUpTo ? [`  no time mark can keep it past ${when(extendUpTo)}`] : []),
+    ...(owner ? [`  its owner is ${owner}`] : []),
     ...teardown.map((step) => `  teardown step ${step.step}: ${describeStep(step)}`),
     ...finalizers
       .slice(0, 10)
       .map(
-        (removal) => `  removes ${removal.finalizer} from ${objectName(removal, removal)} at ${when(removal.dueAt)}`,
+        (removal) =>
+          `  removes ${removal.finalizer} from ${objectName(removal, removal)} ${removal.frozenBy ? `after the freeze ${removal.frozenBy}` : `at ${when(removal.dueAt)}`}`,
       ),
     ...notes.map((note) => `  ${note}`),
   ];

@@ -24,7 +24,8 @@ export class Backlog {
   }
 
   get size(): number {
-    const deletes = ({ counters, approved }: View) => counters.due + counters.failed - approved.size;
+    const deletes = ({ counters, overdue, approved }: View) =>
+      counters.due + counters.failed + overdue.size - approved.size;
     return this.policyViews.counted.reduce((sum, view) => sum + deletes(view), this.#unapprovedReleases());
   }
 
@@ -44,7 +45,9 @@ export class Backlog {
 
   /** What is in it now no longer counts. Whatever joins it does. */
   approve(): void {
-    for (const view of this.policyViews.counted) for (const entry of view.backlog()) view.approved.add(entry);
+    for (const view of this.policyViews.counted) {
+      for (const entry of [...view.backlog(), ...view.overdue]) view.approved.add(entry);
+    }
     this.#approvedReleases = new Set(this.releases().due.keys());
     this.#unapproved = undefined;
   }

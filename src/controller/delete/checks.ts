@@ -40,6 +40,7 @@ export interface CheckInput {
 /** A write that a policy wants to make, for the sake of an object in this view. */
 export type Write = Item & { readonly view: View; readonly isStillWanted: () => boolean } & (
     | { readonly verb: 'delete'; readonly entry: Entry; readonly endsTeardown: boolean }
+    | { readonly verb: 'giveNotice' | 'removeNotice'; readonly entry: Entry }
     | { readonly verb: 'teardown' }
     | { readonly verb: 'release'; readonly entry: Entry; readonly release: Release }
   );
@@ -68,7 +69,7 @@ export type Check =
     }
   /** Likewise, for one object. What it does not allow is parked, and takes no turn. */
   | {
-      readonly allows: (input: CheckInput, item: Item) => boolean;
+      readonly allows: (input: CheckInput, item: Item, purpose: Purpose) => boolean;
       /** The Ready condition, if it allows nothing. */
       readonly explain: (input: CheckInput) => Readiness | undefined;
     }
@@ -107,6 +108,11 @@ function passedIf(agreement: Promise<boolean>): Promise<Passed | NotYet | Failed
   );
 }
 
+/** It takes no object closer to its end. */
+function isHarmless({ dryRun }: CheckInput, purpose: Purpose): boolean {
+  return dryRun || purpose === 'warn' || purpose === 'removeNotice';
+}
+
 function policyIsCurrent({ policy }: CheckInput): boolean {
   return policy.isCurrent;
 }
@@ -120,15 +126,15 @@ function isInSync({ policyViews }: CheckInput, view: View): boolean {
 }
 
 function mayLookInside({ lookInside }: CheckInput, view: View, purpose: Purpose): boolean {
-  return purpose === 'release' || !lookInside.stops(view);
+  return purpose === 'release' || purpose === 'removeNotice' || !lookInside.stops(view);
 }
 
 function revoked({ lookInside: { current } }: CheckInput): Readiness | undefined {
   return current?.reason === 'Revoked' ? { reason: 'Forbidden', message: current.message } : undefined;
 }
 
-function freezesAreKnown({ freezes, dryRun, policyViews }: CheckInput, _: View, purpose: Purpose): boolean {
-  return freezes.isKnown || dryRun || purpose === 'warn' || policyViews.policy.reportOnly;
+function freezesAreKnown(input: CheckInput, view: View, purpose: Purpose): boolean {
+  return input.freezes.isKnown || isHarmless(input, purpose) || view.scope.policy.reportOnly;
 }
 
 function freezesUnreadable({ freezes: { error } }: CheckInput): Readiness | undefined {
@@ -142,8 +148,8 @@ function freezesUnreadable({ freezes: { error } }: CheckInput): Readiness | unde
     : { reason: 'ListFailed', message: `${what}: ${error.message}` };
 }
 
-function isNotFrozen({ freezes, dryRun, client }: CheckInput, item: Item): boolean {
-  return dryRun || !freezeOver(freezes.all, item, client.clock.now());
+function isNotFrozen(input: CheckInput, item: Item, purpose: Purpose): boolean {
+  return isHarmless(input, purpose) || !freezeOver(input.freezes.all, item, input.client.clock.now());
 }
 
 function frozen({ freezes, dryRun, policyViews, client }: CheckInput): Readiness | undefined {
@@ -155,8 +161,8 @@ function isInWindow({ scheduler, client }: CheckInput, _: View, purpose: Purpose
   return purpose !== 'delete' || scheduler.isInWindow(client.clock.now());
 }
 
-function isNotHalted({ backlog, dryRun }: CheckInput, _: View, purpose: Purpose): boolean {
-  return dryRun || purpose === 'warn' || backlog.isWithinLimit;
+function isNotHalted(input: CheckInput, _: View, purpose: Purpose): boolean {
+  return isHarmless(input, purpose) || input.backlog.isWithinLimit;
 }
 
 function halted({ backlog, policyViews: { policy } }: CheckInput): Readiness | undefined {
@@ -165,14 +171,15 @@ function halted({ backlog, policyViews: { policy } }: CheckInput): Readiness | u
   return {
     reason: 'Halted',
     message:
-      `${backlog.size} objects are due, failed or up for release, and limits.haltAbove is ${backlog.limit}, so none is touched. ` +
+      `${backlog.size} objects are ${policy.notice ? 'expired' : 'due, failed'} or up for release, and limits.haltAbove is ${backlog.limit}, so none is touched. ` +
       `Check them with: kubesweep plan ${policy.name}. Let them go with: ${request}`,
   };
 }
 
 /** Such as a keep mark inside a Namespace, or a claim's StatefulSet. A step's objects rest on the search before it. */
 function nothingKeepsIt({ usageIn }: CheckInput, write: Write) {
-  if (write.verb === 'teardown' || (write.verb === 'release' && !write.view.teardownOf(write.entry))) return undefined;
+  if (write.verb === 'teardown' || write.verb === 'removeNotice') return undefined;
+  if (write.verb === 'release' && !write.view.teardownOf(write.entry)) return undefined;
   return usageIn(write.view)
     ?.look(write.entry)
     .then((result) => (result.is === 'done' ? { ...passed(), usage: result.usage } : result));
@@ -204,7 +211,8 @@ function extensionIsUnchanged({ namespaces, dryRun }: CheckInput, write: Write) 
 /** No precondition on a write inside a Namespace covers the Namespace, and its watch may have missed an extension. */
 function teardownIsStillDue({ client, dryRun }: CheckInput, write: Write) {
   const { kind, policy } = write.view.scope;
-  if (dryRun || write.verb === 'teardown' || !policy.teardown || !is(kind, 'Namespace')) return undefined;
+  if (dryRun || !policy.teardown || !is(kind, 'Namespace')) return undefined;
+  if (write.verb !== 'delete' && write.verb !== 'release') return undefined;
   const { summary } = write.entry;
   if (summary.termination) return undefined;
   return get(client, kind, summary).then(
@@ -223,9 +231,9 @@ function policyIsUnchanged({ policy, dryRun }: CheckInput) {
 }
 
 /** Last, since it is good for the shortest time. `isNotFrozen` then goes by what it found. */
-function freezesAreFresh({ freezes, dryRun }: CheckInput) {
-  if (dryRun) return undefined;
-  return freezes
+function freezesAreFresh(input: CheckInput, write: Write) {
+  if (isHarmless(input, write.verb)) return undefined;
+  return input.freezes
     .confirm()
     .then((until): Passed | NotYet => (until === undefined ? notYet() : { ...passed(until), isForOneWrite: true }));
 }

@@ -28,7 +28,7 @@ export class Deleter implements Worker {
   ) {
     const { preflight } = writing;
     const concurrency = dependsOnUsage(view.scope) ? LOOKS_AT_ONCE : undefined;
-    const isHeld = ({ summary }: Entry) => !preflight.allows({ kind: view.scope.kind, summary });
+    const isHeld = ({ summary }: Entry) => !preflight.allows({ kind: view.scope.kind, summary }, 'delete');
     this.#steps = preflight.dryRun ? [logOnce()] : steps;
     this.#input = { ...writing, teardown: teardownFor((entry) => this.#begun.add(entry)) };
     this.#queue = new WorkQueue({
@@ -40,7 +40,7 @@ export class Deleter implements Worker {
     this.#begun = new WorkQueue({
       concurrency,
       isHeld,
-      admit: async () => preflight.holds(view, 'teardown') && preflight.takeOperatorSlot().then(() => true),
+      admit: async () => preflight.holds(view, 'teardown') && preflight.takeOperatorSlot('teardown').then(() => true),
       process: (entry, failures) => this.#attempt(entry, failures),
     });
   }
@@ -70,7 +70,8 @@ export class Deleter implements Worker {
   sweep({ since, only }: Selection): void {
     const { view } = this;
     // Such a policy has named the tick at which each object goes, so a sweep that starts late takes no more.
-    const dueBy = view.scope.policy.window === undefined ? Infinity : since;
+    const { window, notice } = view.scope.policy;
+    const dueBy = window || notice ? since : Infinity;
     for (const entry of view.backlog()) {
       const isSelected = (only?.has(entry.summary.uid) ?? true) && view.dueAt(entry) <= dueBy;
       if (isSelected) (this.#begun.has(entry) ? this.#begun : this.#queue).addNow(entry);

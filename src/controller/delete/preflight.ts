@@ -7,6 +7,7 @@ import type { Log } from '../../telemetry/log.ts';
 import { monotonic, type Clock } from '../../time/clock.ts';
 import type { RateLimiter } from '../../time/rate-limiter.ts';
 import type { Usage } from '../../usage/usage.ts';
+import type { Notifier } from '../notice/notifier.ts';
 import { notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { Totals } from '../status/totals.ts';
 import { checks, purposeOf, type CheckInput, type Purpose, type Write } from './checks.ts';
@@ -29,6 +30,7 @@ export interface Writing {
   readonly writer: Writer;
   readonly store: Store;
   readonly totals: Totals;
+  readonly notifier: Notifier;
   readonly clock: Clock;
   readonly log: Log;
 }
@@ -40,7 +42,7 @@ const reads = checks.flatMap((check) => ('read' in check ? check.read : []));
 /** Takes one policy's writes through its rate limits and the list of checks. */
 export class Preflight {
   #turn = Promise.resolve();
-  #teardownTurn = Promise.resolve();
+  readonly #operatorTurns = { teardown: Promise.resolve(), notice: Promise.resolve() };
 
   constructor(
     private readonly input: CheckInput,
@@ -58,8 +60,8 @@ export class Preflight {
     return fromMemory.every(({ holds }) => holds(this.input, view, purpose));
   }
 
-  allows(item: Item): boolean {
-    return perObject.every(({ allows }) => allows(this.input, item));
+  allows(item: Item, purpose: Purpose): boolean {
+    return perObject.every(({ allows }) => allows(this.input, item, purpose));
   }
 
   explain(): Readiness | undefined {
@@ -81,15 +83,16 @@ export class Preflight {
     return true;
   }
 
-  /** For the writes of a teardown that has begun, which the policy's own rate has paced once. */
-  takeOperatorSlot(): Promise<void> {
-    return (this.#teardownTurn = this.#teardownTurn.then(() => this.limiters.operator.take(this.stopped)));
+  /** The policy's own rate paces the start of a teardown and not its writes, and no notice. */
+  takeOperatorSlot(job: 'teardown' | 'notice'): Promise<void> {
+    return (this.#operatorTurns[job] = this.#operatorTurns[job].then(() => this.limiters.operator.take(this.stopped)));
   }
 
   async check(write: Write): Promise<Permit | NotYet | FailedResult> {
     const until = { oneWrite: Infinity, teardown: Infinity };
     let usage: Usage | undefined;
-    const passes = () => write.isStillWanted() && this.holds(write.view, purposeOf(write)) && this.allows(write);
+    const purpose = purposeOf(write);
+    const passes = () => write.isStillWanted() && this.holds(write.view, purpose) && this.allows(write, purpose);
     const stillHolds = () => monotonic.now() < until.oneWrite && passes();
     const coversTeardown = () => monotonic.now() < until.teardown && passes();
     if (!stillHolds()) return notYet();

@@ -10,6 +10,7 @@ import { DONE, notYet, reportable, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about } from '../worker.ts';
 import type { DueReleases } from './backlog.ts';
+import { creditFor } from './credit.ts';
 import type { Writing } from './preflight.ts';
 
 const GATHER_CHANGES = 200;
@@ -41,7 +42,7 @@ export class Releaser implements DueReleases {
       admit: () => writing.preflight.admit(policyViews.views, 'release'),
       isHeld: (uid) => {
         const release = this.due.get(uid);
-        return release !== undefined && !writing.preflight.allows(release);
+        return release !== undefined && !writing.preflight.allows(release, 'release');
       },
       process: async (uid, failures) => {
         const release = this.due.get(uid);
@@ -111,7 +112,11 @@ export class Releaser implements DueReleases {
     if (permit.is !== 'permitted') return permit;
     if (preflight.dryRun) return DONE;
 
-    const served = justifying().map((one) => ({ ...one, expectation: store.expectationFor(one.entry) }));
+    const served = justifying().map((one) => ({
+      ...one,
+      expectation: store.expectationFor(one.entry),
+      credit: creditFor(one, 'its finalizers were removed', this.writing),
+    }));
     const finalizers = removals.map(({ finalizer }) => finalizer);
     const result = await writer.release(release, finalizers, permit.stillHolds);
     if (result.is !== 'done') return result;
@@ -119,7 +124,7 @@ export class Releaser implements DueReleases {
     this.#written.set(summary.uid, release);
     totals.countReleased(finalizers.length);
     for (const one of served) {
-      if (this.#isFreed(one, release)) one.expectation.credit(() => totals.countDeleted(one.view.scope.kind));
+      if (this.#isFreed(one, release)) one.expectation.credit(one.credit);
     }
     return DONE;
   }

@@ -1,5 +1,6 @@
-import { dueAt } from '../../evaluate/expiry.ts';
+import { whyItGoes } from '../notice/message-object.ts';
 import { DONE, notYet, type Result } from '../result.ts';
+import { creditFor } from './credit.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
 import type { Writing } from './preflight.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
@@ -20,19 +21,22 @@ function tearDown(deletion: Deletion, { teardown }: StepInput) {
 }
 
 /** Done means asked, not gone. The object counts once the watch says that it is. */
-async function sendDelete(deletion: Deletion, { writer, store, totals, clock, log }: Writing): Promise<Result> {
+async function sendDelete(deletion: Deletion, writing: Writing): Promise<Result> {
+  const { writer, store, totals, clock, log } = writing;
   const { view, entry, summary, expiry, permit } = deletion;
   const { kind, policy } = view.scope;
   const expectation = store.expectationFor(entry);
   if (expectation.deleting || expectation.askedAt !== undefined) return notYet();
+  const credit = creditFor(deletion, whyItGoes(policy, expiry, true), writing);
+  const dueAt = view.dueAt(entry);
   expectation.deleting = true;
   const result = await writer.delete({ kind, summary }, expiry.propagation, permit.stillHolds);
   expectation.deleting = false;
   if (result.is !== 'done') return result;
 
-  expectation.credit(() => totals.countDeleted(kind));
+  expectation.credit(credit);
   store.asked(view, entry, expectation, clock.now());
-  totals.observeLateness(clock.now() - dueAt(summary, expiry));
+  totals.observeLateness(clock.now() - dueAt);
   if (!policy.schedule) totals.sweepStarted();
   log.info('deletion accepted', describeDeletion(deletion));
   return DONE;

@@ -155,7 +155,7 @@ export class TeardownRunner {
   async #send({ view, permit }: Deletion, step: PlannedStep, object: StepObject): Promise<Result> {
     const { preflight, writer, totals, log } = this.writing;
     const { kind, summary, propagation } = object;
-    await preflight.takeOperatorSlot();
+    await preflight.takeOperatorSlot('teardown');
     const own = await preflight.check({ verb: 'teardown', kind, summary, view, isStillWanted: permit.coversTeardown });
     const result = own.is === 'permitted' ? await writer.delete(object, propagation, own.stillHolds) : own;
     if (result.is === 'done') {

@@ -2,7 +2,7 @@ import type { Propagation } from '../../api/schema.ts';
 import type { Item } from '../../evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError, Withdrawn, type ApiError } from '../../kube/errors.ts';
-import { deleteVersion, removeFinalizers } from '../../kube/write/guarded.ts';
+import { annotate, deleteVersion, removeFinalizers } from '../../kube/write/guarded.ts';
 import { monotonic } from '../../time/clock.ts';
 import { DONE, failed, notYet, type FailedResult, type Result } from '../result.ts';
 
@@ -22,6 +22,11 @@ export class Writer {
     return this.#track(
       removeFinalizers(this.client, { resource: kind, version: summary, permitted }, present, finalizers),
     );
+  }
+
+  /** `null` removes it. */
+  setNotice({ kind, summary }: Item, key: string, value: string | null, permitted: () => boolean): Promise<Result> {
+    return this.#track(annotate(this.client, { resource: kind, version: summary, permitted }, key, value));
   }
 
   async #track(request: Promise<void>): Promise<Result> {

@@ -5,20 +5,11 @@ import { rootsOf } from '../../blockers/explanation.ts';
 import type { Matched } from '../../blockers/releases.ts';
 import { sumUp } from '../../cache/counts.ts';
 import { referenceTo } from '../../evaluate/summary.ts';
-import type { Fault } from '../../policy/fault.ts';
 import { SECOND, type Instant } from '../../time/duration.ts';
 import { END_OF_TIME, formatTime } from '../../time/timestamp.ts';
 import type { Generation } from '../generation.ts';
+import type { StatusFacts } from './facts.ts';
 import { readinessOf, refusalsOf } from './ready.ts';
-import type { TotalValues } from './totals.ts';
-
-export interface StatusFacts {
-  readonly observedGeneration: number;
-  readonly totals: TotalValues;
-  readonly faults: readonly Fault[];
-  /** Absent if there are faults. */
-  readonly generation: Generation | undefined;
-}
 
 const UNEXPLAINED: Diagnosis = {
   reason: 'Unknown',
@@ -31,12 +22,9 @@ const MAX_CONDITION_MESSAGE = 4000;
 const MAX_BYTES = 60_000;
 
 /** `previous` supplies the times at which conditions last changed. Nothing else here depends on `now`. */
-export function composeStatus(
-  { observedGeneration, totals, faults, generation }: StatusFacts,
-  previous: Status | undefined,
-  now: Instant,
-): Status {
-  const readiness = readinessOf(generation, faults);
+export function composeStatus(facts: StatusFacts, previous: Status | undefined, now: Instant): Status {
+  const { observedGeneration, totals, generation, noticesSince } = facts;
+  const readiness = readinessOf(facts);
   const counts = generation?.policyViews.counts ?? sumUp([]);
   const stuckObjects = generation?.blockers.listed().map((matched) => describeStuck(matched, generation, now)) ?? [];
   const failures = (generation ? refusalsOf(generation) : []).map(({ kind, summary, detail }) => ({
@@ -92,7 +80,9 @@ export function composeStatus(
     observedGeneration,
     conditions,
     ...counts,
+    ...(generation?.policy.notice && { noticed: generation.policyViews.notices('given') }),
     ...totals,
+    ...(noticesSince && { noticesSince }),
     ...(nextSweep <= END_OF_TIME && { nextSweepTime: formatTime(Math.ceil(nextSweep / SECOND) * SECOND) }),
     ...(stuckObjects.length > 0 && { stuckObjects }),
     ...(failures.length > 0 && { failures }),

@@ -4,36 +4,54 @@ import type { PolicyViews } from '../../cache/policy-views.ts';
 import { evaluationOf } from '../../cache/view.ts';
 import type { Failed } from '../../evaluate/state.ts';
 import type { Item } from '../../evaluate/summary.ts';
-import { describeFault, type Fault } from '../../policy/fault.ts';
+import { describeFault } from '../../policy/fault.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { Generation } from '../generation.ts';
+import type { StatusFacts } from './facts.ts';
+
+const WRITES = {
+  delete: { verb: 'delete', action: 'delete' },
+  release: { verb: 'patch', action: 'remove a finalizer from' },
+  notice: { verb: 'patch', action: 'write the notice on' },
+};
 
 export interface Refusal extends Item, Failed {
-  readonly verb: 'delete' | 'patch';
+  readonly write: keyof typeof WRITES;
 }
 
-/** The first few refused deletes and releases. They keep their order while they are retried. */
-export function refusalsOf({ policyViews, releaser }: Generation): Refusal[] {
+/** The first few refused writes. They keep their order while they are retried. */
+export function refusalsOf({ policyViews, releaser, queues }: Generation): Refusal[] {
   const refusals: Refusal[] = [];
   for (const { scope, obstacles } of policyViews.counted) {
     for (const [{ summary }, obstacle] of obstacles) {
       if (refusals.length >= MAX_LISTED) return refusals;
-      if (obstacle.state === 'failed') refusals.push({ ...obstacle, kind: scope.kind, summary, verb: 'delete' });
+      if (obstacle.state === 'failed') refusals.push({ ...obstacle, kind: scope.kind, summary, write: 'delete' });
     }
   }
   for (const [uid, failure] of releaser.failures) {
     const release = releaser.due.get(uid);
     if (refusals.length >= MAX_LISTED) break;
-    if (release) refusals.push({ ...failure, kind: release.kind, summary: release.summary, verb: 'patch' });
+    if (release) refusals.push({ ...failure, kind: release.kind, summary: release.summary, write: 'release' });
+  }
+  for (const [{ scope }, { noticer }] of queues) {
+    for (const [{ summary }, failure] of noticer?.failures ?? []) {
+      if (refusals.length >= MAX_LISTED) return refusals;
+      refusals.push({ ...failure, kind: scope.kind, summary, write: 'notice' });
+    }
   }
   return refusals;
 }
 
 /** The Ready condition: the first thing that is wrong, or else the mode that the policy is in. */
-export function readinessOf(generation: Generation | undefined, faults: readonly Fault[]): Readiness {
+export function readinessOf({ generation, faults, notifier }: StatusFacts): Readiness {
   if (!generation) return { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') };
   const { policyViews, frozen } = generation;
-  const { reason, message } = policyViews.problem ?? generation.heldBack ?? refused(generation) ?? mode(generation);
+  const { reason, message } =
+    policyViews.problem ??
+    generation.heldBack ??
+    refused(generation) ??
+    undelivered(generation, notifier) ??
+    mode(generation);
   return {
     reason,
     message: [message, ...(frozen?.isWhole === false ? [frozen.message] : []), ...remarks(policyViews)].join('. '),
@@ -44,7 +62,8 @@ function refused(generation: Generation): Readiness | undefined {
   const refusals = refusalsOf(generation);
   const refusal = refusals.find(({ forbidden }) => forbidden) ?? refusals[0];
   if (!refusal) return undefined;
-  const { verb, kind, summary, forbidden, detail } = refusal;
+  const { kind, summary, forbidden, detail } = refusal;
+  const { verb, action } = WRITES[refusal.write];
   if (refusal.isExplained) return { reason: 'Forbidden', message: detail };
   if (forbidden) {
     const isTarget = generation.policyViews.views.some(({ scope }) => resourceName(scope.kind) === resourceName(kind));
@@ -54,11 +73,19 @@ function refused(generation: Generation): Readiness | undefined {
       message: `cannot ${verb} ${resourceName(kind)}${place}: forbidden. ${grantHint(isTarget ? undefined : kind)}`,
     };
   }
-  const action = verb === 'delete' ? 'delete' : 'remove a finalizer from';
   return {
     reason: 'DeleteFailed',
     message: `cannot ${action} ${objectName(kind, summary)}: ${detail}. It is tried again; see status.failures`,
   };
+}
+
+function undelivered({ policy }: Generation, notifier: StatusFacts['notifier']): Readiness | undefined {
+  const failing = [...notifier.health].flatMap(([channel, fault]) => (fault ? { channel, fault } : []));
+  if (failing.length === 0) return undefined;
+  const holdsUp = policy.notice && failing.some(({ channel }) => notifier.channelsFor('Notice').includes(channel));
+  const effect = holdsUp ? 'Nothing more is given notice until it can be told' : 'That holds up no deletion';
+  const causes = failing.map(({ channel, fault }) => `the channel ${channel} fails: ${fault}`);
+  return { reason: 'NotifyFailed', message: `${causes.join('; ')}. ${effect}` };
 }
 
 function mode({ policy, dryRun, backlog }: Generation): Readiness {
@@ -70,7 +97,10 @@ function mode({ policy, dryRun, backlog }: Generation): Readiness {
     const warning = backlog.isHalted
       ? '. Without it the policy would halt, since the backlog is above limits.haltAbove'
       : '';
-    return { reason: 'DryRun', message: `${cause}, so what would go shows as due${warning}` };
+    return {
+      reason: 'DryRun',
+      message: `${cause}, so ${policy.notice ? 'no notice is given, and what would go stays waiting' : 'what would go shows as due'}${warning}`,
+    };
   }
   if (!policy.deletes && policy.removals.size === 0) {
     return { reason: 'Active', message: 'reporting only: it has no ttl, trustMarks or finalizer to remove' };

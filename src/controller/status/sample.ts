@@ -1,18 +1,24 @@
 import { READY_STATUS, STATES } from '../../api/status.ts';
 import type { PolicySample } from '../../telemetry/metrics.ts';
 import { SECOND, type Instant } from '../../time/duration.ts';
-import type { StatusFacts } from './compose.ts';
+import type { StatusFacts } from './facts.ts';
 import { readinessOf } from './ready.ts';
 
 /** A policy as the metrics show it. */
-export function sampleOf(policy: string, { generation, faults }: StatusFacts, now: Instant): PolicySample {
+export function sampleOf(policy: string, facts: StatusFacts, now: Instant): PolicySample {
+  const { generation, notifier } = facts;
   const counts = generation?.policyViews.counts;
   const [stuck] = generation?.blockers.listed() ?? [];
   const oldest = stuck?.view.pendingSince(stuck.entry) ?? now;
   return {
     policy,
-    ready: READY_STATUS[readinessOf(generation, faults).reason] === 'True',
+    ready: READY_STATUS[readinessOf(facts).reason] === 'True',
     objects: Object.fromEntries(STATES.map((state) => [state, counts?.[state] ?? 0])),
+    frozen: generation?.frozen !== undefined,
+    notices: generation?.policy.notice
+      ? { owed: generation.policyViews.notices('owed'), given: generation.policyViews.notices('given') }
+      : {},
+    channelsUp: Object.fromEntries([...notifier.health].map(([channel, fault]) => [channel, fault === undefined])),
     oldestStuckSeconds: Math.floor((now - oldest) / SECOND),
   };
 }

@@ -29,21 +29,31 @@ export async function removeFinalizers(
   names: readonly string[],
 ): Promise<void> {
   const finalizers = present.filter((name) => !names.includes(name));
-  const { metadata } = await send(
-    client,
-    write,
-    'patch',
-    { metadata: { ...guardOf(write), finalizers } },
-    'application/merge-patch+json',
-  );
+  const metadata = await patchMetadata(client, write, { finalizers });
   const restored = names.find((name) => metadata?.finalizers?.includes(name));
   if (restored) throw new ApiError(422, `a mutating admission webhook put the finalizer ${restored} back`);
+}
+
+/** `null` removes the annotation. */
+export async function annotate(client: Client, write: Guarded, key: string, value: string | null): Promise<void> {
+  const metadata = await patchMetadata(client, write, { annotations: { [key]: value } });
+  if ((metadata?.annotations?.[key] ?? null) !== value) {
+    throw new ApiError(422, `a mutating admission webhook undid the change to the annotation ${key}`);
+  }
+}
+
+async function patchMetadata(client: Client, write: Guarded, change: object) {
+  const body = { metadata: { ...guardOf(write), ...change } };
+  return (await send(client, write, 'patch', body, 'application/merge-patch+json')).metadata;
 }
 
 interface Answer {
   readonly kind?: string;
   readonly status?: unknown;
-  readonly metadata?: { readonly finalizers?: readonly string[] };
+  readonly metadata?: {
+    readonly finalizers?: readonly string[];
+    readonly annotations?: Readonly<Record<string, string>>;
+  };
 }
 
 function guardOf({ version: { uid, resourceVersion } }: Guarded) {

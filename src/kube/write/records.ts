@@ -14,6 +14,16 @@ export function putStatus(client: Client, resource: Resource, of: ApiObject, sta
   return client.json<ApiObject>({ verb: 'update', path, body, permitted, timeout: 10_000 });
 }
 
+/** A new object of the user's own, such as a freeze. */
+export function create(
+  client: Client,
+  resource: Resource,
+  manifest: { metadata: { namespace?: string } & Record<string, unknown>; spec?: object },
+) {
+  const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...manifest };
+  return client.json<ApiObject>({ verb: 'create', path: collectionPath(resource, manifest.metadata.namespace), body });
+}
+
 export interface Event {
   /** Creating an event fails if this name is taken, which makes it safe to repeat. */
   readonly name: string;

@@ -1,0 +1,89 @@
+import type { Instant } from '../time/duration.ts';
+import { formatTime, parseTime } from '../time/timestamp.ts';
+import { at, textAt } from './json.ts';
+import type { KubeObject } from './object.ts';
+
+const PREFIX = 'notice.kubesweep.io/';
+const VERSION = 1;
+const MAX_NAME = 63;
+
+/** What a policy has written on an object that it will delete. Its times are whole seconds. */
+export interface Notice {
+  /** When the object will go, unless a freeze or a limit holds it up. */
+  readonly deleteAt: Instant;
+  /** Infinite without `maxTtl`. */
+  readonly extendUpTo: Instant;
+  readonly placedAt: Instant;
+  /** The object's deadline then. */
+  readonly expiresAt: Instant;
+  readonly uid: string;
+  readonly policyUid: string;
+  /** The policy's `status.noticesSince` then. */
+  readonly noticesSince: string;
+}
+
+/** The annotation that holds a policy's notice. */
+export function noticeKey(policy: string): string {
+  if (policy.length <= MAX_NAME) return PREFIX + policy;
+  const suffix = `-${fnv1a(policy)}`;
+  return PREFIX + policy.slice(0, MAX_NAME - suffix.length) + suffix;
+}
+
+function fnv1a(text: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(16).padStart(16, '0');
+}
+
+export function formatNotice({
+  deleteAt,
+  extendUpTo,
+  placedAt,
+  expiresAt,
+  uid,
+  policyUid,
+  noticesSince,
+}: Notice): string {
+  return JSON.stringify({
+    deleteAt: formatTime(deleteAt),
+    ...(extendUpTo < Infinity && { extendUpTo: formatTime(extendUpTo) }),
+    ...{ placedAt: formatTime(placedAt), expiresAt: formatTime(expiresAt) },
+    ...{ uid, policyUid, noticesSince, version: VERSION },
+  });
+}
+
+function parseNotice(text: string): Notice | undefined {
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+  const time = (field: string) => parseTime(at(json, field));
+  const [deleteAt, placedAt, expiresAt] = ['deleteAt', 'placedAt', 'expiresAt'].map(time);
+  const [uid, policyUid, noticesSince] = ['uid', 'policyUid', 'noticesSince'].map((field) => textAt(json, field));
+  if (at(json, 'version') !== VERSION || !uid || !policyUid || !noticesSince) return undefined;
+  if (deleteAt === undefined || placedAt === undefined || expiresAt === undefined) return undefined;
+  return { deleteAt, extendUpTo: time('extendUpTo') ?? Infinity, placedAt, expiresAt, uid, policyUid, noticesSince };
+}
+
+/** By key, the notices that were written for this very object. Controllers and backups copy annotations. */
+export function noticesOn({ metadata: { annotations, uid } }: KubeObject): Record<string, Notice> | undefined {
+  let notices: Record<string, Notice> | undefined;
+  for (const key in annotations) {
+    const notice = key.startsWith(PREFIX) ? parseNotice(annotations[key] ?? '') : undefined;
+    if (notice && notice.uid === uid) notices = { ...notices, [key]: notice };
+  }
+  return notices;
+}
+
+/** For expressions, which could otherwise stop matching an object because it was given notice. */
+export function withoutNotices(object: KubeObject): KubeObject {
+  const { annotations = {}, ...metadata } = object.metadata;
+  if (!Object.keys(annotations).some((key) => key.startsWith(PREFIX))) return object;
+  const others = Object.entries(annotations).filter(([key]) => !key.startsWith(PREFIX));
+  return {
+    ...object,
+    metadata: { ...metadata, ...(others.length > 0 && { annotations: Object.fromEntries(others) }) },
+  };
+}

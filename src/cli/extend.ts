@@ -1,0 +1,123 @@
+import type { Command } from 'commander';
+import { is, objectName, type Kind } from '../api/kind.ts';
+import type { KubeObject } from '../api/object.ts';
+import { EXTENSION } from '../evaluate/extension.ts';
+import { KEEP, NOT_BEFORE } from '../evaluate/marks.ts';
+import type { Client } from '../kube/client.ts';
+import type { ClusterChoice } from '../kube/config.ts';
+import { Discovery } from '../kube/discovery.ts';
+import { ApiError } from '../kube/errors.ts';
+import { get } from '../kube/list.ts';
+import { compilePolicy } from '../policy/policy.ts';
+import { deadlinesOf, noticedDeadlines, type PolicyDeadline } from '../report/deadlines.ts';
+import { Snapshot } from '../report/snapshot.ts';
+import { storedPolicies } from '../report/stored-policies.ts';
+import { SECOND, type Duration, type Instant } from '../time/duration.ts';
+import { formatTime } from '../time/timestamp.ts';
+import { positiveDuration } from './arguments.ts';
+import { connect, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
+import { isForbidden, postpone, postponedUntil } from './extend/postpone.ts';
+import { Failure } from './failure.ts';
+import { locate, notFound, parseObjectArgument, withObjectArgument } from './object-argument.ts';
+import { print } from './terminal.ts';
+
+interface Options extends ClusterChoice, ProtectionOptions {
+  readonly namespace?: string;
+  readonly by: Duration;
+}
+
+/** One reading of an object and its deadlines. With a gap, those are only what its notices say. */
+interface Reading {
+  readonly object: KubeObject;
+  readonly deadlines: readonly PolicyDeadline[];
+  readonly gap: string | undefined;
+}
+
+/** A busy object can change between the reading and the write. */
+const ATTEMPTS = 5;
+
+export function addExtend(program: Command): void {
+  const command = withObjectArgument(program.command('extend'))
+    .description("move an object's deadline later")
+    .requiredOption('--by <duration>', 'how much later, such as 12h or 2d', positiveDuration);
+  withProtectionOptions(command).action((words: string[]) => extend(words, command.optsWithGlobals<Options>()));
+}
+
+async function extend(words: readonly string[], options: Options): Promise<void> {
+  const argument = parseObjectArgument(words, options.namespace);
+  const { client, cluster } = connect(options);
+  const discovery = new Discovery(client);
+  const catalog = await discovery.read();
+  const { kind, address } = locate(argument, catalog, cluster.namespace);
+
+  async function read(): Promise<Reading> {
+    const object = await get(client, kind, address).catch((error: unknown) => {
+      if (!is(kind, 'Namespace') || !isForbidden(error)) throw error;
+      return { metadata: { name: address.name, uid: undefined } };
+    });
+    if (!object) throw notFound(argument, kind, address);
+    const { policies: stored, gap = object.metadata.uid ? undefined : 'you may not read it' } =
+      await storedPolicies(client);
+    if (gap) return { object, gap, deadlines: noticedDeadlines(object, client.clock.now()) };
+    const snapshot = new Snapshot(client, discovery, catalog, () => undefined);
+    snapshot.remember(stored);
+    const policies = new Map(stored.map(({ metadata, spec }) => [metadata.name, compilePolicy(metadata.name, spec)]));
+    const question = { kind, object, policies, protectedNamespaces: protectedBy(options) };
+    return { object, gap, deadlines: await deadlinesOf(client, snapshot, question) };
+  }
+
+  for (let attempt = 1; ; attempt++) {
+    try {
+      await print(await moveDeadline(client, kind, read, options.by));
+      return;
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status !== 409 || attempt === ATTEMPTS) throw error;
+    }
+  }
+}
+
+async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, by: Duration): Promise<string[]> {
+  const { object, deadlines, gap } = await read();
+  const name = objectName(kind, object.metadata);
+  const [first] = deadlines;
+  if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);
+  if (!first && !gap) throw new Failure(`no policy gives ${name} a deadline, so there is nothing to extend`);
+  if (first && first.extendUpTo <= first.deleteAt) {
+    throw new Failure(
+      `${name} still goes at ${formatTime(first.deleteAt)}: the policy ${first.policy} allows no extension past ` +
+        `${formatTime(first.extendUpTo)} (maxTtl). Only ${KEEP}=true keeps it longer`,
+    );
+  }
+
+  const marked = await postponedUntil(client, kind, object);
+  const from = first?.deleteAt ?? client.clock.now();
+  // A notice that is still there may be from before the last extension.
+  const wanted = gap ? Math.max(from, marked) + by : Math.max(from + by, marked);
+  const until = Math.ceil(wanted / SECOND) * SECOND;
+  const uncapped = deadlines.find(({ extendUpTo }) => extendUpTo === Infinity)?.policy;
+  const place = await postpone(client, kind, object, until, uncapped);
+
+  const after = gap
+    ? deadlines.map((old) => ({ ...old, deleteAt: Math.min(until, old.extendUpTo) }))
+    : (await read()).deadlines;
+  return [
+    `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place === 'object' ? name : `the ConfigMap ${EXTENSION} inside ${name}`}.`,
+    ...after.map((deadline) => describeDeadline(deadline, until, gap === undefined)),
+    ...(gap && !first ? [unknownDeadline(gap, place)] : []),
+  ];
+}
+
+function describeDeadline({ policy, deleteAt, extendUpTo }: PolicyDeadline, wanted: Instant, isExact: boolean): string {
+  const outcome = `The policy ${policy} now deletes it ${isExact ? 'at' : 'no earlier than'} ${formatTime(deleteAt)}`;
+  return extendUpTo < wanted
+    ? `${outcome}: its maxTtl cut the extension short at ${formatTime(extendUpTo)}.`
+    : `${outcome}.`;
+}
+
+function unknownDeadline(gap: string, place: 'object' | 'extension'): string {
+  const caveat =
+    place === 'extension'
+      ? 'That counts only under a policy with maxTtl, and only up to it'
+      : "A policy's maxTtl may cut that short";
+  return `Its deadline is not known, since it carries no notice and ${gap}. ${caveat}.`;
+}

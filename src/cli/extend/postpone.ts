@@ -1,0 +1,63 @@
+import { is, objectName, type Kind } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../evaluate/extension.ts';
+import { NOT_BEFORE } from '../../evaluate/marks.ts';
+import { summarize } from '../../evaluate/summary.ts';
+import type { Client } from '../../kube/client.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { get } from '../../kube/list.ts';
+import { annotate } from '../../kube/write/guarded.ts';
+import { create } from '../../kube/write/records.ts';
+import type { Instant } from '../../time/duration.ts';
+import { formatTime } from '../../time/timestamp.ts';
+import { Failure } from '../failure.ts';
+
+export function isForbidden(error: unknown): boolean {
+  return error instanceof ApiError && error.forbidden;
+}
+
+/** The latest `not-before` that an object has, on itself or on the extension inside it. */
+export async function postponedUntil(client: Client, kind: Kind, object: KubeObject): Promise<Instant> {
+  const extension = is(kind, 'Namespace') ? await extensionIn(client, object).catch(() => undefined) : undefined;
+  const times = [object, extension].map((marked) => (marked && extendsUntil(marked)) ?? -Infinity);
+  return Math.max(...times.filter((time) => time < Infinity));
+}
+
+/** Writes `not-before`, and says on what. `uncapped` is a policy under which an extension inside would not count. */
+export async function postpone(
+  client: Client,
+  kind: Kind,
+  object: KubeObject,
+  until: Instant,
+  uncapped?: string,
+): Promise<'object' | 'extension'> {
+  try {
+    // A Namespace that the user may not even read comes without a uid.
+    if (object.metadata.uid) return await mark(client, kind, object, until).then(() => 'object');
+  } catch (error) {
+    if (!is(kind, 'Namespace') || !isForbidden(error)) throw error;
+  }
+  if (uncapped) {
+    throw new Failure(
+      `you may not annotate ${objectName(kind, object.metadata)}, and the policy ${uncapped} has no maxTtl, so it takes no ` +
+        `${EXTENSION}. Ask its owner to add one, or ask somebody who may to run this`,
+    );
+  }
+  const existing = await extensionIn(client, object);
+  const metadata = {
+    name: EXTENSION,
+    namespace: object.metadata.name,
+    annotations: { [NOT_BEFORE]: formatTime(until) },
+  };
+  await (existing ? mark(client, CONFIG_MAP, existing, until) : create(client, CONFIG_MAP, { metadata }));
+  return 'extension';
+}
+
+function extensionIn(client: Client, { metadata }: KubeObject) {
+  return get(client, CONFIG_MAP, { namespace: metadata.name, name: EXTENSION });
+}
+
+function mark(client: Client, kind: Kind, object: KubeObject, until: Instant): Promise<void> {
+  const write = { resource: kind, version: summarize(kind, object), permitted: () => true };
+  return annotate(client, write, NOT_BEFORE, formatTime(until));
+}

@@ -1,0 +1,19 @@
+import type { Matched } from '../../blockers/releases.ts';
+import { messageObject } from '../notice/message-object.ts';
+import type { Writing } from './preflight.ts';
+
+/** What to do once an object is confirmed gone. Make it before the write, while the store still knows the owner. */
+export function creditFor(
+  { view, entry }: Matched,
+  why: string,
+  { store, totals, notifier, clock }: Writing,
+): () => void {
+  const { kind } = view.scope;
+  if (!notifier.wants('Deleted')) return () => totals.countDeleted(kind);
+  const owner = store.ownerOf(view, entry);
+  const object = messageObject(kind, entry.summary, entry.summary.termination?.since ?? clock.now(), why);
+  return () => {
+    totals.countDeleted(kind);
+    notifier.tell('Deleted', owner, object);
+  };
+}

@@ -1,0 +1,17 @@
+import { resourceName, type Kind } from '../../api/kind.ts';
+import { describeCause, type Timed } from '../../evaluate/expiry.ts';
+import { referenceTo, type ObjectSummary } from '../../evaluate/summary.ts';
+import type { MessageObject } from '../../notify/message.ts';
+import type { Policy } from '../../policy/policy.ts';
+import type { Instant } from '../../time/duration.ts';
+
+export function messageObject(kind: Kind, summary: ObjectSummary, deleteAt: Instant, message: string): MessageObject {
+  return { ...referenceTo(kind, summary), uid: summary.uid, resource: resourceName(kind), deleteAt, message };
+}
+
+/** `its ttl of 7d since completion ends`. */
+export function whyItGoes({ spec }: Policy, { cause }: Timed, isPast: boolean): string {
+  const verb = isPast ? 'ended' : 'ends';
+  if (cause !== 'ttl' && cause !== 'maxTtl') return `the time set by ${describeCause(cause)} ${verb}`;
+  return `its ${cause} of ${spec[cause] ?? ''}${spec.since ? ` since ${spec.since}` : ''} ${verb}`;
+}

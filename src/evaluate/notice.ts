@@ -1,0 +1,63 @@
+import type { Notice } from '../api/notice.ts';
+import type { Policy } from '../policy/policy.ts';
+import { SECOND, type Instant } from '../time/duration.ts';
+import { END_OF_TIME } from '../time/timestamp.ts';
+import { capOf, dueAt, type Expiry } from './expiry.ts';
+import type { Issuer } from './issuer.ts';
+import type { Scope } from './scope.ts';
+import type { ObjectSummary } from './summary.ts';
+
+/** The notice on an object under this policy's key, whether or not it counts. */
+export function noticeUnder({ notice }: Policy, { notices }: ObjectSummary): Notice | undefined {
+  return notice && notices?.[notice.key];
+}
+
+/** The notice that counts: it is this issuer's, and what it says is still true. */
+export function validNotice({ policy, issuer }: Scope, summary: ObjectSummary, deadline: Instant): Notice | undefined {
+  const notice = noticeUnder(policy, summary);
+  if (!notice || notice.policyUid !== issuer?.policyUid || notice.noticesSince !== issuer.noticesSince) {
+    return undefined;
+  }
+  const isExtended = deadline > Math.max(notice.expiresAt, notice.placedAt);
+  if (isExtended || issuer.revoked.get(summary.uid) === notice.placedAt) return undefined;
+  return notice.deleteAt === announcedTime(policy, deadline, notice.placedAt) ? notice : undefined;
+}
+
+/** When a notice that is placed at this time has stood its length. */
+export function noticeEnd({ notice }: Policy, placedAt: Instant): Instant {
+  return placedAt + (notice?.length ?? 0);
+}
+
+/** A patch takes a moment to land, and that must not come off the notice. */
+export function placedAtFor(now: Instant): Instant {
+  return wholeSecond(now + SECOND);
+}
+
+/** The notice that the object would get now. */
+export function noticeFor(
+  policy: Policy,
+  issuer: Issuer,
+  summary: ObjectSummary,
+  expiry: Expiry,
+  now: Instant,
+): Notice {
+  const [deadline, placedAt] = [dueAt(summary, expiry), placedAtFor(now)];
+  return {
+    deleteAt: announcedTime(policy, deadline, placedAt),
+    extendUpTo: capOf(summary, expiry),
+    placedAt,
+    expiresAt: wholeSecond(deadline),
+    uid: summary.uid,
+    policyUid: issuer.policyUid,
+    noticesSince: issuer.noticesSince,
+  };
+}
+
+function announcedTime(policy: Policy, deadline: Instant, placedAt: Instant): Instant {
+  const due = Math.max(wholeSecond(deadline), noticeEnd(policy, placedAt));
+  return due > END_OF_TIME ? END_OF_TIME : Math.min(policy.schedule?.next(due - 1) ?? due, END_OF_TIME);
+}
+
+function wholeSecond(time: Instant): Instant {
+  return Math.ceil(time / SECOND) * SECOND;
+}

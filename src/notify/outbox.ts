@@ -1,0 +1,193 @@
+import { createHash } from 'node:crypto';
+import type { NotifyEvent } from '../api/schema.ts';
+import type { Readiness } from '../api/status.ts';
+import { backoff } from '../time/backoff.ts';
+import { monotonic, type Clock } from '../time/clock.ts';
+import { MINUTE, SECOND, type Duration } from '../time/duration.ts';
+import { Timer } from '../time/timer.ts';
+import type { Channel, Delivery } from './channel.ts';
+import { MAX_OBJECTS, type Message, type MessageObject } from './message.ts';
+
+/** A digest leaves soon after its first announcement, and then less and less often for as long as more follow. */
+const FIRST_WAIT = 2 * SECOND;
+const SECOND_WAIT = 10 * SECOND;
+const GROWTH = 3;
+const LONGEST_WAIT = 5 * MINUTE;
+const LONGEST_BACKOFF = 30 * SECOND;
+/** Of the announcements that nothing waits for. */
+const MAX_PENDING = 10_000;
+
+/** One thing to tell. */
+export interface Announcement {
+  readonly event: NotifyEvent;
+  readonly owner: string | undefined;
+  /** It replaces a pending one of the same key. */
+  readonly key: string;
+  /** Asked as the message is made. Nothing withdraws it. */
+  readonly content: () => MessageObject | Readiness | undefined;
+  /** If waiting longer than this for others would hold something up. */
+  readonly longestWait?: Duration;
+  /** It has been taken, or withdrawn. One that has this is never dropped. */
+  readonly settled?: (isTaken: boolean) => void;
+}
+
+interface Digest extends Pick<Announcement, 'event' | 'owner'> {
+  readonly pending: Map<string, Announcement>;
+  sendAt: number;
+  nextWait: Duration;
+  failure: string | undefined;
+}
+
+export interface OutboxOptions {
+  readonly policy: string;
+  readonly clock: Clock;
+  /** Nothing is sent while there is none. */
+  readonly channel: () => Channel | undefined;
+  readonly attempted: (message: Message, delivery: Delivery) => void;
+  readonly failureChanged: () => void;
+}
+
+/** What one policy has yet to tell one channel. It gathers digests, and sends one at a time until each is taken. */
+export class Outbox {
+  readonly #digests = new Map<string, Digest>();
+  readonly #failing = new Set<Digest>();
+  readonly #timer = new Timer(monotonic, () => void this.#drain());
+  readonly #stop = new AbortController();
+  #draining: Promise<void> | undefined;
+  #size = 0;
+  #failures = 0;
+  #notBefore = 0;
+
+  constructor(private readonly options: OutboxOptions) {}
+
+  /** Why a message that is still to be sent was not taken. */
+  get failure(): string | undefined {
+    const [digest] = this.#failing;
+    return digest?.failure;
+  }
+
+  /** False if it is full. */
+  add(announcement: Announcement): boolean {
+    const { event, owner, key, settled } = announcement;
+    if (this.#size >= MAX_PENDING && !settled && event !== 'NotReady') return false;
+    const now = monotonic.now();
+    const name = `${event} ${owner ?? ''}`;
+    const digest = this.#digests.get(name) ?? {
+      ...{ event, owner, pending: new Map<string, Announcement>() },
+      ...{ sendAt: now + FIRST_WAIT, nextWait: SECOND_WAIT, failure: undefined },
+    };
+    this.#digests.set(name, digest);
+    if (!settled && !digest.pending.has(key)) this.#size++;
+    digest.pending.set(key, announcement);
+    const longestWait =
+      digest.pending.size >= MAX_OBJECTS ? 0 : Math.max(FIRST_WAIT, announcement.longestWait ?? Infinity);
+    digest.sendAt = Math.min(digest.sendAt, now + longestWait);
+    this.#timer.set(Math.max(digest.sendAt, this.#notBefore));
+    return true;
+  }
+
+  /** The channel is new, or has changed. */
+  retryNow(): void {
+    this.#failures = this.#notBefore = 0;
+    this.resume();
+  }
+
+  /** There may be a channel again. */
+  resume(): void {
+    this.#timer.set(monotonic.now());
+  }
+
+  /** For a clean stop: sends what it can, without waiting for more. */
+  async flush(): Promise<void> {
+    await this.#draining;
+    for (const digest of this.#digests.values()) digest.sendAt = 0;
+    await this.#drain();
+  }
+
+  stop(): void {
+    this.#timer.stop();
+    this.#stop.abort();
+  }
+
+  #drain(): Promise<void> {
+    return (this.#draining ??= this.#sendAllReady().finally(() => {
+      this.#draining = undefined;
+      if (!this.options.channel()) return;
+      const next = [...this.#digests.values()].reduce((earliest, { sendAt }) => Math.min(earliest, sendAt), Infinity);
+      this.#timer.set(Math.max(next, this.#notBefore));
+    }));
+  }
+
+  async #sendAllReady(): Promise<void> {
+    for (const [name, digest] of this.#digests) {
+      const channel = this.options.channel();
+      if (!channel || this.#stop.signal.aborted || monotonic.now() < this.#notBefore) return;
+      if (monotonic.now() < digest.sendAt) continue;
+      const batch = this.#nextBatch(digest);
+      this.#digests.delete(name);
+      if (batch.size === 0) {
+        this.#setFailure(digest, undefined);
+        continue;
+      }
+      // It goes to the back, so that a message which the channel will never take holds up no other.
+      this.#digests.set(name, digest);
+      await this.#send(channel, digest, batch);
+    }
+  }
+
+  #nextBatch(digest: Digest): Map<Announcement, MessageObject | Readiness> {
+    const batch = new Map<Announcement, MessageObject | Readiness>();
+    for (const announcement of digest.pending.values()) {
+      if (batch.size >= MAX_OBJECTS) break;
+      const content = announcement.content();
+      if (content) batch.set(announcement, content);
+      else this.#settle(digest, announcement, false);
+    }
+    return batch;
+  }
+
+  async #send(channel: Channel, digest: Digest, batch: Map<Announcement, MessageObject | Readiness>): Promise<void> {
+    const message = this.#compose(digest, [...batch.values()]);
+    const delivery = await channel.send(message, this.#stop.signal);
+    if (this.#stop.signal.aborted) return;
+    this.options.attempted(message, delivery);
+    this.#setFailure(digest, delivery.is === 'failed' ? delivery.cause : undefined);
+    if (delivery.is === 'failed') {
+      this.#notBefore = monotonic.now() + backoff(++this.#failures, LONGEST_BACKOFF, delivery.retryAfter);
+      return;
+    }
+    this.#failures = 0;
+    for (const announcement of batch.keys()) this.#settle(digest, announcement, true);
+    if (batch.size === MAX_OBJECTS && digest.pending.size > 0) return;
+    const [next] = digest.pending.values();
+    digest.sendAt = monotonic.now() + Math.min(digest.nextWait, Math.max(FIRST_WAIT, next?.longestWait ?? Infinity));
+    digest.nextWait = Math.min(digest.nextWait * GROWTH, LONGEST_WAIT);
+  }
+
+  #compose({ event, owner }: Digest, contents: readonly (MessageObject | Readiness)[]): Message {
+    const { policy, clock } = this.options;
+    const time = clock.now();
+    const objects = contents.filter((content) => 'uid' in content);
+    const problem = contents.find((content) => 'reason' in content);
+    // The same trouble on another day is another message.
+    const identity = JSON.stringify([policy, event, owner, contents, problem && Math.floor(time / LONGEST_WAIT)]);
+    const id = createHash('sha256').update(identity).digest('hex').slice(0, 16);
+    return { id, time, policy, event, owner, objects, problem };
+  }
+
+  #settle({ pending }: Digest, announcement: Announcement, isTaken: boolean): void {
+    if (pending.get(announcement.key) === announcement) {
+      pending.delete(announcement.key);
+      if (!announcement.settled) this.#size--;
+    }
+    announcement.settled?.(isTaken);
+  }
+
+  #setFailure(digest: Digest, failure: string | undefined): void {
+    const before = this.failure;
+    digest.failure = failure;
+    if (failure === undefined) this.#failing.delete(digest);
+    else this.#failing.add(digest);
+    if (this.failure !== before) this.options.failureChanged();
+  }
+}
