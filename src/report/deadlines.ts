@@ -1,10 +1,11 @@
 import { noticeKey, noticesOn } from '../api/notice.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Client } from '../kube/client.ts';
+import type { Compiled } from '../policy/policy.ts';
 import type { Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
 import { policyReportsOn, type Question } from './policy-report.ts';
-import type { Client } from '../kube/client.ts';
 import type { Snapshot } from './snapshot.ts';
-import type { KubeObject } from '../api/object.ts';
 
 /** When one policy means to delete an object. */
 export interface PolicyDeadline {
@@ -14,7 +15,10 @@ export interface PolicyDeadline {
   readonly extendUpTo: Instant;
 }
 
-/** Earliest first. What is kept, or under a freeze with no end, counts from when it would otherwise go. */
+/**
+ * Earliest first. What is kept, or under a freeze with no end, counts from when it would otherwise go. A policy that
+ * is suspended or in a dry run counts only if there is no other.
+ */
 export async function deadlinesOf(client: Client, snapshot: Snapshot, question: Question): Promise<PolicyDeadline[]> {
   const deadlines = (await policyReportsOn(client, snapshot, question)).flatMap((report) => {
     const time = report.matched ? parseTime(report.deleteAt ?? report.dueAt) : undefined;
@@ -25,7 +29,14 @@ export async function deadlinesOf(client: Client, snapshot: Snapshot, question: 
       extendUpTo: parseTime(report.extendUpTo) ?? Infinity,
     };
   });
-  return deadlines.sort((a, b) => a.deleteAt - b.deleteAt);
+  const live = deadlines.filter(({ policy }) => isLive(question.policies.get(policy)));
+  return (live.length > 0 ? live : deadlines).sort((a, b) => a.deleteAt - b.deleteAt);
+}
+
+function isLive(compiled: Compiled | undefined): boolean {
+  return (
+    compiled !== undefined && 'policy' in compiled && !compiled.policy.spec.dryRun && !compiled.policy.spec.suspend
+  );
 }
 
 /** For somebody who may not read the policies: what their notices say. */

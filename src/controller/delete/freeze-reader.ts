@@ -83,8 +83,7 @@ export class FreezeReader {
   async #read(): Promise<number | undefined> {
     const startedAt = monotonic.now();
     try {
-      const isServed = this.#reflector !== undefined || servesFreezes(await this.discovery.read());
-      this.#adopt(isServed ? await listFreezes(this.client, this.#stop.signal) : [], true, undefined);
+      this.#adopt(await this.#list(), true, undefined);
       this.#failures = 0;
       // A server that takes seconds to answer must not stop every write for good.
       const goodUntil = Math.max(startedAt + TAKES_HOLD_WITHIN, monotonic.now() + TAKES_HOLD_WITHIN - REUSE_FOR);
@@ -97,6 +96,16 @@ export class FreezeReader {
       this.#refresh.set(monotonic.now() + backoff(this.#failures - 1, LONGEST_BACKOFF, error.retryAfter));
       return undefined;
     }
+  }
+
+  async #list(): Promise<readonly Freeze[]> {
+    const isServed = this.#reflector !== undefined || servesFreezes(await this.discovery.read());
+    // An API server that is starting can leave a CRD out of discovery, so that alone lifts no freeze.
+    if (!isServed && this.all.length === 0) return [];
+    return listFreezes(this.client, this.#stop.signal).catch((error: unknown) => {
+      if (!isServed && [403, 404].includes(toApiError(error).status)) return [];
+      throw error;
+    });
   }
 
   #adopt(all: readonly Freeze[], isKnown: boolean, error: ApiError | undefined): void {

@@ -1,0 +1,128 @@
+import { readFileSync } from 'node:fs';
+import { expect } from 'chai';
+import { formatNotice, noticeKey, noticesOn } from '../../src/api/notice.ts';
+import { forecast } from '../../src/evaluate/forecast.ts';
+import { compileFreeze } from '../../src/policy/freeze.ts';
+import { DAY, HOUR, SECOND } from '../../src/time/duration.ts';
+import { storeWith, stored, T0, timeAt } from '../support/store.ts';
+
+const V1 = JSON.parse(readFileSync(new URL('../fixtures/formats/notice-v1.json', import.meta.url), 'utf8'));
+const [[KEY, TEXT]] = Object.entries(V1);
+const SPEC = { ttl: '1d', maxTtl: '1w', notice: '12h' };
+const issuer = () => ({ policyUid: 'uid-policy', noticesSince: '2026-12-01T00:00:00Z', revoked: new Map() });
+const altered = (change) => ({ [KEY]: JSON.stringify({ ...JSON.parse(TEXT), ...change }) });
+
+function judge(annotations, spec, own = issuer()) {
+  const store = storeWith({ ...SPEC, ...spec }, { issuer: own });
+  const object = stored('w', { annotations });
+  store.observe(object);
+  return {
+    ...store,
+    entry: store.entryOf(object),
+    at(offset) {
+      store.advanceTo(offset);
+      return store.view.noticeOf(store.entryOf(object)) ?? store.stateOf(object);
+    },
+  };
+}
+
+describe('a notice', () => {
+  it('of version 1 counts, and is what is written today', () => {
+    const { at } = judge(V1);
+    expect([at(13 * HOUR), at(DAY - 1), at(DAY)]).to.eql(['given', 'given', 'due']);
+    expect(formatNotice(noticesOn(stored('w', { annotations: V1 }))[KEY])).to.equal(TEXT);
+  });
+
+  it('is owed from its length before the deadline, and for ever after', () => {
+    const { at, view } = judge({});
+    expect([at(12 * HOUR - 1), at(12 * HOUR), view.overdue.size]).to.eql(['waiting', 'owed', 0]);
+    expect([at(100 * DAY), view.overdue.size]).to.eql(['owed', 1]);
+  });
+
+  it('that came late puts the deletion off', () => {
+    const { at, store, view } = judge(altered({ placedAt: timeAt(3 * DAY), deleteAt: timeAt(3.5 * DAY) }));
+    expect([at(3.5 * DAY - 1), store.nextDeadline(view) - T0, at(3.5 * DAY)]).to.eql(['given', 3.5 * DAY, 'due']);
+  });
+
+  it('never cuts the ttl short', () => {
+    const early = altered({ placedAt: timeAt(-DAY), deleteAt: timeAt(-12 * HOUR), expiresAt: timeAt(9 * DAY) });
+    for (const annotations of [early, altered({ placedAt: timeAt(-DAY) })]) {
+      expect(judge(annotations).at(DAY - 1)).not.to.equal('due');
+    }
+  });
+
+  it('is void if it is for something else, cannot be read, or is no longer true', () => {
+    const revoked = { ...issuer(), revoked: new Map([['uid-w', T0 + 12 * HOUR]]) };
+    for (const [why, ...input] of [
+      ['a copy', altered({ uid: 'uid-other' })],
+      ['an earlier policy', altered({ policyUid: 'uid-earlier' })],
+      ['a break', altered({ noticesSince: '2026-11-01T00:00:00Z' })],
+      ['a later format', altered({ version: 2 })],
+      ['no time', altered({ placedAt: 'noon' })],
+      ...['', 'null', '[]', TEXT.slice(0, -9)].map((text) => [text, { [KEY]: text }]),
+      ['an extension', { ...V1, 'kubesweep.io/not-before': timeAt(DAY + SECOND) }],
+      ['a longer notice', V1, { notice: '13h' }],
+      ['a new schedule', V1, { schedule: '0 3 * * *' }],
+      ['a lapse', V1, {}, revoked],
+    ]) {
+      expect(judge(...input).at(5 * DAY), why).to.equal('owed');
+    }
+  });
+
+  it("has a key that Kubernetes takes, however long the policy's name", () => {
+    const names = ['a'.repeat(63), ...['a', 'b'].map((end) => 'a.'.repeat(126) + end)];
+    const keys = names.map(noticeKey);
+    for (const key of keys) expect(key).to.match(/^notice\.kubesweep\.io\/[a-z0-9][a-z0-9.-]{0,61}[a-z0-9]$/);
+    expect(new Set(keys).size).to.equal(3);
+    expect(noticeKey('x'.repeat(64))).to.equal(`notice.kubesweep.io/${'x'.repeat(46)}-b96a5acbb56db825`);
+  });
+});
+
+describe('the forecast of a deletion', () => {
+  const NIGHTLY = { schedule: '0 2 * * *', window: '3h' };
+  const freeze = (from, until, namespaces) =>
+    compileFreeze(
+      'f',
+      JSON.parse(
+        JSON.stringify({ reason: 'r', from: timeAt(from * HOUR), until: until && timeAt(until * HOUR), namespaces }),
+      ),
+    ).freeze;
+
+  /** In hours, for an object that expires at 24. */
+  function goesAt(spec, now, { freezes = [], lastSweep, annotations } = {}) {
+    const { view, entry } = judge(annotations, { notice: undefined, ...spec });
+    const circumstances = { freezes, now: T0 + now * HOUR, lastSweep: lastSweep && T0 + lastSweep * HOUR };
+    return (forecast(view.scope, entry.summary, T0 + DAY, circumstances).deleteAt - T0) / HOUR;
+  }
+
+  for (const [what, hours, ...input] of [
+    ['its deadline', 24, {}, 0],
+    ['the next tick', 26, NIGHTLY, 0],
+    ['the window that is open', 26, NIGHTLY, 27, { lastSweep: 26 }],
+    ["tomorrow's window, once today's has closed", 50, NIGHTLY, 29, { lastSweep: 26 }],
+    ["tomorrow's window, if no sweep started in today's", 50, NIGHTLY, 27],
+    ['the end of a freeze', 30, {}, 0, { freezes: [freeze(20, 30)] }],
+    ['the end of a run of freezes', 40, {}, 25, { freezes: [freeze(29, 40), freeze(20, 30)] }],
+    [
+      'its deadline, beside freezes elsewhere and later',
+      24,
+      {},
+      0,
+      { freezes: [freeze(0, 30, ['x']), freeze(25, 30)] },
+    ],
+    ['no time, under a freeze with no end', Infinity, NIGHTLY, 0, { freezes: [freeze(0)] }],
+    ['the end of a freeze within the window', 28, NIGHTLY, 0, { freezes: [freeze(0, 28)] }],
+    ['the window after a freeze that covers one', 50, NIGHTLY, 0, { freezes: [freeze(0, 29)] }],
+    ['the end of a notice that is yet to be given', 42 + 1 / 3600, { notice: '12h' }, 30],
+    ['the end of a notice that a freeze puts off', 32 + 1 / 3600, { notice: '12h' }, 0, { freezes: [freeze(10, 20)] }],
+    [
+      'its deadline, if a freeze came and went during its notice',
+      24,
+      { notice: '12h' },
+      13,
+      { freezes: [freeze(13, 20)], annotations: V1 },
+    ],
+  ]) {
+    it(`gives ${what}`, () => expect(goesAt(...input)).to.equal(Math.round(hours * HOUR) / HOUR));
+  }
+});
