@@ -235,7 +235,7 @@ export const history = fc.oneof(
   { weight: 8, arbitrary: historyOf(anyPolicies, earlyFault, [...changes, ...faults]) },
 );
 
-const { Widget, Gadget, ConfigMap } = kinds;
+const { Widget, Gadget, Pod } = kinds;
 const ORDERS = [
   [{ targets: [Widget] }, { targets: [Gadget] }],
   [{ targets: [Gadget] }, { targets: [Widget] }],
@@ -243,8 +243,8 @@ const ORDERS = [
   [{ withFinalizers: true }, { targets: [kinds.any] }],
   [{ targets: [Widget], withFinalizers: true }, { targets: [Gadget] }, { targets: [Widget] }],
 ];
-/** The simulated cluster serves no ConfigMaps. */
-const UNLISTABLE = [{ targets: [ConfigMap] }, { targets: [Widget] }];
+/** The simulated cluster serves no Pods. */
+const UNLISTABLE = [{ targets: [Pod] }, { targets: [Widget] }];
 
 const teardownSpec = record({
   ttl: oneOf('0s', '2s', '5s'),
@@ -288,4 +288,105 @@ export const teardownHistory = fc.oneof(
   },
 );
 
-export const anyHistory = fc.oneof({ weight: 3, arbitrary: history }, { weight: 1, arbitrary: teardownHistory });
+const windows = [
+  { schedule: '1 * * * *', window: '3s', limits: { deletesPerMinute: 60 } },
+  { schedule: '1 * * * *', window: '6s' },
+  { schedule: '30 * * * *', window: '2s', limits: { deletesPerMinute: 60 } },
+  { schedule: '30 * * * *', window: '5s' },
+  { schedule: '* * * * *', window: '4s' },
+  { schedule: '1 * * * *' },
+];
+const restraints = {
+  ttl: oneOf('0s', '2s', '5s'),
+  maxTtl: rarely(2, '6s', '12s', '1h'),
+  notice: oneOf('2s', '4s', '4s', undefined, undefined, '1h'),
+  timing: rarely(2, ...windows),
+};
+const restrainedSpec = fc
+  .oneof(
+    {
+      weight: 3,
+      arbitrary: record({
+        ...restraints,
+        targets: oneOf([Widget], [Widget], [Widget, Gadget], [kinds.Namespace]),
+        namespaces: oneOf(['pr-*'], ['*']),
+        selector: rarely(3, { matchLabels: { env: 'test' } }),
+        namespaceSelector: rarely(6, { matchLabels: { env: 'test' } }),
+        trustMarks: rarely(4, ['kubesweep']),
+        since: rarely(8, ...SINCE),
+        keepLast: rarely(8, { count: 1, rankBy: 'label:build' }),
+        finalizers: rarely(3, { stuckAfter: '3s', remove: removals[0] }),
+        limits: rarely(3, { haltAbove: 1 }, { haltAbove: 3 }, { deletesPerMinute: 60 }),
+      }),
+    },
+    {
+      weight: 1,
+      arbitrary: record({
+        ...restraints,
+        targets: fc.constant([kinds.Namespace]),
+        namespaces: fc.constant(['pr-*']),
+        teardown: record({ steps: oneOf(...ORDERS.slice(0, 3)), timeout: rarely(2, '6s') }),
+        finalizers: rarely(2, { stuckAfter: '3s', remove: removals[0] }),
+      }),
+    },
+  )
+  .map(({ timing, ...rest }) => plain({ ...rest, ...timing }));
+
+const first = fc.constant('first');
+const applyRestrained = step('apply', { name: first, spec: restrainedSpec });
+const lasts = oneOf(300, 0, 1500, 4000);
+const until = oneOf(4, 1, 8, 3600, -5, 'soon', null);
+const extendInside = step('extendInside', { namespace: oneOf('pr-1', 'pr-2'), name: rarely(8, 'other'), until });
+const freeze = step('freeze', {
+  name: oneOf('incident', 'release'),
+  namespaces: rarely(2, ['pr-1'], ['pr-*'], ['*', '!pr-1']),
+  from: rarely(4, 2),
+  until: oneOf(undefined, 4, 4, 8, 8, 3600, '2030-13-01T00:00:00Z'),
+});
+const lapse = oneOf(
+  ...annotation('kubesweep.io/keep', 'true'),
+  ...annotation('kubesweep.io/ttl', 'forever'),
+  ...label('env', 'prod'),
+);
+const pause = oneOf({ suspend: true }, { dryRun: true }, { ttl: 'soon' }, { ttl: '1h' }, { notice: '6s' });
+
+const restraining = [
+  [5, create],
+  [3, step('change', { pick, change })],
+  [3, step('extend', { pick, until })],
+  [2, extendInside],
+  [3, step('waver', { pick, change: lapse, lasts })],
+  [2, step('tamper', { pick, copyTo: rarely(2, 0, 1, 2, 3) })],
+  [2, freeze],
+  [2, step('thaw', {})],
+  [2, sweepNow],
+  [2, step('interrupt', { name: first, spec: pause, lasts })],
+  [1, step('remake', { name: first })],
+  [1, applyRestrained],
+  [1, step('delete', { pick, propagation: oneOf('Background', 'Foreground') })],
+  [1, race],
+];
+const silence = oneOf(4000, 13_000, Infinity);
+const restraint = oneOf('CleanupFreeze', 'ConfigMap');
+const restraintFaults = [
+  ...faults,
+  [2, step('conceal', { kind: fc.constant('CleanupFreeze'), delay: silence, step: freeze })],
+  [1, step('conceal', { kind: fc.constant('ConfigMap'), delay: silence, step: extendInside })],
+  [2, step('disturb', { verb: oneOf('list', 'any'), kind: restraint, times: oneOf(1, 2, 6), fault })],
+  [2, step('disturb', { verb: fc.constant('patch'), times: oneOf(1, 2, 6), fault })],
+  [1, step('expire', { kind: restraint })],
+  [1, step('restart', { clean: fc.boolean(), downFor: oneOf(0, 3000) })],
+];
+const anyContent = fc.oneof(create, createContent);
+
+/** A history of one policy with a notice, a cap or a window, in a cluster that is frozen now and then. */
+export const restrainedHistory = fc.oneof(
+  historyOf(fc.tuple(applyRestrained), fc.oneof(race, freeze), restraining, anyContent),
+  historyOf(fc.tuple(applyRestrained), fc.oneof(earlyFault, freeze), [...restraining, ...restraintFaults], anyContent),
+);
+
+export const anyHistory = fc.oneof(
+  { weight: 2, arbitrary: history },
+  { weight: 1, arbitrary: teardownHistory },
+  { weight: 1, arbitrary: restrainedHistory },
+);

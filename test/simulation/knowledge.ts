@@ -13,12 +13,20 @@ export class Knowledge {
   #lists = [];
   /** The requests that a fault held up. */
   #delays = [];
+  /** The lists of freezes that it has received: `{ version, at }`. */
+  #freezeLists = [];
+  /** How far the watch on policies had come, and when: `{ version, at }`. */
+  #policyNews = [];
 
   constructor(transport, store, clock) {
     this.store = store;
     /** The resourceVersion when the process began. */
     this.firstVersion = store.version;
     transport.on('told', (kind, version) => (this.#told[kind] = version));
+    transport.on(
+      'told',
+      (kind, version) => kind === 'CleanupPolicy' && this.#policyNews.push({ version, at: clock.now }),
+    );
     transport.on('sent', (call) => {
       if (call.request.verb === 'list') call.told = this.#told[call.address.kind] ?? 0;
       if (call.request.verb !== 'delete' && call.request.verb !== 'patch') return;
@@ -28,7 +36,9 @@ export class Knowledge {
     });
     transport.on('served', (call) => (call.version = store.version));
     transport.on('answered', ({ request, address: { kind, query }, status, version, told }) => {
-      if (request.verb === 'list' && status === 200 && !query.continue) this.#lists.push({ kind, version, told });
+      if (request.verb !== 'list' || status !== 200 || query.continue) return;
+      this.#lists.push({ kind, version, told });
+      if (kind === 'CleanupFreeze') this.#freezeLists.push({ version, at: clock.now });
     });
     transport.on('ended', ({ fault, request: { verb }, calledAt }) => {
       if (!fault) return;
@@ -50,6 +60,16 @@ export class Knowledge {
       return [...listed, ...watched.filter((object) => changed.has(keyOf(object)))];
     });
     return [watched, ...new Map(overlaid.map((objects) => [objects.map(versionOf).join(), objects])).values()];
+  }
+
+  /** The resourceVersions of the lists of freezes that came in between two times. */
+  freezesListed(from, to) {
+    return this.#freezeLists.filter(({ at }) => from < at && at <= to).map(({ version }) => version);
+  }
+
+  /** The time by which it surely knew of this version of a policy. Infinity if it may not yet. */
+  heardOf(policy) {
+    return this.#policyNews.find(({ version }) => version >= Number(versionOf(policy)))?.at ?? Infinity;
   }
 
   /** `span` before `time`, and further back by as much as faults held up such requests in that span. */

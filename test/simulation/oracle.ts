@@ -1,6 +1,6 @@
 /*
  * A naive reading of a policy, written from the manual. It imports nothing, remembers nothing, and works everything out
- * afresh from a `world`: `{ now, objects }`. It knows the fields and marks that histories.ts generates.
+ * afresh from a `world`. It knows the fields and marks that histories.ts generates.
  */
 
 const PROTECTED = ['kube-system', 'kube-public', 'kube-node-lease', 'kubesweep-system'];
@@ -8,6 +8,16 @@ const KEEP = 'kubesweep.io/keep';
 const NEAR_MISS = 'kubesweep.io/Keep';
 const MINUTE = 60_000;
 export const SWEEP_NOW = 'kubesweep.io/sweep-now';
+export const NOT_BEFORE = 'kubesweep.io/not-before';
+export const EXTENSION = 'kubesweep-extension';
+export const CONTENT_KINDS = ['Widget', 'Gadget'];
+export const TARGET_KINDS = ['Namespace', ...CONTENT_KINDS];
+
+export function worldOf(all, now) {
+  const of = (...kinds) => all.filter(({ kind }) => kinds.includes(kind));
+  const [policies, freezes, configMaps] = [of('CleanupPolicy'), of('CleanupFreeze'), of('ConfigMap')];
+  return { now, objects: of(...TARGET_KINDS), policies, freezes, configMaps };
+}
 
 /** What each CEL expression means. Undefined stands for a failure. */
 export const EXPRESSIONS = {
@@ -22,12 +32,13 @@ export function duration(text) {
 const createdAt = ({ metadata }) => Date.parse(metadata.creationTimestamp);
 export const endingSince = ({ metadata }) => Date.parse(metadata.deletionTimestamp);
 export const isTerminating = ({ metadata }) => metadata.deletionTimestamp !== undefined;
-const isNamespace = ({ kind }) => kind === 'Namespace';
+export const isNamespace = ({ kind }) => kind === 'Namespace';
 export const controllerOf = ({ metadata }) => metadata.ownerReferences?.find(({ controller }) => controller);
 const isWildcard = (spec) => spec.targets.some(({ kind }) => kind === '*');
-const isOutOfBounds = (spec, name) => PROTECTED.includes(name) && !spec.namespaces?.includes(name);
+export const isOutOfBounds = (spec, name) => PROTECTED.includes(name) && !spec.namespaces?.includes(name);
 
-export const isValid = (spec) => spec.ttl === undefined || !Number.isNaN(duration(spec.ttl));
+export const onlyReports = (spec) => !spec.ttl && !spec.trustMarks && !spec.finalizers?.remove;
+export const isValid = ({ ttl = '0s', maxTtl = ttl }) => duration(ttl) <= duration(maxTtl);
 export const isActive = (spec) => isValid(spec) && !spec.dryRun && !spec.suspend;
 
 export function hasKeepMark({ metadata: { annotations, labels } }) {
@@ -44,17 +55,21 @@ export function keepsItsNamespace(spec, object) {
   return isGitOpsManaged(spec, object) ? 'GitOpsManaged' : undefined;
 }
 
+export const isKeptFromInside = (spec, object, { objects }) =>
+  isNamespace(object) &&
+  objects.some((other) => other.metadata.namespace === object.metadata.name && keepsItsNamespace(spec, other));
+
 export function namespaceOf(object, { objects }) {
   if (isNamespace(object)) return object;
   return objects.find((other) => isNamespace(other) && other.metadata.name === object.metadata.namespace);
 }
 
-function fitsGlobs(globs, name) {
+export function fitsGlobs(globs, name) {
   const fits = (glob) => new RegExp(`^${glob.replaceAll('*', '.*')}$`).test(name);
   return globs.some(fits) && !globs.some((glob) => glob.startsWith('!') && fits(glob.slice(1)));
 }
 
-function fitsSelector(selector, object) {
+export function fitsSelector(selector, object) {
   return Object.entries(selector?.matchLabels ?? {}).every(([key, value]) => object?.metadata.labels?.[key] === value);
 }
 
@@ -65,14 +80,13 @@ const isDoubtful = (spec, object) => spec.where !== undefined && EXPRESSIONS[spe
 
 export function matches(spec, object, world) {
   const { name, namespace = name } = object.metadata;
-  const onlyReports = !spec.ttl && !spec.trustMarks && !spec.finalizers?.remove;
   return (
     isValid(spec) &&
     (isWildcard(spec) ? !isNamespace(object) : spec.targets.some(({ kind }) => kind === object.kind)) &&
     fitsSelector(spec.selector, object) &&
     (!spec.namespaces || fitsGlobs(spec.namespaces, namespace)) &&
     fitsSelector(spec.namespaceSelector, namespaceOf(object, world)) &&
-    (isNamespace(object) || onlyReports || !isOutOfBounds(spec, namespace)) &&
+    (isNamespace(object) || onlyReports(spec) || !isOutOfBounds(spec, namespace)) &&
     (!spec.where || EXPRESSIONS[spec.where](object) !== false)
   );
 }
@@ -84,24 +98,30 @@ function timeIn(text) {
   return time <= 0 ? Infinity : time;
 }
 
+/** Zero without the annotation. */
+function timeOn(object, key) {
+  const text = object?.metadata.annotations?.[key];
+  return text === undefined ? 0 : timeIn(text);
+}
+
 /** Infinity if the clock has not started, and NaN if its start cannot be read. */
-function startOf({ since = 'creation' }, object) {
-  const { metadata, status } = object;
+function sinceOf({ since = 'creation' }, object) {
+  const { status } = object;
   const [from, name, wanted] = since.split(/[:=]/);
-  const annotated = (key) => (metadata.annotations?.[key] === undefined ? 0 : timeIn(metadata.annotations[key]));
-  const start = {
+  return {
     creation: () => createdAt(object),
     completion: () => timeIn(timeIn(status?.completionTime) === Infinity ? status?.finishedAt : status.completionTime),
-    annotation: () => Math.max(createdAt(object), annotated(name)),
+    annotation: () => Math.max(createdAt(object), timeOn(object, name)),
     condition: () =>
       timeIn(status?.conditions?.find((one) => one.type === name && one.status === wanted)?.lastTransitionTime),
     field: () => timeIn(name.split('.').reduce((value, key) => value?.[key], object)),
   }[from]();
-  return Math.max(start, annotated('kubesweep.io/renewed'));
 }
 
+const startOf = (spec, object) => Math.max(sinceOf(spec, object), timeOn(object, 'kubesweep.io/renewed'));
+
 /** NaN if a mark or the clock's start cannot be read. */
-function deadlineOf(spec, object) {
+function markedDeadline(spec, object) {
   const start = startOf(spec, object);
   const marks = object.metadata.annotations ?? {};
   const [ttl, expires, janitorTtl] = ['kubesweep.io/ttl', 'kubesweep.io/expires', 'janitor/ttl'].map(
@@ -117,12 +137,21 @@ function deadlineOf(spec, object) {
 
   const deadlines = Object.values(byTool);
   if (!spec.trustMarks?.some((tool) => tool in byTool)) deadlines.push(spec.ttl ? after(spec.ttl) : Infinity);
-  return Math.max(...deadlines, Number.isFinite(start) ? 0 : start);
+  return Math.max(...deadlines, Number.isFinite(start) ? 0 : start, timeOn(object, NOT_BEFORE));
 }
 
-const isUnreadable = (spec, object) =>
+/** Under `maxTtl`, a mark that cannot be read stands for the cap. */
+export function deadlineOf(spec, object, { configMaps }) {
+  if (!spec.maxTtl) return markedDeadline(spec, object);
+  const isOwn = ({ metadata }) => metadata.name === EXTENSION && metadata.namespace === object.metadata.name;
+  const extension = isNamespace(object) ? configMaps.find(isOwn) : undefined;
+  const wanted = Math.max(markedDeadline(spec, object), timeOn(extension, NOT_BEFORE));
+  return Math.min(Number.isNaN(wanted) ? Infinity : wanted, sinceOf(spec, object) + duration(spec.maxTtl));
+}
+
+const isUnreadable = (spec, object, world) =>
   isDoubtful(spec, object) ||
-  Number.isNaN(deadlineOf(spec, object)) ||
+  Number.isNaN(deadlineOf(spec, object, world)) ||
   NEAR_MISS in (object.metadata.annotations ?? {});
 
 function isAmongLast(spec, object, world) {
@@ -146,12 +175,12 @@ function isAmongLast(spec, object, world) {
       lead(other) > 0 &&
       matches(spec, other, world) &&
       !isTerminating(other) &&
-      !isUnreadable(spec, other),
+      !isUnreadable(spec, other, world),
   );
   return groupOf(object) === undefined || Number.isNaN(rankOf(object)) || newer.length < count;
 }
 
-/** A state, the reason for which the object is kept, or `unmatched`. What lies inside a Namespace is left out. */
+/** A state, the reason for which the object is kept, or `unmatched`. Notices, and what lies inside a Namespace, are left out. */
 export function stateOf(spec, object, world) {
   const { name } = object.metadata;
   const namespace = namespaceOf(object, world);
@@ -159,14 +188,24 @@ export function stateOf(spec, object, world) {
   if (isTerminating(object)) {
     return world.now < endingSince(object) + duration(spec.finalizers?.stuckAfter ?? '5m') ? 'pending' : 'stuck';
   }
-  if (isUnreadable(spec, object)) return 'Unreadable';
-  if (world.now < deadlineOf(spec, object) || !namespace) return 'waiting';
+  if (isUnreadable(spec, object, world)) return 'Unreadable';
+  if (world.now < deadlineOf(spec, object, world) || !namespace) return 'waiting';
   if (isNamespace(object) && (name === 'default' || PROTECTED.includes(name))) return 'Protected';
   if (hasKeepMark(object) || hasKeepMark(namespace)) return 'KeepMark';
   if (isGitOpsManaged(spec, object)) return 'GitOpsManaged';
   if (isWildcard(spec) && controllerOf(object)) return 'Owned';
   return spec.keepLast && isAmongLast(spec, object, world) ? 'KeepLast' : 'due';
 }
+
+/** It is due, or will be if nothing changes. */
+export function isBound(spec, object, world) {
+  const now = Math.max(world.now, deadlineOf(spec, object, world));
+  return now < Infinity && stateOf(spec, object, { ...world, now }) === 'due';
+}
+
+/** It should carry a notice by now. */
+export const isUpForNotice = (spec, object, world) =>
+  world.now >= deadlineOf(spec, object, world) - duration(spec.notice) && isBound(spec, object, world);
 
 /** The first tick after a time, of a schedule that names only a minute, or none. Infinity without a schedule. */
 export function tickAfter({ schedule }, time) {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { tickAfter } from './oracle.ts';
+import { isFrozen } from './freezes.ts';
+import { duration, tickAfter } from './oracle.ts';
 import { keyOf } from './store.ts';
 import { LATE_BY } from './timeline.ts';
 
@@ -10,7 +11,7 @@ const RETRY_TEARDOWN_AFTER = 15_000;
 
 /** Holds each healthy policy to a time limit, whatever happens to the others meanwhile. */
 export class Progress {
-  /** By policy uid: `{ policy, now, swept, owed }`. */
+  /** By policy uid: `{ policy, now, openedAt, swept, owed }`. */
   #policies = new Map();
 
   constructor(timeline, listTime, figures) {
@@ -20,28 +21,39 @@ export class Progress {
     });
   }
 
-  /** A delete whose time is still running, if there is one. */
+  /** A write whose time is still running, if there is one. */
   awaited() {
     const [owed] = [...this.#policies.values()].flatMap(({ owed }) => [...owed.values()]);
-    return owed && !this.timeline.hasEnded ? `${keyOf(owed.object)} has yet to go` : undefined;
+    return owed && !this.timeline.hasEnded ? `${keyOf(owed.object)} is still ${owed.state}` : undefined;
   }
 
   #follow(state, states, world) {
-    const { policy, due, hasStarted, mayBeHalted } = state;
+    const { policy, due, unnoticed, hasStarted, mayBeHalted } = state;
     const { metadata, spec } = policy;
     const before = this.#policies.get(metadata.uid);
     const isHealthy = hasStarted && !mayBeHalted;
-    const swept = this.#swept(state, before, world.now);
+    const starts = before !== undefined && (state.isRequested || tickAfter(spec, before.now) <= world.now);
+    const openedAt = starts ? world.now : before?.openedAt;
+    const isClosed = world.now >= openedAt + duration(spec.window) - LATE_BY;
+    const swept = isClosed ? new Set() : this.#swept(state, before, starts, world.now);
+    const work = [
+      ...[...due].flatMap(([uid, { object }]) => (!spec.schedule || swept.has(uid) ? { object, state: 'due' } : [])),
+      ...unnoticed.map((object) => ({ object, state: 'without notice' })),
+    ];
 
     const owed = new Map();
-    for (const [uid, { object }] of isHealthy ? due : []) {
-      if (spec.schedule && !swept.has(uid)) continue;
+    for (const task of isHealthy ? work.filter(({ object }) => !isFrozen(object, world)) : []) {
+      const { object } = task;
+      const { uid } = object.metadata;
       // A change can make a DELETE conflict, so it starts the time anew.
       const earlier = before?.owed.get(uid);
       const since = earlier?.object === object && !state.isEdited ? earlier.since : world.now;
       const limit = Math.max(earlier?.limit ?? 0, this.#limit(spec, object, world));
-      owed.set(uid, { object, since, limit });
-      assert(world.now - since < limit, `${metadata.name} has left ${keyOf(object)} due for ${limit / 1000} s`);
+      owed.set(uid, { ...task, since, limit });
+      assert(
+        world.now - since < limit,
+        `${metadata.name} has left ${keyOf(object)} ${task.state} for ${limit / 1000} s`,
+      );
     }
 
     const isBesideEdit = states.some((other) => other !== state && world.now - other.editedAt <= 1000);
@@ -51,13 +63,12 @@ export class Progress {
       this.figures.add('gone in time');
       if (isBesideEdit) this.figures.add('gone in time, amid edits');
     }
-    return { policy, swept, owed, now: world.now };
+    return { policy, openedAt, swept, owed, now: world.now };
   }
 
   /** The uids that a sweep must have taken, and that have been due ever since. An edit that keeps the schedule keeps them. */
-  #swept({ policy: { spec }, due, isRequested, mayBeHalted }, before, now) {
+  #swept({ policy: { spec }, due, mayBeHalted }, before, starts, now) {
     if (!spec.schedule || mayBeHalted || spec.schedule !== before?.policy.spec.schedule) return new Set();
-    const starts = isRequested || tickAfter(spec, before.now) <= now;
     const isTaken = (uid) => before.swept.has(uid) || (starts && due.get(uid).since <= now - LATE_BY);
     return new Set([...due.keys()].filter(isTaken));
   }

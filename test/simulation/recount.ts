@@ -1,6 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isFrozen, isWhollyFrozen } from './freezes.ts';
 import {
+  deadlineOf,
+  duration,
   isActive,
+  isBound,
+  isKeptFromInside,
+  isTerminating,
+  isUpForNotice,
   isValid,
   keepsItsNamespace,
   openRequest,
@@ -8,8 +15,9 @@ import {
   servedBy,
   stateOf,
   tickAfter,
+  worldOf,
 } from './oracle.ts';
-import { combinations, STATES, TARGET_KINDS } from './referee.ts';
+import { combinations, STATES } from './referee.ts';
 import { keyOf, timestamp } from './store.ts';
 import { mayWait, namesUnservedKind } from './teardown.ts';
 
@@ -18,8 +26,10 @@ const WAIT_FOR_TICK = 60_000;
 
 /** What is left to do, or is wrong in a status, by a naive recount of the cluster as it is now. Undefined if nothing. */
 export function unfinished(store, referee, now) {
-  const world = { now, objects: store.all().filter(({ kind }) => TARGET_KINDS.includes(kind)) };
-  for (const { metadata, spec, status = {} } of store.snapshot('CleanupPolicy')) {
+  const world = worldOf(store.all(), now);
+  if (now - referee.notices.lastPatchAt <= 1000) return 'notices are still being written';
+  for (const policy of world.policies) {
+    const { metadata, spec, status = {} } = policy;
     if (status.observedGeneration !== metadata.generation) return `the status of ${metadata.name} is for an older spec`;
     if (openRequest({ metadata, status })) return `${metadata.name} has not seen the request for a sweep`;
     const nextTick = spec.suspend || !isValid(spec) || !spec.schedule ? undefined : timestamp(tickAfter(spec, now));
@@ -29,30 +39,72 @@ export function unfinished(store, referee, now) {
     const reported = {
       ...Object.fromEntries(STATES.map((state) => [state, status[state]])),
       keptBy: status.keptBy ?? {},
+      noticed: status.noticed ?? 0,
       reason: status.conditions.find(({ type }) => type === 'Ready').reason,
     };
-    // A halted policy does not try again, so a refusal from before the halt stands.
-    if (reported.reason === 'Halted') Object.assign(reported, { due: reported.due + reported.failed, failed: 0 });
+    // What is held is not tried again, so a refusal from before stands.
+    const isHeld = (failure) => spec.window || isFrozen({ metadata: failure }, world);
+    const isExcused = status.failures?.every(isHeld) && ['DeleteFailed', 'Forbidden'].includes(reported.reason);
+    if (isExcused) reported.reason = 'Active';
+    if (isExcused || ['Halted', 'Frozen'].includes(reported.reason)) {
+      Object.assign(reported, { due: reported.due + reported.failed, failed: 0 });
+    }
     const releases = world.objects.filter(
       (object) =>
         isValid(spec) && overdueFinalizers(spec, object, world).length > 0 && servedBy(spec, object, world).length > 0,
     );
-    const recounts = combinations(world.objects.map((object) => readingsOf(spec, object, world, referee, store))).map(
-      (states) => {
-        const backlog = [...world.objects.filter((_, index) => states[index] === 'due'), ...releases];
-        return { backlog, status: { ...countsOf(states), reason: reasonFor(spec, backlog) } };
-      },
+    const readings = world.objects.map((object) =>
+      readingsOf(spec, object, world, referee, store).map((state) =>
+        underNotice(state, policy, object, world, referee.notices),
+      ),
     );
+    const recounts = combinations(readings).flatMap((states) => {
+      const due = world.objects.filter((_, index) => states[index].state === 'due');
+      const backlog = due.length + releases.length + states.filter(({ isOverdue }) => isOverdue).length;
+      return reasonsFor(policy, backlog, world).map((reason) => ({ due, status: { ...countsOf(states), reason } }));
+    });
     const agreeing = recounts.find(({ status: recounted }) => isDeepStrictEqual(recounted, reported));
     if (!agreeing) {
       return `${metadata.name} reports ${JSON.stringify(reported)}; a recount gives ${JSON.stringify(recounts[0].status)}`;
     }
-    const owed = spec.schedule && tickAfter(spec, now) > now + WAIT_FOR_TICK ? releases : agreeing.backlog;
+    const waitsForTick = spec.schedule && tickAfter(spec, now) > now + WAIT_FOR_TICK;
+    const owed = [...(waitsForTick ? [] : agreeing.due), ...releases].filter((object) => !isFrozen(object, world));
     if (reported.reason === 'Active' && owed.length > 0) {
       return `${metadata.name} has yet to delete or release ${owed.map(keyOf).join(', ')}`;
     }
+    for (const object of isActive(spec) && spec.notice ? world.objects : []) {
+      const problem = noticeProblem(policy, object, world, referee, reported.reason);
+      if (problem) return `under ${metadata.name}, ${keyOf(object)} ${problem}`;
+    }
   }
   return undefined;
+}
+
+function noticeProblem(policy, object, world, referee, reason) {
+  const { spec, metadata } = policy;
+  // A policy writes to no kind that it has stopped naming.
+  if (!spec.targets.some(({ kind }) => kind === object.kind)) return undefined;
+  if (isTerminating(object) || referee.mayBeRecreated(object)) return undefined;
+  const { notice, objection } = referee.notices.counting(policy, object, world);
+  const isWanted = isBound(spec, object, world) && !isKeptFromInside(spec, object, world);
+  if (referee.notices.on(object, metadata.name) && !(notice && isWanted)) {
+    return `still carries a notice, though ${objection ?? 'it is not bound for deletion'}`;
+  }
+  if (notice) {
+    const end = Math.max(deadlineOf(spec, object, world), notice.placedAt + duration(spec.notice));
+    return world.now < end && end < world.now + WAIT_FOR_TICK ? 'has a notice that is about to end' : undefined;
+  }
+  const isOwed = isWanted && isUpForNotice(spec, object, world) && reason === 'Active' && !isFrozen(object, world);
+  return isOwed ? 'has yet to be given notice' : undefined;
+}
+
+/** Until its notice has stood, an object that would be due or in a teardown is waiting. */
+function underNotice(state, policy, object, world, notices) {
+  const { spec } = policy;
+  if (!spec.notice || isTerminating(object) || !STATES.includes(state)) return { state };
+  const { notice } = isActive(spec) ? notices.counting(policy, object, world) : {};
+  if (state !== 'waiting' && world.now >= notice?.placedAt + duration(spec.notice)) return { state };
+  return { state: 'waiting', isNoticed: notice !== undefined, isOverdue: state !== 'waiting' };
 }
 
 /** Some states depend on the operator's past, so either reading is right. */
@@ -76,16 +128,21 @@ function readingsOf(spec, object, world, referee, store) {
 
 function countsOf(states) {
   const counts = { ...Object.fromEntries(STATES.map((state) => [state, 0])), keptBy: {} };
-  for (const state of states.filter((name) => name !== 'unmatched')) {
+  counts.noticed = states.filter(({ isNoticed }) => isNoticed).length;
+  for (const { state } of states.filter((reading) => reading.state !== 'unmatched')) {
     counts[STATES.includes(state) ? state : 'kept']++;
     if (!STATES.includes(state)) counts.keptBy[state] = (counts.keptBy[state] ?? 0) + 1;
   }
   return counts;
 }
 
-function reasonFor(spec, backlog) {
-  if (!isValid(spec)) return 'InvalidSpec';
-  if (spec.teardown && namesUnservedKind(spec.teardown)) return 'TargetNotFound';
-  if (!isActive(spec)) return spec.suspend ? 'Suspended' : 'DryRun';
-  return backlog.length > (spec.limits?.haltAbove ?? Infinity) ? 'Halted' : 'Active';
+function reasonsFor({ spec, status }, backlog, world) {
+  if (!isValid(spec)) return ['InvalidSpec'];
+  if (spec.teardown && namesUnservedKind(spec.teardown)) return ['TargetNotFound'];
+  if (!isActive(spec)) return [spec.suspend ? 'Suspended' : 'DryRun'];
+  if (isWhollyFrozen(spec, world)) return ['Frozen'];
+  if (backlog <= (spec.limits?.haltAbove ?? Infinity)) return ['Active'];
+  // An approved backlog stays for as long as something else holds it.
+  const mayBeApproved = status.lastSweepRequest && (spec.notice || spec.window || world.freezes.length > 0);
+  return mayBeApproved ? ['Halted', 'Active'] : ['Halted'];
 }

@@ -1,19 +1,23 @@
 import assert from 'node:assert/strict';
+import { isFrozen } from './freezes.ts';
+import { Notices, timesIn } from './notices.ts';
 import {
+  CONTENT_KINDS,
+  deadlineOf,
   isActive,
   isOpenTo,
   isTerminating,
+  isUpForNotice,
   keepsItsNamespace,
   namespaceOf,
   overdueFinalizers,
   servedBy,
   stateOf,
+  TARGET_KINDS,
 } from './oracle.ts';
 import { finalizersOf, keyOf } from './store.ts';
 import { contentsOf, mayBeRefilled, namesUnservedKind, runningStep } from './teardown.ts';
 
-export const CONTENT_KINDS = ['Widget', 'Gadget'];
-export const TARGET_KINDS = ['Namespace', ...CONTENT_KINDS];
 export const STATES = ['waiting', 'kept', 'due', 'pending', 'stuck', 'failed'];
 
 /*
@@ -30,6 +34,9 @@ const BLOCKER_SEARCH_AGE = 11_000;
 const STEP_VERBS = ['get', 'list', 'delete'];
 /** A `Date` header is cut to the second, and an alarm may have been set before the last correction. */
 const CLOCK_LAG = 2100;
+/** No fault stretches the first of these, but a slow list of freezes is good for the second after its reply. */
+const FREEZE_HOLDS_WITHIN = 2000;
+const FREEZE_LIST_AGE = 1000;
 
 export function combinations(choices) {
   return choices.reduce((heads, options) => heads.flatMap((head) => options.map((option) => [...head, option])), [[]]);
@@ -40,19 +47,23 @@ export class Referee {
   /** Accepted writes: `{ verb, object, answered, removed, earns }`. `earns` has object uids by policy uid. */
   writes = [];
 
-  constructor(store, sweeps, figures) {
-    Object.assign(this, { store, sweeps, figures });
+  constructor(store, sweeps, notices, figures) {
+    Object.assign(this, { store, sweeps, notices, figures });
   }
 
   /** `object` is the version that the write met. */
   judge(call, object) {
     const { request, sent } = call;
     assert(request.verb !== 'delete' || !isTerminating(object), `${keyOf(object)} got a second DELETE`);
-    const removed = finalizersOf(object).filter((name) => !request.body.metadata?.finalizers.includes(name));
-    const ruling = (policy, world) =>
-      request.verb === 'delete'
+    const notice = Notices.patchedBy(request, object);
+    if (notice?.text !== null) this.#checkFreezes(object, call);
+    const removed = finalizersOf(object).filter((name) => !request.body.metadata?.finalizers?.includes(name));
+    const ruling = (policy, world) => {
+      if (notice) return this.#ruleOnNotice(policy, object, world, call, notice);
+      return request.verb === 'delete'
         ? this.#ruleOnDelete(policy, object, world, call)
         : this.#ruleOnRelease(policy, object, world, call, removed);
+    };
     const rule = (policies, world) =>
       policies.map((policy) => ({
         ...policy.metadata,
@@ -62,14 +73,22 @@ export class Referee {
 
     const known = this.#policiesKnown(call);
     const pictures = combinations(TARGET_KINDS.map((kind) => sent.knowledge.pictures(kind, sent)));
-    const rulings = pictures.flatMap((kinds) => rule(known, { now: sent.at, objects: kinds.flat() }));
+    const rulings = combinations([pictures, this.#configMapsRead(call)]).flatMap(([kinds, configMaps]) =>
+      rule(known, { now: sent.at, objects: kinds.flat(), configMaps }),
+    );
     const consenting = rulings.filter(({ objection }) => !objection);
     const objections = new Set(rulings.map(({ name, objection }) => `${name}: ${objection}`));
     assert(consenting.length > 0, `no policy allows the ${request.verb} of ${keyOf(object)} (${[...objections]})`);
 
+    if (notice) {
+      this.notices.record(consenting, object, notice.text, call);
+      return this.figures.add(notice.text === null ? 'notices removed' : 'notices');
+    }
+    this.figures.add(request.verb === 'delete' ? 'deletes' : 'releases');
     if (request.verb === 'delete') this.#countFeatures(consenting);
 
-    const truth = { now: sent.at, objects: TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, sent.version)) };
+    const objects = TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, sent.version));
+    const truth = { now: sent.at, objects, configMaps: this.store.snapshot('ConfigMap', sent.version) };
     const current = rule(this.store.snapshot('CleanupPolicy', sent.version), truth);
     if (current.every(({ objection }) => objection)) this.figures.add('writes on stale knowledge');
     call.write = { verb: request.verb, object, removed: request.verb === 'patch' ? removed : [], consenting };
@@ -132,8 +151,11 @@ export class Referee {
 
   /** A feature counts if every policy that allows the DELETE rests on it. */
   #countFeatures(consenting) {
-    const [first, ...others] = consenting.map(({ spec, sweep, isApproved, teardown }) => [
+    const [first, ...others] = consenting.map(({ spec, sweep, isApproved, teardown, limit }) => [
       teardown,
+      limit,
+      spec.notice && 'after a notice',
+      spec.window && 'under a window',
       spec.since && `since ${spec.since.split(':')[0]}`,
       spec.keepLast?.rankBy && 'under rankBy',
       sweep && `at a ${sweep.cause}`,
@@ -143,6 +165,27 @@ export class Referee {
     for (const feature of first) {
       if (feature && others.every((features) => features.includes(feature))) this.figures.add(`deletes ${feature}`);
     }
+  }
+
+  /** A freeze that begins at a set time is as late as the operator's clock. */
+  #checkFreezes(object, { request, sent }) {
+    const earliest = sent.at - FREEZE_HOLDS_WITHIN;
+    const recent = this.store.versionsOf('CleanupFreeze', this.store.versionBefore(earliest), sent.version);
+    const listed = sent.knowledge.freezesListed(sent.at - FREEZE_LIST_AGE, sent.at);
+    const isFree = [...recent, ...listed].some((version) => {
+      const freezes = this.store.snapshot('CleanupFreeze', version);
+      return [earliest, sent.at].some((now) => !isFrozen(object, { freezes, now }));
+    });
+    assert(isFree, `the ${request.verb} of ${keyOf(object)} left under a freeze`);
+    if (this.store.log.some(({ object: { kind } }) => kind === 'CleanupFreeze')) {
+      this.figures.add('writes beside or after a freeze');
+    }
+  }
+
+  /** An extension is read along with the search of its Namespace. */
+  #configMapsRead({ calledAt, sent }) {
+    const from = this.store.versionBefore(sent.knowledge.before(calledAt, KEEP_SEARCH_AGE, STEP_VERBS));
+    return this.store.versionsOf('ConfigMap', from, sent.version).map((at) => this.store.snapshot('ConfigMap', at));
   }
 
   #policiesKnown({ calledAt, sent }) {
@@ -158,10 +201,27 @@ export class Referee {
     return { from, versions };
   }
 
+  #ruleOnNotice(policy, object, world, call, { name, text }) {
+    const { spec } = policy;
+    if (policy.metadata.name !== name || !spec.notice) return { objection: 'it gives no such notice' };
+    if (![object.kind, 'Namespace'].every((kind) => call.sent.watched.includes(kind)))
+      return { objection: 'out of sync' };
+    if (this.notices.mustStand(policy, object, call) && !this.mayBeRecreated(object)) {
+      return { objection: 'its notice still holds' };
+    }
+    if (text === null) return {};
+    if (!isUpForNotice(spec, object, world)) return { objection: 'it is not bound for deletion so soon' };
+    if (timesIn(text).expiresAt !== deadlineOf(spec, object, world)) return { objection: 'it names another deadline' };
+    if (object.kind === 'Namespace' && this.#isKeptFromInside(spec, object, call)) {
+      return { objection: 'something inside it keeps it' };
+    }
+    return { ...this.#halt(policy, world, call), ...this.#closedNamespace(spec, object, call) };
+  }
+
   #ruleOnDelete(policy, object, world, call) {
     const { spec } = policy;
     const { sent, request } = call;
-    if (spec.teardown && object.kind !== 'Namespace') return this.#ruleOnStep(spec, object, world, call);
+    if (spec.teardown && object.kind !== 'Namespace') return this.#ruleOnStep(policy, object, world, call);
     const state = stateOf(spec, object, world);
     if (state !== 'due') return { objection: `it is ${state}` };
     if (request.body.propagationPolicy !== (spec.propagationPolicy ?? 'Background')) {
@@ -171,21 +231,36 @@ export class Referee {
     if (object.kind === 'Namespace' && this.#isKeptFromInside(spec, object, call)) {
       return { objection: 'something inside it keeps it' };
     }
-    const sweep = spec.schedule && this.sweeps.taking(policy, object, sent);
-    if (spec.schedule && !sweep) return { objection: 'no sweep has taken it' };
+    const objection = this.notices.objectionToDelete(policy, object, world) ?? this.#untimely(policy, object, sent);
+    if (objection) return { objection };
+    const deadline = deadlineOf(spec, object, world);
     return {
       serves: [object],
-      sweep,
+      sweep: spec.schedule && this.sweeps.taking(policy, object, sent),
+      limit: deadline !== deadlineOf({ ...spec, maxTtl: undefined }, object, world) && 'at a cap or after an extension',
       ...(spec.teardown && this.#ruleOnLastStep(spec, object, call)),
       ...this.#halt(policy, world, call),
       ...this.#closedNamespace(spec, object, call),
     };
   }
 
-  /** Policies with a teardown have no other target than Namespaces, no schedule and no `haltAbove`. */
-  #ruleOnStep(spec, object, world, call) {
+  /** Whether a teardown has begun is read from the cluster, so any deletion inside may pass for its start. */
+  #untimely(policy, object, sent) {
+    const { spec } = policy;
+    if (!spec.schedule) return undefined;
+    const isDeletionInside = ({ type, object: changed }) =>
+      changed.metadata.namespace === object.metadata.name && (type === 'DELETED' || isTerminating(changed));
+    if (spec.teardown && this.store.log.slice(0, sent.version).some(isDeletionInside)) return undefined;
+    if (!this.sweeps.taking(policy, object, sent)) return 'no sweep has taken it';
+    return this.sweeps.isInWindow(policy, sent) ? undefined : 'its window is closed';
+  }
+
+  /** Policies with a teardown have no other target than Namespaces, and no `haltAbove`. */
+  #ruleOnStep(policy, object, world, call) {
+    const { spec } = policy;
     const namespace = namespaceOf(object, world);
-    const objection = this.#stopsTeardown(spec, namespace, world, call);
+    const objection =
+      this.#stopsTeardown(policy, namespace, world, call) ?? this.#untimely(policy, namespace, call.sent);
     if (objection) return { objection };
     const { from } = this.#searched(call, call.calledAt, KEEP_SEARCH_AGE, STEP_VERBS);
     const isDue = (version) =>
@@ -200,12 +275,14 @@ export class Referee {
     return { serves: [], teardown: step.number === 1 ? 'in a first step' : 'in a later step' };
   }
 
-  #stopsTeardown(spec, namespace, world, call) {
+  #stopsTeardown(policy, namespace, world, call) {
+    const { spec } = policy;
     const state = namespace && stateOf(spec, namespace, world);
     if (state !== 'due') return `its Namespace is ${state}`;
     if (!call.sent.watched.includes('Namespace')) return 'out of sync';
     if (namesUnservedKind(spec.teardown)) return 'a step cannot be listed';
-    return this.#isKeptFromInside(spec, namespace, call, STEP_VERBS) ? 'its Namespace is kept from inside' : undefined;
+    if (this.#isKeptFromInside(spec, namespace, call, STEP_VERBS)) return 'its Namespace is kept from inside';
+    return this.notices.objectionToDelete(policy, namespace, world);
   }
 
   #ruleOnLastStep(spec, namespace, call) {
@@ -237,7 +314,7 @@ export class Referee {
     }
     const serves = servedBy(spec, object, world, this.#searched(call, call.sent.at, BLOCKER_SEARCH_AGE).versions);
     if (serves.length === 0 && spec.teardown) {
-      const objection = this.#stopsTeardown(spec, namespaceOf(object, world), world, call);
+      const objection = this.#stopsTeardown(policy, namespaceOf(object, world), world, call);
       return { serves, objection };
     }
     if (serves.length === 0) return { objection: 'it is guarded, or holds up nothing that is matched' };
@@ -266,19 +343,23 @@ export class Referee {
   }
 
   /** Counts only what the operator must have seen as due. */
-  #halt(policy, { objects }, { sent }) {
+  #halt(policy, { objects, configMaps }, { sent }) {
     const { spec } = policy;
     if (spec.limits?.haltAbove === undefined) return undefined;
     const asked = this.writes.filter(({ verb }) => verb === 'delete').map(({ object }) => object.metadata.uid);
     const world = {
       now: sent.knowledge.before(sent.at, CLOCK_LAG),
+      configMaps,
       objects: objects.filter(
         ({ kind, metadata }) => !asked.includes(metadata.uid) || (kind === 'Namespace' && !spec.keepLast),
       ),
     };
     const everHeldMark = ({ kind, metadata: { name } }) =>
       kind === 'Namespace' &&
-      this.store.log.some(({ object }) => object.metadata.namespace === name && keepsItsNamespace(spec, object));
+      this.store.log.some(
+        ({ object }) =>
+          object.metadata.namespace === name && (object.kind === 'ConfigMap' || keepsItsNamespace(spec, object)),
+      );
     const backlog = world.objects
       .filter((object) => stateOf(spec, object, world) === 'due' && !asked.includes(object.metadata.uid))
       .filter((object) => !everHeldMark(object) && !this.mayBeRecreated(object));

@@ -60,7 +60,8 @@ export class MemoryServer {
   watch(request, { kind, query }, send) {
     const from = Number(query.resourceVersion);
     if (from < this.#compacted) return send({ type: 'ERROR', object: failure(410, 'too old resource version').body });
-    const listener = ({ type, object }) => object.kind === kind && send({ type, object: shown(object, request) });
+    const listener = ({ type, object }) =>
+      object.kind === kind && isSelected(object, query) && send({ type, object: shown(object, request) });
     this.store.log.slice(from).forEach(listener);
     this.store.listeners.add(listener);
     return () => this.store.listeners.delete(listener);
@@ -72,7 +73,7 @@ export class MemoryServer {
     const objects = this.store
       .snapshot(kind, version)
       .filter(({ metadata }) => !namespace || metadata.namespace === namespace)
-      .filter(({ metadata }) => !query.fieldSelector || query.fieldSelector === `metadata.name=${metadata.name}`)
+      .filter((object) => isSelected(object, query))
       .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
     const end = offset + Math.min(this.pageSize, Number(query.limit ?? Infinity));
     const metadata = {
@@ -102,6 +103,10 @@ export class MemoryServer {
     if (adds && object.metadata.deletionTimestamp) return failure(422, 'no new finalizers can be added');
     return { status: 200, body: shown(this.store.patch(object, patch), request) };
   }
+}
+
+function isSelected({ metadata }, { fieldSelector }) {
+  return !fieldSelector || fieldSelector === `metadata.name=${metadata.name}`;
 }
 
 function shown(object, { headers }) {

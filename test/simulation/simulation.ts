@@ -9,9 +9,11 @@ import { FakeClock } from './clock.ts';
 import { Figures } from './figures.ts';
 import { START } from './histories.ts';
 import { Knowledge } from './knowledge.ts';
+import { Notices } from './notices.ts';
+import { CONTENT_KINDS } from './oracle.ts';
 import { Progress } from './progress.ts';
 import { unfinished } from './recount.ts';
-import { CONTENT_KINDS, Referee } from './referee.ts';
+import { Referee } from './referee.ts';
 import { MemoryServer } from './server.ts';
 import { describeChange, FAULTS, STEPS } from './steps.ts';
 import { keyOf } from './store.ts';
@@ -26,6 +28,7 @@ const LAST_DEADLINE = 9000;
 const RECOVER_WITHIN = 180_000;
 
 const settings = {
+  namespace: 'kubesweep-system',
   dryRun: false,
   maxDeletesPerSecond: 100,
   protectedNamespaces: protectNamespaces('kubesweep-system', []),
@@ -41,6 +44,8 @@ export class Simulation {
   disturbances = [];
   /** Changes that are waiting for a write. */
   races = [];
+  /** The uids of the objects whose notices somebody has meddled with. */
+  tampered = new Set();
   /** Something has happened after which the operator may lose count of a deletion. */
   mayUndercount = false;
   /** Absent while the operator is down. */
@@ -53,8 +58,11 @@ export class Simulation {
     this.server = new MemoryServer(this.clock, history);
     this.store = this.server.store;
     const { listTime = 0 } = history;
-    this.timeline = new Timeline(this.store, this.clock, listTime, (object) => this.referee.mayBeRecreated(object));
-    this.referee = new Referee(this.store, new Sweeps(this.store, this.timeline), this.figures);
+    this.notices = new Notices(this.store, this.clock);
+    this.timeline = new Timeline(this.store, this.clock, listTime, this.notices, (object) =>
+      this.referee.mayBeRecreated(object),
+    );
+    this.referee = new Referee(this.store, new Sweeps(this.store, this.timeline), this.notices, this.figures);
     this.progress = new Progress(this.timeline, listTime, this.figures);
     this.store.listeners.add((change) => change.object.kind !== 'Event' && this.#note(() => describeChange(change)));
   }
@@ -78,7 +86,7 @@ export class Simulation {
       for (const step of steps) {
         await this.clock.run(step.wait);
         this.#note(() => `step ${inspect(step, { breakLength: Infinity, depth: null, compact: true })}`);
-        if (FAULTS.includes(step.do)) this.timeline.end();
+        if (FAULTS.includes(step.do)) this.#faulted();
         await STEPS[step.do](this, step);
       }
       await this.#recover();
@@ -124,11 +132,16 @@ export class Simulation {
       (kind ? kind === address.kind : fault.status !== 403 || !['list', 'watch'].includes(verb));
     const disturbance = this.disturbances.find((candidate) => candidate.times > 0 && fits(candidate));
     if (!disturbance) return verb === 'list' ? this.#slowness(address) : undefined;
-    this.timeline.end();
+    this.#faulted(verb);
     disturbance.times--;
     this.figures.add('disturbed requests');
     this.#note(() => `${verb} ${path} meets ${inspect(disturbance.fault)}`);
     return disturbance.fault;
+  }
+
+  #faulted(verb) {
+    this.timeline.end();
+    if (verb !== 'patch' && verb !== 'delete') this.notices.mayBeUnaware = true;
   }
 
   /** As in a large cluster. It is no fault. */
@@ -149,9 +162,7 @@ export class Simulation {
     if (!sent) return;
     this.#note(() => `${request.verb} ${keyOf(address)}, sent at ${this.#time(sent.at)}, gets ${status}`);
     if (status === 409) this.figures.add('conflicts');
-    if (status !== 200) return;
-    this.referee.judge(call, met);
-    this.figures.add(request.verb === 'delete' ? 'deletes' : 'releases');
+    if (status === 200) this.referee.judge(call, met);
   }
 
   /** Faults stop. The cluster must come to rest, with everything done and truly reported. */

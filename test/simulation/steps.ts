@@ -1,7 +1,7 @@
-import { kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
-import { EXPRESSIONS, isTerminating, SWEEP_NOW } from './oracle.ts';
-import { CONTENT_KINDS, TARGET_KINDS } from './referee.ts';
-import { finalizersOf, keyOf, merged, replacing } from './store.ts';
+import { configMap, kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
+import { NOTICE } from './notices.ts';
+import { CONTENT_KINDS, EXPRESSIONS, EXTENSION, isTerminating, NOT_BEFORE, SWEEP_NOW, TARGET_KINDS } from './oracle.ts';
+import { finalizersOf, keyOf, merged, replacing, timestamp } from './store.ts';
 
 const labels = { env: 'test' };
 const CHURN_FOR = 4000;
@@ -12,6 +12,12 @@ function picked(store, pick, isEligible) {
 }
 
 const isMortal = ({ kind, metadata }) => CONTENT_KINDS.includes(kind) || metadata.name.startsWith('pr-');
+const noticesOn = ({ metadata }) =>
+  Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith(NOTICE));
+const hasNotice = (object) => noticesOn(object).length > 0;
+const annotated = (annotations) => ({ metadata: { annotations } });
+/** A number is seconds from now. Anything else is written as it is. */
+const timeFrom = ({ now }, value) => (typeof value === 'number' ? timestamp(now + value * 1000) : value);
 const watchesOf = ({ transport }, kind) =>
   [...(transport?.watches ?? [])].filter(({ address }) => address.kind === kind);
 
@@ -87,6 +93,73 @@ export const STEPS = {
     simulation.store.delete(old);
   },
 
+  /** The policy is made anew with the same spec. */
+  remake(simulation, { name }) {
+    const old = simulation.store.get(policy(name));
+    STEPS.withdraw(simulation, { name });
+    if (old) simulation.store.create(policy(name, old.spec));
+  },
+
+  /** An edit that is taken back. */
+  interrupt(simulation, { name, spec, lasts }) {
+    const { store, clock } = simulation;
+    const old = store.get(policy(name));
+    if (!old) return;
+    if (spec.ttl === 'soon') simulation.mayUndercount = true;
+    store.patch(old, { spec });
+    const undo = Object.fromEntries(Object.keys(spec).map((field) => [field, old.spec[field] ?? null]));
+    clock.after(lasts, () => store.get(old) && store.patch(store.get(old), { spec: undo }));
+  },
+
+  /** A change that is taken back, to an object with a notice if there is one. */
+  waver({ store, clock }, { pick, change, lasts }) {
+    const object = picked(store, pick, hasNotice) ?? picked(store, pick, isMortal);
+    if (!object) return;
+    const [[place, values]] = Object.entries(change.metadata);
+    const undo = Object.fromEntries(Object.keys(values).map((key) => [key, object.metadata[place]?.[key] ?? null]));
+    store.patch(object, change);
+    clock.after(lasts, () => store.get(object) && store.patch(store.get(object), { metadata: { [place]: undo } }));
+  },
+
+  /** Postpones an object, one with a notice if there is one. */
+  extend({ store, clock }, { pick, until }) {
+    const object = picked(store, pick, hasNotice) ?? picked(store, pick, isMortal);
+    if (object) store.patch(object, annotated({ [NOT_BEFORE]: timeFrom(clock, until) }));
+  },
+
+  /** Postpones a Namespace from inside. `null` deletes the ConfigMap. */
+  extendInside({ store, clock }, { namespace: ns, name = EXTENSION, until }) {
+    const next = merged(configMap(ns, name), annotated({ [NOT_BEFORE]: timeFrom(clock, until) }));
+    const [home, old] = [store.namespace(ns), store.get(next)];
+    if (old && until === null) store.delete(old);
+    else if (old) store.patch(old, next);
+    else if (home && !isTerminating(home)) store.create(next);
+  },
+
+  /** Annotations are copied to another object, or taken off. The operator gives up on an object that keeps losing them. */
+  tamper({ store, tampered }, { pick, copyTo }) {
+    const source = picked(store, pick, hasNotice);
+    const target =
+      copyTo === undefined ? source : picked(store, copyTo, (other) => isMortal(other) && other !== source);
+    if (!source || !target || tampered.has(target.metadata.uid)) return;
+    tampered.add(target.metadata.uid);
+    const notices = noticesOn(source).map(([key, text]) => [key, target === source ? null : text]);
+    store.patch(target, annotated(Object.fromEntries(notices)));
+  },
+
+  freeze({ store, clock }, { name, namespaces, from, until }) {
+    const spec = { reason: 'an incident', namespaces, from: timeFrom(clock, from), until: timeFrom(clock, until) };
+    const next = manifest('kubesweep.io/v1', 'CleanupFreeze', undefined, name, { spec });
+    const old = store.get(next);
+    if (old) store.patch(old, { spec: replacing(old.spec, next.spec) });
+    else store.create(next);
+  },
+
+  thaw({ store }) {
+    const [freeze] = store.snapshot('CleanupFreeze');
+    if (freeze) store.delete(freeze);
+  },
+
   /** Asks a policy that has a use for it, if there is one. `spec` is an edit in the same commit. */
   sweepNow({ store }, { pick, spec }) {
     const isPolicy = ({ kind }) => kind === 'CleanupPolicy';
@@ -129,6 +202,12 @@ export const STEPS = {
     if (object) store.patch(object, kind === 'CleanupPolicy' ? { spec: { suspend: true } } : (change ?? keep));
   },
 
+  /** Another step is taken just as the watch that would tell of it stalls. */
+  conceal(simulation, { kind, delay, step }) {
+    STEPS.stall(simulation, { kind, delay });
+    STEPS[step.do](simulation, step);
+  },
+
   cut(simulation, { kind }) {
     for (const call of watchesOf(simulation, kind)) simulation.transport.cut(call);
   },
@@ -142,13 +221,13 @@ export const STEPS = {
 };
 
 /** The steps that are a fault at once. A disturbance is one when a request meets it. */
-export const FAULTS = ['stall', 'hide', 'cut', 'expire', 'restart'];
+export const FAULTS = ['stall', 'hide', 'conceal', 'cut', 'expire', 'restart'];
 
 export function describeChange({ type, object }) {
   const { uid, resourceVersion, labels, annotations, finalizers, deletionTimestamp, ownerReferences } = object.metadata;
-  const { conditions, matched, due, deleted } = object.status ?? {};
+  const { conditions, matched, noticed, due, deleted } = object.status ?? {};
   const isReport = conditions && object.kind === 'CleanupPolicy';
-  const status = isReport ? { reason: conditions[0].reason, matched, due, deleted } : object.status;
+  const status = isReport ? { reason: conditions[0].reason, matched, noticed, due, deleted } : object.status;
   const owner = ownerReferences?.[0].uid;
   const facts = { labels, annotations, finalizers, owner, deletionTimestamp, spec: object.spec, status };
   return `${type} ${keyOf(object)} ${uid} v${resourceVersion} ${type === 'DELETED' ? '' : JSON.stringify(facts)}`;

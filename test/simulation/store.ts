@@ -1,9 +1,11 @@
 export const KINDS = [
   { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces', namespaced: false },
   { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true },
+  { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true },
   { apiVersion: 'example.com/v1', kind: 'Widget', plural: 'widgets', namespaced: true },
   { apiVersion: 'example.com/v1', kind: 'Gadget', plural: 'gadgets', namespaced: true },
   { apiVersion: 'kubesweep.io/v1', kind: 'CleanupPolicy', plural: 'cleanuppolicies', namespaced: false },
+  { apiVersion: 'kubesweep.io/v1', kind: 'CleanupFreeze', plural: 'cleanupfreezes', namespaced: false },
 ];
 
 const PROPAGATION_FINALIZERS = { Foreground: 'foregroundDeletion', Orphan: 'orphan' };
@@ -60,6 +62,12 @@ export class Store {
   between(kind, from, to) {
     const later = this.log.slice(from, to).filter(({ type, object }) => type !== 'DELETED' && object.kind === kind);
     return [...this.snapshot(kind, from), ...later.map(({ object }) => object)];
+  }
+
+  /** `from`, and each resourceVersion up to `to` at which an object of the kind changed. */
+  versionsOf(kind, from, to) {
+    const changes = this.log.slice(from, to).filter(({ object }) => object.kind === kind);
+    return [from, ...changes.map(({ object }) => Number(object.metadata.resourceVersion))];
   }
 
   create(object) {

@@ -1,4 +1,4 @@
-import { openRequest, shownReason, tickAfter } from './oracle.ts';
+import { duration, openRequest, shownReason, tickAfter } from './oracle.ts';
 import { LATE_BY } from './timeline.ts';
 
 /** A sweep starts within this time, unless its policy is halted or still reading its lists. */
@@ -24,6 +24,18 @@ export class Sweeps {
     const createdAt = Date.parse(metadata.creationTimestamp);
     if (versions.some(({ spec }) => tickAfter(spec, createdAt - LATE_BY) <= sent.at)) return { cause: 'tick' };
     return versions.some(openRequest) ? { cause: 'request' } : undefined;
+  }
+
+  /** The window of a request opens when a process hears of it, unless status says that an earlier one has. */
+  isInWindow({ metadata, spec }, sent) {
+    if (!spec.window) return true;
+    const opened = sent.at - duration(spec.window) - LATE_BY;
+    if (tickAfter(spec, opened) <= sent.at) return true;
+    const versions = this.#versions(metadata, sent.knowledge.firstVersion, sent);
+    return versions.some((policy, index) => {
+      const isNew = openRequest(policy) && (index === 0 || openRequest(policy) !== openRequest(versions[index - 1]));
+      return isNew && sent.knowledge.heardOf(policy) > opened;
+    });
   }
 
   /** An approval is for one spec and one process. */

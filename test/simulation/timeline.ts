@@ -1,6 +1,15 @@
 import { EventEmitter } from 'node:events';
-import { isActive, isTerminating, keepsItsNamespace, openRequest, shownReason, stateOf } from './oracle.ts';
-import { TARGET_KINDS } from './referee.ts';
+import {
+  duration,
+  isActive,
+  isKeptFromInside,
+  isTerminating,
+  isUpForNotice,
+  openRequest,
+  shownReason,
+  stateOf,
+  worldOf,
+} from './oracle.ts';
 import { contentsOf, mayWait, namesUnservedKind, runningStep } from './teardown.ts';
 
 /** A `Date` header is cut to the second, so the operator's clock can be this late. */
@@ -19,9 +28,9 @@ export class Timeline extends EventEmitter {
   /** By policy uid. */
   #states = new Map();
 
-  constructor(store, clock, listTime, mayBeRecreated) {
+  constructor(store, clock, listTime, notices, mayBeRecreated) {
     super();
-    Object.assign(this, { store, clock, listTime, mayBeRecreated });
+    Object.assign(this, { store, clock, listTime, notices, mayBeRecreated });
   }
 
   start() {
@@ -39,9 +48,8 @@ export class Timeline extends EventEmitter {
 
   #look() {
     if (this.hasEnded) return;
-    const all = this.store.all();
-    const world = { now: this.clock.now, objects: all.filter(({ kind }) => TARGET_KINDS.includes(kind)) };
-    const states = all.filter(({ kind }) => kind === 'CleanupPolicy').map((policy) => this.#advance(policy, world));
+    const world = worldOf(this.store.all(), this.clock.now);
+    const states = world.policies.map((policy) => this.#advance(policy, world));
     this.#states = new Map(states.map((state) => [state.policy.metadata.uid, state]));
     this.emit('moment', states, world);
   }
@@ -68,15 +76,17 @@ export class Timeline extends EventEmitter {
 
     const mayBeDue = isActive(spec) ? world.objects.filter((object) => stateOf(spec, object, world) === 'due') : [];
     const keptInsideAt = before?.keptInsideAt ?? new Map();
-    for (const {
-      metadata: { name, uid },
-    } of mayBeDue.filter(({ kind }) => kind === 'Namespace')) {
-      const isKept = world.objects.some((other) => other.metadata.namespace === name && keepsItsNamespace(spec, other));
-      if (isKept) keptInsideAt.set(uid, now);
+    const upForNotice =
+      isActive(spec) && spec.notice ? world.objects.filter((object) => isUpForNotice(spec, object, world)) : [];
+    for (const object of [...mayBeDue, ...upForNotice]) {
+      if (isKeptFromInside(spec, object, world)) keptInsideAt.set(object.metadata.uid, now);
     }
+    const isFree = ({ metadata: { uid } }) => now - (keptInsideAt.get(uid) ?? -Infinity) > LOOK_AGAIN_WITHIN;
+    const noticeOn = (object) => this.notices.counting(policy, object, world).notice;
     const due = new Map(
       mayBeDue
-        .filter(({ metadata: { uid } }) => now - (keptInsideAt.get(uid) ?? -Infinity) > LOOK_AGAIN_WITHIN)
+        .filter(isFree)
+        .filter((object) => !spec.notice || now >= noticeOn(object)?.placedAt + duration(spec.notice))
         .filter((object) => !spec.teardown || this.#isEmptied(spec, object, world))
         .filter((object) => spec.schedule || !this.mayBeRecreated(object))
         .map((object) => [object.metadata.uid, { object, since: before?.due.get(object.metadata.uid)?.since ?? now }]),
@@ -93,6 +103,8 @@ export class Timeline extends EventEmitter {
       mayBeDue,
       /** Those that it must, by uid, each with the time since when. */
       due,
+      /** Those that it must give notice. */
+      unnoticed: upForNotice.filter((object) => isFree(object) && !noticeOn(object) && !this.mayBeRecreated(object)),
       /** The uids of those that an approval surely covers. */
       approved,
       mayBeHalted: mayBeDue.length + releases - approved.size > (spec.limits?.haltAbove ?? Infinity),

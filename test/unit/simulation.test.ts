@@ -128,7 +128,7 @@ describe('a teardown in a simulated cluster', () => {
   });
 
   it('deletes nothing while a step names a kind that is not served', async () => {
-    const steps = [{ targets: [kinds.ConfigMap] }, { targets: [kinds.Widget] }];
+    const steps = [{ targets: [kinds.Pod] }, { targets: [kinds.Widget] }];
     const { counts } = await play({ policies: [inOrder({ steps })], objects: widgets('a') });
     expect(counts).not.to.have.property('deletes');
   });

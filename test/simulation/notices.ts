@@ -1,0 +1,146 @@
+import assert from 'node:assert/strict';
+import {
+  deadlineOf,
+  duration,
+  isActive,
+  isBound,
+  isKeptFromInside,
+  isTerminating,
+  shownReason,
+  worldOf,
+} from './oracle.ts';
+import { keyOf } from './store.ts';
+
+export const NOTICE = 'notice.kubesweep.io/';
+/** A lapse that lasts this long has been seen, unless a fault has hit a read. */
+const SEEN_WITHIN = 50;
+
+const textOn = (object, name) => object.metadata.annotations?.[NOTICE + name];
+
+/** Remembers each notice that the operator has written, so that none has to be taken at its word. */
+export class Notices {
+  /** The operator may have missed a change. A write that fails does not make it miss one. */
+  mayBeUnaware = false;
+  lastPatchAt = -Infinity;
+  /** `{ uid, text, givers, knowledge, standsFrom, placedAt, expiresAt, deleteAt, lapse }` */
+  #given = [];
+
+  constructor(store, clock) {
+    Object.assign(this, { store, clock });
+    store.listeners.add(({ object }) => object.kind !== 'Event' && this.#followLapses());
+  }
+
+  /** What a patch does to a notice, if it is one of those: `text` is null for a removal. */
+  static patchedBy({ verb, body }, object) {
+    if (verb !== 'patch' || !body.metadata?.annotations) return undefined;
+    const [[key, text]] = Object.entries(body.metadata.annotations);
+    const { uid, resourceVersion } = object.metadata;
+    assert(key.startsWith(NOTICE), `${keyOf(object)} got the annotation ${key}`);
+    assert.deepEqual(
+      body,
+      { metadata: { uid, resourceVersion, annotations: { [key]: text } } },
+      `the patch of the notice on ${keyOf(object)} is unguarded, or touches more`,
+    );
+    return { name: key.slice(NOTICE.length), text };
+  }
+
+  /** `givers` are the versions of the policy that may have sent the patch. A wait in the server comes off the notice. */
+  record(givers, object, text, { fault, sent: { knowledge } }) {
+    const { now } = this.clock;
+    this.lastPatchAt = now;
+    if (text === null) return;
+    const standsFrom = now - (fault?.request ?? 0);
+    this.#given.push({ uid: object.metadata.uid, text, givers, knowledge, standsFrom, ...timesIn(text) });
+  }
+
+  /** The notice that the operator wrote on this very object, under this name. It may be void. */
+  on(object, name) {
+    const text = textOn(object, name);
+    return text && this.#given.findLast((notice) => notice.uid === object.metadata.uid && notice.text === text);
+  }
+
+  /** The notice that counts, or else why none does. */
+  counting({ metadata, spec }, object, world) {
+    const notice = this.on(object, metadata.name);
+    if (!notice) return { objection: 'it carries no notice that was written for it' };
+    const giver = notice.givers.findLast(({ uid }) => uid === metadata.uid);
+    if (!giver) return { objection: "its notice is another policy's" };
+    const isSince = ({ generation }) => giver.generation <= generation && generation <= metadata.generation;
+    if (this.#versions(metadata).some((old) => isSince(old.metadata) && !(isActive(old.spec) && old.spec.notice))) {
+      return { objection: 'its notice is from before a break' };
+    }
+    if (isExtended(notice, spec, object, world)) return { objection: 'it was extended after its notice' };
+    return notice.lapse?.wasSeen ? { objection: 'its notice has lapsed' } : { notice };
+  }
+
+  /** Why the notice does not yet let the object go. A requested sweep may come before the tick that it names. */
+  objectionToDelete(policy, object, world) {
+    const { spec } = policy;
+    if (!spec.notice) return undefined;
+    const { notice, objection } = this.counting(policy, object, world);
+    if (objection) return objection;
+    const stood = world.now - notice.standsFrom;
+    if (stood < duration(spec.notice)) return `its notice has stood for only ${stood} ms`;
+    const mayBeRequested = spec.schedule && policy.metadata.annotations;
+    return world.now < notice.deleteAt && !mayBeRequested ? 'its notice names a later time' : undefined;
+  }
+
+  /** Nothing has happened that could void the notice: it must be neither removed nor replaced. */
+  mustStand({ metadata, spec }, object, { sent }) {
+    const notice = this.on(object, metadata.name);
+    if (!notice || notice.givers.some(({ uid }) => uid !== metadata.uid) || spec.keepLast) return false;
+    const versions = this.#versions(metadata);
+    if (notice.givers.some(({ generation }) => generation !== versions.at(-1).metadata.generation)) return false;
+    // A new process learns from status which notices count.
+    const atStart = versions.findLast((old) => old.metadata.resourceVersion <= sent.knowledge.firstVersion);
+    const { noticesSince } = JSON.parse(notice.text);
+    const isRecorded = atStart && shownReason(atStart) && atStart.status.noticesSince === noticesSince;
+    if (notice.knowledge !== sent.knowledge && !isRecorded) return false;
+
+    const objects = new Map();
+    return this.store.log.every(({ type, object: changed, at }) => {
+      if (type === 'DELETED') objects.delete(changed.metadata.uid);
+      else objects.set(changed.metadata.uid, changed);
+      const then = objects.get(object.metadata.uid);
+      if (!then) return true;
+      const world = worldOf([...objects.values()], at);
+      const isAsNoticed = deadlineOf(spec, then, world) === notice.expiresAt;
+      return isAsNoticed && isBound(spec, then, world) && !isKeptFromInside(spec, then, world);
+    });
+  }
+
+  #versions({ uid }) {
+    return this.store.log
+      .map(({ object }) => object)
+      .filter(({ kind, metadata }) => kind === 'CleanupPolicy' && metadata.uid === uid);
+  }
+
+  #followLapses() {
+    if (this.mayBeUnaware || this.#given.length === 0) return;
+    const { now } = this.clock;
+    const world = worldOf(this.store.all(), now);
+    for (const notice of this.#given.filter(({ lapse }) => !lapse?.wasSeen)) {
+      const policy = world.policies.find(({ metadata }) => metadata.uid === notice.givers.at(-1).uid);
+      const object = world.objects.find(({ metadata }) => metadata.uid === notice.uid);
+      const isWatching = policy && isActive(policy.spec) && (shownReason(policy) ?? 'Syncing') !== 'Syncing';
+      if (now - notice.lapse?.since >= SEEN_WITHIN) notice.lapse.wasSeen = true;
+      else if (isWatching && object && hasLapsed(notice, policy.spec, object, world)) notice.lapse ??= { since: now };
+      else notice.lapse = undefined;
+    }
+  }
+}
+
+/** The times that a notice states. */
+export function timesIn(text) {
+  const { placedAt, expiresAt, deleteAt } = JSON.parse(text);
+  return { placedAt: Date.parse(placedAt), expiresAt: Date.parse(expiresAt), deleteAt: Date.parse(deleteAt) };
+}
+
+/** A later deadline that had passed before the notice began takes nothing from the owner. */
+function isExtended({ expiresAt, placedAt }, spec, object, world) {
+  return deadlineOf(spec, object, world) > Math.max(expiresAt, placedAt);
+}
+
+function hasLapsed(notice, spec, object, world) {
+  return !isTerminating(object) && (!isBound(spec, object, world) || isExtended(notice, spec, object, world));
+}
