@@ -309,7 +309,7 @@ const restrainedSpec = fc
       arbitrary: record({
         ...restraints,
         targets: oneOf([Widget], [Widget], [Widget, Gadget], [kinds.Namespace]),
-        namespaces: oneOf(['pr-*'], ['*']),
+        namespaces: oneOf(['pr-*'], ['*'], ['pr-*'], ['*', '!pr-2']),
         selector: rarely(3, { matchLabels: { env: 'test' } }),
         namespaceSelector: rarely(6, { matchLabels: { env: 'test' } }),
         trustMarks: rarely(4, ['kubesweep']),
@@ -334,7 +334,7 @@ const restrainedSpec = fc
 
 const first = fc.constant('first');
 const applyRestrained = step('apply', { name: first, spec: restrainedSpec });
-const lasts = oneOf(300, 0, 1500, 4000);
+const lasts = oneOf(300, 0, 1500, 4000, 7000);
 const until = oneOf(4, 1, 8, 3600, -5, 'soon', null);
 const extendInside = step('extendInside', { namespace: oneOf('pr-1', 'pr-2'), name: rarely(8, 'other'), until });
 const freeze = step('freeze', {
@@ -348,7 +348,10 @@ const lapse = oneOf(
   ...annotation('kubesweep.io/ttl', 'forever'),
   ...label('env', 'prod'),
 );
-const pause = oneOf({ suspend: true }, { dryRun: true }, { ttl: 'soon' }, { ttl: '1h' }, { notice: '6s' });
+const pause = oneOf(
+  ...[{ suspend: true }, { dryRun: true }, { ttl: 'soon' }, { ttl: '1h' }, { notice: '6s' }, { notice: null }],
+  ...[{ namespaces: ['pr-2'] }, { selector: { matchLabels: { env: 'prod' } } }, { where: Object.keys(EXPRESSIONS)[0] }],
+);
 
 const restraining = [
   [5, create],
@@ -360,7 +363,7 @@ const restraining = [
   [2, freeze],
   [2, step('thaw', {})],
   [2, sweepNow],
-  [2, step('interrupt', { name: first, spec: pause, lasts })],
+  [3, step('interrupt', { name: first, spec: pause, lasts })],
   [1, step('remake', { name: first })],
   [1, applyRestrained],
   [1, step('delete', { pick, propagation: oneOf('Background', 'Foreground') })],
