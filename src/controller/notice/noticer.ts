@@ -2,7 +2,7 @@ import { formatNotice, type Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { dueAt, type Timed } from '../../evaluate/expiry.ts';
 import type { Issuer } from '../../evaluate/issuer.ts';
-import { noticeFor, noticeUnder } from '../../evaluate/notice.ts';
+import { noticeFor, noticeUnder, placedAtFor } from '../../evaluate/notice.ts';
 import type { Failed } from '../../evaluate/state.ts';
 import { ApiError } from '../../kube/errors.ts';
 import type { Policy } from '../../policy/policy.ts';
@@ -119,7 +119,9 @@ export class Noticer implements Worker {
     if (this.#untold(entry).length > 0) return this.#tell(entry, issuer);
 
     const notice = noticeFor(policy, issuer, summary, expiry, clock.now());
-    const result = await writer.setNotice({ kind, summary }, terms.key, formatNotice(notice), permit.stillHolds);
+    // A wait for a connection must not come off the notice.
+    const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= notice.placedAt;
+    const result = await writer.setNotice({ kind, summary }, terms.key, formatNotice(notice), permitted);
     if (result.is !== 'done') return result;
     this.#placements.set(entry, [...placements, clock.now()]);
     log.info('notice given', { ...about(kind, summary), deleteAt: formatTime(notice.deleteAt) });
