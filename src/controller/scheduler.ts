@@ -65,8 +65,10 @@ export class Scheduler {
     return this.policy.window === undefined || (this.#openedAt !== undefined && now < this.#closesAt);
   }
 
-  request(since: Instant, approves = false): void {
+  request(at: Instant, approves = false): void {
     if (this.policy.spec.suspend) return;
+    // A tick that is taken up late must not cut short a later request.
+    const since = Math.max(at, this.#openedAt ?? at);
     this.#openedAt = since;
     // It takes all that any earlier one would have.
     this.#sweeps = [{ since, started: new Set(), approves: approves || this.#sweeps.some((sweep) => sweep.approves) }];
