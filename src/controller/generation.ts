@@ -162,6 +162,8 @@ export class Generation implements SweepTarget {
   followFreezes(): void {
     if (this.#freezesVersion === this.shared.freezes.version) return;
     this.#freezesVersion = this.shared.freezes.version;
+    // A sweep can outlast its time, and be frozen only then.
+    if (!this.scheduler.isOpen(this.shared.client.clock.now())) this.sweepEnded();
     this.releaser.recheck();
     for (const { workers } of this.queues.values()) for (const worker of workers) worker.recheck?.();
   }

@@ -62,7 +62,12 @@ export class Scheduler {
 
   /** Always, for a policy without one. */
   isInWindow(now: Instant): boolean {
-    return this.policy.window === undefined || (this.#openedAt !== undefined && now < this.#closesAt);
+    return this.policy.window === undefined || this.isOpen(now);
+  }
+
+  /** The time of the latest tick or request is not over. */
+  isOpen(now: Instant): boolean {
+    return this.#openedAt !== undefined && now < this.#closesAt;
   }
 
   request(at: Instant, approves = false): void {

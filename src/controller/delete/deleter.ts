@@ -78,7 +78,7 @@ export class Deleter implements Worker {
     }
   }
 
-  /** What a freeze has held for all of that time waits for the next tick. With a window, so does all that is left. */
+  /** What a freeze still holds waits for the next tick. With a window, so does all that is left. */
   endSweep(): void {
     const { schedule, window } = this.view.scope.policy;
     if (!schedule) return;
