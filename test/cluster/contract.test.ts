@@ -115,6 +115,18 @@ function contract(connect, compact) {
     expect(await watch.ended).to.be.instanceOf(ApiError);
   });
 
+  it('watches one name in every namespace', async () => {
+    const { resourceVersion, namespace: ns } = (await api.newWidget()).metadata;
+    const watch = api.watch(resourceVersion, { fieldSelector: 'metadata.name=wanted' });
+    await api.create(widget(ns, 'other'));
+    const wanted = [
+      await api.create(widget(ns, 'wanted')),
+      await api.create(widget(await api.newNamespace(), 'wanted')),
+    ];
+    await eventually(() => expect(watch.events.map(({ object }) => guard(object))).to.eql(wanted.map(guard)));
+    watch.stop();
+  });
+
   it('ends a watch when its time is up, unless the caller gives up first', async () => {
     const { resourceVersion } = (await api.newWidget()).metadata;
     const [patient, hasty] = [{ seconds: 1 }, { timeout: 200 }].map((more) => api.watch(resourceVersion, more).ended);
@@ -173,6 +185,25 @@ function contract(connect, compact) {
     expect((await api.get(live)).metadata.finalizers).to.eql([DEAD]);
     expect(await patch({ finalizers: [] })).to.equal(200);
     expect(await api.get(live)).to.equal(undefined);
+  });
+
+  it('sets and removes one annotation under guard, and leaves the others', async () => {
+    const old = await api.newWidget({ annotations: { other: 'stays' } });
+    const key = 'notice.kubesweep.io/contract';
+    const annotate = (version, text) =>
+      api.patch(old, { metadata: { ...guard(version), annotations: { [key]: text } } });
+    const { body: noticed } = await annotate(old, '{}');
+    expect(noticed.metadata.annotations).to.eql({ other: 'stays', [key]: '{}' });
+    expect((await annotate(old, null)).status).to.equal(409);
+    expect((await annotate(noticed, null)).body.metadata.annotations).to.eql({ other: 'stays' });
+  });
+
+  it('stores and lists a freeze that ends on a date that does not exist', async () => {
+    const spec = { reason: 'a slip', until: '2030-13-01T00:00:00Z' };
+    const freeze = await api.create(manifest('kubesweep.io/v1', 'CleanupFreeze', undefined, 'contract', { spec }));
+    const { body } = await api.send('list', collectionOf(freeze));
+    expect(body.items.map((item) => item.spec)).to.eql([spec]);
+    await api.delete(freeze);
   });
 
   async function deleteOwner(propagationPolicy, more) {

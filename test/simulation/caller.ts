@@ -54,10 +54,11 @@ export function caller(transport) {
     },
 
     /** Watches Widgets. `ended` gives the reply or the error. */
-    watch(resourceVersion, { seconds = 60, ...more } = {}) {
+    watch(resourceVersion, { seconds = 60, fieldSelector, ...more } = {}) {
       const events = [];
       const stop = new AbortController();
       const query = new URLSearchParams({ watch: 'true', resourceVersion, timeoutSeconds: seconds });
+      if (fieldSelector) query.set('fieldSelector', fieldSelector);
       const onLine = (line) => events.push(JSON.parse(line));
       const path = `${collectionOf(widget(undefined, ''))}?${query}`;
       const ended = send('watch', path, { onLine, signal: stop.signal, ...more }).catch((error) => error);

@@ -207,12 +207,13 @@ export function isBound(spec, object, world) {
 export const isUpForNotice = (spec, object, world) =>
   world.now >= deadlineOf(spec, object, world) - duration(spec.notice) && isBound(spec, object, world);
 
-/** The first tick after a time, of a schedule that names only a minute, or none. Infinity without a schedule. */
+/** The first tick after a time, of a schedule that names at most a minute and an hour. Infinity without a schedule. */
 export function tickAfter({ schedule }, time) {
   if (!schedule) return Infinity;
-  const [minute] = schedule.split(' ');
+  const [minute, hour] = schedule.split(' ');
+  const fits = (field, value) => field === '*' || Number(field) === value;
   let tick = (Math.floor(time / MINUTE) + 1) * MINUTE;
-  while (minute !== '*' && (tick / MINUTE) % 60 !== Number(minute)) tick += MINUTE;
+  while (!fits(minute, (tick / MINUTE) % 60) || !fits(hour, new Date(tick).getUTCHours())) tick += MINUTE;
   return tick;
 }
 

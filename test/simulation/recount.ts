@@ -19,7 +19,7 @@ import {
 } from './oracle.ts';
 import { combinations, STATES } from './referee.ts';
 import { keyOf, timestamp } from './store.ts';
-import { mayWait, namesUnservedKind } from './teardown.ts';
+import { mayHaveBegun, mayWait, namesUnservedKind } from './teardown.ts';
 
 /** What is due may be left for a tick that is further off than this. */
 const WAIT_FOR_TICK = 60_000;
@@ -118,7 +118,8 @@ function readingsOf(spec, object, world, referee, store) {
   }
   if (state === 'due' && spec.teardown && isActive(spec)) {
     if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
-    else if (mayWait(spec, object, store)) readings.unshift('pending', 'stuck');
+    else if (mayWait(spec, object, store) || (isFrozen(object, world) && mayHaveBegun(object, store.log)))
+      readings.unshift('pending', 'stuck');
   }
   if (['due', 'KeepLast'].includes(state) && !spec.schedule && referee.mayBeRecreated(object)) {
     readings.push('Recreated');

@@ -16,7 +16,7 @@ import {
   TARGET_KINDS,
 } from './oracle.ts';
 import { finalizersOf, keyOf } from './store.ts';
-import { contentsOf, mayBeRefilled, namesUnservedKind, runningStep } from './teardown.ts';
+import { contentsOf, mayBeRefilled, mayHaveBegun, namesUnservedKind, runningStep } from './teardown.ts';
 
 export const STATES = ['waiting', 'kept', 'due', 'pending', 'stuck', 'failed'];
 
@@ -244,13 +244,10 @@ export class Referee {
     };
   }
 
-  /** Whether a teardown has begun is read from the cluster, so any deletion inside may pass for its start. */
   #untimely(policy, object, sent) {
     const { spec } = policy;
     if (!spec.schedule) return undefined;
-    const isDeletionInside = ({ type, object: changed }) =>
-      changed.metadata.namespace === object.metadata.name && (type === 'DELETED' || isTerminating(changed));
-    if (spec.teardown && this.store.log.slice(0, sent.version).some(isDeletionInside)) return undefined;
+    if (spec.teardown && mayHaveBegun(object, this.store.log.slice(0, sent.version))) return undefined;
     if (!this.sweeps.taking(policy, object, sent)) return 'no sweep has taken it';
     return this.sweeps.isInWindow(policy, sent) ? undefined : 'its window is closed';
   }

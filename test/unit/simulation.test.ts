@@ -2,13 +2,14 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { WORKING } from '../simulation/controllers.ts';
 import { explore } from '../simulation/explore.ts';
-import { history, teardownHistory } from '../simulation/histories.ts';
+import { history, restrainedHistory, teardownHistory } from '../simulation/histories.ts';
 import { Simulation } from '../simulation/simulation.ts';
 import { kinds } from '../support/fixtures.ts';
 
 const SEED = 1;
 const HISTORIES = 400;
 const TEARDOWN_HISTORIES = 120;
+const RESTRAINED_HISTORIES = 120;
 const shrink = !process.env.NO_SHRINK;
 
 const create = (kind, name, more) => ({ do: 'create', kind, namespace: 'pr-1', name, ...more });
@@ -23,6 +24,18 @@ const edit = (wait, spec) => ({ wait, do: 'edit', name: 'first', spec });
 const sweepNow = (wait, spec) => ({ wait, do: 'sweepNow', pick: 0, spec });
 /** No history lasts until its tick. */
 const LATER = '30 * * * *';
+/** Its tick is seven seconds into a history. */
+const SOON = '1 * * * *';
+const marked = (key, value) => ({ metadata: { annotations: { [`kubesweep.io/${key}`]: value } } });
+const disturb = (verb, times, fault, kind) => ({ do: 'disturb', verb, times, fault, kind });
+const crash = (wait, downFor = 0) => ({ wait, do: 'restart', clean: false, downFor });
+const freeze = (wait, more) => ({ wait, do: 'freeze', name: 'incident', ...more });
+const inOrder = (more, spec) =>
+  apply(kinds.Namespace, {
+    teardown: { steps: [{ targets: [kinds.Widget] }, { targets: [kinds.Gadget] }], ...more },
+    ...spec,
+  });
+const held = (finalizer) => [create('Widget', 'early', { finalizers: [finalizer] }), create('Gadget', 'late')];
 
 /** Plays a history that chance seldom finds, and gives its figures and the names of the objects that are left. */
 async function play(parts) {
@@ -32,13 +45,191 @@ async function play(parts) {
   return { counts: simulation.figures.counts, left: left.map(({ metadata }) => metadata.name) };
 }
 
-describe('a teardown in a simulated cluster', () => {
-  const inOrder = (more) =>
-    apply(kinds.Namespace, {
-      teardown: { steps: [{ targets: [kinds.Widget] }, { targets: [kinds.Gadget] }], ...more },
+describe('a notice in a simulated cluster', () => {
+  const noticed = (parts) =>
+    play({ policies: [apply(kinds.Widget, { notice: '4s' })], objects: widgets('a'), ...parts });
+  const failingPatches = (wait) => ({ wait, ...disturb('patch', 2, { status: 500 }) });
+
+  it('is one patch, and outlasts a crash and an edit', async () => {
+    const { counts } = await noticed({ steps: [crash(2500), edit(1000, { limits: { haltAbove: 5 } })] });
+    expect(counts).to.include({ notices: 1, 'deletes after a notice': 1 });
+  });
+
+  it('is void as a copy', async () => {
+    const steps = [
+      { wait: 3000, ...create('Widget', 'b') },
+      { wait: 0, do: 'tamper', pick: 0, copyTo: 1 },
+    ];
+    expect((await noticed({ steps })).counts).to.include({ notices: 2, deletes: 2 });
+  });
+
+  it('is void under a new policy of the same name, made in the same second', async () => {
+    const { counts } = await noticed({ steps: [{ wait: 800, do: 'remake', name: 'first' }] });
+    expect(counts).to.include({ notices: 2, deletes: 1 });
+  });
+
+  for (const spec of [{ suspend: true }, { dryRun: true }, { ttl: 'soon' }, { notice: null }]) {
+    it(`starts afresh after ${JSON.stringify(spec)}, whether or not the operator saw that`, async () => {
+      const pause = { wait: 0, do: 'interrupt', name: 'first', spec, lasts: 300 };
+      const silence = { wait: 3000, do: 'stall', kind: 'CleanupPolicy', delay: Infinity };
+      for (const steps of [[{ ...pause, wait: 3000 }], [crash(3000, 1000), pause], [silence, pause]]) {
+        expect((await noticed({ steps })).counts).to.include({ notices: 2, deletes: 1 });
+      }
     });
-  const held = (finalizer) => [create('Widget', 'early', { finalizers: [finalizer] }), create('Gadget', 'late')];
-  const marked = (key, value) => ({ metadata: { annotations: { [`kubesweep.io/${key}`]: value } } });
+  }
+
+  it('starts afresh after an extension, even one that ends before the notice would', async () => {
+    const { counts } = await noticed({ steps: [{ wait: 2500, do: 'extend', pick: 0, until: 2 }] });
+    expect(counts).to.include({ notices: 2, 'notices removed': 1, deletes: 1 });
+  });
+
+  it('never counts again once it has lapsed, though it could not be removed in time', async () => {
+    const waver = { wait: 0, do: 'waver', pick: 0, change: marked('keep', 'true'), lasts: 100 };
+    const { counts } = await noticed({ steps: [failingPatches(3000), waver] });
+    expect(counts).to.include({ notices: 2, deletes: 1 });
+  });
+
+  it('is not shortened by a wait for a connection', async () => {
+    for (const wait of [2200, 2700, 2950]) {
+      const steps = [
+        { wait, ...disturb('patch', 1, { connect: 1900 }) },
+        { wait: 0, ...create('Widget', 'a') },
+      ];
+      expect((await noticed({ objects: [], steps })).counts).to.include({ deletes: 1 });
+    }
+  });
+
+  it('is not given while more objects have expired than haltAbove allows', async () => {
+    const policies = [apply(kinds.Widget, { notice: '4s', limits: { haltAbove: 1 } })];
+    const { counts } = await play({ policies, objects: widgets('a', 'b') });
+    expect(counts).not.to.have.property('notices');
+  });
+
+  it('is not given under a freeze, but is removed', async () => {
+    const steps = [freeze(1000), { wait: 0, do: 'extend', pick: 0, until: 5 }];
+    expect((await noticed({ steps })).counts).to.include({ notices: 1, 'notices removed': 1 });
+  });
+
+  it('comes before the first step of a teardown', async () => {
+    const { counts } = await play({ policies: [inOrder({}, { notice: '4s' })], objects: held(WORKING) });
+    expect(counts).to.include({ notices: 1, 'deletes after a notice': 3 });
+  });
+});
+
+describe('a cap in a simulated cluster', () => {
+  const capped = apply(kinds.Namespace, { ttl: '3s', maxTtl: '1h' });
+  const extension = { do: 'extendInside', namespace: 'pr-1', until: 600 };
+
+  it('ends whatever a time mark asks for, and leaves a keep mark and its near miss alone', async () => {
+    const marks = { ttl: 'forever', 'not-before': '2031-01-01', renewed: 'soon', keep: 'true', Keep: 'false' };
+    const objects = Object.entries(marks).map(([key, value]) => create('Widget', key, { change: marked(key, value) }));
+    const { counts, left } = await play({ policies: [apply(kinds.Widget, { maxTtl: '6s' })], objects });
+    expect(counts).to.include({ 'gone in time': 3 });
+    expect(left).to.eql(['keep', 'Keep']);
+  });
+
+  it('lets not-before postpone an object', async () => {
+    const steps = [{ wait: 1000, do: 'extend', pick: 0, until: 600 }];
+    expect((await play({ policies: [capped], objects: widgets('a'), steps })).left).to.eql(['a']);
+  });
+
+  it('ends what a ConfigMap asks for', async () => {
+    const policies = [apply(kinds.Namespace, { ttl: '3s', maxTtl: '6s' })];
+    expect((await play({ policies, objects: widgets('a'), steps: [{ wait: 1000, ...extension }] })).left).to.eql([]);
+  });
+
+  it('lets a ConfigMap postpone its Namespace, also behind a silent watch', async () => {
+    for (const step of [extension, { do: 'conceal', kind: 'ConfigMap', delay: Infinity, step: extension }]) {
+      const { left } = await play({ policies: [capped], objects: widgets('a'), steps: [{ wait: 1000, ...step }] });
+      expect(left).to.eql(['a']);
+    }
+  });
+});
+
+describe('a window in a simulated cluster', () => {
+  const paced = (schedule, window) => apply(kinds.Widget, { schedule, window, limits: { deletesPerMinute: 30 } });
+  const objects = widgets('a', 'b', 'c', 'e');
+
+  it('closes on what a tick or a request has left', async () => {
+    expect((await play({ policies: [paced(SOON, '3s')], objects, steps: [sweepNow(60_000)] })).left).to.eql([]);
+    expect((await play({ policies: [paced(LATER, '3s')], objects, steps: [sweepNow(3000)] })).left).to.eql(['c', 'e']);
+  });
+
+  it('closes on a DELETE that waits for a connection', async () => {
+    const faults = [disturb('delete', 1, { connect: 1900 })];
+    const policies = [apply(kinds.Widget, { schedule: SOON, window: '2s' })];
+    const steps = [{ wait: 6500, ...disturb('get', 1, { reply: 1500 }, 'Namespace') }];
+    expect((await play({ policies, objects: widgets('a'), faults, steps })).left).to.eql(['a']);
+  });
+
+  it('is opened by a request, though the process that hears of it also takes up an earlier tick', async () => {
+    const steps = [crash(6000, 4500), { wait: 2500, ...create('Widget', 'a') }, sweepNow(0)];
+    expect((await play({ policies: [paced(SOON, '6s')], steps })).left).to.eql([]);
+  });
+
+  it('holds up neither a teardown that has begun nor a release', async () => {
+    const finalizers = { remove: [{ name: 'example.com/dead', after: '5s' }] };
+    const policies = [inOrder({}, { schedule: LATER, window: '2s', finalizers })];
+    const { counts } = await play({ policies, objects: held('example.com/dead'), steps: [sweepNow(3000)] });
+    expect(counts).to.include({ releases: 1, 'deletes after the last step': 1 });
+  });
+});
+
+describe('a freeze in a simulated cluster', () => {
+  const policies = [apply(kinds.Widget, { ttl: '5s' })];
+  const objects = [create('Widget', 'a'), create('Widget', 'elsewhere', { namespace: 'pr-2' })];
+
+  it('holds its namespaces until it ends', async () => {
+    const leftUnder = async (more) => (await play({ policies, objects, steps: [freeze(1000, more)] })).left;
+    expect(await leftUnder({ namespaces: ['pr-1'] })).to.eql(['a']);
+    expect(await leftUnder({ until: 6 })).to.eql([]);
+    expect(await leftUnder({ from: 600 })).to.eql([]);
+  });
+
+  it('holds everywhere if it is invalid', async () => {
+    const steps = [freeze(1000, { namespaces: ['pr-1'], until: '2030-13-01T00:00:00Z' })];
+    expect((await play({ policies, objects, steps })).left).to.eql(['a', 'elsewhere']);
+  });
+
+  it('takes hold behind a silent watch', async () => {
+    const steps = [{ wait: 2500, do: 'conceal', kind: 'CleanupFreeze', delay: Infinity, step: freeze(0) }];
+    expect((await play({ policies, objects, steps })).left).to.eql(['a', 'elsewhere']);
+  });
+
+  it('takes hold of a DELETE that waits for a connection, behind a silent watch', async () => {
+    const faults = [disturb('delete', 2, { connect: 4000 })];
+    const steps = [{ wait: 5500, do: 'conceal', kind: 'CleanupFreeze', delay: Infinity, step: freeze(0) }];
+    expect((await play({ policies, objects, faults, steps })).left).to.eql(['a', 'elsewhere']);
+  });
+
+  it('takes hold while freezes cannot be listed', async () => {
+    const steps = [{ wait: 1000, ...disturb('list', Infinity, { status: 403 }, 'CleanupFreeze') }, freeze(0)];
+    expect((await play({ policies, objects, steps })).left).to.eql(['a', 'elsewhere']);
+  });
+
+  it('stops a teardown and its releases', async () => {
+    const finalizers = { remove: [{ name: 'example.com/dead', after: '5s' }] };
+    const policies = [inOrder({ timeout: '6s' }, { finalizers })];
+    const { left } = await play({ policies, objects: held('example.com/dead'), steps: [freeze(1500)] });
+    expect(left).to.eql(['early', 'late']);
+  });
+
+  it('lets a sweep go on only within an hour of its tick', async () => {
+    // A cut watch ends the timeline, which would look at every second of the hour.
+    const cut = { wait: 0, do: 'cut', kind: 'CleanupFreeze' };
+    const leftAfter = async (freezeAt, thawAt) => {
+      const steps = [cut, freeze(freezeAt), { wait: thawAt - freezeAt, do: 'thaw' }];
+      const faults = [disturb('delete', freezeAt > 7000 ? Infinity : 0, { status: 403 })];
+      const policies = [apply(kinds.Widget, { schedule: '1 0 * * *' })];
+      return (await play({ policies, objects: widgets('a'), faults, steps })).left;
+    };
+    expect(await leftAfter(1000, 60_000)).to.eql([]);
+    expect(await leftAfter(1000, 3_700_000)).to.eql(['a']);
+    expect(await leftAfter(3_650_000, 3_700_000)).to.eql(['a']);
+  });
+});
+
+describe('a teardown in a simulated cluster', () => {
   /** kube-system, pr-1, early and late are there, in that order. */
   const [NAMESPACE, LATE] = [1, 3];
   const hidden = (change) => ({ do: 'hide', kind: 'Namespace', pick: 0, delay: Infinity, change });
@@ -257,6 +448,22 @@ describe('the operator in a simulated cluster', () => {
   });
 
   // The slow tests come last, since `make mutants` stops at the first failure.
+  it('heeds notices, caps, windows and freezes, and does all that they allow', async () => {
+    const { failure, figures } = await explore({
+      seed: SEED,
+      count: RESTRAINED_HISTORIES,
+      shrink,
+      histories: restrainedHistory,
+    });
+    if (failure) expect.fail(failure);
+
+    const least = {
+      ...{ notices: 100, 'notices removed': 30, 'deletes after a notice': 30, 'deletes under a window': 10 },
+      ...{ 'deletes at a cap or after an extension': 3, 'writes beside or after a freeze': 50, crashes: 5 },
+    };
+    for (const [name, count] of Object.entries(least)) expect(figures.counts[name], name).to.be.at.least(count);
+  });
+
   it('tears down in order, only while the Namespace may go, and ends where nothing is in the way', async () => {
     const { failure, figures } = await explore({
       seed: SEED,
