@@ -43,7 +43,8 @@ function filesOf(definition: Definition): [string, string][] {
   const path = `crds/${resourceName(definition.kind)}.yaml`;
   return [
     [path, yaml(crd)],
-    [`config/chart/${path}`, yaml(chartCrd(crd))],
+    // In Helm 3, `helm show crds` puts nothing between the files.
+    [`config/chart/${path}`, `---\n${yaml(chartCrd(crd))}`],
     [`config/schema/${definition.kind.kind.toLowerCase()}_v1.json`, json(jsonSchema(definition))],
   ];
 }
