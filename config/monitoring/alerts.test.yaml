@@ -76,6 +76,97 @@ tests:
               summary: Objects of the CleanupPolicy slow expire faster than they are deleted.
               description: Raise its limits.deletesPerMinute, or the operator's --max-deletes-per-second.
 
+  - name: an object that a freeze leaves stuck fires only once the freeze is over
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_oldest_stuck_age_seconds{job="a", policy="held"}', values: 0+60x120}
+      - {series: 'kubesweep_policy_frozen{job="a", policy="held"}', values: 1x100 0x20}
+    alert_rule_test:
+      - {eval_time: 100m, alertname: KubesweepObjectsStuck}
+      - {eval_time: 103m, alertname: KubesweepObjectsStuck}
+      - eval_time: 120m
+        alertname: KubesweepObjectsStuck
+        exp_alerts:
+          - exp_labels: {job: a, policy: held, severity: warning}
+            exp_annotations:
+              summary: An object of the CleanupPolicy held has been terminating for 2h 0m 0s.
+              description: "status.stuckObjects names what holds it: kubectl describe sweep held"
+
+  - name: a backlog does not fire under a freeze, whole or partial, nor as it drains afterwards
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_objects{job="a", policy="whole", state="due"}', values: 0+10x180 1790-10x120}
+      - {series: 'kubesweep_deleted_total{job="a", policy="whole", kind="Job"}', values: 0x180 20+20x120}
+      - {series: 'kubesweep_policy_frozen{job="a", policy="whole"}', values: 1x180 0x120}
+      - {series: 'kubesweep_objects{job="a", policy="partial", state="due"}', values: 0+10x180 1790-10x120}
+      - {series: 'kubesweep_deleted_total{job="a", policy="partial", kind="Job"}', values: 0+60x301}
+      - {series: 'kubesweep_policy_frozen{job="a", policy="partial"}', values: 1x180 0x120}
+    alert_rule_test:
+      - {eval_time: 170m, alertname: KubesweepFallingBehind}
+      - {eval_time: 185m, alertname: KubesweepFallingBehind}
+      - {eval_time: 250m, alertname: KubesweepFallingBehind}
+
+  - name: a backlog does not fire before a window, in it, or when some is left at its end
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_objects{job="a", policy="nightly", state="due"}', values: 0+10x180 1790-10x119 610+10x120}
+      - {series: 'kubesweep_deleted_total{job="a", policy="nightly", kind="Job"}', values: 0x180 20+20x119 2400x120}
+      - {series: 'kubesweep_policy_frozen{job="a", policy="nightly"}', values: 0x420}
+    alert_rule_test:
+      - {eval_time: 170m, alertname: KubesweepFallingBehind}
+      - {eval_time: 185m, alertname: KubesweepFallingBehind}
+      - {eval_time: 290m, alertname: KubesweepFallingBehind}
+      - {eval_time: 400m, alertname: KubesweepFallingBehind}
+
+  - name: a channel that stays down fires once for all its policies, and one that recovers does not
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_channel_up{job="a", policy="previews", channel="chat"}', values: 0x20}
+      - {series: 'kubesweep_channel_up{job="a", policy="builds", channel="chat"}', values: 0x20}
+      - {series: 'kubesweep_channel_up{job="a", policy="with-nothing-to-send", channel="chat"}', values: 1x20}
+      - {series: 'kubesweep_channel_up{job="a", policy="previews", channel="mail"}', values: 0x8 1x12}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: KubesweepChannelDown}
+      - eval_time: 12m
+        alertname: KubesweepChannelDown
+        exp_alerts:
+          - exp_labels: {job: a, channel: chat, severity: warning}
+            exp_annotations:
+              summary: kubesweep cannot send to the channel chat.
+              description: "Objects whose notice it must take are not deleted. The Ready condition of its policies has the cause: kubectl describe sweep"
+
+  - name: one burst of dropped objects fires for an hour
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_messages_dropped_objects_total{job="a", policy="builds", channel="chat"}', values: 0x10 500x80}
+      - {series: 'kubesweep_messages_dropped_objects_total{job="a", policy="builds", channel="mail"}', values: 0x90}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: KubesweepMessagesDropped
+        exp_alerts:
+          - exp_labels: {job: a, policy: builds, channel: chat, severity: warning}
+            exp_annotations:
+              summary: The CleanupPolicy builds has left objects out of its messages to chat.
+              description: The channel is down, or too slow. No notice is lost, and the log names every deletion.
+      - {eval_time: 80m, alertname: KubesweepMessagesDropped}
+
+  - name: a freeze that lasts a day fires once, through a restart, and a shorter one does not
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_policy_frozen{job="a", pod="1", policy="previews"}', values: 1x600 stale}
+      - {series: 'kubesweep_policy_frozen{job="a", pod="2", policy="previews"}', values: _x605 1x900}
+      - {series: 'kubesweep_policy_frozen{job="a", pod="2", policy="builds"}', values: _x605 1x900}
+      - {series: 'kubesweep_policy_frozen{job="b", pod="3", policy="jobs"}', values: 1x1200 0x300}
+    alert_rule_test:
+      - {eval_time: 23h, alertname: KubesweepFrozenTooLong}
+      - eval_time: 25h
+        alertname: KubesweepFrozenTooLong
+        exp_alerts:
+          - exp_labels: {job: a, severity: warning}
+            exp_annotations:
+              summary: A CleanupFreeze has held up deletion for over a day.
+              description: "Delete it if it has been forgotten: kubectl get cleanupfreezes"
+
   - name: unanswered requests fire, and conflicts do not
     interval: 1m
     input_series:

@@ -22,7 +22,10 @@ groups:
           description: "Its Ready condition says what to do: kubectl describe sweep {{ $labels.policy }}"
 
       - alert: KubesweepObjectsStuck
-        expr: max by (job, policy) (kubesweep_oldest_stuck_age_seconds) > 3600
+        # A freeze holds up finalizer removal and teardowns by design.
+        expr: |
+          max by (job, policy) (kubesweep_oldest_stuck_age_seconds) > 3600
+          unless max by (job, policy) (kubesweep_policy_frozen) == 1
         for: 5m
         labels:
           severity: warning
@@ -32,16 +35,46 @@ groups:
 
       - alert: KubesweepFallingBehind
         # Objects are due by design under a dry run and between scheduled sweeps, so the policy must be deleting too.
+        # Under a freeze of some of its namespaces it does both.
         expr: |
           max by (job, policy) (kubesweep_objects{state="due"})
             > max by (job, policy) (kubesweep_objects{state="due"} offset 30m)
           and sum by (job, policy) (rate(kubesweep_deleted_total[10m])) > 0
+          unless max by (job, policy) (kubesweep_policy_frozen) == 1
         for: 1h
         labels:
           severity: warning
         annotations:
           summary: Objects of the CleanupPolicy {{ $labels.policy }} expire faster than they are deleted.
           description: Raise its limits.deletesPerMinute, or the operator's --max-deletes-per-second.
+
+      - alert: KubesweepChannelDown
+        # One alert for the cause, ahead of KubesweepPolicyNotReady for each policy that uses the channel.
+        expr: min by (job, channel) (kubesweep_channel_up) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: kubesweep cannot send to the channel {{ $labels.channel }}.
+          description: "Objects whose notice it must take are not deleted. The Ready condition of its policies has the cause: kubectl describe sweep"
+
+      - alert: KubesweepMessagesDropped
+        expr: sum by (job, policy, channel) (increase(kubesweep_messages_dropped_objects_total[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: The CleanupPolicy {{ $labels.policy }} has left objects out of its messages to {{ $labels.channel }}.
+          description: The channel is down, or too slow. No notice is lost, and the log names every deletion.
+
+      - alert: KubesweepFrozenTooLong
+        # The range bridges a restart, which would start the day afresh.
+        expr: max by (job) (max_over_time(kubesweep_policy_frozen[10m])) == 1
+        for: 1d
+        labels:
+          severity: warning
+        annotations:
+          summary: A CleanupFreeze has held up deletion for over a day.
+          description: "Delete it if it has been forgotten: kubectl get cleanupfreezes"
 
       - alert: KubesweepApiErrors
         # 404 and 409 are normal answers to a guarded write. A 403 shows in the policy's Ready condition.
