@@ -21,8 +21,9 @@ metadata:
   labels:
     kubesweep.io/aggregate-to-operator: "true"
 rules:
+  # Nothing is deleted while freezes cannot be read, and some clusters refuse the binding kubesweep:read-freezes.
   - apiGroups: [kubesweep.io]
-    resources: [cleanuppolicies]
+    resources: [cleanuppolicies, cleanupfreezes]
     verbs: [get, list, watch]
   - apiGroups: [kubesweep.io]
     resources: [cleanuppolicies/status]

@@ -2,13 +2,15 @@ import { expect } from 'chai';
 import { dump, load } from 'js-yaml';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { configMap, kinds, policy } from '../support/fixtures.ts';
+import { configMap, freeze, kinds, policy } from '../support/fixtures.ts';
 import { IMAGE, useClone } from '../support/install/clone.ts';
 import { root } from '../support/kubesweep.ts';
+import { channelSecret } from '../support/messages.ts';
 import { eventually } from '../support/wait.ts';
 
 const HOME = 'kubesweep-system';
 const CRD = 'cleanuppolicies.kubesweep.io';
+const FREEZE_CRD = 'cleanupfreezes.kubesweep.io';
 const RELEASED_CHART = `${root}test/fixtures/released/chart`;
 
 /* Each suite is one story, in which a test goes on from where the one before it ended. */
@@ -32,7 +34,14 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
     const editChartCrd = (script) =>
       shell(`sed -i.bak '${script}' config/chart/crds/*.yaml; rm config/chart/crds/*.bak`);
 
-    it('upgrades from the released chart, and loses no policy and no total', async () => {
+    async function expectCurrentCrds() {
+      for (const name of [CRD, FREEZE_CRD]) {
+        const current = load(readFileSync(`${root}crds/${name}.yaml`, 'utf8'));
+        expect((await plane.api.get(current))?.spec.versions, name).to.eql(current.spec.versions);
+      }
+    }
+
+    it('upgrades from the released chart, gains the CRD of freezes, and loses no policy and no total', async () => {
       const stored = async () =>
         (await plane.api.list(policy('any'))).map(({ metadata, spec, status }) => [metadata.uid, spec, status.deleted]);
       const expectTotals = (fromValues, byHand) =>
@@ -52,14 +61,40 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
       await follow('Upgrade with Helm');
       await eventually(() => expect(kubelet.started[0].exitCode).to.equal(0));
       expect(await stored()).to.eql(before);
-      const current = load(readFileSync(`${root}crds/${CRD}.yaml`, 'utf8'));
-      expect((await plane.api.get(current)).spec.versions).to.eql(current.spec.versions);
+      await expectCurrentCrds();
       await plane.api.createAll(['tmp-c', 'old-b'].map((name) => configMap('scratch', name)));
       await expectTotals(3, 2);
+    });
 
+    it('keeps a freeze in force through a second upgrade', async () => {
+      await shell('kubesweep freeze --name incident --reason "an incident"');
+      await eventually(async () => expect((await statusOf('by-hand')).conditions[0]).to.include({ reason: 'Frozen' }));
+      const held = await plane.api.create(configMap('scratch', 'old-c'));
+      await follow('Upgrade with Helm');
+      await eventually(async () => expect(await statusOf('by-hand')).to.include({ due: 1, deleted: 2 }));
+      expect(await names(freeze('any'))).to.eql(['incident']);
+      await plane.api.delete(held);
+    });
+
+    it('keeps the freeze through a rollback to the released chart, and upgrades again', async () => {
+      await shell(`helm rollback kubesweep 1 -n ${HOME}`);
+      await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);
+      await follow('Upgrade with Helm');
+      await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);
+      await expectCurrentCrds();
+      expect(await names(freeze('any'))).to.eql(['incident']);
+    });
+
+    it('leaves freezes and channels when it is uninstalled, until the rest is removed', async () => {
+      const values = { type: 'webhook', url: 'http://127.0.0.1/unused' };
+      const channel = await plane.api.create(channelSecret(values, { namespace: HOME }));
       await follow('Uninstall with Helm');
       await eventually(() => expect(kubelet.running.size).to.equal(0));
+      expect(await names(freeze('any'))).to.eql(['incident']);
+      expect(await plane.api.get(channel)).to.eql(channel);
       await follow('Remove the rest');
+      expect(await shell('kubectl get crds -o name')).to.equal('');
+      expect(await plane.api.get(channel)).to.equal(undefined);
     });
 
     it('runs policies from values on a first install', async () => {
@@ -108,6 +143,13 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
       await shell(/helm show crds.*/.exec(stderr)[0].replace('CHART', 'config/chart'));
       await shell(release);
       expect(await shell('kubectl get cleanuppolicies -o wide')).to.match(/ NEXT +AGE/);
+    });
+
+    it('gives a release of another name the CRD of freezes, if only that is missing', async () => {
+      await shell(`kubectl delete crd ${FREEZE_CRD}`);
+      const upgrade = 'helm upgrade other config/chart -n scratch --set replicas=0';
+      await shell(`${upgrade}; ${upgrade}; helm uninstall other -n scratch`);
+      expect(await names(freeze('any'))).to.eql([]);
     });
   });
 }

@@ -1,13 +1,15 @@
 import { expect } from 'chai';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { configMap, kinds, manifest, pod, policy } from '../support/fixtures.ts';
+import { configMap, freeze, kinds, manifest, pod, policy } from '../support/fixtures.ts';
 import { IMAGE, useClone } from '../support/install/clone.ts';
+import { channelSecret } from '../support/messages.ts';
 import { eventually } from '../support/wait.ts';
 import { workloads } from '../support/workloads.ts';
 
 const DAY = 86_400;
 const HOME = 'kubesweep-system';
+const channelIn = (namespace) => channelSecret({ type: 'webhook', url: 'http://127.0.0.1/unused' }, { namespace });
 
 /* One story, in which a test goes on from where the one before it ended. */
 describe('the install guide, with kustomize', () => {
@@ -37,17 +39,37 @@ describe('the install guide, with kustomize', () => {
     });
     const rights = body.status.resourceRules.map(({ resources, verbs }) => `${resources}: ${verbs}`);
     expect(rights.filter((right) => !right.startsWith('selfsubject'))).to.have.members([
-      'cleanuppolicies: get,list,watch',
+      'cleanuppolicies,cleanupfreezes: get,list,watch',
+      'cleanupfreezes: get,list,watch',
       'cleanuppolicies/status: update',
       'namespaces: get,list,watch',
       'events: create',
       'jobs: list,watch,delete',
       'pods: list,watch,delete',
     ]);
-    const secrets = await plane.api.request('GET', `/api/v1/namespaces/${HOME}/secrets`, {
-      headers: { authorization: `Bearer ${token}` },
-    });
-    expect(secrets.status).to.equal(403);
+  });
+
+  const codeFor = async ({ token }, method, path, body) =>
+    (await plane.api.request(method, path, { body, headers: { authorization: `Bearer ${token}` } })).status;
+
+  it('lets the operator get a Secret of its own namespace by name, and read no other', async () => {
+    const [own, other] = await Promise.all([HOME, 'default'].map((ns) => plane.api.create(channelIn(ns))));
+    const pathOf = ({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/secrets/${metadata.name}`;
+    const account = await plane.serviceAccount(HOME, 'kubesweep');
+    expect(await codeFor(account, 'GET', pathOf(own))).to.equal(200);
+    for (const path of [pathOf(other), `/api/v1/namespaces/${HOME}/secrets`, '/api/v1/secrets']) {
+      expect(await codeFor(account, 'GET', path), path).to.equal(403);
+    }
+  });
+
+  it('lets anybody read freezes, and neither them nor the operator make or lift one', async () => {
+    const path = '/apis/kubesweep.io/v1/cleanupfreezes';
+    await plane.api.create(freeze('audit', { reason: 'an audit', namespaces: ['books'] }));
+    for (const account of [await plane.user('anybody'), await plane.serviceAccount(HOME, 'kubesweep')]) {
+      expect(await codeFor(account, 'GET', path)).to.equal(200);
+      expect(await codeFor(account, 'POST', path, freeze('mine', { reason: 'a whim' }))).to.equal(403);
+      expect(await codeFor(account, 'DELETE', `${path}/audit`)).to.equal(403);
+    }
   });
 
   it('previews the first policy, and then deletes only the Job that has expired', async () => {
@@ -93,9 +115,11 @@ describe('the install guide, with kustomize', () => {
     expect(await plane.api.list({ apiVersion: 'apps/v1', kind: 'ReplicaSet', namespace: HOME })).to.have.length(1);
   });
 
-  it('leaves the policies when it is uninstalled, and nothing once the rest is removed', async () => {
+  it('leaves the policies and freezes, but no channel, when it is uninstalled, and nothing once the rest is removed', async () => {
     await follow('Uninstall with kustomize');
     expect(await policyNames()).to.have.members(['finished-jobs', 'pods', 'scratch-config', 'secrets']);
+    expect(await names(freeze('any'))).to.eql(['audit']);
+    expect(await plane.api.get(channelIn(HOME))).to.equal(undefined);
     expect(await operatorRoles()).to.eql(['kubesweep:policy:scratch-config']);
     await follow('Remove the rest');
     expect(await operatorRoles()).to.eql([]);

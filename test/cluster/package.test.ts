@@ -44,7 +44,7 @@ describe('what is shipped', () => {
     expect(readdirSync(installed)).to.include.members(['config', 'crds', 'dist', 'examples']);
     for (const folder of ['src', 'test', 'node_modules']) expect(readdirSync(installed)).to.not.include(folder);
     outputOf(await cluster.kubectl(['diff', '-k', join(installed, 'config')]));
-    await shell(`diff -r config "${installed}/config"`, root);
+    for (const folder of ['config', 'crds']) await shell(`diff -r ${folder} "${installed}/${folder}"`, root);
     const printed = await run(join(prefix, 'bin', 'kubectl-sweep'), ['--version']);
     expect(printed).to.eql({ code: 0, stdout: `${version}\n`, stderr: '' });
     await expectItSweeps(join(prefix, 'bin', 'kubesweep'), ['run']);

@@ -1,8 +1,9 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { policy } from '../support/fixtures.ts';
+import { freeze, kinds, policy } from '../support/fixtures.ts';
 import { outputOf } from '../support/install/manifests.ts';
 import { program, root } from '../support/kubesweep.ts';
+import { scene } from '../support/scene.ts';
 import { buildAt } from '../support/upgrade/build.ts';
 import { keysOf, lost } from '../support/upgrade/facts.ts';
 import { outputs } from '../support/upgrade/outputs.ts';
@@ -133,5 +134,44 @@ describe('an upgrade from the last release', () => {
       await operator.stop();
       expect(lost(recorded('log'), outputs.log(run()))).to.eql([]);
     });
+  });
+});
+
+/* One story too. The operator runs through all of it. */
+describe('an upgrade from the last release, taken piece by piece', () => {
+  const cluster = useCluster({ install: installReleased, operator: [] });
+  const apply = async (...args) => outputOf(await cluster.kubectl(['apply', ...args]));
+  let widgets;
+
+  it('deletes without the CRD of freezes, and says that it cannot freeze', async () => {
+    widgets = await scene(cluster);
+    await cluster.grantAll([kinds.Widget]);
+    await widgets.sweep({ spec: { ttl: '0s' }, goes: { first: {} } });
+    const { code, stderr } = await cluster.kubesweep(['freeze', '--reason', 'an incident']);
+    expect(code).to.equal(1);
+    expect(stderr).to.include('nothing is frozen');
+  });
+
+  it('stops, and says what to do, with the new CRDs under the released roles', async () => {
+    await apply('-k', `${root}crds`);
+    const { Ready } = await widgets.status({ 'Ready.reason': 'Forbidden' });
+    expect(Ready.message).to.match(/cleanupfreezes.*Apply the install again/);
+    await widgets.add({ second: {} });
+    await widgets.status({ due: 1, deleted: 1 });
+  });
+
+  it('goes on by itself once the rest is applied', async () => {
+    await apply('-k', `${root}config`);
+    await widgets.status({ 'Ready.reason': 'Active', deleted: 2 });
+  });
+
+  it('obeys a freeze and its end in a cluster that refuses the binding for every user', async () => {
+    outputOf(await cluster.kubectl(['delete', 'clusterrolebinding', 'kubesweep:read-freezes']));
+    const incident = await cluster.api.create(freeze('incident', { reason: 'an incident' }));
+    await widgets.status({ 'Ready.reason': 'Frozen' });
+    await widgets.add({ third: {} });
+    await widgets.status({ due: 1, deleted: 2 });
+    await cluster.api.delete(incident);
+    await widgets.status({ 'Ready.reason': 'Active', deleted: 3 });
   });
 });

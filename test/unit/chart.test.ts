@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { load } from 'js-yaml';
-import { readFileSync } from 'node:fs';
+import { load, loadAll } from 'js-yaml';
+import { readdirSync, readFileSync } from 'node:fs';
 import { generatedFiles } from '../../scripts/generated.ts';
 import { kinds } from '../support/fixtures.ts';
 import { chart, chartObjects, helmTemplate, kustomizedObjects, outputOf, tool } from '../support/install/manifests.ts';
@@ -35,13 +35,33 @@ describe('the Helm chart', () => {
     }
   });
 
+  for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
+    it(`shows each CRD as a document of its own, in Helm ${major}`, async () => {
+      const shown = loadAll(outputOf(await tool(helm, ['show', 'crds', chart]))).filter(Boolean);
+      const files = readdirSync(`${root}crds`).filter((file) => file.endsWith('.yaml'));
+      expect(shown.map(({ metadata }) => `${metadata.name}.yaml`)).to.have.members(files);
+    });
+  }
+
   it('puts everything in the namespace of the release', async () => {
-    const { 'CustomResourceDefinition/cleanuppolicies.kubesweep.io': crd, ...objects } = await chartObjects(
-      { serviceMonitor: { enabled: true } },
-      'platform',
+    const objects = Object.values(await chartObjects({ serviceMonitor: { enabled: true } }, 'platform'));
+    for (const { kind, metadata, subjects = [] } of objects) {
+      const isClusterScoped = /^(Cluster|CustomResourceDefinition)/.test(kind);
+      expect(metadata.namespace, `${kind} ${metadata.name}`).to.equal(isClusterScoped ? undefined : 'platform');
+      for (const account of subjects.filter((subject) => subject.kind === 'ServiceAccount')) {
+        expect(account.namespace, `the subject of ${metadata.name}`).to.equal('platform');
+      }
+    }
+  });
+
+  it('lets everybody read freezes, and gives nobody but the operator anything else', async () => {
+    const objects = await chartObjects();
+    const toOthers = Object.values(objects).filter(({ subjects }) =>
+      subjects?.some(({ name }) => name !== 'kubesweep'),
     );
-    expect(crd.metadata).to.not.have.property('namespace');
-    expect(JSON.stringify(objects).match(/"namespace":"[^"]*"/g)).to.eql(Array(8).fill('"namespace":"platform"'));
+    expect(toOthers.flatMap(({ roleRef }) => objects[`${roleRef.kind}/${roleRef.name}`].rules)).to.eql([
+      { apiGroups: ['kubesweep.io'], resources: ['cleanupfreezes'], verbs: ['get', 'list', 'watch'] },
+    ]);
   });
 
   it('carries values to the Pod, and lets no label undo the selector', async () => {
