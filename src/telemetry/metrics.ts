@@ -64,6 +64,14 @@ export class Metrics {
     this.countReleased(policy, 0);
   }
 
+  /** Likewise. Without it, an alert would miss objects that were all dropped between two scrapes. */
+  expectMessages(policy: string, channel: string, events: readonly string[]): void {
+    this.#increase(this.#dropped, { policy, channel }, 0);
+    for (const event of events) {
+      for (const result of ['taken', 'failed']) this.#increase(this.#messages, { policy, channel, event, result }, 0);
+    }
+  }
+
   countDeleted(policy: string, kind: string, count = 1): void {
     this.#increase(this.#deleted, { policy, kind }, count);
   }

@@ -1,10 +1,13 @@
 import { expect } from 'chai';
 import { STATES } from '../../src/api/status.ts';
 import { useCluster } from '../support/cluster.ts';
-import { ago, gadget, kinds, policy, widget } from '../support/fixtures.ts';
+import { ago, freeze, gadget, kinds, policy, widget } from '../support/fixtures.ts';
 import { run } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
 import { logged } from '../support/logged.ts';
+import { channelSecret } from '../support/messages.ts';
+import { startReceiver } from '../support/receiver.ts';
+import { scene } from '../support/scene.ts';
 import { startListening } from '../support/telemetry.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -113,6 +116,76 @@ describe('metrics and probes', () => {
     const { code, stderr } = await cluster.kubesweep(flags, { kubeconfig: cluster.account.kubeconfig });
     expect(stderr).to.match(/cannot listen.*--listen/);
     expect(code).to.equal(1);
+  });
+
+  /* One story, in which a test goes on from where the one before it ended. */
+  describe('of notices, channels and freezes', () => {
+    let receiver, widgets;
+    const expectSum = (name, labels, check) =>
+      eventually(async () => check(expect((await leader.scrape()).sum(name, { policy: widgets.ns, ...labels }), name)));
+    const expectValue = (name, labels, value) => expectSum(name, labels, (sum) => sum.to.equal(value));
+    const notices = (result) => ({ channel: 'team', event: 'Notice', result });
+
+    before(async () => {
+      receiver = await startReceiver();
+      widgets = await scene(cluster, { prefix: 'told' });
+      await cluster.grantAll([kinds.Widget]);
+      const notify = [{ channel: 'team', events: ['Notice'] }];
+      await widgets.apply({ ttl: '0s', notice: '1h', owner: 'label:team', notify });
+    });
+    after(() => receiver.down());
+
+    it('shows a missing channel as down, and starts its counters at zero', async () => {
+      await widgets.status({ 'Ready.reason': 'NotifyFailed' });
+      await expectValue('kubesweep_channel_up', { channel: 'team' }, 0);
+      await expectValue('kubesweep_messages_dropped_objects_total', { channel: 'team' }, 0);
+      for (const result of ['taken', 'failed']) await expectValue('kubesweep_messages_total', notices(result), 0);
+      await cluster.api.create(
+        channelSecret({ type: 'webhook', url: receiver.url }, { namespace: 'kubesweep-system' }),
+      );
+      await expectValue('kubesweep_channel_up', { channel: 'team' }, 1);
+    });
+
+    it('counts failed attempts, and the notices that are owed meanwhile', async () => {
+      receiver.answer(503);
+      await widgets.addMany('private', 3, { labels: { team: 'private-team' } });
+      await expectSum('kubesweep_messages_total', notices('failed'), (sum) => sum.to.be.above(0));
+      await expectValue('kubesweep_channel_up', { channel: 'team' }, 0);
+      await expectValue('kubesweep_policy_ready', {}, 0);
+      await expectValue('kubesweep_notices', { state: 'owed' }, 3);
+      await expectValue('kubesweep_notices', { state: 'given' }, 0);
+    });
+
+    it('agrees with the channel and with status once the message is taken', async () => {
+      receiver.ok();
+      await widgets.status({ noticed: 3 });
+      await expectValue('kubesweep_notices', { state: 'given' }, 3);
+      await expectValue('kubesweep_notices', { state: 'owed' }, 0);
+      await expectValue('kubesweep_channel_up', { channel: 'team' }, 1);
+      await expectValue('kubesweep_messages_total', notices('taken'), receiver.taken().length);
+      await expectValue('kubesweep_messages_total', {}, receiver.requests.length);
+    });
+
+    it('shows as frozen, and still ready, only the policy that a freeze reaches', async () => {
+      const incident = await cluster.api.create(freeze('incident', { reason: 'private', namespaces: [widgets.ns] }));
+      await expectValue('kubesweep_policy_frozen', {}, 1);
+      await expectValue('kubesweep_policy_ready', {}, 1);
+      await expectValue('kubesweep_policy_frozen', { policy: 'idle' }, 0);
+      await cluster.api.delete(incident);
+      await expectValue('kubesweep_policy_frozen', {}, 0);
+    });
+
+    it('names no object, owner or URL, and passes promtool check metrics', async () => {
+      const { promtool } = await programs(['promtool']);
+      const { text } = await leader.get('/metrics');
+      expect(text).not.to.match(/private|127\.0\.0\.1/);
+      expect(await run(promtool, ['check', 'metrics'], { input: text })).to.eql({ code: 0, stdout: '', stderr: '' });
+    });
+
+    it('drops them all with the policy', async () => {
+      await cluster.api.delete(policy(widgets.ns));
+      await eventually(async () => expect((await leader.get('/metrics')).text).not.to.include(widgets.ns));
+    });
   });
 
   describe('while the API server is down', () => {

@@ -44,6 +44,7 @@ export class Notifier {
         { events, outbox: before.get(channel)?.outbox ?? this.#outboxFor(channel) },
       ]),
     );
+    for (const [name, { events }] of this.#routes) this.parts.metrics.expectMessages(this.policy, name, events);
     for (const [name, { outbox }] of before) {
       if (this.#routes.has(name)) outbox.resume();
       else outbox.stop();
