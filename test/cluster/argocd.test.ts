@@ -1,10 +1,10 @@
 import { expect } from 'chai';
 import { load } from 'js-yaml';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { application, argoCdCrds, publish, startArgoCd } from '../support/argocd.ts';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, job, kinds, namespace, policy } from '../support/fixtures.ts';
+import { configMap, freeze, job, kinds, namespace, policy, widget } from '../support/fixtures.ts';
 import { commandsUnder } from '../support/install/guide.ts';
 import { startKubelet } from '../support/install/kubelet.ts';
 import { outputOf } from '../support/install/manifests.ts';
@@ -19,11 +19,12 @@ const SYNCED = { 'sync.status': 'Synced', 'health.status': 'Healthy', 'operation
 const read = (path) => readFileSync(root + path, 'utf8');
 const example = load(read('config/argocd/application.yaml'));
 const readmePolicy = load(/^```yaml\n(.*?)^```/ms.exec(read('README.md'))[1]);
+const policyInGit = policy('orders', { targets: [kinds.Widget], namespaces: ['orders'], ttl: '0s' });
 
 describe('beside a real Argo CD', () => {
   let api, argoCd, kubelet, repoURL;
 
-  /** Follows docs/argocd.md, with a repository that holds this project's config/ and a team's chart. */
+  /** Follows docs/argocd.md, with a repository that holds this project's config/, a team's chart and a policy. */
   async function install(plane) {
     api = plane.api;
     argoCd = await startArgoCd(plane);
@@ -31,6 +32,8 @@ describe('beside a real Argo CD', () => {
     const repository = join(plane.dir, 'repository');
     cpSync(`${root}config`, join(repository, 'config'), { recursive: true });
     cpSync(`${root}test/fixtures/preview`, join(repository, 'preview'), { recursive: true });
+    mkdirSync(join(repository, 'policies'));
+    writeFileSync(join(repository, 'policies', 'orders.json'), JSON.stringify(policyInGit));
     repoURL = await publish(repository);
 
     const [, ...patch] = commandsUnder('argocd.md', 'Add the health check').trim().split(' ');
@@ -94,6 +97,52 @@ describe('beside a real Argo CD', () => {
     await expectHealth('Suspended', 'Suspended');
     await edit({ suspend: null });
     await expectHealth('Healthy', 'DryRun');
+  });
+
+  it('self-heal undoes a suspend, while a freeze outlasts it and a sync, and leaves the Application healthy', async () => {
+    const { name } = policyInGit.metadata;
+    const [ns] = policyInGit.spec.namespaces;
+    await api.create(namespace(ns));
+    await cluster.grant(policyInGit);
+    const spec = {
+      project: 'default',
+      source: { repoURL, targetRevision: 'main', path: 'policies' },
+      destination: { server: example.spec.destination.server },
+      syncPolicy: { automated: { selfHeal: true, prune: true } },
+    };
+    const app = await api.create(application('policies', { spec }));
+    await expectApplication(app, SYNCED);
+
+    async function suspendUntilHealed() {
+      const suspended = await api.patch(policyInGit, { spec: { suspend: true } });
+      expect(suspended.spec).to.include({ suspend: true });
+      await eventually(async () => expect((await api.get(policyInGit)).spec).to.eql(policyInGit.spec));
+    }
+    await suspendUntilHealed();
+    await api.create(widget(ns, 'unprotected'));
+    await cluster.expectStatus(name, { deleted: 1, 'Ready.reason': 'Active' });
+
+    await kubesweep(['freeze', '--name', 'incident', '--reason', 'checkout is down', '--namespaces', ns]);
+    await cluster.expectStatus(name, { 'Ready.reason': 'Frozen' });
+    await api.create(widget(ns, 'held'));
+    async function expectHeld() {
+      const { Ready } = await cluster.expectStatus(name, { due: 1, deleted: 1, 'Ready.reason': 'Frozen' });
+      expect(Ready.message).to.include('checkout is down');
+      await expectApplication(app, { ...SYNCED, 'resources[0].health.message': `Frozen: ${Ready.message}` });
+    }
+    await expectHeld();
+    await suspendUntilHealed();
+    await expectHeld();
+    // This is what the Sync button writes.
+    await api.patch(app, { operation: { initiatedBy: { username: 'on-call' }, sync: { prune: true } } });
+    await expectApplication(app, { ...SYNCED, 'operationState.operation.initiatedBy.username': 'on-call' });
+    await expectHeld();
+    const writes = cluster.targetWrites(({ objectRef }) => objectRef.namespace === ns);
+    expect(writes.map(({ objectRef }) => objectRef.name)).to.eql(['unprotected']);
+
+    await api.delete(freeze('incident'));
+    await cluster.expectStatus(name, { deleted: 2, matched: 0, 'Ready.reason': 'Active' });
+    await expectApplication(app, SYNCED);
   });
 
   it("the README's policy keeps a live preview, and deletes its Namespace once the Application has gone", async () => {

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { load } from 'js-yaml';
 import { readFileSync } from 'node:fs';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, kinds, namespace, policy, widget } from '../support/fixtures.ts';
+import { configMap, freeze, kinds, namespace, policy, widget } from '../support/fixtures.ts';
 import { commandsUnder } from '../support/install/guide.ts';
 import { healthOf } from '../support/install/health.ts';
 import { chartObjects, outputOf } from '../support/install/manifests.ts';
@@ -48,6 +48,7 @@ describe('a policy in a GitOps pipeline', () => {
     InvalidSpec: ['Degraded', { ...jobs, where: 'object.(' }],
     TargetNotFound: ['Degraded', { ...jobs, targets: [{ apiVersion: 'batch/v1', kind: 'Jobb' }] }],
     Forbidden: ['Degraded', { ...jobs, targets: [kinds.ConfigMap] }],
+    NotifyFailed: ['Degraded', { ...jobs, notify: [{ channel: 'missing' }] }],
   };
   for (const [reason, [status, spec]] of Object.entries(cases)) {
     it(`is ${status} when it is ${reason}, with the operator's message`, async () => {
@@ -67,7 +68,7 @@ describe('a policy in a GitOps pipeline', () => {
     expect(await check(stored)).to.include({ status: 'Progressing' });
   });
 
-  it('is Degraded while an object is stuck, unless it is suspended', async () => {
+  it('is Degraded while an object is stuck, unless it is frozen or suspended', async () => {
     const ns = await cluster.newNamespace();
     const held = await cluster.api.create(widget(ns, 'held', { finalizers: ['example.com/dead'] }));
     const spec = { targets: [kinds.Widget], namespaces: [ns], ttl: '0s', finalizers: { stuckAfter: '1s' } };
@@ -76,6 +77,11 @@ describe('a policy in a GitOps pipeline', () => {
     const { status, message } = await health('stuck');
     expect(status).to.equal('Degraded');
     expect(message).to.match(/held.*example\.com\/dead/);
+
+    const incident = await cluster.api.create(freeze('incident', { reason: 'an incident', namespaces: [ns] }));
+    const { Ready } = await cluster.expectStatus('stuck', { 'Ready.reason': 'Frozen', 'Stuck.status': 'True' });
+    expect(await health('stuck')).to.eql({ status: 'Healthy', message: `Frozen: ${Ready.message}` });
+    await cluster.api.delete(incident);
 
     await cluster.api.apply(policy('stuck', { ...spec, suspend: true }));
     await cluster.expectStatus('stuck', { stuck: 1 });
