@@ -14,6 +14,7 @@ import { large } from './scenarios/large.ts';
 import { lateness } from './scenarios/lateness.ts';
 import { memory } from './scenarios/memory.ts';
 import { namespaces } from './scenarios/namespaces.ts';
+import { notices } from './scenarios/notices.ts';
 import { policies } from './scenarios/policies.ts';
 import { refusals } from './scenarios/refusals.ts';
 import { rest } from './scenarios/rest.ts';
@@ -30,8 +31,8 @@ import { table } from './table.ts';
 const scale = { idle, drain, large, startup, memory, commands, rest, policies, lateness, churn };
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
 const isolation = { validate, assorted, schedule, refusals, tenants, edits, namespaces };
-/** `teardown` leaves a cluster that no other can use. */
-const scenarios = { ...scale, ...isolation, teardown };
+/** `notices` and `teardown` start clusters of their own, which no other can use. */
+const scenarios = { ...scale, ...isolation, notices, teardown };
 
 const names = Object.keys(scenarios);
 const chosen = process.env.ONLY ? process.env.ONLY.split(',').map((name) => name.trim()) : names;
