@@ -21,8 +21,10 @@ import { Preflight } from './delete/preflight.ts';
 import { Releaser } from './delete/releaser.ts';
 import { TeardownRunner } from './delete/teardown-runner.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
+import { NoticeFailures } from './notice/failures.ts';
 import { Noticer } from './notice/noticer.ts';
 import type { Notifier } from './notice/notifier.ts';
+import { NoticeRemover } from './notice/remover.ts';
 import type { TakenMessages } from './notice/taken-messages.ts';
 import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
 import { writesNothing, type Shared } from './shared.ts';
@@ -49,7 +51,7 @@ interface ViewQueues {
   /** A suspended policy has none. */
   readonly deleter: Deleter | undefined;
   readonly usage: UsageTracker | undefined;
-  readonly noticer: Noticer | undefined;
+  readonly noticeFailures: NoticeFailures;
 }
 
 /** Wires up the parts that carry out one valid spec. An edit stops them, and the next generation takes their place. */
@@ -220,20 +222,25 @@ export class Generation implements SweepTarget {
           writing,
           (wake) => teardown && new TeardownRunner(teardown, client, deletions, writing, wake),
         );
-    const noticer =
-      policy.notice && !policy.spec.suspend
-        ? new Noticer(view, policy.notice, takenMessages, writing, enqueue)
-        : undefined;
+    const notice = policy.spec.suspend ? undefined : policy.notice;
+    const noticeFailures = new NoticeFailures(view, log, enqueue);
     const mayWarn = () => preflight.holds(view, 'warn');
     const workers: (Worker | undefined)[] = [
       usage,
-      noticer,
+      notice && new Noticer(view, notice, takenMessages, writing, noticeFailures),
+      notice && new NoticeRemover(view, notice.key, writing, noticeFailures),
+      notice && noticeFailures,
       deleter,
       policy.warnBefore && !dryRun ? new ExpiryWarner(view, client, usage, mayWarn, log) : undefined,
       policy.expressions.length > 0 ? new DeferredEvaluator(view, client, store, expressionLimiter) : undefined,
       new UnreadableLogger(view, log),
     ];
-    this.queues.set(view, { usage, noticer, deleter, workers: workers.filter((worker) => worker !== undefined) });
+    this.queues.set(view, {
+      usage,
+      noticeFailures,
+      deleter,
+      workers: workers.filter((worker) => worker !== undefined),
+    });
     view.enqueue = enqueue;
     if (!policy.reportOnly && !view.scope.byWildcard) totals.expect(view.scope.kind);
   }

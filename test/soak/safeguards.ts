@@ -94,7 +94,7 @@ export const MUTANTS = [
   ['no withdrawal of a late notice', NOTICER, ' && placedAtFor(clock.now()) <= notice.placedAt', ''],
   ['no end to a notice at an extension', NOTICE, 'isExtended || ', ''],
   ['no revocation of a notice', NOTICE, ' || issuer.revoked.get(summary.uid) === notice.placedAt', ''],
-  ['no removal of a notice', NOTICER, 'if (isLapsed) this.#removing', 'if (false) this.#removing'],
+  ['no removal of a notice', 'controller/notice/remover.ts', 'if (isLapsed) this.#queue', 'if (false) this.#queue'],
   [
     'no removal of a notice from what is unmatched',
     'cache/store.ts',

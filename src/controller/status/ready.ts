@@ -33,8 +33,8 @@ export function refusalsOf({ policyViews, releaser, queues }: Generation): Refus
     if (refusals.length >= MAX_LISTED) break;
     if (release) refusals.push({ ...failure, kind: release.kind, summary: release.summary, write: 'release' });
   }
-  for (const [{ scope }, { noticer }] of queues) {
-    for (const [{ summary }, failure] of noticer?.failures ?? []) {
+  for (const [{ scope }, { noticeFailures }] of queues) {
+    for (const [{ summary }, failure] of noticeFailures.all) {
       if (refusals.length >= MAX_LISTED) return refusals;
       refusals.push({ ...failure, kind: scope.kind, summary, write: 'notice' });
     }

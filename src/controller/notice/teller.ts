@@ -1,0 +1,72 @@
+import type { Entry, View } from '../../cache/view.ts';
+import { dueAt } from '../../evaluate/expiry.ts';
+import type { Issuer } from '../../evaluate/issuer.ts';
+import { noticeFor } from '../../evaluate/notice.ts';
+import { DAY, type Duration } from '../../time/duration.ts';
+import type { Writing } from '../delete/preflight.ts';
+import { messageObject, whyItGoes } from './message-object.ts';
+import type { TakenMessages } from './taken-messages.ts';
+import { owedNotice } from './wanted.ts';
+
+/** Waiting for a fuller digest may put a deletion off by this share of the notice. */
+const DIGEST_SHARE = 1 / 20;
+
+/** Sends the `Notice` message about an object to each channel that wants it, once. */
+export class OwnerTeller {
+  constructor(
+    private readonly view: View,
+    private readonly noticeLength: Duration,
+    private readonly taken: TakenMessages,
+    private readonly writing: Writing,
+    /** Every channel has taken its message, or one must be asked again. */
+    private readonly answered: (entry: Entry) => void,
+  ) {}
+
+  /** The channels that must still take a message before the notice is placed. */
+  untold(entry: Entry): string[] {
+    const { notifier, clock } = this.writing;
+    const subject = this.#subjectOf(entry);
+    return notifier
+      .channelsFor('Notice')
+      .filter((channel) => !this.taken.has(entry.summary.uid, subject, channel, clock.now()));
+  }
+
+  forget(entry: Entry): void {
+    this.taken.forget(entry.summary.uid);
+  }
+
+  tell(entry: Entry, issuer: Issuer): void {
+    const { view, noticeLength } = this;
+    const { notifier, preflight, store, clock } = this.writing;
+    const { kind, policy } = view.scope;
+    const subject = this.#subjectOf(entry);
+    const content = () => {
+      const [{ summary }, expiry] = [entry, owedNotice(view, entry)];
+      const mayGive = preflight.holds(view, 'giveNotice') && preflight.allows({ kind, summary }, 'giveNotice');
+      if (!expiry || !mayGive || this.#subjectOf(entry) !== subject) return undefined;
+      const { deleteAt, extendUpTo } = noticeFor(policy, issuer, summary, expiry, clock.now());
+      const object = messageObject(kind, summary, deleteAt, whyItGoes(policy, expiry, view.overdue.has(entry)));
+      return extendUpTo < Infinity ? { ...object, extendUpTo } : object;
+    };
+    const { uid } = entry.summary;
+    const owner = store.ownerOf(view, entry);
+    const longestWait = noticeLength * DIGEST_SHARE;
+    for (const channel of this.untold(entry)) {
+      const settled = (isTaken: boolean) => {
+        if (!owedNotice(view, entry)) return;
+        if (isTaken) this.taken.add(uid, subject, channel, clock.now(), Math.max(DAY, noticeLength));
+        if (!isTaken || this.#subjectOf(entry) !== subject || this.untold(entry).length === 0) this.answered(entry);
+      };
+      notifier.announce(channel, { event: 'Notice', owner, key: uid, content, settled, longestWait });
+    }
+  }
+
+  /** If any of this changes, what was said no longer holds. */
+  #subjectOf(entry: Entry): string {
+    const { view } = this;
+    const expiry = owedNotice(view, entry);
+    const deadline = expiry && dueAt(entry.summary, expiry);
+    const owner = this.writing.store.ownerOf(view, entry);
+    return [view.scope.issuer?.noticesSince, this.noticeLength, deadline, owner].join();
+  }
+}

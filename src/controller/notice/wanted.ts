@@ -1,0 +1,20 @@
+import type { Notice } from '../../api/notice.ts';
+import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
+import type { Timed } from '../../evaluate/expiry.ts';
+import { noticeUnder } from '../../evaluate/notice.ts';
+
+/** The expiry of an object that is to get a notice now. One that has lapsed is removed first. */
+export function owedNotice(view: View, entry: Entry): Timed | undefined {
+  const expiry = evaluationOf(entry, view)?.expiry;
+  return view.noticeOf(entry) === 'owed' && expiry?.is === 'timed' && !lapsedNotice(view, entry) ? expiry : undefined;
+}
+
+/** The notice on an object that it no longer binds for deletion. */
+export function lapsedNotice(view: View, entry: Entry): Notice | undefined {
+  const evaluation = evaluationOf(entry, view);
+  if (!view.scope.issuer || !evaluation || evaluation.expiry.is === 'deferred' || entry.summary.termination) {
+    return undefined;
+  }
+  const stands = view.noticeOf(entry) === 'given' || view.isBoundForDeletion(entry) || view.terminating.has(entry);
+  return stands ? undefined : noticeUnder(view.scope.policy, entry.summary);
+}
