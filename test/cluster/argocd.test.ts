@@ -19,7 +19,7 @@ const SYNCED = { 'sync.status': 'Synced', 'health.status': 'Healthy', 'operation
 const read = (path) => readFileSync(root + path, 'utf8');
 const example = load(read('config/argocd/application.yaml'));
 const readmePolicy = load(/^```yaml\n(.*?)^```/ms.exec(read('README.md'))[1]);
-const policyInGit = policy('orders', { targets: [kinds.Widget], namespaces: ['orders'], ttl: '0s' });
+const policyInGit = policy('orders', { targets: [kinds.Widget], namespaces: ['orders'], ttl: '0s', suspend: false });
 
 describe('beside a real Argo CD', () => {
   let api, argoCd, kubelet, repoURL;

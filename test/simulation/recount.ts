@@ -28,6 +28,7 @@ const WAIT_FOR_TICK = 60_000;
 export function unfinished(store, referee, now) {
   const world = worldOf(store.all(), now);
   if (now - referee.notices.lastPatchAt <= 1000) return 'notices are still being written';
+  const hasHadFreeze = store.log.some(({ object }) => object.kind === 'CleanupFreeze');
   for (const policy of world.policies) {
     const { metadata, spec, status = {} } = policy;
     if (status.observedGeneration !== metadata.generation) return `the status of ${metadata.name} is for an older spec`;
@@ -43,7 +44,8 @@ export function unfinished(store, referee, now) {
       reason: status.conditions.find(({ type }) => type === 'Ready').reason,
     };
     // What is held is not tried again, so a refusal from before stands.
-    const isHeld = (failure) => spec.window || isFrozen({ metadata: failure }, world);
+    const mayBeCutShort = spec.window || (spec.schedule && hasHadFreeze);
+    const isHeld = (failure) => mayBeCutShort || isFrozen({ metadata: failure }, world);
     const isExcused = status.failures?.every(isHeld) && ['DeleteFailed', 'Forbidden'].includes(reported.reason);
     if (isExcused) reported.reason = 'Active';
     if (isExcused || ['Halted', 'Frozen'].includes(reported.reason)) {
