@@ -38,9 +38,9 @@ describe('what the operator asks of the API server', () => {
     const deletes = requests({ verb: 'delete' });
     expect(deletes).to.have.length(1000);
     expect(requests({ verb: 'get', resource: 'configmaps' })).to.eql([]);
-    // Each second may bring one look at the policy, half a status write and a fifth of a look at discovery.
+    // Each second may bring one look at the policy, one at the freezes, half a status write and a fifth of a look at discovery.
     const seconds = (requests().at(-1).at - requests()[0].at) / 1000;
-    expect(requests().length - deletes.length).to.be.below(12 + 2 * seconds);
+    expect(requests().length - deletes.length).to.be.below(14 + 3 * seconds);
   });
 
   it('reads only metadata, until a policy needs more and once none does', async () => {
@@ -57,7 +57,7 @@ describe('what the operator asks of the API server', () => {
     await cluster.expectStatus('by-name', { waiting: 1 });
     await watchesMetadata(true);
     const reads = proxy.requests(
-      ({ verb, resource }) => ['list', 'watch'].includes(verb) && resource !== 'cleanuppolicies',
+      ({ verb, resource }) => ['list', 'watch'].includes(verb) && !resource.startsWith('cleanup'),
     );
     expect([...new Set(reads.map(({ resource }) => resource))]).to.have.members([
       'namespaces',

@@ -64,7 +64,7 @@ describe('the time limits of the operator', () => {
   timed('a slow server delays the first list, and makes it neither fail nor start over', async (clock) => {
     const reads = [];
     const world = start(clock, ({ request: { verb }, address }) => {
-      if (verb === 'list') reads.push(address.kind);
+      if (verb === 'list' && address.kind !== 'CleanupFreeze') reads.push(address.kind);
       return { reply: 9 * SECOND };
     });
     await expectWithin(clock, 75, world.isSettled);
