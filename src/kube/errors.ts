@@ -32,6 +32,16 @@ export class MissingRight extends ApiError {
   }
 }
 
+/** The server refused these fields of an object. */
+export class InvalidFields extends ApiError {
+  constructor(
+    message: string,
+    readonly fields: readonly string[],
+  ) {
+    super(422, message);
+  }
+}
+
 /** The request was withdrawn before any of it was sent. */
 export class Withdrawn extends Error {}
 
@@ -63,6 +73,12 @@ export function errorFrom(code: number, body: StatusBody | undefined, retryAfter
   const fields = body?.reason === 'Invalid' ? (body.details?.causes?.filter(({ field }) => field) ?? []) : [];
   const invalid = fields.map(({ field, reason }) => `${field ?? ''}: ${reason ?? 'invalid'}`).join(', ');
   const message = invalid || (typeof body?.message === 'string' ? body.message : `the server answered HTTP ${code}`);
+  if (invalid && code === 422) {
+    return new InvalidFields(
+      message.slice(0, MAX_MESSAGE),
+      fields.map(({ field }) => field ?? ''),
+    );
+  }
   const seconds = Number(retryAfter ?? body?.details?.retryAfterSeconds) || 0;
   return new ApiError(code, message.slice(0, MAX_MESSAGE), Math.min(seconds, MAX_RETRY_AFTER) * 1000);
 }

@@ -9,6 +9,7 @@ import { proxyFor } from './connection/proxy.ts';
 import { isForwarded, proxyAuthorization } from './connection/tunnel.ts';
 import { Credentials, type Access } from './credentials.ts';
 import { ApiError, ConnectionCut, ReplyTooLarge, Withdrawn } from './errors.ts';
+import { exactJson } from './exact-json.ts';
 import type { Reply, Request, Transport, Verb } from './transport.ts';
 
 const METHODS: Record<Verb, string> = {
@@ -66,7 +67,7 @@ export class HttpTransport implements Transport {
   #send(request: Request, { agent, headers }: Access): Promise<Reply> {
     const { verb, path, signal, permitted, timeout = DEFAULT_TIMEOUT } = request;
     // Node would write the headers in the encoding of a body that is a string.
-    const body = request.body && Buffer.from(JSON.stringify(request.body));
+    const body = request.body && Buffer.from(exactJson(request.body));
     const outgoing = (this.#server.protocol === 'http:' ? http : https).request({
       ...this.#server,
       agent,

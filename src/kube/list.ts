@@ -2,6 +2,7 @@ import { backoff } from '../time/backoff.ts';
 import { sleep } from '../time/clock.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ReplyTooLarge } from './errors.ts';
+import { tagLongIntegers } from './exact-json.ts';
 import {
   acceptMetadata,
   collectionPath,
@@ -17,6 +18,8 @@ export interface ListOptions {
   readonly namespace?: string | undefined;
   /** Fetch whole objects, and not only their metadata. */
   readonly whole?: boolean;
+  /** Keep long integers whole, as exact-json.ts has them. */
+  readonly exact?: boolean;
   readonly labelSelector?: string | undefined;
   readonly fieldSelector?: string;
   readonly signal?: AbortSignal | undefined;
@@ -72,7 +75,7 @@ function limitAfter({ page: { items }, bytes, limit }: FetchedPage): number {
 }
 
 async function fetchPage(client: Client, resource: Resource, options: ListOptions, limit: number, token?: string) {
-  const { namespace, whole, labelSelector, fieldSelector, signal } = options;
+  const { namespace, whole, exact, labelSelector, fieldSelector, signal } = options;
   const headers = whole ? {} : acceptMetadata('PartialObjectMetadataList');
   for (let attempt = 1; ; attempt++) {
     const query = new URLSearchParams({
@@ -85,7 +88,7 @@ async function fetchPage(client: Client, resource: Resource, options: ListOption
       const path = `${collectionPath(resource, namespace)}?${query.toString()}`;
       const maxBytes = limit > 1 ? MAX_PAGE_BYTES : undefined;
       const { body } = await client.send({ verb: 'list', path, headers, signal, maxBytes });
-      const { metadata, items } = parseJson<ListBody>(body);
+      const { metadata, items } = parseJson<ListBody>(exact ? tagLongIntegers(body) : body);
       if (!metadata || items === undefined) throw new ApiError(0, 'the reply is not a list');
       const objects = (items ?? []).filter(isApiObject).map((item) => labelled(item, resource));
       const page = { items: objects, resourceVersion: metadata.resourceVersion ?? '' };
@@ -127,9 +130,9 @@ export async function mayList(client: Client, resource: Resource, namespace: str
 }
 
 /** One whole object, or undefined. It needs only the right to list, which a search has anyway. */
-export async function lookUp(client: Client, resource: Resource, { namespace, name }: Address) {
+export async function lookUp(client: Client, resource: Resource, { namespace, name }: Address, exact = false) {
   const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-  for await (const object of objects(client, resource, { namespace, fieldSelector, whole: true })) return object;
+  for await (const object of objects(client, resource, { namespace, fieldSelector, whole: true, exact })) return object;
   return undefined;
 }
 
