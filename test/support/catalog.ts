@@ -101,6 +101,10 @@ export function catalog({ version, os, arch, origins = {} }) {
         member: `${alertmanagerFolder}/alertmanager`,
       },
     },
+    // Debian has no MinIO.
+    minio: { conda: 'minio-server' },
+    age: { conda: 'age', debian: { packages: ['age'] } },
+    'age-keygen': { conda: 'age', debian: { packages: ['age'] } },
     // Argo CD runs Lua 5.1. Lua is published as source alone, so without conda, Fengari stands in: it needs only Node.
     lua: {
       conda: 'lua=5.1',

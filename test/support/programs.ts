@@ -17,6 +17,9 @@ export const EVERY_PROGRAM = [
   'promtool',
   'prometheus-alertmanager',
   'lua',
+  'minio',
+  'age',
+  'age-keygen',
 ];
 
 /** Resolves to the path of each named program, and the `dir` that holds them all. Fetches what is not cached. */
