@@ -6,12 +6,11 @@ RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json ./
 COPY scripts/build.ts scripts/
 COPY src src
-RUN npm run build
+# With no package.json beside it, the extension is what says that it is a module.
+RUN npm run build && mv dist/kubesweep.js dist/kubesweep.mjs
 
 FROM node:24-alpine
-# With no package.json beside it, the extension is what says that it is a module.
-COPY --from=build /build/dist/kubesweep.js /app/kubesweep.mjs
-COPY --from=build /build/dist/kubesweep.js.LEGAL.txt /app/
+COPY --from=build /build/dist /app
 # A number, since the kubelet cannot check runAsNonRoot against a name.
 USER 65532:65532
 ENTRYPOINT ["node", "/app/kubesweep.mjs"]

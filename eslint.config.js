@@ -20,7 +20,21 @@ const layers = {
   teardown: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
   blockers: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache'],
   notify: ['time', 'api', 'kube', 'telemetry'],
-  report: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache', 'usage', 'teardown', 'blockers'],
+  archive: ['time', 'api', 'policy', 'kube'],
+  restore: ['time', 'api', 'evaluate', 'kube', 'archive'],
+  report: [
+    'time',
+    'api',
+    'policy',
+    'evaluate',
+    'kube',
+    'contents',
+    'cache',
+    'usage',
+    'teardown',
+    'blockers',
+    'archive',
+  ],
   controller: [
     'time',
     'api',
@@ -33,6 +47,7 @@ const layers = {
     'teardown',
     'blockers',
     'notify',
+    'archive',
     'telemetry',
   ],
 };
@@ -44,7 +59,10 @@ for (const entry of readdirSync(new URL('src', import.meta.url), { withFileTypes
 
 const PURE = ['time', 'api', 'policy', 'convert', 'evaluate'];
 
-const writers = { regex: '/kube/write/', message: 'Only controller/, extend and freeze write to the cluster.' };
+const writers = {
+  regex: '/kube/write/',
+  message: 'Only controller/, the default archive, and the commands that must, write to the cluster.',
+};
 const targetWrites = { regex: '/kube/write/guarded', message: 'Only controller/delete/writer.ts writes to targets.' };
 const inputOutput = { regex: `^(node:.*|${builtinModules.join('|')})$`, message: 'This folder is pure: no I/O.' };
 
@@ -107,10 +125,11 @@ export default ts.config(
   ...Object.keys(layers).map((folder) =>
     importRule(`src/${folder}/**`, folder, [
       ...(PURE.includes(folder) ? [inputOutput] : []),
-      ...(folder === 'kube' ? [] : [folder === 'controller' ? targetWrites : writers]),
+      ...(folder === 'kube' ? [] : [['controller', 'restore'].includes(folder) ? targetWrites : writers]),
     ]),
   ),
   importRule('src/controller/delete/writer.ts', 'controller', []),
+  importRule('src/archive/stores/secrets.ts', 'archive', [targetWrites]),
   // These two write what the user asks for, with the user's rights.
   importRule('src/cli/{extend/postpone,freeze}.ts', 'cli', []),
 );

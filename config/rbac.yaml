@@ -133,3 +133,28 @@ subjects:
   - kind: ServiceAccount
     name: kubesweep
     namespace: kubesweep-system
+---
+# To keep the default archive: a Secret for each record.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubesweep:archive
+  namespace: kubesweep-system
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubesweep:archive
+  namespace: kubesweep-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubesweep:archive
+subjects:
+  - kind: ServiceAccount
+    name: kubesweep
+    namespace: kubesweep-system

@@ -20,6 +20,10 @@ export function is(kind: Pick<Kind, 'kind' | 'group'>, name: string, group = '')
   return kind.kind === name && kind.group === group;
 }
 
+export function isEvent(kind: Kind): boolean {
+  return is(kind, 'Event') || is(kind, 'Event', 'events.k8s.io');
+}
+
 export function sameKind(a: Kind, b: Kind): boolean {
   return a.apiVersion === b.apiVersion && a.plural === b.plural && a.kind === b.kind && a.namespaced === b.namespaced;
 }

@@ -29,6 +29,10 @@ export function noticeKey(policy: string): string {
   return PREFIX + policy.slice(0, MAX_NAME - suffix.length) + suffix;
 }
 
+export function isNoticeKey(key: string): boolean {
+  return key.startsWith(PREFIX);
+}
+
 function fnv1a(text: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of new TextEncoder().encode(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);

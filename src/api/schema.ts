@@ -154,6 +154,16 @@ const Teardown = Fields(
   },
 );
 
+const Archive = Fields(
+  "Stores a copy before each DELETE, for kubesweep restore. A Namespace's has its contents. The data in a volume is not saved.",
+  { keepFor: Duration('How long a record is kept after its object has gone.') },
+  {
+    rule: "self.keepFor.matches('[1-9]')",
+    message: 'a record must be kept for some time, such as 7d',
+    fieldPath: '.keepFor',
+  },
+);
+
 const Route = Fields('Which events go to one channel.', {
   channel: Text(
     "The name of a Secret in the operator's namespace, with the label kubesweep.io/channel.",
@@ -254,6 +264,7 @@ export const Spec = Fields(
     propagationPolicy: Optional(
       Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
     ),
+    archive: Optional(Archive),
     teardown: Optional(Teardown),
     finalizers: Optional(Finalizers),
     limits: Optional(Limits),

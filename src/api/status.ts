@@ -32,6 +32,7 @@ export const READY_STATUS = {
   DeleteFailed: 'False',
   Halted: 'False',
   NotifyFailed: 'False',
+  ArchiveFailed: 'False',
 } as const;
 export type ReadyReason = keyof typeof READY_STATUS;
 
@@ -109,12 +110,12 @@ export const Status = Type.Partial(
     due: Count('Expired, and not asked to go yet: because of the schedule, a limit, a freeze, dryRun or suspend.'),
     pending: Count('Terminating, for less than finalizers.stuckAfter.'),
     stuck: Count('Terminating, for more than finalizers.stuckAfter.'),
-    failed: Count('Their DELETE was refused. They are tried again.'),
+    failed: Count('Their DELETE was refused, or their copy could not be stored. They are tried again.'),
     deleted: Count('Objects confirmed gone, over the life of the policy.'),
     finalizersRemoved: Count('Finalizers removed, over the life of the policy.'),
     stuckObjects: Type.Array(StuckObject, { description: 'The oldest stuck objects.', maxItems: MAX_LISTED }),
     failures: Type.Array(Failure, {
-      description: 'Some of the refused deletes, releases and notices.',
+      description: 'Some of the refused deletes, copies, releases and notices.',
       maxItems: MAX_LISTED,
     }),
     lastSweepTime: Time('When the last sweep ran.'),

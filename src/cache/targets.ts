@@ -1,4 +1,4 @@
-import { groupOf, is, resourceName } from '../api/kind.ts';
+import { groupOf, isEvent, resourceName } from '../api/kind.ts';
 import type { Target } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
 import { apiServiceName, supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
@@ -49,8 +49,7 @@ export function resolveTargets(policy: Policy, catalog: Catalog): Resolution {
 }
 
 function fitsWildcard(kind: ServedKind): boolean {
-  const isEvent = is(kind, 'Event') || is(kind, 'Event', 'events.k8s.io');
-  return kind.namespaced && supports(kind, 'list', 'watch', 'delete') && !isEvent;
+  return kind.namespaced && supports(kind, 'list', 'watch', 'delete') && !isEvent(kind);
 }
 
 function findKind({ apiVersion, kind }: Target, catalog: Catalog): ServedKind | Readiness {

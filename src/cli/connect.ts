@@ -37,14 +37,13 @@ export function protectOption(): Option {
 
 /** For the commands that predict what an operator does, and so must protect what it protects. */
 export function withProtectionOptions(command: Command): Command {
-  return command
-    .addOption(protectOption())
-    .option(
-      '--operator-namespace <name>',
-      "the operator's own namespace, which is protected",
-      namespaceName,
-      HOME_NAMESPACE,
-    );
+  return command.addOption(protectOption()).addOption(operatorNamespaceOption('which is protected'));
+}
+
+export function operatorNamespaceOption(purpose: string): Option {
+  return new Option('--operator-namespace <name>', `the operator's own namespace, ${purpose}`)
+    .argParser(namespaceName)
+    .default(HOME_NAMESPACE);
 }
 
 export function protectedBy({ operatorNamespace = HOME_NAMESPACE, protectNamespace = [] }: ProtectionOptions): Globs {

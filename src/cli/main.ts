@@ -7,8 +7,10 @@ import { addExtend } from './extend.ts';
 import { adviceFor, Failure, Findings } from './failure.ts';
 import { addFreeze } from './freeze.ts';
 import { keepHeapTight } from './heap.ts';
+import { addHistory } from './history.ts';
 import { addPlan } from './plan.ts';
 import { addRbac } from './rbac.ts';
+import { addRestore } from './restore.ts';
 import { addRun } from './run.ts';
 import { warn } from './terminal.ts';
 import { addValidate } from './validate.ts';
@@ -24,7 +26,19 @@ const program = new Command('kubesweep')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
   .exitOverride();
-for (const add of [addRun, addPlan, addWhy, addExtend, addFreeze, addValidate, addRbac, addConvert]) add(program);
+const commands = [
+  addRun,
+  addPlan,
+  addWhy,
+  addExtend,
+  addFreeze,
+  addHistory,
+  addRestore,
+  addValidate,
+  addRbac,
+  addConvert,
+];
+for (const add of commands) add(program);
 
 // A reader may go away: `head`, or a log collector. That ends a plan's output, and must not end the operator.
 process.stdout.on('error', () => undefined);

@@ -2,7 +2,7 @@ import { objectName } from '../api/kind.ts';
 import { STATES, type State } from '../api/status.ts';
 import { describeStep } from '../report/object-report.ts';
 import type { Plan, PlannedObject, PlannedRemoval } from '../report/plan.ts';
-import { bold, STATE_STYLES, type Line } from './terminal.ts';
+import { aligned, bold, STATE_STYLES, type Line } from './terminal.ts';
 
 export const PLAN_FORMATS = { table, json, markdown };
 
@@ -82,18 +82,9 @@ function* table(plans: readonly Plan[]): Generator<Line> {
   }
 }
 
-/** Goes through the rows twice, to measure and to print, so as not to keep them. */
 function* columns(head: readonly string[], rows: () => Iterable<Row>): Generator<Line> {
-  let widths = head.map(({ length }) => length);
-  for (const row of rows()) widths = widths.map((width, column) => Math.max(width, row[column]?.length ?? 0));
-  const padded = (cells: readonly string[]) =>
-    cells.map((cell, column) => (column < head.length - 1 ? cell.padEnd((widths[column] ?? 0) + 2) : cell));
   yield '';
-  yield padded(head).join('').toUpperCase();
-  for (const row of rows()) {
-    const [state = '', ...rest] = padded(row);
-    yield [{ text: state, style: STATE_STYLES[row[0]] }, rest.join('')];
-  }
+  yield* aligned(head, rows, ([text = '', ...rest], [state]) => [{ text, style: STATE_STYLES[state] }, rest.join('')]);
 }
 
 function* markdown(plans: readonly Plan[]): Generator<Line> {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { dump } from 'js-yaml';
+import { is } from '../api/kind.ts';
 import { resolveTargets } from '../cache/targets.ts';
 import { EXTENSION, takesExtensions } from '../evaluate/extension.ts';
 import type { ClusterChoice } from '../kube/config.ts';
@@ -11,6 +12,7 @@ import { connect } from './connect.ts';
 import { Findings } from './failure.ts';
 import { requireKind } from './kinds.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
+import { warn } from './terminal.ts';
 
 interface Options extends ClusterChoice {
   readonly filename: string[];
@@ -81,7 +83,12 @@ async function rbac(options: Options): Promise<void> {
     }
 
     const waits = expectsBlockers(policy, kinds);
-    if (options.lookInside ?? (waits || namedBlockers !== undefined)) roles.push(lookInsideRole(policy.name));
+    const savesContents = policy.spec.archive !== undefined && kinds.some((kind) => is(kind, 'Namespace'));
+    if (options.lookInside ?? (waits || namedBlockers !== undefined)) {
+      roles.push(lookInsideRole(policy.name, savesContents));
+    } else if (savesContents) {
+      warn(`${policy.name}: its archive must list every kind inside a Namespace, or none is deleted`);
+    }
     const blockers = namedBlockers ?? (waits ? anyBlocker : []);
     if (policy.removals.size === 0 || blockers.length === 0) continue;
     const warning = [
@@ -108,11 +115,17 @@ function role(name: string, comment: readonly string[], rules: readonly Grant[])
 }
 
 /** Each policy has its own, so that removing one policy's roles takes nothing from another. */
-function lookInsideRole(policy: string): string {
-  const comment = [
+function lookInsideRole(policy: string, savesContents: boolean): string {
+  const needed = [
+    'Lets the operator list EVERY kind, Secrets included, to look inside a Namespace and to save what it holds.',
+    'Without it the policy deletes no Namespace.',
+  ];
+  const optional = [
     'Optional. Lets the operator list EVERY kind, Secrets included, to look inside namespaces and for dependents.',
     'Leave it out with --no-look-inside. Blockers then go unnamed and unreleased, and a keep mark or an object of',
     'Argo CD or Flux inside a Namespace keeps it only if the operator may list its kind.',
   ];
-  return role(`kubesweep:look-inside:${policy}`, comment, [{ apiGroups: ['*'], resources: ['*'], verbs: ['list'] }]);
+  return role(`kubesweep:look-inside:${policy}`, savesContents ? needed : optional, [
+    { apiGroups: ['*'], resources: ['*'], verbs: ['list'] },
+  ]);
 }

@@ -1,15 +1,21 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { at } from '../api/json.ts';
+import { encryptorFor } from '../archive/keys.ts';
+import { openStore, type Location } from '../archive/location.ts';
+import { parseSize } from '../archive/stores/quota.ts';
+import { ArchiveWriter } from '../archive/writer.ts';
 import { runAlone, runElected, type Running } from '../controller/leader-election.ts';
+import type { Client } from '../kube/client.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { messageOf } from '../policy/fault.ts';
 import { createLog, LOG_FORMATS, LOG_LEVELS, type LogFormat, type LogLevel } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import { serveTelemetry, type ListenAddress } from '../telemetry/server.ts';
 import { sleep } from '../time/clock.ts';
-import { matching } from './arguments.ts';
+import { archiveOption, restoreFlags } from './archive-options.ts';
+import { matching, repeated } from './arguments.ts';
 import { connect, HOME_NAMESPACE, namespaceName, protectedBy, protectOption, VERSION } from './connect.ts';
-import { Failure } from './failure.ts';
+import { Failure, WrongCall } from './failure.ts';
 
 interface Options extends ClusterChoice {
   readonly maxDeletesPerSecond: number;
@@ -18,6 +24,9 @@ interface Options extends ClusterChoice {
   readonly protectNamespace?: string[];
   readonly leaderElect?: boolean;
   readonly policySelector?: string;
+  readonly archive?: Location;
+  readonly archiveMaxSize?: number;
+  readonly archiveRecipient?: string[];
   readonly listen?: ListenAddress;
   readonly logLevel: LogLevel;
   readonly logFormat: LogFormat;
@@ -40,6 +49,13 @@ export function addRun(program: Command): void {
     .addOption(protectOption())
     .option('--leader-elect', 'act only while holding a Lease in its own namespace')
     .option('--policy-selector <labels>', 'run only the policies with these labels', matching(/\w/, 'a label selector'))
+    .addOption(archiveOption())
+    .addOption(
+      new Option('--archive-max-size <size>', 'of the default archive, and twice that of one policy (default: 256Mi)')
+        .argParser(parseMaxSize)
+        .conflicts('archive'),
+    )
+    .option('--archive-recipient <key>', 'encrypt records to this age public key; may be repeated', repeated)
     .option('--listen <host:port>', 'serve /metrics, /healthz and /readyz', parseAddress)
     .addOption(new Option('--log-level <level>', 'the least severe to log').choices(LOG_LEVELS).default('info'))
     .addOption(new Option('--log-format <format>', 'of log lines').choices(LOG_FORMATS).default('json'))
@@ -53,12 +69,10 @@ async function run(options: Options): Promise<void> {
   const namespace = options.namespace ?? (cluster.inPod ? cluster.namespace : undefined) ?? HOME_NAMESPACE;
   const { dryRun = false, maxDeletesPerSecond, policySelector, protectNamespace, listen } = options;
   const protectedNamespaces = protectedBy({ operatorNamespace: namespace, protectNamespace });
-  const environment = {
-    client,
-    log,
-    metrics,
-    settings: { dryRun, maxDeletesPerSecond, policySelector, namespace, protectedNamespaces },
-  };
+  const archive = await openArchive(client, namespace, options);
+  const flags = restoreFlags({ ...options, operatorNamespace: namespace }, options.archiveRecipient !== undefined);
+  const settings = { dryRun, maxDeletesPerSecond, policySelector, namespace, protectedNamespaces, restoreFlags: flags };
+  const environment = { client, log, metrics, archive, settings };
 
   const signalled = new Promise<NodeJS.Signals>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   process.on('uncaughtException', (error) => log.error('internal error; please report it', { reason: error.stack }));
@@ -79,6 +93,25 @@ async function run(options: Options): Promise<void> {
   const clean = await Promise.race([state.running.stop().then(() => true), sleep(STOP_WITHIN)]);
   if (clean) log.info('stopped');
   else log.warn('stopped before the API server had answered; totals may be low');
+}
+
+async function openArchive(client: Client, namespace: string, options: Options): Promise<ArchiveWriter> {
+  const recipients = options.archiveRecipient?.map((recipient) => recipient.trim());
+  const encrypt = recipients && (await encryptorFor(recipients));
+  if (recipients && !encrypt) {
+    throw new WrongCall('--archive-recipient takes an age public key, age1…, as age-keygen -y KEY_FILE prints it');
+  }
+  return new ArchiveWriter(
+    await openStore(options.archive, client, namespace, options.archiveMaxSize),
+    client.clock,
+    encrypt,
+  );
+}
+
+function parseMaxSize(text: string): number {
+  const size = parseSize(text.trim());
+  if (!size) throw new InvalidArgumentError('Give a size above zero in Ki, Mi or Gi, such as 512Mi.');
+  return size;
 }
 
 function parseAddress(text: string): ListenAddress {

@@ -46,6 +46,25 @@ export function warn(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
 }
 
+/** For a command that the user is to paste. */
+export function shellWord(text: string): string {
+  return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Pads each cell but the last. It goes through the rows twice, to measure and to print, so as not to keep them. */
+export function* aligned<Row extends readonly string[]>(
+  head: readonly string[],
+  rows: () => Iterable<Row>,
+  line: (cells: string[], row: Row) => Line = (cells) => cells.join(''),
+): Generator<Line> {
+  let widths = head.map(({ length }) => length);
+  for (const row of rows()) widths = widths.map((width, column) => Math.max(width, row[column]?.length ?? 0));
+  const padded = (cells: readonly string[]) =>
+    cells.map((cell, column) => (column < head.length - 1 ? cell.padEnd((widths[column] ?? 0) + 2) : cell));
+  yield padded(head).join('').toUpperCase();
+  for (const row of rows()) yield line(padded(row), row);
+}
+
 export function jsonLines(value: unknown): string[] {
   return JSON.stringify(value, null, 2).split('\n');
 }

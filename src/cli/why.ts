@@ -4,23 +4,28 @@ import { objectName } from '../api/kind.ts';
 import { rootsOf, type Explanation } from '../blockers/explanation.ts';
 import { webhooksOver } from '../blockers/webhooks.ts';
 import { summarize, type Item } from '../evaluate/summary.ts';
+import type { Client } from '../kube/client.ts';
 import type { ClusterChoice } from '../kube/config.ts';
-import { Discovery } from '../kube/discovery.ts';
+import { Discovery, type Catalog } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
 import { compilePolicy } from '../policy/policy.ts';
+import { historyOf } from '../report/history.ts';
 import { leadersIn } from '../report/leases.ts';
 import { operatorNotes } from '../report/operator-notes.ts';
 import { policyReportsOn } from '../report/policy-report.ts';
 import { Snapshot } from '../report/snapshot.ts';
 import { storedPolicies } from '../report/stored-policies.ts';
+import { archiveOption, openReader, type ArchiveOptions } from './archive-options.ts';
 import { connect, HOME_NAMESPACE, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
-import { locate, notFound, parseObjectArgument, withObjectArgument } from './object-argument.ts';
+import { findSubject } from './history/subject.ts';
+import { locate, notFound, parseObjectArgument, withObjectArgument, type ObjectArgument } from './object-argument.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
-import { print, withProgress } from './terminal.ts';
+import { print, withProgress, type Line } from './terminal.ts';
 import type { Answer, Refusal } from './why/answer.ts';
+import { describeGone } from './why/gone.ts';
 import { WHY_FORMATS } from './why/output.ts';
 
-interface Options extends ClusterChoice, ProtectionOptions {
+interface Options extends ClusterChoice, ProtectionOptions, ArchiveOptions {
   readonly namespace?: string;
   readonly filename?: string[];
   readonly output: keyof typeof WHY_FORMATS;
@@ -28,11 +33,13 @@ interface Options extends ClusterChoice, ProtectionOptions {
 
 /** Webhooks are looked up for this many of the objects that a finalizer holds. */
 const WEBHOOK_SAMPLES = 10;
+const RECORDS_SHOWN = 5;
 
 export function addWhy(program: Command): void {
   const command = withObjectArgument(program.command('why'))
-    .description('say why an object is still there, down to the root cause; reads only')
+    .description('say why an object is still there, down to the root cause, or why it went; reads only')
     .addOption(fileOption())
+    .addOption(archiveOption())
     .addOption(new Option('-o, --output <format>', 'of the answer').choices(Object.keys(WHY_FORMATS)).default('text'));
   withProtectionOptions(command).action((words: string[]) => why(words, command.optsWithGlobals<Options>()));
 }
@@ -45,7 +52,11 @@ async function why(words: readonly string[], options: Options): Promise<void> {
   const catalog = await discovery.read();
   const { kind, address } = locate(argument, catalog, cluster.namespace);
   const object = await get(client, kind, address);
-  if (!object) throw notFound(argument, kind, address);
+  if (!object) {
+    const lines = await whyGone(argument, client, catalog, cluster.namespace, options);
+    if (!lines) throw notFound(argument, kind, address);
+    return print(lines);
+  }
 
   const answer = await withProgress(async (progress): Promise<Answer> => {
     const snapshot = new Snapshot(client, discovery, catalog, progress);
@@ -79,6 +90,23 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     return { kind, summary, explanation, webhooks, refusals, reports, policyGap: gap, now: client.clock.now() };
   });
   await print(WHY_FORMATS[options.output](answer));
+}
+
+/** Nothing if there is no record. Few users may read the default archive, so to the others it has none. */
+async function whyGone(
+  argument: ObjectArgument,
+  client: Client,
+  catalog: Catalog,
+  contextNamespace: string | undefined,
+  options: Options,
+): Promise<Line[] | undefined> {
+  const reader = await openReader(client, options);
+  const subject = await findSubject(argument, catalog, contextNamespace, reader).catch((error: unknown) => {
+    if (options.archive) throw error;
+  });
+  const found = subject?.[subject.own.length > 0 ? 'own' : 'around'].slice(0, RECORDS_SHOWN) ?? [];
+  const records = await historyOf(found, reader, client, catalog);
+  return subject && records.length > 0 ? describeGone(subject, records, options) : undefined;
 }
 
 function heldByFinalizers(explanation: Explanation): Explanation[] {

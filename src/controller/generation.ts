@@ -11,6 +11,10 @@ import { MINUTE, type Instant } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
 import { parseTime } from '../time/timestamp.ts';
 import { dependsOnUsage } from '../usage/finder.ts';
+import type { Archiver } from './archive/archiver.ts';
+import { Copier } from './archive/copier.ts';
+import { NamespaceArchiver } from './archive/namespace-archiver.ts';
+import { ObjectArchiver } from './archive/object-archiver.ts';
 import { BlockerTracker } from './blocker-tracker.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Backlog } from './delete/backlog.ts';
@@ -91,6 +95,7 @@ export class Generation implements SweepTarget {
         isLeading: shared.isLeading,
         namespaces: shared.namespaces,
         freezes: shared.freezes,
+        archiveProbe: shared.archiveProbe,
         scheduler: this.scheduler,
         policy: new PolicyReader(client, shared.policies, stored, log, signal),
         usageIn: (view) => this.queues.get(view)?.usage,
@@ -102,6 +107,7 @@ export class Generation implements SweepTarget {
     this.releaser = new Releaser(this.policyViews, this.blockers, writing, enqueue);
     this.#discoveryReadsBefore = discovery.reads;
     discovery.pollSoon();
+    if (this.archives) shared.archiveProbe.probeSoon();
   }
 
   get isSweeping(): boolean {
@@ -111,6 +117,21 @@ export class Generation implements SweepTarget {
   get deletesNamespaces(): boolean {
     const { deletes, spec } = this.policy;
     return deletes && spec.targets.some(({ apiVersion, kind }) => apiVersion === 'v1' && /^namespace$/i.test(kind));
+  }
+
+  get archives(): boolean {
+    return this.policy.spec.archive !== undefined && this.policy.deletes && !this.dryRun;
+  }
+
+  /** For the Ready message. */
+  get archiveRemarks(): string[] {
+    if (!this.archives) return [];
+    const { archive, archiveProbe, collector } = this.shared;
+    const uncollected = archiveProbe.problem ? undefined : collector.problem;
+    return [
+      `Its archive is in ${archive.store.name}`,
+      ...(uncollected ? [`Expired records stay: ${uncollected}`] : []),
+    ];
   }
 
   /** Undefined while that is not known, or does not matter. */
@@ -203,7 +224,7 @@ export class Generation implements SweepTarget {
   }
 
   #open(view: View): void {
-    const { client, writer, informers, deletions, expressionLimiter } = this.shared;
+    const { client, writer, informers, deletions, expressionLimiter, settings } = this.shared;
     const { log, totals, lookInside, notifier, takenMessages, enqueue } = this.parts;
     const { policy, dryRun } = this;
     const { store } = informers;
@@ -213,7 +234,15 @@ export class Generation implements SweepTarget {
     const usage = dependsOnUsage(view.scope)
       ? new UsageTracker(view, this.shared.usage, lookInside, recording, lastSweep)
       : undefined;
-    const writing = { ...recording, writer, totals, notifier, preflight };
+    const writing = {
+      ...recording,
+      writer,
+      totals,
+      notifier,
+      preflight,
+      archiver: this.#archiverFor(view),
+      restoreFlags: settings.restoreFlags,
+    };
     const teardown = is(view.scope.kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
     const deleter = policy.spec.suspend
       ? undefined
@@ -243,6 +272,14 @@ export class Generation implements SweepTarget {
     });
     view.enqueue = enqueue;
     if (!policy.reportOnly && !view.scope.byWildcard) totals.expect(view.scope.kind);
+  }
+
+  #archiverFor({ scope }: View): Archiver | undefined {
+    if (!this.archives) return undefined;
+    const { client, archive, collector, metrics } = this.shared;
+    const copier = new Copier(client, archive, collector, metrics);
+    metrics.expectArchiveWrites(this.policy.name);
+    return is(scope.kind, 'Namespace') ? new NamespaceArchiver(copier) : new ObjectArchiver(copier);
   }
 
   #close(view: View): void {

@@ -12,6 +12,8 @@ import { SECOND } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
 import { LONGEST_WAIT } from '../time/timer.ts';
 import { UsageFinder } from '../usage/finder.ts';
+import { RecordCollector } from './archive/collector.ts';
+import { ArchiveProbe } from './archive/probe.ts';
 import { FreezeReader } from './delete/freeze-reader.ts';
 import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
@@ -38,12 +40,14 @@ export class Manager {
   readonly #shared: Shared;
 
   constructor(environment: Environment, isLeading: () => boolean) {
-    const { client, settings, metrics, log } = environment;
+    const { client, settings, metrics, log, archive } = environment;
     const discovery = new Discovery(client);
     const poller = new DiscoveryPoller(discovery, log, (isNews) => void this.#polled(isNews));
     const informers = new InformerManager(client, (kind, error) => this.#syncChanged(kind, error));
     const contents = new ContentsReader(client);
     const searches = new RecentReads<BlockerSearch>();
+    const changed = () => this.#enqueueAll();
+    const collector = new RecordCollector(archive, { client, discovery, log, changed, mayWrite: isLeading });
     this.#shared = {
       ...environment,
       isLeading,
@@ -51,7 +55,10 @@ export class Manager {
       discovery: poller,
       policies: new PolicyInformer(client, settings.policySelector, log, {
         enqueue: (name) => this.#queue.add(name),
-        synced: () => poller.pollNow(),
+        synced() {
+          poller.pollNow();
+          if (!settings.dryRun) collector.start();
+        },
       }),
       listRights: new ListRights(client),
       couldLookInside: new Set(),
@@ -61,9 +68,11 @@ export class Manager {
         searches.set('', new BlockerSearch(client, contents, poller.catalog ?? NO_KINDS)),
       deletions: new DeletionWatcher(client),
       namespaces: new NamespaceReader(client, informers.store, informers),
-      freezes: new FreezeReader(client, discovery, () => this.#enqueueAll()),
+      freezes: new FreezeReader(client, discovery, changed),
       channels: new ChannelReader(client, settings.namespace),
       writer: new Writer(client),
+      archiveProbe: new ArchiveProbe(archive.store, () => this.#all.some(({ archives }) => archives), changed),
+      collector,
       writeLimiter: new RateLimiter(settings.maxDeletesPerSecond > 0 ? SECOND / settings.maxDeletesPerSecond : 0),
       expressionLimiter: new RateLimiter(0),
     };
@@ -141,8 +150,8 @@ export class Manager {
   }
 
   #stopReconciling(): void {
-    const { discovery, policies, freezes, channels } = this.#shared;
-    for (const part of [this.#queue, discovery, policies, freezes, channels]) part.stop();
+    const { discovery, policies, freezes, channels, archiveProbe, collector } = this.#shared;
+    for (const part of [this.#queue, discovery, policies, freezes, channels, archiveProbe, collector]) part.stop();
   }
 }
 

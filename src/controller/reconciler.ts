@@ -72,6 +72,10 @@ export class PolicyReconciler {
     return this.#generation?.deletesNamespaces ?? false;
   }
 
+  get archives(): boolean {
+    return this.#generation?.archives ?? false;
+  }
+
   /**
    * Serves every cause alike: an edit, an event, a deadline, a tick, the end of a search. It only hands out work, so it
    * never waits, and costs no more than what has changed. Returns when time alone will call for it again.

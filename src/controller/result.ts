@@ -1,5 +1,5 @@
 import type { Failed } from '../evaluate/state.ts';
-import { MissingRight, toApiError, type ApiError } from '../kube/errors.ts';
+import { ApiError, MissingRight, toApiError } from '../kube/errors.ts';
 import type { Duration } from '../time/duration.ts';
 
 /** How an attempt ended. The queue decides from this alone whether, and when, there is another. */
@@ -19,6 +19,13 @@ export interface FailedResult {
    */
   readonly cause: 'conflict' | 'unavailable' | 'refused';
   readonly error: ApiError;
+}
+
+/** No copy could be stored, so no DELETE was sent. The message has the way out. */
+export class NotArchived extends ApiError {
+  constructor(message: string, retryAfter: Duration) {
+    super(0, message, retryAfter);
+  }
 }
 
 export const DONE = { is: 'done' } as const;
@@ -43,6 +50,7 @@ export function reportable(result: Result, earlierFailures: number): Failed | un
     state: 'failed',
     forbidden: result.error.forbidden,
     isExplained: result.error instanceof MissingRight,
+    isNotArchived: result.error instanceof NotArchived,
     detail: result.error.message,
   };
 }

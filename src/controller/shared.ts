@@ -1,4 +1,5 @@
 import type { Spec } from '../api/schema.ts';
+import type { ArchiveWriter } from '../archive/writer.ts';
 import type { BlockerSearch } from '../blockers/search.ts';
 import type { InformerManager } from '../cache/informer-manager.ts';
 import type { ListRights } from '../contents/list-rights.ts';
@@ -9,6 +10,8 @@ import type { Log } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 import type { RateLimiter } from '../time/rate-limiter.ts';
 import type { UsageFinder } from '../usage/finder.ts';
+import type { RecordCollector } from './archive/collector.ts';
+import type { ArchiveProbe } from './archive/probe.ts';
 import type { FreezeReader } from './delete/freeze-reader.ts';
 import type { NamespaceReader } from './delete/namespace-reader.ts';
 import type { Writer } from './delete/writer.ts';
@@ -24,6 +27,8 @@ export interface Settings {
   readonly namespace: string;
   readonly protectedNamespaces: Globs;
   readonly policySelector: string | undefined;
+  /** What `restore` must be given to find and open this operator's records. */
+  readonly restoreFlags: readonly string[];
 }
 
 export function writesNothing({ dryRun = false, suspend = false }: Spec, settings: Settings): boolean {
@@ -36,6 +41,7 @@ export interface Environment {
   readonly settings: Settings;
   readonly log: Log;
   readonly metrics: Metrics;
+  readonly archive: ArchiveWriter;
 }
 
 /** What all policies share. Only the two classes that wire a policy's parts together see it whole. */
@@ -55,6 +61,8 @@ export interface Shared extends Environment {
   readonly freezes: FreezeReader;
   readonly channels: ChannelReader;
   readonly writer: Writer;
+  readonly archiveProbe: ArchiveProbe;
+  readonly collector: RecordCollector;
   /** `--max-deletes-per-second`. */
   readonly writeLimiter: RateLimiter;
   /** Leaves most of the thread to the policies whose expressions are cheap. */

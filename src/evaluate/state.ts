@@ -30,6 +30,8 @@ export interface Failed {
   readonly forbidden: boolean;
   /** The detail names the right that is missing, and how to grant it. */
   readonly isExplained?: boolean;
+  /** No DELETE was sent, for want of a copy. */
+  readonly isNotArchived?: boolean;
   readonly detail: string;
 }
 

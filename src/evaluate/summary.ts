@@ -3,6 +3,7 @@ import { at, listAt, textAt } from '../api/json.ts';
 import { is, type Kind, type Named } from '../api/kind.ts';
 import { noticesOn, type Notice } from '../api/notice.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
+import { isRecordSecret } from '../api/record.ts';
 import type { Reference } from '../api/status.ts';
 import type { Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
@@ -68,10 +69,13 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
 
 function protectionOfRecord(kind: Kind, object: KubeObject): Instant | undefined {
   if (isExtension(kind, object)) return extendsUntil(object);
-  return is(kind, 'Secret') && isChannel(object.metadata) ? Infinity : undefined;
+  return is(kind, 'Secret') && (isChannel(object.metadata) || isRecordSecret(object)) ? Infinity : undefined;
 }
 
-export function referenceTo({ apiVersion, kind }: Kind, { namespace, name }: Named): Reference {
+export function referenceTo(
+  { apiVersion, kind }: Pick<Kind, 'apiVersion' | 'kind'>,
+  { namespace, name }: Named,
+): Reference {
   return { apiVersion, kind, ...(namespace && { namespace }), name };
 }
 

@@ -16,6 +16,8 @@ export interface MessageObject extends Reference {
   readonly message: string;
   /** In a Notice under `maxTtl`, the latest that an extension can reach. It may be past. */
   readonly extendUpTo?: Instant | undefined;
+  /** In a Deleted, if it has a record: what `restore` needs to find and open that. */
+  readonly restoreFlags?: readonly string[];
 }
 
 /** A digest: what one policy has to tell one owner about one event. */

@@ -1,5 +1,6 @@
 import { formatTime } from '../time/timestamp.ts';
-import type { Message } from './message.ts';
+import type { Message, MessageObject } from './message.ts';
+import { restoreCommand } from './wording.ts';
 
 export const CLOUD_EVENT = 'application/cloudevents+json';
 
@@ -15,16 +16,23 @@ export function cloudEvent({ id, time, policy, event, owner, objects, problem }:
     data: {
       policy,
       owner,
-      objects: objects.map(({ apiVersion, kind, namespace, name, uid, deleteAt, message }) => ({
-        apiVersion,
-        kind,
-        namespace,
-        name,
-        uid,
-        deleteAt: formatTime(deleteAt),
-        message,
-      })),
+      objects: objects.map(describe),
       ...(problem && { reason: problem.reason, message: problem.message }),
     },
+  };
+}
+
+function describe(object: MessageObject) {
+  const { apiVersion, kind, namespace, name, uid, deleteAt, message } = object;
+  const restore = restoreCommand(object);
+  return {
+    apiVersion,
+    kind,
+    namespace,
+    name,
+    uid,
+    deleteAt: formatTime(deleteAt),
+    message,
+    ...(restore && { restore }),
   };
 }

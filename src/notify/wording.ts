@@ -56,14 +56,22 @@ function describe(event: keyof typeof PHRASES, listed: readonly MessageObject[],
   if (total > listed.length) lines.push(`…and ${total - listed.length} more`);
 
   const example = event === 'Notice' ? listed.find(canBeExtended) : listed[0];
+  const restore = example && restoreCommand(example);
   if (example && event === 'Notice') {
     lines.push(total === 1 ? 'To keep it longer:' : 'To keep one longer, for example:');
     lines.push(literal(`kubesweep extend ${argumentsFor(example)} --by 1d`, LONGEST.command));
   } else if (example && event === 'Stuck') {
     lines.push(total === 1 ? 'To see the way out:' : 'To see the way out for one, for example:');
     lines.push(literal(`kubesweep why ${argumentsFor(example)}`, LONGEST.command));
+  } else if (restore) {
+    lines.push(total === 1 ? 'To bring it back:' : 'To bring one back, for example:');
+    lines.push(literal(restore, LONGEST.command));
   }
   return lines.join('\n');
+}
+
+export function restoreCommand(object: MessageObject): string | undefined {
+  return object.restoreFlags && ['kubesweep restore', argumentsFor(object), ...object.restoreFlags].join(' ');
 }
 
 function canBeExtended({ deleteAt, extendUpTo = Infinity }: MessageObject): boolean {

@@ -1,4 +1,5 @@
 import { listKinds, objectName, type Kind } from '../api/kind.ts';
+import { standsForVolume, VOLUME_NOT_SAVED } from '../api/record.ts';
 import type { Entry, View } from '../cache/view.ts';
 import type { Impact } from '../evaluate/impact.ts';
 import { describeFault } from '../policy/fault.ts';
@@ -9,6 +10,7 @@ const IMPACTS: Record<Impact, string> = {
   helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
   argoCdCascade: 'would take an Argo CD Application or ApplicationSet whose deletion cascades to all that it deployed',
   fluxCascade: 'would take a Flux Kustomization or HelmRelease, and Flux may then remove all that it deployed',
+  unsavedVolume: `would take claims along, and ${VOLUME_NOT_SAVED}`,
   unorderedFinalizers:
     'would take along objects with third-party finalizers, which can hang when what they need goes at the same time. To delete those ' +
     'objects first, add to spec: teardown: {steps: [{withFinalizers: true}]}',
@@ -37,6 +39,14 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
         `${count} due ${count === 1 ? `object, ${first},` : `objects, such as ${first},`} ${IMPACTS[impact]}`,
     ),
     ...(forbidden.size > 0 ? [`${unseen}. The operator needs that right too. ${grantHint()}`] : []),
+    ...archiveNotes(views),
     ...(views[0]?.scope.policy.warnings.map(describeFault) ?? []),
   ];
+}
+
+function archiveNotes(views: readonly View[]): string[] {
+  const { spec, deletes } = views[0]?.scope.policy ?? {};
+  if (!spec?.archive || !deletes) return [];
+  const but = views.some(({ scope }) => standsForVolume(scope.kind)) ? `, but ${VOLUME_NOT_SAVED}` : '';
+  return [`a copy is stored before each DELETE and kept for ${spec.archive.keepFor}${but}`];
 }

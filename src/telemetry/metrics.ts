@@ -33,6 +33,10 @@ export class Metrics {
     'Objects left out of messages, since too many were waiting.',
     ['policy', 'channel'],
   );
+  readonly #archiveWrites = this.#counter('archive_writes_total', 'Attempts to store a file of a record.', [
+    'policy',
+    'result',
+  ]);
   readonly #frozen = this.#gauge('policy_frozen', '1 if a freeze holds any of its namespaces.', ['policy']);
   readonly #notices = this.#gauge('notices', 'Waiting objects that are owed a notice, or were given one.', [
     'policy',
@@ -70,6 +74,14 @@ export class Metrics {
     for (const event of events) {
       for (const result of ['taken', 'failed']) this.#increase(this.#messages, { policy, channel, event, result }, 0);
     }
+  }
+
+  expectArchiveWrites(policy: string): void {
+    for (const result of ['stored', 'failed']) this.#increase(this.#archiveWrites, { policy, result }, 0);
+  }
+
+  countArchiveWrite(policy: string, result: 'stored' | 'failed'): void {
+    this.#increase(this.#archiveWrites, { policy, result }, 1);
   }
 
   countDeleted(policy: string, kind: string, count = 1): void {

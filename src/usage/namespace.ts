@@ -1,4 +1,5 @@
-import { objectName, resourceName } from '../api/kind.ts';
+import { is, isEvent, objectName, resourceName } from '../api/kind.ts';
+import { standsForVolume } from '../api/record.ts';
 import type { KeptReason } from '../api/status.ts';
 import type { Content, ContentsQuery, ContentsReader } from '../contents/reader.ts';
 import type { Impact } from '../evaluate/impact.ts';
@@ -12,6 +13,8 @@ import type { KeptByAnother, Usage } from './usage.ts';
 /** Metadata does not show whether a hook has finished, and its Application may be in another cluster. */
 const POST_DELETE_HOOK_RUNS_FOR = HOUR;
 
+const STRONGEST_FIRST: readonly KeptReason[] = ['KeepMark', 'Protected', 'GitOpsManaged'];
+
 /** Looks through a namespace for what keeps it. It passes over the kinds that it may not list, and throws on any other failure. */
 export async function usageOfNamespace(
   reader: ContentsReader,
@@ -23,12 +26,14 @@ export async function usageOfNamespace(
   let kept: KeptByAnother | undefined;
   const impacts = new Set<Impact>();
   const objects: Content[] = [];
+  const wantsContents = policy.teardown ?? policy.spec.archive;
   const unread = await reader.read(query, (content) => {
     const found = keepsNamespace(policy, content, now);
     if (found && (!kept || precedes(found, kept))) kept = found;
     if (content.summary.traits.impact) impacts.add(content.summary.traits.impact);
     if (content.finalizers.some(isThirdParty) && !policy.teardown) impacts.add('unorderedFinalizers');
-    if (policy.teardown && !kept && content.kind.kind !== 'Event') objects.push(content);
+    if (policy.spec.archive && standsForVolume(content.kind)) impacts.add('unsavedVolume');
+    if (wantsContents && !kept && !isEvent(content.kind)) objects.push(content);
     return kept?.reason !== 'KeepMark';
   });
   const failed = unread.find(({ error }) => !error.forbidden);
@@ -38,7 +43,7 @@ export async function usageOfNamespace(
   }
   const forbidden = unread.filter(({ error }) => error.forbidden).map(({ kind }) => kind);
   const listed = query.kinds.filter((kind) => !forbidden.includes(kind));
-  return { kept, impacts, forbidden, contents: policy.teardown && { objects, listed, forbidden, unavailable } };
+  return { kept, impacts, forbidden, contents: wantsContents && { objects, listed, forbidden, unavailable } };
 }
 
 export function keepsNamespace(
@@ -50,6 +55,7 @@ export function keepsNamespace(
     return { state: 'kept', reason, detail: `${objectName(kind, summary)} inside it ${why}`, by: kind };
   };
   if (keepMark) return kept('KeepMark', `carries ${keepMark}`);
+  if (is(kind, 'Secret') && summary.protectedUntil) return kept('Protected', 'is a record or a channel of kubesweep');
   const tool = policy.spec.includeGitOpsManaged ? undefined : summary.traits.gitOps;
   if (tool === 'Argo CD' && isPostDeleteHook) {
     const mayRun = !(now > summary.createdAt + POST_DELETE_HOOK_RUNS_FOR);
@@ -60,5 +66,7 @@ export function keepsNamespace(
 
 /** Lists finish in any order, and the answer should not depend on that. */
 function precedes(a: Kept, b: Kept): boolean {
-  return a.reason === b.reason ? a.detail < b.detail : a.reason === 'KeepMark';
+  return a.reason === b.reason
+    ? a.detail < b.detail
+    : STRONGEST_FIRST.indexOf(a.reason) < STRONGEST_FIRST.indexOf(b.reason);
 }

@@ -15,6 +15,6 @@ export interface Usage {
   readonly forbidden: readonly Kind[];
   /** Of what would go with a Namespace. */
   readonly impacts: ReadonlySet<Impact>;
-  /** For a policy with a teardown, which must act on the very versions that were searched. */
+  /** For a policy with a teardown or an archive, which must act on the very versions that were searched. */
   readonly contents?: NamespaceContents | undefined;
 }

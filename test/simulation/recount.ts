@@ -120,8 +120,9 @@ function readingsOf(spec, object, world, referee, store) {
   }
   if (state === 'due' && spec.teardown && isActive(spec)) {
     if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
-    else if (mayWait(spec, object, store) || (isFrozen(object, world) && mayHaveBegun(object, store.log)))
+    else if (mayWait(spec, object, store) || (isFrozen(object, world) && mayHaveBegun(object, store.log))) {
       readings.unshift('pending', 'stuck');
+    }
   }
   if (['due', 'KeepLast'].includes(state) && !spec.schedule && referee.mayBeRecreated(object)) {
     readings.push('Recreated');

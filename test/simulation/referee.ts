@@ -204,8 +204,9 @@ export class Referee {
   #ruleOnNotice(policy, object, world, call, { name, text }) {
     const { spec } = policy;
     if (policy.metadata.name !== name || !spec.notice) return { objection: 'it gives no such notice' };
-    if (![object.kind, 'Namespace'].every((kind) => call.sent.watched.includes(kind)))
+    if (![object.kind, 'Namespace'].every((kind) => call.sent.watched.includes(kind))) {
       return { objection: 'out of sync' };
+    }
     if (this.notices.mustStand(policy, object, call) && !this.mayBeRecreated(object)) {
       return { objection: 'its notice still holds' };
     }

@@ -1,15 +1,12 @@
 import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { Manager } from '../../src/controller/manager.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
-import { Client } from '../../src/kube/client.ts';
-import { Metrics } from '../../src/telemetry/metrics.ts';
 import { FakeClock } from './clock.ts';
 import { Figures } from './figures.ts';
 import { START } from './histories.ts';
 import { Knowledge } from './knowledge.ts';
 import { Notices } from './notices.ts';
+import { startManager } from './operator.ts';
 import { CONTENT_KINDS } from './oracle.ts';
 import { Progress } from './progress.ts';
 import { unfinished } from './recount.ts';
@@ -26,15 +23,6 @@ const STOP_WITHIN = 9500;
 const LAST_DEADLINE = 9000;
 /** A watch that went silent with the last fault takes 90 s to be noticed, and the next tick may be a minute off. */
 const RECOVER_WITHIN = 180_000;
-
-const settings = {
-  namespace: 'kubesweep-system',
-  dryRun: false,
-  maxDeletesPerSecond: 100,
-  protectedNamespaces: protectNamespaces('kubesweep-system', []),
-};
-const ignore = () => undefined;
-const log = { error: ignore, warn: ignore, info: ignore, debug: ignore };
 
 /** The real operator, an in-memory cluster and a referee, on one fake clock. */
 export class Simulation {
@@ -122,7 +110,7 @@ export class Simulation {
     transport.on('ended', ({ write }) => write && !write.answered && this.figures.add('lost replies'));
     this.transport = transport;
     this.#note(() => 'the operator starts');
-    this.#operator = new Manager({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
+    this.#operator = startManager(transport);
   }
 
   #faultFor({ request: { verb, path }, address }) {

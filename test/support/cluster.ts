@@ -8,6 +8,10 @@ import { eventually } from './wait.ts';
 
 const WRITES = ['create', 'update', 'patch', 'delete', 'deletecollection'];
 
+function isToArchive({ objectRef: { resource, namespace, name = 'record-' } }) {
+  return resource === 'secrets' && namespace === 'kubesweep-system' && name.startsWith('record-');
+}
+
 async function applyConfig(plane) {
   const installed = await plane.kubectl(['apply', '-k', `${root}config`]);
   expect(installed.code, installed.stderr).to.equal(0);
@@ -99,13 +103,14 @@ export async function startCluster({ crds = [], install = applyConfig, ...option
     /** Runs a command, by default as the administrator. */
     kubesweep: (args, more) => kubesweep(args, { kubeconfig: plane.kubeconfig, ...more }),
 
-    /** From the audit log, the operator's writes to anything but status, events and its Lease. */
+    /** From the audit log, the operator's writes to anything but status, events, its Lease and its records. */
     targetWrites: (predicate = () => true) =>
       plane.audit(
         (event) =>
           event.user.username === account.name &&
           WRITES.includes(event.verb) &&
           !['events', 'leases'].includes(event.objectRef.resource) &&
+          !isToArchive(event) &&
           !(event.objectRef.resource === 'cleanuppolicies' && event.objectRef.subresource === 'status') &&
           predicate(event),
       ),

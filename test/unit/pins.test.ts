@@ -4,6 +4,7 @@ import { root } from '../support/kubesweep.ts';
 
 /** Semantic versioning promises nothing about what is used of these. Check that use before you move a pin. */
 const PINNED = {
+  '@aws-sdk/client-s3': 'its releases from January 2027 on need Node 22',
   '@jmespath-community/jmespath':
     'its interpreter is subclassed, its syntax tree walked and its errors matched by text',
   '@marcbachmann/cel-js': 'its syntax tree is what gets checked and evaluated',

@@ -1,9 +1,6 @@
 import { expect } from 'chai';
-import { Manager } from '../../src/controller/manager.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
-import { Client } from '../../src/kube/client.ts';
-import { Metrics } from '../../src/telemetry/metrics.ts';
 import { FakeClock } from '../simulation/clock.ts';
+import { startManager } from '../simulation/operator.ts';
 import { MemoryServer } from '../simulation/server.ts';
 import { KINDS } from '../simulation/store.ts';
 import { MemoryTransport } from '../simulation/transport.ts';
@@ -49,9 +46,7 @@ function simulated(title, play) {
     function start(fault = ignore) {
       const transport = new MemoryTransport(server, clock, fault);
       transport.on('sent', ({ request }) => requests.push(request));
-      const settings = { dryRun: false, maxDeletesPerSecond: 100, protectedNamespaces: protectNamespaces('home', []) };
-      const log = { error: ignore, warn: ignore, info: ignore, debug: ignore };
-      new Manager({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
+      startManager(transport);
     }
 
     async function requestsDuring(wait) {

@@ -1,10 +1,8 @@
 import { expect } from 'chai';
-import { Manager } from '../../src/controller/manager.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
 import { Client } from '../../src/kube/client.ts';
 import { Election } from '../../src/kube/write/lease.ts';
-import { Metrics } from '../../src/telemetry/metrics.ts';
 import { FakeClock } from '../simulation/clock.ts';
+import { startManager } from '../simulation/operator.ts';
 import { MemoryServer } from '../simulation/server.ts';
 import { MemoryTransport } from '../simulation/transport.ts';
 import { kinds, namespace, policy, widget } from '../support/fixtures.ts';
@@ -37,8 +35,6 @@ function start(clock, fault = ignore) {
   store.create(namespace('ci'));
   store.create(policy('widgets', { targets: [kinds.Widget], namespaces: ['ci'], ttl: '0s' }));
   const transport = new MemoryTransport(server, clock, (call) => world.fault(call));
-  const settings = { dryRun: false, maxDeletesPerSecond: 100, protectedNamespaces: protectNamespaces('home', []) };
-  const log = { error: ignore, warn: ignore, info: ignore, debug: ignore };
   let made = 0;
   const world = {
     fault,
@@ -50,7 +46,7 @@ function start(clock, fault = ignore) {
     reason: () => world.status()?.conditions[0].reason,
     isSettled: () => world.reason() === 'Active' && world.status().matched === 0 && world.status().deleted === made,
   };
-  world.operator = new Manager({ client: new Client(transport), settings, log, metrics: new Metrics() }, () => true);
+  world.operator = startManager(transport);
   return world;
 }
 

@@ -474,6 +474,26 @@ spec:
                     - Foreground
                     - Orphan
                   nullable: true
+                archive:
+                  type: object
+                  required:
+                    - keepFor
+                  properties:
+                    keepFor:
+                      type: string
+                      description: How long a record is kept after its object has gone.
+                      pattern: ^([0-9]{1,9}[smhdw]){1,5}$
+                  description: >-
+                    Stores a copy before each DELETE, for kubesweep restore. A Namespace's has its contents. The data in
+                    a volume is not saved.
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - rule: 'dyn(self).size() == (has(self.keepFor) ? 1 : 0)'
+                      message: has an unknown or empty field, which kubesweep validate can name; the fields here are keepFor
+                    - rule: self.keepFor.matches('[1-9]')
+                      message: a record must be kept for some time, such as 7d
+                      fieldPath: .keepFor
+                  nullable: true
                 teardown:
                   type: object
                   required:
@@ -649,14 +669,14 @@ spec:
                     (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.schedule) ? 1 : 0) +
                     (has(self.timeZone) ? 1 : 0) + (has(self.window) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) +
                     (has(self.notice) ? 1 : 0) + (has(self.owner) ? 1 : 0) + (has(self.notify) ? 1 : 0) +
-                    (has(self.propagationPolicy) ? 1 : 0) + (has(self.teardown) ? 1 : 0) + (has(self.finalizers) ? 1 :
-                    0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 :
-                    0) + (has(self.suspend) ? 1 : 0)
+                    (has(self.propagationPolicy) ? 1 : 0) + (has(self.archive) ? 1 : 0) + (has(self.teardown) ? 1 : 0) +
+                    (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 :
+                    0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks,
                     since, keepLast, schedule, timeZone, window, warnBefore, notice, owner, notify, propagationPolicy,
-                    teardown, finalizers, limits, includeGitOpsManaged, dryRun, suspend
+                    archive, teardown, finalizers, limits, includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
                     has(self.finalizers.remove) && size(self.finalizers.remove) > 0) || has(self.namespaces) ||
@@ -783,7 +803,7 @@ spec:
                   minimum: 0
                 failed:
                   type: integer
-                  description: Their DELETE was refused. They are tried again.
+                  description: Their DELETE was refused, or their copy could not be stored. They are tried again.
                   format: int64
                   minimum: 0
                 deleted:
@@ -885,7 +905,7 @@ spec:
                       message:
                         type: string
                         description: What the API server said.
-                  description: Some of the refused deletes, releases and notices.
+                  description: Some of the refused deletes, copies, releases and notices.
                   maxItems: 20
                 lastSweepTime:
                   type: string

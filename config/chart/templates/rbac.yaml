@@ -161,3 +161,30 @@ subjects:
   - kind: ServiceAccount
     name: kubesweep
     namespace: {{ .Release.Namespace | quote }}
+---
+# To keep the default archive: a Secret for each record.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubesweep:archive
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kubesweep.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubesweep:archive
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "kubesweep.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubesweep:archive
+subjects:
+  - kind: ServiceAccount
+    name: kubesweep
+    namespace: {{ .Release.Namespace | quote }}

@@ -4,6 +4,7 @@ import { rootsOf, type Root } from '../../blockers/explanation.ts';
 import { blockersIn } from '../../blockers/releases.ts';
 import type { ObjectSummary } from '../../evaluate/summary.ts';
 import { guardsVolume } from '../../policy/storage-finalizers.ts';
+import { shellWord } from '../terminal.ts';
 import type { Answer } from './answer.ts';
 
 /** The last resort: lines for a policy, and what they can cost. */
@@ -75,13 +76,9 @@ function patchFor(root: Root): string[] {
       '-p',
       JSON.stringify(patch),
     ]
-      .map(forShell)
+      .map(shellWord)
       .join(' ');
   });
-}
-
-function forShell(word: string): string {
-  return /^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 function oneOffName({ name, uid }: ObjectSummary): string {

@@ -12,6 +12,7 @@ import { ApiError } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
 import { monotonic } from '../../time/clock.ts';
 import type { Usage } from '../../usage/usage.ts';
+import type { ArchiveProbe } from '../archive/probe.ts';
 import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { Scheduler } from '../scheduler.ts';
 import type { LookInsideCondition } from '../status/look-inside.ts';
@@ -33,6 +34,7 @@ export interface CheckInput {
   readonly lookInside: LookInsideCondition;
   readonly namespaces: NamespaceReader;
   readonly freezes: FreezeReader;
+  readonly archiveProbe: Pick<ArchiveProbe, 'problem'>;
   readonly scheduler: Pick<Scheduler, 'isInWindow'>;
   readonly usageIn: (view: View) => UsageTracker | undefined;
 }
@@ -85,6 +87,7 @@ export const checks: readonly Check[] = [
   { holds: freezesAreKnown, explain: freezesUnreadable },
   { allows: isNotFrozen, explain: frozen },
   { holds: isNotHalted, explain: halted },
+  { holds: archiveAnswers, explain: archiveFailed },
   { holds: isInWindow },
   { read: nothingKeepsIt },
   { read: blockerIsBeyondDoubt },
@@ -155,6 +158,15 @@ function isNotFrozen(input: CheckInput, item: Item, purpose: Purpose): boolean {
 function frozen({ freezes, dryRun, policyViews, client }: CheckInput): Readiness | undefined {
   const part = dryRun ? undefined : frozenPartOf(policyViews, freezes.all, client.clock.now());
   return part?.isWhole ? { reason: 'Frozen', message: part.message } : undefined;
+}
+
+function archiveAnswers({ archiveProbe, dryRun }: CheckInput, view: View, purpose: Purpose): boolean {
+  const needsCopy = view.scope.policy.spec.archive && !dryRun && (purpose === 'delete' || purpose === 'teardown');
+  return !needsCopy || archiveProbe.problem === undefined;
+}
+
+function archiveFailed({ archiveProbe: { problem = '' } }: CheckInput): Readiness {
+  return { reason: 'ArchiveFailed', message: `nothing is deleted, for want of a copy: ${problem}` };
 }
 
 function isInWindow({ scheduler, client }: CheckInput, _: View, purpose: Purpose): boolean {

@@ -7,6 +7,7 @@ export function creditFor(
   { view, entry }: Matched,
   why: string,
   { store, totals, notifier, clock }: Writing,
+  restoreFlags?: readonly string[],
 ): () => void {
   const { kind } = view.scope;
   if (!notifier.wants('Deleted')) return () => totals.countDeleted(kind);
@@ -14,6 +15,6 @@ export function creditFor(
   const object = messageObject(kind, entry.summary, entry.summary.termination?.since ?? clock.now(), why);
   return () => {
     totals.countDeleted(kind);
-    notifier.tell('Deleted', owner, object);
+    notifier.tell('Deleted', owner, restoreFlags ? { ...object, restoreFlags } : object);
   };
 }

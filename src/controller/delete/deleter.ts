@@ -8,9 +8,12 @@ import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { Write } from './checks.ts';
 import { describeDeletion } from './deletion.ts';
-import type { Permit, Writing } from './preflight.ts';
+import type { Permit } from './preflight.ts';
 import { steps, type Step, type StepInput } from './steps.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
+
+/** Each holds a whole object in memory, a few times over. */
+const COPIES_AT_ONCE = 16;
 
 /** Takes one view's due objects through the checks and the steps. */
 export class Deleter implements Worker {
@@ -23,11 +26,11 @@ export class Deleter implements Worker {
 
   constructor(
     private readonly view: View,
-    writing: Writing,
+    writing: Omit<StepInput, 'teardown'>,
     teardownFor: (wake: (entry: Entry) => void) => TeardownRunner | undefined,
   ) {
     const { preflight } = writing;
-    const concurrency = dependsOnUsage(view.scope) ? LOOKS_AT_ONCE : undefined;
+    const concurrency = dependsOnUsage(view.scope) ? LOOKS_AT_ONCE : writing.archiver && COPIES_AT_ONCE;
     const isHeld = ({ summary }: Entry) => !preflight.allows({ kind: view.scope.kind, summary }, 'delete');
     this.#steps = preflight.dryRun ? [logOnce()] : steps;
     this.#input = { ...writing, teardown: teardownFor((entry) => this.#begun.add(entry)) };

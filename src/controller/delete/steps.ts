@@ -1,3 +1,5 @@
+import { VOLUME_NOT_SAVED } from '../../api/record.ts';
+import type { Archiver } from '../archive/archiver.ts';
 import { whyItGoes } from '../notice/message-object.ts';
 import { DONE, notYet, type Result } from '../result.ts';
 import { creditFor } from './credit.ts';
@@ -6,6 +8,9 @@ import type { Writing } from './preflight.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
 
 export interface StepInput extends Writing {
+  /** Present under a policy with `archive`. */
+  readonly archiver: Archiver | undefined;
+  readonly restoreFlags: readonly string[];
   /** Present for the Namespaces of a policy that has one. */
   readonly teardown: TeardownRunner | undefined;
 }
@@ -14,20 +19,32 @@ export interface StepInput extends Writing {
 export type Step = (deletion: Deletion, input: StepInput) => Promise<Result> | undefined;
 
 /** What happens to a due object, in order. The checks run before each, and one that is not done ends the attempt. */
-export const steps: readonly Step[] = [tearDown, sendDelete];
+export const steps: readonly Step[] = [saveCopy, saveLateChanges, tearDown, sendDelete];
+
+function saveCopy(deletion: Deletion, { archiver }: StepInput) {
+  return archiver?.save(deletion);
+}
+
+/** The copy of a Namespace takes time, and no precondition on its DELETE covers its contents. */
+function saveLateChanges(deletion: Deletion, { archiver }: StepInput) {
+  return archiver?.catchUp?.(deletion);
+}
 
 function tearDown(deletion: Deletion, { teardown }: StepInput) {
   return teardown?.advance(deletion);
 }
 
 /** Done means asked, not gone. The object counts once the watch says that it is. */
-async function sendDelete(deletion: Deletion, writing: Writing): Promise<Result> {
-  const { writer, store, totals, clock, log } = writing;
+async function sendDelete(deletion: Deletion, input: StepInput): Promise<Result> {
+  const { writer, store, totals, clock, log, archiver } = input;
   const { view, entry, summary, expiry, permit } = deletion;
   const { kind, policy } = view.scope;
   const expectation = store.expectationFor(entry);
   if (expectation.deleting || expectation.askedAt !== undefined) return notYet();
-  const credit = creditFor(deletion, whyItGoes(policy, expiry, true), writing);
+  const saved = archiver?.savedAs(entry);
+  const unsaved = saved?.hasVolume ? VOLUME_NOT_SAVED : undefined;
+  const why = [whyItGoes(policy, expiry, true), unsaved].filter(Boolean).join('; ');
+  const credit = creditFor(deletion, why, input, saved && input.restoreFlags);
   const dueAt = view.dueAt(entry);
   expectation.deleting = true;
   const result = await writer.delete({ kind, summary }, expiry.propagation, permit.stillHolds);
@@ -38,6 +55,6 @@ async function sendDelete(deletion: Deletion, writing: Writing): Promise<Result>
   store.asked(view, entry, expectation, clock.now());
   totals.observeLateness(clock.now() - dueAt);
   if (!policy.schedule) totals.sweepStarted();
-  log.info('deletion accepted', describeDeletion(deletion));
+  log.info('deletion accepted', { ...describeDeletion(deletion), record: saved?.file.path, note: unsaved });
   return DONE;
 }

@@ -12,6 +12,7 @@ import { lastDeletion, runningStep, tearingDown, unlistable } from '../../teardo
 import { planSteps, type PlannedStep, type StepObject } from '../../teardown/steps.ts';
 import { HOUR, SECOND, type Instant } from '../../time/duration.ts';
 import { keepsNamespace } from '../../usage/namespace.ts';
+import type { Archiver } from '../archive/archiver.ts';
 import { DONE, failed, notYet, type Result } from '../result.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
@@ -41,7 +42,7 @@ export class TeardownRunner {
     private readonly teardown: Teardown,
     private readonly client: Client,
     private readonly watcher: DeletionWatcher,
-    private readonly writing: Writing,
+    private readonly writing: Writing & { readonly archiver: Archiver | undefined },
     /** What a Namespace waited for has gone. */
     private readonly wake: (entry: Entry) => void,
   ) {}
@@ -96,8 +97,10 @@ export class TeardownRunner {
     { since, problem, timesOutAt }: { since: Instant | undefined; problem: string | undefined; timesOutAt: Instant },
   ): Promise<Result> {
     const { view, entry } = deletion;
-    const { store, clock } = this.writing;
+    const { store, clock, archiver } = this.writing;
     const live = problem ? [] : step.objects.filter(({ summary }) => !summary.termination);
+    const saved = await archiver?.include?.(deletion, live);
+    if (saved && saved.is !== 'done') return saved;
     const startedAt = clock.now();
     let result: Result = DONE;
     let accepted = 0;
@@ -146,6 +149,8 @@ export class TeardownRunner {
         [object.controller, object.finalizers],
       );
       if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.writing.clock.now())) return notYet();
+      const saved = await this.writing.archiver?.include?.(deletion, [current]);
+      if (saved && saved.is !== 'done') return saved;
       return await this.#send(deletion, step, { ...object, summary: current.summary });
     } catch (error) {
       return failed('unavailable', error);

@@ -54,16 +54,24 @@ export function readinessOf({ generation, faults, notifier }: StatusFacts): Read
     mode(generation);
   return {
     reason,
-    message: [message, ...(frozen?.isWhole === false ? [frozen.message] : []), ...remarks(policyViews)].join('. '),
+    message: [
+      message,
+      ...(frozen?.isWhole === false ? [frozen.message] : []),
+      ...remarks(policyViews),
+      ...generation.archiveRemarks,
+    ].join('. '),
   };
 }
 
 function refused(generation: Generation): Readiness | undefined {
   const refusals = refusalsOf(generation);
-  const refusal = refusals.find(({ forbidden }) => forbidden) ?? refusals[0];
+  const refusal = refusals.find(({ forbidden, isNotArchived }) => forbidden || isNotArchived) ?? refusals[0];
   if (!refusal) return undefined;
   const { kind, summary, forbidden, detail } = refusal;
   const { verb, action } = WRITES[refusal.write];
+  if (refusal.isNotArchived) {
+    return { reason: 'ArchiveFailed', message: `${objectName(kind, summary)} stays, for want of a copy: ${detail}` };
+  }
   if (refusal.isExplained) return { reason: 'Forbidden', message: detail };
   if (forbidden) {
     const isTarget = generation.policyViews.views.some(({ scope }) => resourceName(scope.kind) === resourceName(kind));

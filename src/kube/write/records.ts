@@ -14,14 +14,30 @@ export function putStatus(client: Client, resource: Resource, of: ApiObject, sta
   return client.json<ApiObject>({ verb: 'update', path, body, permitted, timeout: 10_000 });
 }
 
-/** A new object of the user's own, such as a freeze. */
+/** A new object that is no target: a freeze, a record, or what the user restores. */
 export function create(
   client: Client,
   resource: Resource,
-  manifest: { metadata: { namespace?: string } & Record<string, unknown>; spec?: object },
+  manifest: { metadata: { namespace?: string | undefined } & Record<string, unknown> } & Record<string, unknown>,
 ) {
   const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...manifest };
   return client.json<ApiObject>({ verb: 'create', path: collectionPath(resource, manifest.metadata.namespace), body });
+}
+
+/** A merge patch to exactly this version of an object that `create` made. */
+export async function amend(client: Client, resource: Resource, of: ApiObject, change: object, metadata: object) {
+  const { uid, resourceVersion } = of.metadata;
+  const body = { ...change, metadata: { ...metadata, uid, resourceVersion } };
+  const headers = { 'Content-Type': 'application/merge-patch+json' };
+  await client.send({ verb: 'patch', path: objectPath(resource, of.metadata), headers, body });
+}
+
+/** Deletes exactly this version of an object that `create` made. */
+export async function remove(client: Client, resource: Resource, of: ApiObject): Promise<void> {
+  const { uid, resourceVersion } = of.metadata;
+  const preconditions = { uid, resourceVersion };
+  const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', preconditions };
+  await client.send({ verb: 'delete', path: objectPath(resource, of.metadata), body });
 }
 
 export interface Event {

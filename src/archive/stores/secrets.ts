@@ -1,0 +1,143 @@
+import { textAt } from '../../api/json.ts';
+import { builtInKind } from '../../api/kind.ts';
+import { isRecordSecret, RECORD_LABEL } from '../../api/record.ts';
+import type { Client } from '../../kube/client.ts';
+import { toApiError } from '../../kube/errors.ts';
+import { get, objects } from '../../kube/list.ts';
+import type { ApiObject } from '../../kube/resource.ts';
+import { create, remove } from '../../kube/write/records.ts';
+import { sha256 } from '../paths.ts';
+import { PARTIAL, type ArchiveStore } from '../store.ts';
+import { Full, Quota } from './quota.ts';
+
+const SECRET = builtInKind('Secret');
+const OBJECT_LABEL = 'kubesweep.io/record-of';
+const [FILE, POLICY, SIZE] = ['kubesweep.io/file', 'kubesweep.io/policy', 'kubesweep.io/size'];
+
+/** A Secret holds 1 MiB, and in base64 this stays under what etcd and a webhook take in one request. */
+const PART_SIZE = 768 * 1024;
+/** About what a Secret's own metadata takes in etcd. */
+const OVERHEAD = 1024;
+
+/**
+ * A file is the Secrets NAME-0, NAME-1 and so on. The first is written last, and so says that all are there. The others
+ * are written in order and removed in reverse, so that a crash leaves no gap.
+ */
+export class SecretStore implements ArchiveStore {
+  readonly name: string;
+  readonly isInCluster = true;
+  readonly #quota: Quota;
+
+  constructor(
+    private readonly client: Client,
+    private readonly namespace: string,
+    maxSize: number,
+  ) {
+    this.name = `the Secrets of ${namespace}`;
+    this.#quota = new Quota(maxSize, () => this.#sizes());
+  }
+
+  async put(path: string, bytes: Buffer, policy: string): Promise<void> {
+    const count = Math.max(1, Math.ceil(bytes.length / PART_SIZE));
+    let reserved = bytes.length + count * OVERHEAD;
+    await this.#quota.reserve(policy, reserved);
+    try {
+      for (let turn = 1; turn <= count; turn++) {
+        const index = turn % count;
+        const part = bytes.subarray(index * PART_SIZE, (index + 1) * PART_SIZE);
+        const metadata = {
+          namespace: this.namespace,
+          name: partName(path, index),
+          labels: { [RECORD_LABEL]: path.slice(0, path.indexOf('/')), [OBJECT_LABEL]: folderHash(path) },
+          annotations: { [FILE]: path, [POLICY]: policy, [SIZE]: String(part.length) },
+        };
+        const data = { record: part.toString('base64') };
+        await create(this.client, SECRET, { metadata, type: RECORD_LABEL, immutable: true, data });
+        reserved -= part.length + OVERHEAD;
+      }
+    } finally {
+      this.#quota.release(policy, reserved);
+    }
+  }
+
+  async get(path: string): Promise<Buffer | undefined> {
+    const parts: Buffer[] = [];
+    do {
+      const part = await this.#part(path, parts.length);
+      if (!part) break;
+      parts.push(Buffer.from(textAt(part, 'data', 'record') ?? '', 'base64'));
+    } while (parts.at(-1)?.length === PART_SIZE);
+    return parts.length > 0 ? Buffer.concat(parts) : undefined;
+  }
+
+  async *list(prefix: string): AsyncGenerator<string> {
+    const [home, resource] = prefix.split('/');
+    const selector = resource ? `${OBJECT_LABEL}=${folderHash(prefix)}` : RECORD_LABEL + (home ? `=${home}` : '');
+    let previous: string | undefined;
+    // They come in the order of their names, so a file's first part comes first.
+    for await (const secret of this.#secrets(selector)) {
+      const path = annotation(secret, FILE);
+      if (path !== previous && path.startsWith(prefix)) {
+        yield secret.metadata.name.endsWith('-0') ? path : path + PARTIAL;
+      }
+      previous = path;
+    }
+  }
+
+  async remove(listed: string): Promise<void> {
+    const path = listed.endsWith(PARTIAL) ? listed.slice(0, -PARTIAL.length) : listed;
+    const first = await this.#part(path, 0);
+    const rest: ApiObject[] = [];
+    for (let part = first; rest.length > 0 || !first || sizeOf(first) === PART_SIZE; rest.unshift(part)) {
+      part = await this.#part(path, rest.length + 1);
+      if (!part) break;
+    }
+    for (const part of first ? [first, ...rest] : rest) {
+      await remove(this.client, SECRET, part).catch((error: unknown) => {
+        if (toApiError(error).status !== 404) throw error;
+      });
+      this.#quota.release(annotation(part, POLICY), sizeOf(part) + OVERHEAD);
+    }
+  }
+
+  explain(thrown: unknown): string {
+    if (thrown instanceof Full) {
+      return `${thrown.message}. Wait for records to expire, raise that flag, or give --archive another store`;
+    }
+    const error = toApiError(thrown);
+    const cause = error.message.replace(/record-[0-9a-f-]+/g, 'record-…');
+    if (!error.forbidden) return cause;
+    return `${cause}. That takes the rights of the install's Role kubesweep:archive, and room in any ResourceQuota there`;
+  }
+
+  #secrets(labelSelector: string) {
+    return objects(this.client, SECRET, { namespace: this.namespace, labelSelector });
+  }
+
+  async *#sizes() {
+    for await (const secret of this.#secrets(RECORD_LABEL)) {
+      yield { policy: annotation(secret, POLICY), size: sizeOf(secret) + OVERHEAD };
+    }
+  }
+
+  async #part(path: string, index: number): Promise<ApiObject | undefined> {
+    const secret = await get(this.client, SECRET, { namespace: this.namespace, name: partName(path, index) });
+    return secret && isRecordSecret(secret) ? secret : undefined;
+  }
+}
+
+function folderHash(path: string): string {
+  return sha256(path.slice(0, path.lastIndexOf('/'))).slice(0, 20);
+}
+
+function partName(path: string, index: number): string {
+  return `record-${folderHash(path)}-${sha256(path).slice(0, 12)}-${index}`;
+}
+
+function annotation(secret: ApiObject, key: string): string {
+  return textAt(secret, 'metadata', 'annotations', key) ?? '';
+}
+
+function sizeOf(secret: ApiObject): number {
+  return Number(annotation(secret, SIZE)) || 0;
+}

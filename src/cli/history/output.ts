@@ -1,0 +1,37 @@
+import type { Fate } from '../../archive/fate.ts';
+import type { HistoryEntry } from '../../report/history.ts';
+import { restoreFlags, type ArchiveOptions } from '../archive-options.ts';
+import { aligned, shellWord, type Line } from '../terminal.ts';
+
+const HEAD = ['Saved', 'Namespace', 'Object', 'Policy', 'Kept', 'Why'];
+
+const FATES: Record<Fate, string | undefined> = {
+  deleted: undefined,
+  unknown: undefined,
+  terminating: 'it is still terminating',
+  live: 'it is still there',
+};
+
+export function historyTable(entries: readonly HistoryEntry[]): Iterable<Line> {
+  const rows = entries.map((entry) => {
+    const { savedAt, namespace = '-', resource, name = '', policy = '-', keepFor } = entry;
+    return [savedAt, namespace, resource ? `${resource}/${name}` : '-', policy, keepFor, explain(entry)];
+  });
+  return aligned(HEAD, () => rows);
+}
+
+export function explain({ reason, state, notes, problem }: HistoryEntry): string {
+  return [reason, FATES[state], ...notes, problem?.message].filter(Boolean).join('; ');
+}
+
+/** `object` is something inside the Namespace that `entry` is the record of, or else the entry's own. */
+export function restoreCommand(
+  entry: HistoryEntry,
+  options: ArchiveOptions,
+  { resource, name, namespace }: Pick<HistoryEntry, 'resource' | 'name' | 'namespace'> = entry,
+): string | undefined {
+  if (!resource || !name || entry.problem) return undefined;
+  const where = namespace ? ['-n', shellWord(namespace)] : [];
+  const flags = restoreFlags(options, entry.encrypted ?? false);
+  return ['kubesweep restore', shellWord(`${resource}/${name}`), ...where, ...flags].join(' ');
+}

@@ -1,0 +1,45 @@
+import { NAMESPACE, type Kind, type Named } from '../../api/kind.ts';
+import { folderOf } from '../../archive/paths.ts';
+import type { ArchiveReader, Found } from '../../archive/reader.ts';
+import { kindNamed } from '../../cache/targets.ts';
+import type { Catalog } from '../../kube/discovery.ts';
+import { locate, type ObjectArgument } from '../object-argument.ts';
+
+/** One object that the user asks about, and where it may have been saved. Records are newest first. */
+export interface Subject {
+  readonly kind: Kind;
+  readonly address: Named;
+  readonly own: readonly Found[];
+  /** Those of its Namespace, with which it may have gone. */
+  readonly around: readonly Found[];
+}
+
+export async function findSubject(
+  argument: ObjectArgument,
+  catalog: Catalog,
+  contextNamespace: string | undefined,
+  reader: ArchiveReader,
+): Promise<Subject> {
+  const unserved = kindNamed(argument.kind, catalog)
+    ? undefined
+    : await findUnserved(argument, contextNamespace, reader);
+  if (unserved) return unserved;
+  const { kind, address } = locate(argument, catalog, contextNamespace);
+  const [own, around] = await Promise.all([
+    reader.find(folderOf(kind, address)),
+    address.namespace === undefined ? [] : reader.find(folderOf(NAMESPACE, { name: address.namespace })),
+  ]);
+  return { kind, address, own, around };
+}
+
+/** A record outlasts its CRD. Its kind is then named as `history` shows it: `widgets.example.com`. */
+async function findUnserved(argument: ObjectArgument, contextNamespace = 'default', reader: ArchiveReader) {
+  const [plural = '', ...group] = argument.kind.toLowerCase().split('.');
+  for (const namespace of [argument.namespace ?? contextNamespace, undefined]) {
+    const kind = { group: group.join('.'), apiVersion: '', kind: argument.kind, plural, namespaced: !!namespace };
+    const address = { name: argument.name, namespace };
+    const own = await reader.find(folderOf(kind, address));
+    if (own.length > 0) return { kind, address, own, around: [] };
+  }
+  return undefined;
+}

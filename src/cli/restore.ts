@@ -1,0 +1,102 @@
+import type { Command } from 'commander';
+import { is, NAMESPACE, objectName, resourceName } from '../api/kind.ts';
+import type { KubeObject } from '../api/object.ts';
+import { KEEP, keepMarkOf } from '../evaluate/marks.ts';
+import type { Client } from '../kube/client.ts';
+import type { ClusterChoice } from '../kube/config.ts';
+import { Discovery } from '../kube/discovery.ts';
+import { get } from '../kube/list.ts';
+import { SavedContents } from '../restore/contents.ts';
+import { Restorer } from '../restore/restorer.ts';
+import { formatTime } from '../time/timestamp.ts';
+import { openReader, otherArchiveHint, withArchiveOptions, type ArchiveOptions } from './archive-options.ts';
+import { connect } from './connect.ts';
+import { Failure, Findings } from './failure.ts';
+import { findSubject, type Subject } from './history/subject.ts';
+import { parseObjectArgument, withObjectArgument } from './object-argument.ts';
+import { RestoreReport } from './restore/report.ts';
+import { findSource } from './restore/source.ts';
+import { shellWord } from './terminal.ts';
+
+interface Options extends ClusterChoice, ArchiveOptions {
+  readonly namespace?: string;
+  readonly uid?: string;
+  readonly dryRun?: boolean;
+}
+
+export function addRestore(program: Command): void {
+  const command = withObjectArgument(program.command('restore'))
+    .description('make a deleted object again from the archive, a Namespace with its contents; never overwrites')
+    .option('--uid <uid>', 'of the record to use (default: the latest)')
+    .option('--dry-run', 'print the manifests, and write nothing');
+  withArchiveOptions(command).action((words: string[]) => restore(words, command.optsWithGlobals<Options>()));
+}
+
+async function restore(words: readonly string[], options: Options): Promise<void> {
+  const { dryRun = false } = options;
+  const argument = parseObjectArgument(words, options.namespace);
+  const { client, cluster } = connect(options);
+  const catalog = await new Discovery(client).read();
+  const reader = await openReader(client, options);
+  const subject = await findSubject(argument, catalog, cluster.namespace, reader);
+  const { kind, address } = subject;
+  const source = await findSource(subject, reader, options.uid);
+  if (!source) {
+    const which = options.uid === undefined ? '' : ' with that uid';
+    const hint = kind.namespaced && !argument.namespace ? ' Give its namespace with -n.' : '';
+    throw new Failure(
+      `${objectName(kind, address)} has no record${which} in ${reader.store.name}.${hint}${otherArchiveHint(options)}`,
+    );
+  }
+  const contents = is(kind, 'Namespace') ? await SavedContents.read(reader, source.from, address.name) : undefined;
+  const home = dryRun ? undefined : await homeOf(client, subject);
+
+  const restorer = new Restorer(client, catalog, dryRun);
+  const report = new RestoreReport(dryRun);
+  const outcome = await restorer.restore(source.saved, { keep: true });
+  await report.add(outcome);
+  if (outcome.result === 'left out') report.losses.push('Nothing was restored');
+  if (contents && outcome.result !== 'failed') {
+    // A Namespace that was there already is not marked, so what comes back into it must be.
+    const keep = outcome.result === 'exists' && !(home && keepMarkOf(home));
+    const derived = await contents.restore(restorer, keep, (inside) => report.add(inside));
+    report.losses.push(...contents.defects.map(({ message }) => `Some of its contents are lost: ${message}`));
+    const counts = [
+      `${report.count('restored')} ${dryRun ? 'to restore' : 'restored'}`,
+      `${report.count('exists')} there already`,
+    ];
+    const when = formatTime(source.from.latest.time);
+    await report.say(`From the copy of ${when}: ${counts.join(', ')}, ${derived} left to their controllers`);
+    if (keep && report.count('restored') > 0) {
+      await report.say(`What came back is marked ${KEEP}, since its Namespace is not`);
+    }
+  }
+  if (outcome.result === 'restored' && !dryRun) {
+    const object =
+      shellWord(`${resourceName(kind)}/${address.name}`) + (address.namespace ? ` -n ${address.namespace}` : '');
+    await report.say(`It is marked to be kept. To let policies delete it again: kubectl annotate ${object} ${KEEP}-`);
+  }
+  if (report.losses.length > 0) throw new Findings(report.losses);
+}
+
+/** The Namespace that is, or is to hold, what comes back. Refuses one that can take nothing. */
+async function homeOf(client: Client, { kind, address }: Subject): Promise<KubeObject | undefined> {
+  const name = is(kind, 'Namespace') ? address.name : address.namespace;
+  if (name === undefined) return undefined;
+  let home: KubeObject | undefined;
+  try {
+    home = await get(client, NAMESPACE, { name });
+  } catch {
+    // Restoring into a namespace takes no right to read it.
+    return undefined;
+  }
+  if (home?.metadata.deletionTimestamp) {
+    throw new Failure(`the Namespace ${name} is terminating. Wait until it has gone; see: kubesweep why ns/${name}`);
+  }
+  if (!home && address.namespace) {
+    throw new Failure(
+      `the Namespace ${name} is gone. Make it first, or restore it whole with: kubesweep restore ns/${name}`,
+    );
+  }
+  return home;
+}

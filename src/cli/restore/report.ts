@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import { dump } from 'js-yaml';
+import { objectName } from '../../api/kind.ts';
+import { untagLongIntegers } from '../../kube/exact-json.ts';
+import { isLoss, type Outcome } from '../../restore/outcome.ts';
+import { print, warn } from '../terminal.ts';
+
+/** Prints each outcome as it comes, and keeps the losses for the end, where they will be seen. */
+export class RestoreReport {
+  readonly losses: string[] = [];
+  readonly #counts = new Map<Outcome['result'], number>();
+  #written = Promise.resolve();
+
+  constructor(private readonly dryRun: boolean) {}
+
+  add(outcome: Outcome): Promise<void> {
+    const { object, result, caveats, manifest } = outcome;
+    const what = this.dryRun && result === 'restored' ? 'would be restored' : result;
+    const line = `${objectName(object, object)} ${what}${caveats.length > 0 ? ': ' : ''}${caveats.map(({ text }) => text).join('; ')}`;
+    this.#counts.set(result, this.count(result) + 1);
+    if (isLoss(outcome)) this.losses.push(line);
+    else if (this.dryRun && caveats.length > 0) warn(line);
+    return (this.#written = this.#written.then(async () => {
+      if (!this.dryRun && !isLoss(outcome)) await print([line]);
+      if (
+        manifest &&
+        !process.stdout.write(`---\n${untagLongIntegers(dump(manifest, { noRefs: true, lineWidth: -1 }))}`)
+      ) {
+        await once(process.stdout, 'drain');
+      }
+    }));
+  }
+
+  count(result: Outcome['result']): number {
+    return this.#counts.get(result) ?? 0;
+  }
+
+  /** In a dry run, standard output is for the manifests alone. */
+  async say(line: string): Promise<void> {
+    if (this.dryRun) warn(line);
+    else await print([line]);
+  }
+}

@@ -1,0 +1,29 @@
+import { objectName, resourceName } from '../../api/kind.ts';
+import { referenceTo } from '../../evaluate/summary.ts';
+import type { HistoryEntry } from '../../report/history.ts';
+import type { ArchiveOptions } from '../archive-options.ts';
+import { explain, restoreCommand } from '../history/output.ts';
+import type { Subject } from '../history/subject.ts';
+import { bold, jsonLines, type Line } from '../terminal.ts';
+
+/** What `why` says of an object that is gone. `records` are its own or, if it has none, its Namespace's. */
+export function describeGone(
+  { kind, address, own }: Subject,
+  records: readonly HistoryEntry[],
+  options: ArchiveOptions & { readonly output: string },
+): Line[] {
+  const restore = records[0] && restoreCommand(records[0], options, { resource: resourceName(kind), ...address });
+  if (options.output === 'json') return jsonLines({ ...referenceTo(kind, address), gone: true, records, restore });
+  const whose = own.length > 0 ? 'it' : 'its Namespace';
+  const lead = own.length > 0 ? 'To bring it back:' : 'If it was in there, to bring it back:';
+  return [
+    [bold(`${objectName(kind, address)} is gone`)],
+    ...records.map((entry) => {
+      const what = entry.policy
+        ? `the policy ${entry.policy} saved a copy of ${whose}, to delete it`
+        : 'a copy was saved';
+      return `  At ${entry.savedAt} ${what}: ${explain(entry)}`;
+    }),
+    ...(restore ? ['', [bold(lead)], `  ${restore}`] : []),
+  ];
+}

@@ -1,0 +1,43 @@
+import type { RecordFile } from '../../archive/paths.ts';
+import { ArchiveError } from '../../archive/writer.ts';
+import type { Entry } from '../../cache/view.ts';
+import type { Content } from '../../contents/reader.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { HOUR } from '../../time/duration.ts';
+import type { Deletion } from '../delete/deletion.ts';
+import { DONE, failed, NotArchived, type Result } from '../result.ts';
+
+/** A DELETE that keeps failing relies on one copy for this long, which is well short of `ABANDONED_AFTER`. */
+export const REUSE_FOR = HOUR;
+
+/** Saves the objects of one view. Nothing from a method means that there is nothing to do. */
+export interface Archiver {
+  /** Done once the version that is about to be deleted is stored. */
+  save(deletion: Deletion): Promise<Result> | undefined;
+  /** Adds what has changed inside a Namespace since `save`. */
+  catchUp?(deletion: Deletion): Promise<Result> | undefined;
+  /** Done once these very versions of a Namespace's contents are stored. */
+  include?(deletion: Deletion, contents: readonly Content[]): Promise<Result> | undefined;
+  savedAs(entry: Entry): Saved | undefined;
+}
+
+export interface Saved {
+  readonly file: RecordFile;
+  /** It is, or holds, a claim or a volume. */
+  readonly hasVolume: boolean;
+}
+
+/** Whatever goes wrong in making a copy, no DELETE follows. */
+export function resultOf(saving: Promise<void>): Promise<Result> {
+  return saving.then(
+    () => DONE,
+    (error: unknown) => {
+      if (error instanceof ApiError && error.status === 409) return failed('conflict', error);
+      if (!(error instanceof ApiError || error instanceof ArchiveError)) throw error;
+      const cause = error instanceof ApiError ? error : error.cause;
+      const isBusy = cause instanceof ApiError && cause.overloaded;
+      const message = error instanceof ApiError ? `cannot read what is to be saved: ${error.message}` : error.message;
+      return failed(isBusy ? 'unavailable' : 'refused', new NotArchived(message, isBusy ? cause.retryAfter : 0));
+    },
+  );
+}

@@ -1,0 +1,153 @@
+import { fateOf } from '../../archive/fate.ts';
+import { Unreadable, type Description } from '../../archive/format.ts';
+import { ArchiveReader } from '../../archive/reader.ts';
+import {
+  ABANDONED_AFTER,
+  copiesIn,
+  expiryOf,
+  isPending,
+  keepForOf,
+  recordsIn,
+  type ArchiveRecord,
+} from '../../archive/record.ts';
+import { ArchiveError, storeFailure, type ArchiveWriter } from '../../archive/writer.ts';
+import type { Client } from '../../kube/client.ts';
+import type { Discovery } from '../../kube/discovery.ts';
+import { toApiError } from '../../kube/errors.ts';
+import type { Log } from '../../telemetry/log.ts';
+import { monotonic } from '../../time/clock.ts';
+import { HOUR, MINUTE, SECOND, type Duration, type Instant } from '../../time/duration.ts';
+import { Timer } from '../../time/timer.ts';
+
+/** A pass lists the whole archive, and gets this share of the time at most. */
+const PASS_SHARE = 1 / 20;
+const BETWEEN_PASSES = 5 * SECOND;
+/** A pending record may be kept this much longer than `keepFor`, for want of a look at its object. */
+const LOOK_SHARE = 1 / 20;
+const RETRY_AFTER = MINUTE;
+
+/** Removes each record `keepFor` after its object went. All that it goes by is in the store, so it needs no policy. */
+export class RecordCollector {
+  /** Why the last pass did not get through. */
+  problem: string | undefined;
+  readonly #timer: Timer;
+  readonly #reader: ArchiveReader;
+  readonly #stop = new AbortController();
+  #hasWritten = false;
+  #notBefore: Instant = -Infinity;
+  /** While a pass runs, when the next is wanted. */
+  #next: Instant | undefined;
+
+  constructor(
+    private readonly writer: ArchiveWriter,
+    private readonly parts: {
+      readonly client: Client;
+      readonly discovery: Discovery;
+      readonly log: Log;
+      readonly mayWrite: () => boolean;
+      readonly changed: () => void;
+    },
+  ) {
+    this.#reader = new ArchiveReader(writer.store);
+    this.#timer = new Timer(parts.client.clock, () => void this.#pass());
+  }
+
+  /** The first pass is for what an earlier process left. It needs the API server's time. */
+  start(): void {
+    if (this.#notBefore === -Infinity) this.#passAt(this.parts.client.clock.now());
+  }
+
+  /** This has just been written. */
+  expect(record: ArchiveRecord): void {
+    this.#hasWritten = true;
+    this.#passAt(expiryOf(record) ?? this.#nextLookAt(record));
+  }
+
+  stop(): void {
+    this.#stop.abort();
+    this.#timer.stop();
+  }
+
+  #passAt(time: Instant): void {
+    if (this.#next === undefined) this.#timer.set(Math.max(time, this.#notBefore));
+    else this.#next = Math.min(this.#next, time);
+  }
+
+  #nextLookAt(record: ArchiveRecord): Instant {
+    return this.parts.client.clock.now() + Math.min(HOUR, keepForOf(record) * LOOK_SHARE);
+  }
+
+  async #pass(): Promise<void> {
+    const { client, log, changed } = this.parts;
+    const startedAt = monotonic.now();
+    let problem: string | undefined;
+    const failed = (error: unknown, retryAfter: Duration) => {
+      problem ??= (error instanceof ArchiveError ? error : storeFailure(this.writer.store, 'clear', error)).message;
+      return client.clock.now() + retryAfter;
+    };
+    this.#next = Infinity;
+    try {
+      for await (const record of recordsIn(this.writer.store, '')) {
+        if (this.#stop.signal.aborted) return;
+        this.#passAt(await this.#review(record).catch((error: unknown) => failed(error, RETRY_AFTER)));
+      }
+    } catch (error) {
+      // An install that has never had an archive lacks the right, and needs to hear nothing of it.
+      const isUnused = !this.#hasWritten && toApiError(error).forbidden;
+      this.#passAt(isUnused ? client.clock.now() + HOUR : failed(error, RETRY_AFTER));
+    }
+    const next = this.#next;
+    this.#next = undefined;
+    this.#notBefore =
+      client.clock.now() + Math.min(HOUR, Math.max(BETWEEN_PASSES, (monotonic.now() - startedAt) / PASS_SHARE));
+    this.#passAt(next);
+    if (problem === this.problem) return;
+    if (problem) log.warn('cannot remove expired records', { reason: problem });
+    this.problem = problem;
+    changed();
+  }
+
+  /** Returns when to look at it again. */
+  async #review(record: ArchiveRecord): Promise<Instant> {
+    const now = this.parts.client.clock.now();
+    const expiry = expiryOf(record);
+    if (expiry !== undefined && now < expiry) return expiry;
+    if (!this.parts.mayWrite()) return now + RETRY_AFTER;
+    if (!isPending(record)) return this.#remove(record);
+
+    const copies = await this.#describe(record);
+    const [copy, latest] = [copies.at(-1), record.at(-1)];
+    const { client, discovery } = this.parts;
+    const fate = copy ? await fateOf(client, await discovery.read(monotonic.now() - MINUTE), copy.object) : 'unknown';
+    if (fate === 'deleted' || fate === 'unknown') {
+      if (expiry !== undefined || !latest) return this.#remove(record);
+      const gone = await this.writer.write({ ...latest, role: 'gone', policy: '' }, []);
+      return gone.time + keepForOf(record);
+    }
+    await this.writer.discard(record.filter(({ role }) => role === 'gone'));
+    const isAbandoned =
+      fate === 'live' &&
+      !copies.some(({ contents }) => contents?.teardown) &&
+      record.every(({ time }) => now > time + Math.max(ABANDONED_AFTER, keepForOf(record)));
+    return isAbandoned ? this.#remove(record) : this.#nextLookAt(record);
+  }
+
+  async #describe(record: ArchiveRecord): Promise<Description[]> {
+    const copies: Description[] = [];
+    for (const file of copiesIn(record)) {
+      try {
+        copies.push((await this.#reader.describe(file)).record);
+      } catch (error) {
+        if (!(error instanceof Unreadable)) throw error;
+      }
+    }
+    return copies;
+  }
+
+  /** The copies go first, so that no crash leaves one without its contents. */
+  async #remove(record: ArchiveRecord): Promise<Instant> {
+    for (const { path } of new Set([...copiesIn(record), ...record])) await this.writer.store.remove(path);
+    this.parts.log.debug('record expired', { record: record[0]?.path });
+    return Infinity;
+  }
+}

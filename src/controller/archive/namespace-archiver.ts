@@ -1,0 +1,189 @@
+import { is, listKinds, resourceName, type Kind } from '../../api/kind.ts';
+import { standsForVolume } from '../../api/record.ts';
+import { baseName, type RecordFile } from '../../archive/paths.ts';
+import { ArchiveError, lineOf, type Line } from '../../archive/writer.ts';
+import type { Entry } from '../../cache/view.ts';
+import type { Content, NamespaceContents } from '../../contents/reader.ts';
+import { apiServiceName } from '../../kube/discovery.ts';
+import { objects } from '../../kube/list.ts';
+import { grantHint } from '../../policy/rights.ts';
+import { monotonic } from '../../time/clock.ts';
+import type { Deletion } from '../delete/deletion.ts';
+import type { Result } from '../result.ts';
+import { resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
+import type { Copier } from './copier.ts';
+
+/** Of a file of contents, before compression. It is all of a Namespace that is held in memory at once. */
+const FILE_SIZE = 2 ** 20;
+/** After this long the store is asked whether it still has the copy. */
+const TRUST_FOR = 10_000;
+
+/** What this process has saved of one Namespace. After a restart it is all saved again, beside what is there. */
+class Copy {
+  readonly startedAt = monotonic.now();
+  confirmedAt = monotonic.now();
+  /** The resourceVersion of each uid. */
+  readonly versions = new Map<string, string>();
+  readonly claims = new Set<string>();
+  readonly files: RecordFile[] = [];
+  /** The Namespace itself, which names the first `files` of the contents. */
+  whole: { readonly file: RecordFile; readonly version: string; readonly files: number } | undefined;
+
+  constructor(
+    readonly uid: string,
+    /** To be removed once this is whole. */
+    public replaces: readonly RecordFile[] = [],
+  ) {}
+
+  get stored(): RecordFile[] {
+    return this.whole ? [this.whole.file, ...this.files] : this.files;
+  }
+
+  has({ summary }: Content): boolean {
+    return this.versions.get(summary.uid) === summary.resourceVersion;
+  }
+
+  lacks(content: Content): boolean {
+    return !this.has(content) && !(this.versions.has(content.summary.uid) && changesByItself(content));
+  }
+
+  isWholeAt({ summary }: Deletion): boolean {
+    return this.whole?.version === summary.resourceVersion && this.whole.files === this.files.length;
+  }
+}
+
+/** Saves a Namespace with its contents. A record only grows, since a key that can read it may not be here. */
+export class NamespaceArchiver implements Archiver {
+  readonly #copies = new WeakMap<Entry, Copy>();
+
+  constructor(private readonly copier: Copier) {}
+
+  save(deletion: Deletion): Promise<Result> | undefined {
+    const copy = this.#copyOf(deletion.entry);
+    if (monotonic.now() - copy.confirmedAt < TRUST_FOR) return this.catchUp(deletion);
+    return resultOf(this.#confirm(deletion, copy).then(() => this.#update(deletion)));
+  }
+
+  catchUp(deletion: Deletion): Promise<Result> | undefined {
+    const copy = this.#copyOf(deletion.entry);
+    const { objects: inside, forbidden, unavailable } = contentsOf(deletion);
+    const isUpToDate =
+      copy.isWholeAt(deletion) && forbidden.length + unavailable.length === 0 && !inside.some((one) => copy.lacks(one));
+    return isUpToDate ? undefined : resultOf(this.#update(deletion));
+  }
+
+  include(deletion: Deletion, contents: readonly Content[]): Promise<Result> | undefined {
+    const copy = this.#copyOf(deletion.entry);
+    const unsaved = contents.filter((content) => !copy.has(content));
+    return unsaved.length > 0 ? resultOf(this.#add(deletion, copy, unsaved)) : undefined;
+  }
+
+  savedAs(entry: Entry): Saved | undefined {
+    const { whole, claims } = this.#copyOf(entry);
+    return whole && { file: whole.file, hasVolume: claims.size > 0 };
+  }
+
+  #copyOf(entry: Entry): Copy {
+    const known = this.#copies.get(entry);
+    const copy = known?.uid === entry.summary.uid ? known : new Copy(entry.summary.uid);
+    this.#copies.set(entry, copy);
+    return copy;
+  }
+
+  /** Begins afresh if files have gone, or if the copy holds what its owners have deleted since. */
+  async #confirm(deletion: Deletion, copy: Copy): Promise<void> {
+    const { entry, view } = deletion;
+    const inside = new Set(contentsOf(deletion).objects.map(({ summary }) => summary.uid));
+    const isOutdated =
+      monotonic.now() - copy.startedAt > REUSE_FOR || [...copy.versions.keys()].some((uid) => !inside.has(uid));
+    if (!view.scope.policy.teardown && isOutdated) {
+      this.#copies.set(entry, new Copy(copy.uid, [...copy.replaces, ...copy.stored]));
+    } else if (await this.copier.writer.holds(copy.stored)) copy.confirmedAt = monotonic.now();
+    else this.#copies.delete(entry);
+  }
+
+  async #update(deletion: Deletion): Promise<void> {
+    const { objects: inside, forbidden, unavailable } = contentsOf(deletion);
+    if (forbidden.length > 0) {
+      throw new ArchiveError(
+        `cannot list ${listKinds(forbidden)} to save what is inside it: forbidden. ${grantHint()}`,
+      );
+    }
+    if (unavailable[0]) {
+      const see = `kubectl get apiservice ${apiServiceName(unavailable[0])}`;
+      throw new ArchiveError(`cannot save what is inside it while the API ${unavailable[0]} is down. See: ${see}`);
+    }
+    const copy = this.#copyOf(deletion.entry);
+    await this.#add(
+      deletion,
+      copy,
+      inside.filter((content) => copy.lacks(content)),
+    );
+  }
+
+  async #add(deletion: Deletion, copy: Copy, unsaved: readonly Content[]): Promise<void> {
+    const namespace = await this.copier.fetch(deletion);
+    await this.#addKinds(deletion, copy, kindsOf(unsaved));
+    if (copy.isWholeAt(deletion)) return;
+    const file = await this.copier.writeObject(deletion, namespace, 'pending', {
+      files: copy.files.map(baseName),
+      objects: copy.versions.size,
+      claims: copy.claims.size,
+      teardown: deletion.view.scope.policy.teardown !== undefined,
+    });
+    const replaced = copy.whole ? [copy.whole.file] : copy.replaces;
+    copy.whole = { file, version: deletion.summary.resourceVersion, files: copy.files.length };
+    copy.replaces = [];
+    copy.confirmedAt = monotonic.now();
+    await this.copier.writer.discard(replaced);
+  }
+
+  /** An object counts as saved only once its file is stored, so a failure loses no more than one file's work. */
+  async #addKinds(deletion: Deletion, copy: Copy, kinds: readonly Kind[]): Promise<void> {
+    let batch: { kind: Kind; uid: string; version: string; line: Line }[] = [];
+    let size = 0;
+    const flush = async () => {
+      copy.files.push(
+        await this.copier.writeContents(
+          deletion,
+          batch.map(({ line }) => line),
+        ),
+      );
+      for (const { kind, uid, version } of batch) {
+        copy.versions.set(uid, version);
+        if (standsForVolume(kind)) copy.claims.add(uid);
+      }
+      [batch, size] = [[], 0];
+    };
+    const query = { namespace: deletion.summary.name, whole: true, exact: true };
+    for (const kind of kinds) {
+      for await (const object of objects(this.copier.client, kind, query)) {
+        const { uid = '', resourceVersion: version = '' } = object.metadata;
+        if (uid && copy.versions.get(uid) === version) continue;
+        const line = lineOf(object);
+        batch.push({ kind, uid, version, line });
+        size += line.json.length;
+        if (size >= FILE_SIZE) await flush();
+      }
+    }
+    if (batch.length > 0) await flush();
+  }
+}
+
+function contentsOf({ permit }: Deletion): NamespaceContents {
+  const contents = permit.usage?.contents;
+  if (!contents) throw new Error('the copy of a Namespace needs the contents that the checks read');
+  return contents;
+}
+
+/** Secrets come first, so that a store that may not hold them gets nothing. */
+function kindsOf(contents: readonly Content[]): Kind[] {
+  const kinds = new Map(contents.map(({ kind }) => [resourceName(kind), kind]));
+  return [...kinds.values()].sort((a, b) => Number(is(b, 'Secret')) - Number(is(a, 'Secret')));
+}
+
+/** One version of such an object is as good as the next, and some change every few seconds. */
+function changesByItself({ kind, summary, controller }: Content): boolean {
+  const isBookkeeping = is(kind, 'Lease', 'coordination.k8s.io') || is(kind, 'EndpointSlice', 'discovery.k8s.io');
+  return isBookkeeping || summary.termination !== undefined || (is(kind, 'Pod') && controller !== undefined);
+}

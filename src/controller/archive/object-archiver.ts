@@ -1,0 +1,54 @@
+import { textAt } from '../../api/json.ts';
+import { is } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { standsForVolume } from '../../api/record.ts';
+import type { Entry } from '../../cache/view.ts';
+import type { ObjectSummary } from '../../evaluate/summary.ts';
+import type { Deletion } from '../delete/deletion.ts';
+import type { Result } from '../result.ts';
+import { resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
+import type { Copier } from './copier.ts';
+
+/** Saves any kind but Namespace. The DELETE is guarded by the version that was saved, so a change brings it back here. */
+export class ObjectArchiver implements Archiver {
+  readonly #copies = new WeakMap<Entry, Saved & { readonly of: ObjectSummary }>();
+
+  constructor(private readonly copier: Copier) {}
+
+  save(deletion: Deletion): Promise<Result> {
+    return resultOf(this.#save(deletion));
+  }
+
+  savedAs(entry: Entry): Saved | undefined {
+    const copy = this.#copies.get(entry);
+    return copy?.of.uid === entry.summary.uid ? copy : undefined;
+  }
+
+  async #save(deletion: Deletion): Promise<void> {
+    const { view, entry, summary } = deletion;
+    const { writer, client } = this.copier;
+    const earlier = this.savedAs(entry)?.file;
+    const isCurrent =
+      earlier?.role === 'pending' &&
+      this.#copies.get(entry)?.of.resourceVersion === summary.resourceVersion &&
+      client.clock.now() - earlier.time < REUSE_FOR;
+    if (isCurrent && (await writer.holds([earlier]))) return;
+
+    const object = await this.copier.fetch(deletion);
+    // An object that has outlasted one copy may outlast the next.
+    const file = await this.copier.writeObject(
+      deletion,
+      object,
+      earlier || mayLinger(deletion, object) ? 'pending' : 'record',
+    );
+    this.#copies.set(entry, { file, of: summary, hasVolume: standsForVolume(view.scope.kind) });
+    if (earlier) await writer.discard([earlier]);
+  }
+}
+
+/** Whether it can still be there after its DELETE. */
+function mayLinger({ view: { scope }, expiry }: Deletion, object: KubeObject): boolean {
+  const isRunning = is(scope.kind, 'Pod') && !['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '');
+  const isCrd = is(scope.kind, 'CustomResourceDefinition', 'apiextensions.k8s.io');
+  return isRunning || isCrd || expiry.propagation !== 'Background' || !!object.metadata.finalizers?.length;
+}

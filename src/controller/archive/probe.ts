@@ -1,0 +1,45 @@
+import { folderOf } from '../../archive/paths.ts';
+import type { ArchiveStore } from '../../archive/store.ts';
+import { storeFailure } from '../../archive/writer.ts';
+import { NAMESPACE } from '../../api/kind.ts';
+import { backoff } from '../../time/backoff.ts';
+import { monotonic } from '../../time/clock.ts';
+import { Timer } from '../../time/timer.ts';
+
+const LONGEST_BACKOFF = 15_000;
+/** No policy can delete it, so its folder is empty. */
+const NOWHERE = folderOf(NAMESPACE, { name: 'default' });
+
+/** Tries the store when a policy first needs it, so that a wrong setting shows in status before anything is due. */
+export class ArchiveProbe {
+  problem: string | undefined;
+  readonly #timer = new Timer(monotonic, () => void this.#probe());
+  #failures = 0;
+
+  constructor(
+    private readonly store: ArchiveStore,
+    private readonly isWanted: () => boolean,
+    private readonly changed: () => void,
+  ) {}
+
+  probeSoon(): void {
+    this.#timer.set(monotonic.now());
+  }
+
+  stop(): void {
+    this.#timer.stop();
+  }
+
+  async #probe(): Promise<void> {
+    const before = this.problem;
+    try {
+      if (this.isWanted()) await this.store.list(NOWHERE)[Symbol.asyncIterator]().next();
+      this.problem = undefined;
+      this.#failures = 0;
+    } catch (error) {
+      this.problem = storeFailure(this.store, 'read', error).message;
+      this.#timer.set(monotonic.now() + backoff(this.#failures++, LONGEST_BACKOFF));
+    }
+    if (this.problem !== before) this.changed();
+  }
+}
