@@ -102,8 +102,9 @@ describe('a CleanupFreeze', () => {
       for (const [name, until] of [
         ['tidy-over', ago(1)],
         ['tidy-on', ago(-3600)],
-      ])
+      ]) {
         await hold(name, { until });
+      }
       const targets = [{ apiVersion: 'kubesweep.io/v1', kind: 'CleanupFreeze' }];
       await cluster.enforce('tidy', { targets, names: ['tidy-*'], ttl: '0s' });
       await cluster.expectStatus('tidy', { deleted: 1, due: 1 });
