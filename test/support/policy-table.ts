@@ -28,6 +28,7 @@ export const complete = {
   owner: 'label:team',
   notify: [{ channel: 'chat', events: ['Notice', 'Stuck'] }],
   propagationPolicy: 'Foreground',
+  archive: { keepFor: '7d' },
   teardown: { steps: [{ targets: [kinds.Job], withFinalizers: true }], timeout: '1h' },
   finalizers: { stuckAfter: '5m', remove: [{ name: 'example.com/dead', after: '30m' }] },
   limits: { deletesPerMinute: 60, haltAbove: 0 },
@@ -131,6 +132,7 @@ export const bad = {
     { maxTtl: 'forever' },
     { window: '3h' },
     { notice: '0s' },
+    ...each('archive', [{}, true, { keepFor: '0s' }, { keepFor: 'forever' }, { keepFor: '7d', url: 's3://records' }]),
     ...each('owner', ['team', 'label:', 'field:spec.team']),
     ...each('notify', [
       [{ channel: 'https://chat.example.com/hook' }],

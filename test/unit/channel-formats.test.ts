@@ -63,6 +63,11 @@ describe('a Slack message', () => {
       'Cleanup policy `old-jobs` deleted 1 object',
       '• `jobs.batch/build-7` in `ci`, at 2030-03-02 09:30 UTC: `its ttl of 7d ends`',
     ]);
+    const saved = message().objects.map((object) => ({ ...object, restoreFlags: ['--archive', 's3://records'] }));
+    expect(linesOf({ event: 'Deleted', objects: saved }).slice(2)).to.eql([
+      'To bring it back:',
+      '`kubesweep restore jobs.batch/build-7 -n ci --archive s3://records`',
+    ]);
     expect(linesOf({ event: 'Stuck' }).at(-1)).to.equal('`kubesweep why jobs.batch/build-7 -n ci`');
     expect(linesOf(notReady())).to.eql([
       'Cleanup policy `old-jobs` is not ready: Forbidden',

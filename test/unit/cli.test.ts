@@ -20,6 +20,10 @@ describe('the command line', () => {
       'why pods',
       'why a/b/c',
       'run --listen 80',
+      'run --archive /var/records',
+      'run --archive s3://records --archive-max-size 1Gi',
+      'restore',
+      'history --limit all',
       'run --protect-namespace !a',
     ];
     for (const call of calls) {

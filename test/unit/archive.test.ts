@@ -1,0 +1,145 @@
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { readFileSync } from 'node:fs';
+import { builtInKind } from '../../src/api/kind.ts';
+import { decode, encode, Unreadable } from '../../src/archive/format.ts';
+import { decryptorFor } from '../../src/archive/keys.ts';
+import { parseLocation } from '../../src/archive/location.ts';
+import { folderOf, nameFile, parsePath } from '../../src/archive/paths.ts';
+import { ArchiveReader } from '../../src/archive/reader.ts';
+import { expiryOf } from '../../src/archive/record.ts';
+import { FolderStore } from '../../src/archive/stores/folder.ts';
+import { parseSize } from '../../src/archive/stores/quota.ts';
+import { SecretStore } from '../../src/archive/stores/secrets.ts';
+import { exactJson, tagLongIntegers } from '../../src/kube/exact-json.ts';
+import { SavedContents } from '../../src/restore/contents.ts';
+import { root } from '../support/kubesweep.ts';
+
+const runs = { seed: 1, numRuns: 300 };
+
+/* The operator wrote these. Never edit them: every later release must open them. */
+describe('a record of format 1', () => {
+  const V1 = `${root}test/fixtures/formats/record-v1`;
+
+  it('opens from Secrets', async () => {
+    const items = JSON.parse(readFileSync(`${V1}/secrets.json`, 'utf8'));
+    const isSelected = ({ metadata: { labels } }, path) =>
+      Object.entries(labels).some(([key, value]) => path.endsWith(encodeURIComponent(`${key}=${value}`)));
+    const client = {
+      send: async ({ path }) => ({
+        body: JSON.stringify({ metadata: {}, items: items.filter((one) => isSelected(one, path)) }),
+      }),
+      json: async ({ path }) => items.find(({ metadata }) => path.endsWith(`/${metadata.name}`)),
+    };
+    const reader = new ArchiveReader(new SecretStore(client, 'kubesweep-system', 0));
+    const [{ record, latest }] = await reader.find(
+      folderOf(builtInKind('ConfigMap'), { namespace: 'ci', name: 'settings' }),
+    );
+
+    expect((await reader.describe(latest)).record).to.include({
+      policy: 'old-settings',
+      reason: 'its ttl of 0s ended',
+    });
+    expect((await reader.objectsIn(latest.path))[0].data).to.eql({ greeting: 'grüß dich' });
+    expect(expiryOf(record) - latest.time).to.equal(7 * 86_400_000 + 5000);
+  });
+
+  it("opens from a folder, encrypted, with a Namespace's contents", async () => {
+    const [key] = /^AGE-.*/m.exec(readFileSync(`${V1}/test-key.txt`, 'utf8'));
+    const reader = new ArchiveReader(new FolderStore('fixture', `${V1}/folder`), await decryptorFor([key]));
+    const [found] = await reader.find(folderOf(builtInKind('Namespace'), { name: 'pr-42' }));
+    const contents = await SavedContents.read(reader, found, 'pr-42');
+
+    expect((await reader.describe(found.latest)).record.contents).to.include({ objects: 4, claims: 0, teardown: true });
+    expect((await reader.objectsIn(found.latest.path))[0].metadata.name).to.equal('pr-42');
+    expect(contents.defects).to.eql([]);
+    expect((await contents.find({ group: '', kind: 'Secret', name: 'login' })).data).to.eql({ user: 'YWRtaW4=' });
+    expect((await contents.find({ group: 'example.com', kind: 'Widget', name: 'database' })).spec).to.eql({ size: 3 });
+    expect(new Date(expiryOf(found.record)).toISOString()).to.equal('2027-01-03T11:35:33.242Z');
+  });
+});
+
+describe('a file of a record', () => {
+  const lines = ['{"a":"ü"}', '{"b":[1,2,3]}'];
+  async function defectOf(bytes) {
+    try {
+      expect(await decode('path', bytes).lines()).to.eql(lines);
+    } catch (error) {
+      if (error instanceof Unreadable) return error.defect;
+      throw error;
+    }
+  }
+
+  it('is cut short wherever it is cut', async () => {
+    const bytes = await encode(lines);
+    expect(await defectOf(bytes)).to.equal(undefined);
+    for (let length = 0; length < bytes.length; length++) {
+      expect(await defectOf(bytes.subarray(0, length)), `at ${length}`).to.equal('CutShort');
+    }
+  });
+
+  it('never gives other objects when a byte has changed, and is damaged if that is in its body', async () => {
+    const bytes = await encode(lines);
+    for (let at = 0; at < bytes.length; at++) {
+      const defect = await defectOf(Buffer.from(bytes).fill(bytes[at] ^ 4, at, at + 1));
+      if (at > bytes.indexOf('\n')) expect(defect, `at ${at}`).to.equal('Damaged');
+    }
+  });
+
+  it('has a path that is safe, tells names apart, and reads back', () => {
+    const name = fc.oneof(
+      fc.string({ minLength: 1, maxLength: 300, unit: 'binary' }),
+      fc.constantFrom('.', '..', 'a', 'A'),
+    );
+    const folderFor = (text) => folderOf(builtInKind('ClusterRole'), { name: text });
+    const property = fc.property(name, name, fc.integer({ min: 0, max: 4e12 }), (one, other, time) => {
+      const file = nameFile({ folder: folderFor(one), time, uid: other, keepFor: '1d12h', role: 'pending' });
+      expect(file.path).to.match(/^(?:[\w-][\w.-]{0,199}\/){3}[\w.-]{1,240}$/);
+      expect(parsePath(file.path)).to.eql(file);
+      expect(folderFor(one) === folderFor(other)).to.equal(one === other);
+    });
+    fc.assert(property, runs);
+  });
+
+  it('keeps every integer, and takes no text for one', () => {
+    const integer = fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n });
+    const property = fc.property(
+      integer,
+      fc.string(),
+      fc.double({ noNaN: true, noDefaultInfinity: true }),
+      (id, text, real) => {
+        const json = `{"id":${id},"text":${JSON.stringify(`${text}":${id},\\`)},"more":[${JSON.stringify(real)},${id}]}`;
+        expect(exactJson(JSON.parse(tagLongIntegers(json)))).to.equal(json);
+      },
+    );
+    fc.assert(property, runs);
+  });
+});
+
+describe("the archive's flags", () => {
+  it('take a bucket with any prefix, and an absolute folder', () => {
+    const prefixes = ['s3://b', 's3://b/', 's3://b/x/y', 's3://b//x/y/'].map((url) => parseLocation(url).prefix);
+    expect(prefixes).to.eql(['', '', 'x/y/', 'x/y/']);
+    expect(parseLocation('file:///var/my%20records').path).to.equal('/var/my records');
+    for (const url of [
+      'records',
+      '/var/records',
+      'file://var/records',
+      'file:///a#b',
+      's3://',
+      's3://b?region=x',
+      'https://b',
+    ]) {
+      expect(parseLocation(url), url).to.equal(undefined);
+    }
+  });
+
+  it('take a size only with a unit', () => {
+    expect(['256Mi', '1.5Gi', '2M', '256', '0Mi', '1MB', '1m'].map(parseSize)).to.eql([
+      2 ** 28,
+      1.5 * 2 ** 30,
+      2e6,
+      ...Array(4),
+    ]);
+  });
+});
