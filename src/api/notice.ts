@@ -56,7 +56,10 @@ export function formatNotice({
   });
 }
 
-function parseNotice(text: string): Notice | undefined {
+/** Notices come in thousands from one policy, and share its strings. */
+let lastParsed: Notice | undefined;
+
+function parseNotice(text: string, uid: string): Notice | undefined {
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -65,18 +68,21 @@ function parseNotice(text: string): Notice | undefined {
   }
   const time = (field: string) => parseTime(at(json, field));
   const [deleteAt, placedAt, expiresAt] = ['deleteAt', 'placedAt', 'expiresAt'].map(time);
-  const [uid, policyUid, noticesSince] = ['uid', 'policyUid', 'noticesSince'].map((field) => textAt(json, field));
-  if (at(json, 'version') !== VERSION || !uid || !policyUid || !noticesSince) return undefined;
+  const [policyUid, noticesSince] = (['policyUid', 'noticesSince'] as const).map((field) =>
+    at(json, field) === lastParsed?.[field] ? lastParsed?.[field] : textAt(json, field),
+  );
+  if (at(json, 'version') !== VERSION || at(json, 'uid') !== uid || !policyUid || !noticesSince) return undefined;
   if (deleteAt === undefined || placedAt === undefined || expiresAt === undefined) return undefined;
-  return { deleteAt, extendUpTo: time('extendUpTo') ?? Infinity, placedAt, expiresAt, uid, policyUid, noticesSince };
+  const extendUpTo = time('extendUpTo') ?? Infinity;
+  return (lastParsed = { deleteAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince });
 }
 
 /** By key, the notices that were written for this very object. Controllers and backups copy annotations. */
 export function noticesOn({ metadata: { annotations, uid } }: KubeObject): Record<string, Notice> | undefined {
   let notices: Record<string, Notice> | undefined;
   for (const key in annotations) {
-    const notice = key.startsWith(PREFIX) ? parseNotice(annotations[key] ?? '') : undefined;
-    if (notice && notice.uid === uid) notices = { ...notices, [key]: notice };
+    const notice = uid && isNoticeKey(key) ? parseNotice(annotations[key] ?? '', uid) : undefined;
+    if (notice) notices = { ...notices, [key]: notice };
   }
   return notices;
 }

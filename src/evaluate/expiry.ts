@@ -51,7 +51,7 @@ export function expiryOf(
   matched: true | ExpressionError,
 ): Expiry {
   const timing = timingOf(scope, object, summary, matched);
-  return scope.policy.owner ? { ...timing, owner: ownerIn(scope.policy, object.metadata) } : timing;
+  return scope.policy.owner ? Object.assign(timing, { owner: ownerIn(scope.policy, object.metadata) }) : timing;
 }
 
 function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matched: true | ExpressionError): Timing {

@@ -63,8 +63,8 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
     termination: terminationOf(object),
   };
   const [protectedUntil, notices] = [protectionOfRecord(kind, object), noticesOn(object)];
-  // Few objects have these, and the rest should not pay for the fields.
-  return protectedUntil === undefined && !notices ? summary : { ...summary, protectedUntil, notices };
+  // Few objects have these, and the rest should not pay for the fields. A spread would give each its own hidden class.
+  return protectedUntil === undefined && !notices ? summary : Object.assign(summary, { protectedUntil, notices });
 }
 
 function protectionOfRecord(kind: Kind, object: KubeObject): Instant | undefined {

@@ -17,7 +17,7 @@ export interface MessageObject extends Reference {
   /** In a Notice under `maxTtl`, the latest that an extension can reach. It may be past. */
   readonly extendUpTo?: Instant | undefined;
   /** In a Deleted, if it has a record: what `restore` needs to find and open that. */
-  readonly restoreFlags?: readonly string[];
+  readonly restoreFlags?: readonly string[] | undefined;
 }
 
 /** A digest: what one policy has to tell one owner about one event. */

@@ -15,6 +15,6 @@ export function creditFor(
   const object = messageObject(kind, entry.summary, entry.summary.termination?.since ?? clock.now(), why);
   return () => {
     totals.countDeleted(kind);
-    notifier.tell('Deleted', owner, restoreFlags ? { ...object, restoreFlags } : object);
+    notifier.tell('Deleted', owner, Object.assign(object, { restoreFlags }));
   };
 }

@@ -6,7 +6,13 @@ import type { Policy } from '../../policy/policy.ts';
 import type { Instant } from '../../time/duration.ts';
 
 export function messageObject(kind: Kind, summary: ObjectSummary, deleteAt: Instant, message: string): MessageObject {
-  return { ...referenceTo(kind, summary), uid: summary.uid, resource: resourceName(kind), deleteAt, message };
+  // Thousands can wait for a channel, and a spread would give each its own hidden class.
+  return Object.assign(referenceTo(kind, summary), {
+    uid: summary.uid,
+    resource: resourceName(kind),
+    deleteAt,
+    message,
+  });
 }
 
 /** `its ttl of 7d since completion ends`. */

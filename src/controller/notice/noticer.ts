@@ -87,7 +87,7 @@ export class Noticer implements Worker {
     const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= notice.placedAt;
     const result = await writer.setNotice({ kind, summary }, terms.key, formatNotice(notice), permitted);
     if (result.is !== 'done') return result;
-    this.#placements.set(entry, [...placements, clock.now()]);
+    this.#placements.set(entry, placements.concat(clock.now()));
     log.info('notice given', { ...about(kind, summary), deleteAt: formatTime(notice.deleteAt) });
     return DONE;
   }

@@ -4,7 +4,7 @@ interface Told {
   /** What the message was about. One about another deadline or owner does not count. */
   readonly subject: string;
   readonly lapsesAt: Instant;
-  readonly channels: Set<string>;
+  readonly channels: readonly string[];
 }
 
 /** Which channels have taken the message about each notice that has yet to be placed. A restart loses it, and tells again. */
@@ -12,13 +12,12 @@ export class TakenMessages {
   readonly #byUid = new Map<string, Told>();
 
   has(uid: string, subject: string, channel: string, now: Instant): boolean {
-    return this.#current(uid, subject, now)?.channels.has(channel) ?? false;
+    return this.#current(uid, subject, now)?.channels.includes(channel) ?? false;
   }
 
   add(uid: string, subject: string, channel: string, now: Instant, goodFor: Duration): void {
-    const told = this.#current(uid, subject, now) ?? { subject, lapsesAt: now + goodFor, channels: new Set<string>() };
-    told.channels.add(channel);
-    this.#byUid.set(uid, told);
+    const { lapsesAt = now + goodFor, channels = [] } = this.#current(uid, subject, now) ?? {};
+    this.#byUid.set(uid, { subject, lapsesAt, channels: channels.concat(channel) });
   }
 
   forget(uid: string): void {
