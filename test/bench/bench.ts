@@ -4,11 +4,13 @@
  */
 import { root } from '../support/kubesweep.ts';
 import { describeMachine, openResults } from './results.ts';
+import { archiving } from './scenarios/archiving.ts';
 import { assorted } from './scenarios/assorted.ts';
 import { churn } from './scenarios/churn.ts';
 import { commands } from './scenarios/commands.ts';
 import { drain } from './scenarios/drain.ts';
 import { edits } from './scenarios/edits.ts';
+import { history } from './scenarios/history.ts';
 import { idle } from './scenarios/idle.ts';
 import { large } from './scenarios/large.ts';
 import { lateness } from './scenarios/lateness.ts';
@@ -18,6 +20,7 @@ import { notices } from './scenarios/notices.ts';
 import { policies } from './scenarios/policies.ts';
 import { refusals } from './scenarios/refusals.ts';
 import { rest } from './scenarios/rest.ts';
+import { restoring } from './scenarios/restoring.ts';
 import { schedule } from './scenarios/schedule.ts';
 import { startup } from './scenarios/startup.ts';
 import { teardown } from './scenarios/teardown.ts';
@@ -31,8 +34,9 @@ import { table } from './table.ts';
 const scale = { idle, drain, large, startup, memory, commands, rest, policies, lateness, churn };
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
 const isolation = { validate, assorted, schedule, refusals, tenants, edits, namespaces };
-/** `notices` and `teardown` start clusters of their own, which no other can use. */
-const scenarios = { ...scale, ...isolation, notices, teardown };
+/** These start clusters of their own, which no other can use. */
+const apart = { notices, teardown, archiving, restoring, history };
+const scenarios = { ...scale, ...isolation, ...apart };
 
 const names = Object.keys(scenarios);
 const chosen = process.env.ONLY ? process.env.ONLY.split(',').map((name) => name.trim()) : names;

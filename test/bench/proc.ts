@@ -19,9 +19,9 @@ export function cpuSeconds({ pid }) {
 }
 
 /** Runs a Node program to one of these exit `codes`. Its /proc entry ends with it, so the peak is read every few milliseconds. */
-export async function measureRun(args, { codes = [0] } = {}) {
+export async function measureRun(args, { codes = [0], env } = {}) {
   const start = performance.now();
-  const child = spawnTracked(process.execPath, args, { env: { HOME: '/nonexistent' } });
+  const child = spawnTracked(process.execPath, args, { env: { HOME: '/nonexistent', ...env } });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {
     stream.on('data', (chunk) => (output = (output + chunk).slice(-4000)));

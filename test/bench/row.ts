@@ -13,9 +13,9 @@ export function percentile(numbers, share) {
 export const median = (numbers) => percentile(numbers, 0.5);
 
 /** Plays the rounds in turn. Each gives an object of numbers; the result has a list under each of its keys. */
-export async function rounds(play) {
+export async function rounds(play, count = size.rounds) {
   const lists = {};
-  for (let round = 0; round < size.rounds; round++) {
+  for (let round = 0; round < count; round++) {
     for (const [key, value] of Object.entries(await play(round))) (lists[key] ??= []).push(value);
   }
   return lists;
