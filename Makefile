@@ -54,7 +54,7 @@ mutants: build programs ## Break each safeguard in turn, and check that a test n
 bench: build programs ## Measure speed and memory; QUICK=1 for a short run, ONLY=name for one benchmark
 	QUICK='$(QUICK)' ONLY='$(ONLY)' node --import tsx test/bench/bench.ts
 
-demo: build programs ## Play the three failures on a real control plane; KEEP=1 leaves it running
+demo: build programs ## Play the three failures and a restore on a real control plane; KEEP=1 leaves it running
 	@KEEP=$(KEEP) node --import tsx test/demo/demo.ts
 
 clean: ## Remove what was built

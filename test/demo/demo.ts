@@ -4,9 +4,10 @@ import { programs } from '../support/programs.ts';
 import * as jobs from './jobs.ts';
 import * as namespace from './namespace.ts';
 import * as reports from './reports.ts';
+import * as restore from './restore.ts';
 import { confirmed, failed, heading, openShell, prompt, say } from './terminal.ts';
 
-const acts = [reports, namespace, jobs];
+const acts = [reports, namespace, jobs, restore];
 const keep = !['', '0', 'false'].includes(process.env.KEEP ?? '');
 
 async function perform(cluster, show) {
@@ -33,7 +34,7 @@ async function leaveRunning({ kubeconfig }, bin) {
   await stopped;
 }
 
-heading('kubesweep: three ways in which cleanup fails');
+heading('kubesweep: three ways in which cleanup fails, and a way back');
 say(`Starting etcd, kube-apiserver and kube-controller-manager on loopback, installing config/, and running the
   operator as its ServiceAccount. Your own kubeconfig is not read, and every command below really runs.`);
 
