@@ -7,6 +7,7 @@ import { program, root } from '../../support/kubesweep.ts';
 import { startMinio } from '../../support/minio.ts';
 import { run, temporaryFolder } from '../../support/processes.ts';
 import { eventually } from '../../support/wait.ts';
+import { bypassingApiServer } from '../etcd.ts';
 import { measureRun, peakRss } from '../proc.ts';
 import { addressOf, fill, recordOf } from '../records.ts';
 import { figure, rounds, row } from '../row.ts';
@@ -52,12 +53,17 @@ async function inMinio(cluster) {
   }
 }
 
-/** An expired record is put at the very end of the list, so that its removal shows that the pass is over. */
-async function peakAfterPass(cluster, store) {
+const storeOn = (client) => new SecretStore(client, 'kubesweep-system', Infinity);
+
+async function pathsIn(store) {
   const paths = [];
   for await (const path of store.list('')) paths.push(path);
-  assert.equal(paths.length, RECORDS, 'records in the default store');
-  const [namespace, , name] = paths.at(-1).split('/');
+  return paths;
+}
+
+/** An expired record is put at the very end of the list, so that its removal shows that the pass is over. */
+async function peakAfterPass(cluster, store, lastPath) {
+  const [namespace, , name] = lastPath.split('/');
   const [path, ...rest] = await recordOf({ namespace, name }, Date.now() - MONTH);
   await store.put(path, ...rest);
 
@@ -70,10 +76,15 @@ export async function history(stage) {
   const cluster = await stage.replace({ audit: false });
   const outside = [await inFolder(cluster), await inMinio(cluster)];
 
-  const store = new SecretStore(connect({ kubeconfig: cluster.kubeconfig }).client, 'kubesweep-system', Infinity);
-  await fill(store, RECORDS);
+  const { client } = connect({ kubeconfig: cluster.kubeconfig });
+  await bypassingApiServer(cluster, client, (direct) => fill(storeOn(direct), RECORDS));
+  const store = storeOn(client);
+  // The list also waits for the API server's cache to catch up.
+  const paths = await eventually(() => pathsIn(store));
+  assert.equal(paths.length, RECORDS, 'records in the default store');
+
   const inside = await lookUp(cluster, 'default store', RECORDS);
-  const peak = await peakAfterPass(cluster, store);
+  const peak = await peakAfterPass(cluster, store, paths.at(-1));
   return [
     inside,
     ...outside,
