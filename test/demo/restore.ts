@@ -3,7 +3,7 @@ import { configMap, kinds, manifest, namespace, podSpec } from '../support/fixtu
 import { eventually } from '../support/wait.ts';
 import { confirmed, heading, say } from './terminal.ts';
 
-const FILE = 'test/demo/reviews.yaml';
+const FILE = 'examples/demo/reviews.yaml';
 const NAMESPACE = 'review-7';
 const CONTENTS = `kubectl get deployments,pods,configmaps,secrets -n ${NAMESPACE} -o name`;
 
