@@ -3,7 +3,7 @@ import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
 import { backoff } from '../time/backoff.ts';
 import { monotonic, type Clock } from '../time/clock.ts';
-import { MINUTE, SECOND, type Duration } from '../time/duration.ts';
+import { MINUTE, SECOND, type Duration, type Instant } from '../time/duration.ts';
 import { Timer } from '../time/timer.ts';
 import type { Channel, Delivery } from './channel.ts';
 import { MAX_OBJECTS, type Message, type MessageObject } from './message.ts';
@@ -36,6 +36,8 @@ interface Digest extends Pick<Announcement, 'event' | 'owner'> {
   sendAt: number;
   nextWait: Duration;
   failure: string | undefined;
+  /** When the message that is being retried was first sent. */
+  firstTriedAt?: Instant | undefined;
 }
 
 export interface OutboxOptions {
@@ -157,6 +159,7 @@ export class Outbox {
       return;
     }
     this.#failures = 0;
+    digest.firstTriedAt = undefined;
     for (const announcement of batch.keys()) this.#settle(digest, announcement, true);
     if (batch.size === MAX_OBJECTS && digest.pending.size > 0) return;
     const [next] = digest.pending.values();
@@ -164,13 +167,16 @@ export class Outbox {
     digest.nextWait = Math.min(digest.nextWait * GROWTH, LONGEST_WAIT);
   }
 
-  #compose({ event, owner }: Digest, contents: readonly (MessageObject | Readiness)[]): Message {
+  #compose(digest: Digest, contents: readonly (MessageObject | Readiness)[]): Message {
+    const { event, owner } = digest;
     const { policy, clock } = this.options;
     const time = clock.now();
     const objects = contents.filter((content) => 'uid' in content);
     const problem = contents.find((content) => 'reason' in content);
+    // A notice runs from when it is taken, so each retry names a later time.
+    const subject = event === 'Notice' ? [(digest.firstTriedAt ??= time), objects.map(({ uid }) => uid)] : contents;
     // The same trouble on another day is another message.
-    const identity = JSON.stringify([policy, event, owner, contents, problem && Math.floor(time / LONGEST_WAIT)]);
+    const identity = JSON.stringify([policy, event, owner, subject, problem && Math.floor(time / LONGEST_WAIT)]);
     const id = createHash('sha256').update(identity).digest('hex').slice(0, 16);
     return { id, time, policy, event, owner, objects, problem };
   }

@@ -75,6 +75,19 @@ describe('an outbox', () => {
   );
 
   it(
+    "keeps a Notice's id through its retries, though its time moves, and gives the next notice another",
+    withOutbox(async ({ clock, far, add }) => {
+      const notice = () => add('x', { event: 'Notice', content: () => job('x', { uid: 'x', deleteAt: clock.now }) });
+      far.answer = () => (far.attempts.length < 3 ? DOWN : TAKEN);
+      for (let round = 0; round < 2; round++) {
+        notice();
+        await clock.run(MINUTE);
+      }
+      expect(far.attempts.map(({ id }) => id === far.attempts[0].id)).to.eql([true, true, true, true, false]);
+    }),
+  );
+
+  it(
     'sends nothing until Retry-After is over, unless the channel changes',
     withOutbox(async ({ clock, far, outbox, add }) => {
       far.answer = () => ({ ...DOWN, retryAfter: 10 * MINUTE });
