@@ -1,18 +1,21 @@
 import type { Command } from 'commander';
-import { CLEANUP_FREEZE } from '../api/kind.ts';
+import { CLEANUP_FREEZE, NAMESPACE } from '../api/kind.ts';
 import { servesFreezes } from '../cache/freezes.ts';
+import type { Client } from '../kube/client.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { toApiError } from '../kube/errors.ts';
+import { objects } from '../kube/list.ts';
 import { create } from '../kube/write/records.ts';
 import { describeFault } from '../policy/fault.ts';
 import { compileFreeze } from '../policy/freeze.ts';
+import { Globs } from '../policy/glob.ts';
 import type { Duration } from '../time/duration.ts';
 import { formatTime } from '../time/timestamp.ts';
 import { listOf, matching, positiveDuration } from './arguments.ts';
 import { connect } from './connect.ts';
 import { Failure, WrongCall } from './failure.ts';
-import { print } from './terminal.ts';
+import { print, warn } from './terminal.ts';
 
 interface Options extends ClusterChoice {
   readonly reason: string;
@@ -56,4 +59,16 @@ async function freeze(options: Options): Promise<void> {
     `CleanupFreeze ${metadata.name} created. No policy deletes ${where} until ${until ?? 'it is lifted'}.`,
     `To lift it: kubectl delete cleanupfreeze ${metadata.name}`,
   ]);
+  // A typo here would leave the deletions running. Freezing takes no right to list namespaces.
+  for (const glob of await unmatched(client, namespaces ?? []).catch(() => [])) {
+    warn(`Warning: no namespace matches ${glob} now, so that holds nothing. Check its spelling`);
+  }
+}
+
+async function unmatched(client: Client, globs: readonly string[]): Promise<string[]> {
+  const left = new Map(globs.filter((glob) => !glob.startsWith('!')).map((glob) => [glob, new Globs([glob])]));
+  for await (const { metadata } of left.size > 0 ? objects(client, NAMESPACE) : []) {
+    for (const [glob, matcher] of left) if (matcher.matches(metadata.name)) left.delete(glob);
+  }
+  return [...left.keys()];
 }

@@ -45,5 +45,5 @@ export function nextChange(freezes: readonly Freeze[], now: Instant): Instant {
 
 /** `the CleanupFreeze incident (the database is down), until 2027-01-05T10:00:00Z`. */
 export function describeFreeze({ name, reason, until }: Freeze): string {
-  return `the ${CLEANUP_FREEZE.kind} ${name} (${reason}), until ${until < Infinity ? formatTime(until) : 'it is deleted'}`;
+  return `the ${CLEANUP_FREEZE.kind} ${name} (${reason}), until ${until < Infinity ? formatTime(until) : 'it is lifted'}`;
 }

@@ -118,6 +118,36 @@ describe('a CleanupFreeze', () => {
       expect([code, stderr.includes('forbidden')]).to.eql([1, true]);
     });
 
+    it('is made with a warning if a glob matches no namespace', async () => {
+      const ns = await cluster.newNamespace();
+      const { code, stderr } = await cluster.kubesweep([
+        'freeze',
+        '--name',
+        ns,
+        '--reason',
+        'typo',
+        '--namespaces',
+        `${ns},mistyped-*`,
+      ]);
+      await cluster.api.delete(freeze(ns));
+      expect([code, stderr]).to.eql([
+        0,
+        'Warning: no namespace matches mistyped-* now, so that holds nothing. Check its spelling\n',
+      ]);
+    });
+
+    it('does not hide a channel that fails', async () => {
+      const { ns, apply, status } = await scene(cluster);
+      await cluster.api.create(freeze(ns, { reason: 'an incident', namespaces: [ns] }));
+      await apply({ ttl: '0s', notify: [{ channel: 'missing' }] });
+      await eventually(async () =>
+        expect((await status({ 'Ready.reason': 'Frozen' })).Ready.message).to.include(
+          'Also, the channel missing fails',
+        ),
+      );
+      for (const made of [policy(ns), freeze(ns)]) await cluster.api.delete(made);
+    });
+
     it('is refused alike by the API server and by validate', async () => {
       const reason = 'why';
       for (const spec of [

@@ -46,17 +46,15 @@ export function refusalsOf({ policyViews, releaser, queues }: Generation): Refus
 export function readinessOf({ generation, faults, notifier }: StatusFacts): Readiness {
   if (!generation) return { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') };
   const { policyViews, frozen } = generation;
+  const unsent = undelivered(generation, notifier);
   const { reason, message } =
-    policyViews.problem ??
-    generation.heldBack ??
-    refused(generation) ??
-    undelivered(generation, notifier) ??
-    mode(generation);
+    policyViews.problem ?? generation.heldBack ?? refused(generation) ?? unsent ?? mode(generation);
   return {
     reason,
     message: [
       message,
       ...(frozen?.isWhole === false ? [frozen.message] : []),
+      ...(unsent && reason !== unsent.reason ? [`Also, ${unsent.message}`] : []),
       ...remarks(policyViews),
       ...generation.archiveRemarks,
     ].join('. '),
