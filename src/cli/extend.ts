@@ -9,7 +9,7 @@ import { Discovery } from '../kube/discovery.ts';
 import { ApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
 import { compilePolicy } from '../policy/policy.ts';
-import { deadlinesOf, noticedDeadlines, type PolicyDeadline } from '../report/deadlines.ts';
+import { deadlineAround, deadlinesOf, noticedDeadlines, type PolicyDeadline } from '../report/deadlines.ts';
 import { Snapshot } from '../report/snapshot.ts';
 import { storedPolicies } from '../report/stored-policies.ts';
 import { SECOND, type Duration, type Instant } from '../time/duration.ts';
@@ -30,6 +30,8 @@ interface Options extends ClusterChoice, ProtectionOptions {
 interface Reading {
   readonly object: KubeObject;
   readonly deadlines: readonly PolicyDeadline[];
+  /** That of its Namespace. */
+  readonly around: PolicyDeadline | undefined;
   readonly gap: string | undefined;
 }
 
@@ -58,12 +60,13 @@ async function extend(words: readonly string[], options: Options): Promise<void>
     if (!object) throw notFound(argument, kind, address);
     const { policies: stored, gap = object.metadata.uid ? undefined : 'you may not read it' } =
       await storedPolicies(client);
-    if (gap) return { object, gap, deadlines: noticedDeadlines(object, client.clock.now()) };
-    const snapshot = new Snapshot(client, discovery, catalog, () => undefined);
-    snapshot.remember(stored);
+    const newSnapshot = () => new Snapshot(client, discovery, catalog, () => undefined).remember(stored);
     const policies = new Map(stored.map(({ metadata, spec }) => [metadata.name, compilePolicy(metadata.name, spec)]));
     const question = { kind, object, policies, protectedNamespaces: protectedBy(options) };
-    return { object, gap, deadlines: await deadlinesOf(client, snapshot, question) };
+    const deadlines = gap
+      ? noticedDeadlines(object, client.clock.now())
+      : await deadlinesOf(client, newSnapshot(), question);
+    return { object, gap, deadlines, around: await deadlineAround(client, newSnapshot(), question) };
   }
 
   for (let attempt = 1; ; attempt++) {
@@ -77,11 +80,16 @@ async function extend(words: readonly string[], options: Options): Promise<void>
 }
 
 async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, by: Duration): Promise<string[]> {
-  const { object, deadlines, gap } = await read();
+  const { object, deadlines, around, gap } = await read();
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
   if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);
-  if (!first && !gap) throw new Failure(`no policy gives ${name} a deadline, so there is nothing to extend`);
+  const withNamespace = around && goesWithNamespace(object, around);
+  if (!first && !gap) {
+    throw new Failure(
+      `no policy gives ${name} a deadline, so there is nothing to extend${withNamespace ? `. ${withNamespace}` : ''}`,
+    );
+  }
   if (first && first.extendUpTo <= first.deleteAt) {
     throw new Failure(
       `${name} still goes at ${formatTime(first.deleteAt)}: the policy ${first.policy} allows no extension past ` +
@@ -104,20 +112,33 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
     `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place === 'object' ? name : `the ConfigMap ${EXTENSION} inside ${name}`}.`,
     ...after.map((deadline) => describeDeadline(deadline, until, gap === undefined)),
     ...(gap && !first ? [unknownDeadline(gap, place)] : []),
+    ...(withNamespace && around.deleteAt < until ? [withNamespace] : []),
   ];
 }
 
-function describeDeadline({ policy, deleteAt, extendUpTo }: PolicyDeadline, wanted: Instant, isExact: boolean): string {
-  const outcome = `The policy ${policy} now deletes it ${isExact ? 'at' : 'no earlier than'} ${formatTime(deleteAt)}`;
-  return extendUpTo < wanted
-    ? `${outcome}: its maxTtl cut the extension short at ${formatTime(extendUpTo)}.`
-    : `${outcome}.`;
+function describeDeadline(
+  { policy, deleteAt, extendUpTo, heldBy }: PolicyDeadline,
+  wanted: Instant,
+  isExact: boolean,
+): string {
+  const outcome = heldBy
+    ? `Under the policy ${policy} it now expires at ${formatTime(deleteAt)}, and stays (${heldBy})`
+    : `The policy ${policy} now deletes it ${isExact ? 'at' : 'no earlier than'} ${formatTime(deleteAt)}`;
+  const cap = extendUpTo === deleteAt ? '' : ` at ${formatTime(extendUpTo)}`;
+  return extendUpTo < wanted ? `${outcome}: its maxTtl cut the extension short${cap}.` : `${outcome}.`;
+}
+
+function goesWithNamespace({ metadata: { namespace = '' } }: KubeObject, { policy, deleteAt }: PolicyDeadline): string {
+  return (
+    `But the policy ${policy} deletes its Namespace at ${formatTime(deleteAt)}, with all that is in it. ` +
+    `To move that: kubesweep extend ns/${namespace} --by 1d`
+  );
 }
 
 function unknownDeadline(gap: string, place: 'object' | 'extension'): string {
   const caveat =
     place === 'extension'
-      ? 'That counts only under a policy with maxTtl, and only up to it'
-      : "A policy's maxTtl may cut that short";
-  return `Its deadline is not known, since it carries no notice and ${gap}. ${caveat}.`;
+      ? 'That time counts only under a policy with maxTtl, whose cap may come sooner'
+      : "A policy's maxTtl may come sooner than that time";
+  return `Its deadline is not known, since it carries no notice and ${gap}. ${caveat}, and a deadline that was later stays as it was.`;
 }

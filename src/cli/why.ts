@@ -9,6 +9,7 @@ import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery, type Catalog } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
 import { compilePolicy } from '../policy/policy.ts';
+import { deadlineAround } from '../report/deadlines.ts';
 import { historyOf } from '../report/history.ts';
 import { leadersIn } from '../report/leases.ts';
 import { operatorNotes } from '../report/operator-notes.ts';
@@ -69,12 +70,15 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const policies = new Map(stored.map(({ metadata, spec }) => [metadata.name, compilePolicy(metadata.name, spec)]));
     for (const policy of fromFiles) policies.set(policy.name, { policy });
     const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
+    const question = { kind, object, policies, protectedNamespaces: protectedBy(options) };
+    const around = await deadlineAround(
+      client,
+      new Snapshot(client, discovery, catalog, progress).remember(stored),
+      question,
+    );
     const reports = await policyReportsOn(client, snapshot, {
-      kind,
-      object,
+      ...question,
       explanation: own,
-      policies,
-      protectedNamespaces: protectedBy(options),
       operatorNotes(policy, dueSince) {
         const namesake = stored.find(({ metadata }) => metadata.name === policy.name);
         if (!namesake) return [];
@@ -87,7 +91,7 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const held = explanation ? heldByFinalizers(explanation) : [];
     const webhooks = await webhooksOver(client, held.slice(0, WEBHOOK_SAMPLES)).catch(() => undefined);
     const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);
-    return { kind, summary, explanation, webhooks, refusals, reports, policyGap: gap, now: client.clock.now() };
+    return { kind, summary, explanation, webhooks, refusals, reports, around, policyGap: gap, now: client.clock.now() };
   });
   await print(WHY_FORMATS[options.output](answer));
 }

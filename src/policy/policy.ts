@@ -96,7 +96,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   const policy: Policy = {
     name,
     spec,
-    warnings: [...warningsOn(spec, expressions)],
+    warnings: [...warningsOn(spec, expressions, deletes)],
     namespaces: spec.namespaces && new Globs(spec.namespaces),
     namespaceSelector: spec.namespaceSelector && new Selector(spec.namespaceSelector),
     selector: spec.selector && new Selector(spec.selector),
@@ -123,7 +123,11 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   return { policy };
 }
 
-function* warningsOn(spec: Spec, expressions: Policy['expressions']): Generator<Fault> {
+function* warningsOn(spec: Spec, expressions: Policy['expressions'], deletes: boolean): Generator<Fault> {
+  for (const field of deletes ? [] : (['notice', 'archive'] as const)) {
+    if (spec[field])
+      {yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };}
+  }
   for (const { field, expression } of expressions) {
     if (expression.defect) yield { field: `spec.${field}`, message: `${expression.defect}. So every object is kept` };
   }

@@ -1,6 +1,8 @@
+import { NAMESPACE } from '../api/kind.ts';
 import { noticeKey, noticesOn } from '../api/notice.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Client } from '../kube/client.ts';
+import { get } from '../kube/list.ts';
 import type { Compiled } from '../policy/policy.ts';
 import type { Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
@@ -13,6 +15,8 @@ export interface PolicyDeadline {
   readonly deleteAt: Instant;
   /** Infinite without `maxTtl`. */
   readonly extendUpTo: Instant;
+  /** Why it will not go then after all: it is kept, or under a freeze with no end. */
+  readonly heldBy?: string | undefined;
 }
 
 /**
@@ -27,10 +31,28 @@ export async function deadlinesOf(client: Client, snapshot: Snapshot, question: 
       policy: report.name,
       deleteAt: Math.max(time, snapshot.now),
       extendUpTo: parseTime(report.extendUpTo) ?? Infinity,
+      heldBy: report.deleteAt ? undefined : report.message,
     };
   });
   const live = deadlines.filter(({ policy }) => isLive(question.policies.get(policy)));
   return (live.length > 0 ? live : deadlines).sort((a, b) => a.deleteAt - b.deleteAt);
+}
+
+/** When a policy will delete the Namespace that an object is in. No time mark on the object puts that off. */
+export async function deadlineAround(
+  client: Client,
+  snapshot: Snapshot,
+  { object, policies, protectedNamespaces }: Question,
+): Promise<PolicyDeadline | undefined> {
+  const { namespace: name } = object.metadata;
+  const namespace: KubeObject | undefined =
+    name === undefined ? undefined : await get(client, NAMESPACE, { name }).catch(() => undefined);
+  if (!namespace || namespace.metadata.deletionTimestamp) return undefined;
+  // Whoever may not list the policies has none here.
+  if (policies.size === 0) return noticedDeadlines(namespace, snapshot.now)[0];
+  const question = { kind: NAMESPACE, object: namespace, policies, protectedNamespaces };
+  const deadlines = await deadlinesOf(client, snapshot, question);
+  return deadlines.find(({ policy, heldBy }) => !heldBy && isLive(policies.get(policy)));
 }
 
 function isLive(compiled: Compiled | undefined): boolean {

@@ -1,4 +1,4 @@
-import type { StoredPolicy } from '../api/cleanup-policy.ts';
+import { conditionOf, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { is, objectName, resourceName } from '../api/kind.ts';
 import type { Explanation } from '../blockers/explanation.ts';
 import { hasBlockers, plannedReleases, type Release } from '../blockers/releases.ts';
@@ -12,6 +12,7 @@ import { ContentsReader } from '../contents/reader.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { takesExtensions } from '../evaluate/extension.ts';
 import { issuerOf } from '../evaluate/issuer.ts';
+import type { Scope } from '../evaluate/scope.ts';
 import type { TearingDown } from '../evaluate/state.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
@@ -26,7 +27,7 @@ import { monotonic } from '../time/clock.ts';
 import type { Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
 import { dependsOnUsage, UsageFinder } from '../usage/finder.ts';
-import type { Usage } from '../usage/usage.ts';
+import type { KeptByAnother, Usage } from '../usage/usage.ts';
 
 export interface UsageAndSteps extends Usage {
   /** Of the Namespace's teardown, if the policy has one. */
@@ -62,8 +63,9 @@ export class Snapshot {
   }
 
   /** Their status tells which notices count, and whether a sweep or a teardown has begun. */
-  remember(stored: readonly StoredPolicy[]): void {
+  remember(stored: readonly StoredPolicy[]): this {
     for (const policy of stored) this.#stored.set(policy.metadata.name, policy);
+    return this;
   }
 
   lastSweepOf({ name }: Policy): Instant | undefined {
@@ -165,7 +167,8 @@ export class Snapshot {
     if (!dependsOnUsage(scope)) return;
     this.progress(`looking for what keeps ${objectName(scope.kind, entry.summary)}`);
     try {
-      const { contents, ...found } = await this.#finder.find(scope, entry.summary, this.#since);
+      const { contents, ...usage } = await this.#finder.find(scope, entry.summary, this.#since);
+      const found = { ...usage, kept: usage.kept && this.#asOperatorSees(scope, usage.kept) };
       const { teardown } = scope.policy;
       const error = teardown && contents && !found.kept && unlistable(teardown, contents);
       if (error) throw error;
@@ -177,6 +180,15 @@ export class Snapshot {
       const failed = { state: 'failed', forbidden: false, detail: toApiError(error).message } as const;
       this.store.setObstacle(view, entry, failed, this.client.clock.now());
     }
+  }
+
+  /** The user may see more inside a Namespace than the operator does. */
+  #asOperatorSees({ kind, policy }: Scope, kept: KeptByAnother): KeptByAnother {
+    const stored = this.#stored.get(policy.name);
+    const reason = stored && is(kind, 'Namespace') ? conditionOf(stored, 'LookInside')?.reason : undefined;
+    if (reason !== 'NotGranted' && reason !== 'Waived') return kept;
+    const doubt = `but it goes unless the operator may list ${resourceName(kept.by)}; see the condition LookInside`;
+    return { ...kept, detail: `${kept.detail}, ${doubt}` };
   }
 
   /** One that has begun, or that would be stuck as soon as it did. */

@@ -56,7 +56,7 @@ describe('kubesweep extend', () => {
     }
     const cut = await extend('1d');
     expect(cut).to.include({ code: 0 });
-    expect(cut.stdout).to.include(`its maxTtl cut the extension short at ${at(6)}`);
+    expect(cut.stdout).to.include(`at ${at(6)}: its maxTtl cut the extension short.`);
     await status({ nextSweepTime: at(6) });
     const refused = await extend('1d');
     expect(refused).to.include({ code: 1, stdout: '' });
@@ -73,6 +73,24 @@ describe('kubesweep extend', () => {
     expect((await extend('1h')).stdout)
       .to.include(`now deletes it at ${at(6)}.`)
       .and.not.include('trial');
+  });
+
+  it('says, as why does, that the Namespace around it goes first, unless that is kept', async () => {
+    const { ns, extend, annotate, ref } = await widgetUnder({ ttl: '1h' });
+    const around = await cluster.api.create(
+      policy(`around-${ns}`, { targets: [kinds.Namespace], namespaces: [ns], ttl: '2h' }),
+    );
+    const deleteAt = hoursAfter((await cluster.api.get(namespace(ns))).metadata.creationTimestamp, 2);
+    const why = async () => JSON.parse((await cluster.kubesweep(['why', 'widget/one', '-n', ns, '-o', 'json'])).stdout);
+    expect((await extend('10m')).stdout).not.to.include('its Namespace');
+    expect((await extend('1d')).stdout)
+      .to.include(`deletes its Namespace at ${deleteAt}`)
+      .and.include(`extend ns/${ns}`);
+    expect((await why()).goesWithNamespace).to.eql({ policy: around.metadata.name, deleteAt });
+
+    await annotate(ref('one'), { 'kubesweep.io/keep': 'true' });
+    expect((await extend('1d')).stdout).to.match(/, and stays \(.*carries kubesweep.io\/keep\)\.\n$/);
+    expect(await why()).not.to.have.property('goesWithNamespace');
   });
 
   it('writes nothing on an object that has no deadline, or for a duration that it cannot read', async () => {

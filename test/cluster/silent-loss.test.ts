@@ -36,6 +36,13 @@ describe('what has stopped working does not pass for working', () => {
       for (const text of [LookInside.message, await printed('plan', 'previews')]) {
         expect(text).to.include('configmaps').and.include('widgets.example.com').and.include('kubesweep rbac -f');
       }
+      const doubtful = await cluster.newNamespace('doubtful');
+      await cluster.api.create(configMap(doubtful, 'mine', { annotations: { 'kubesweep.io/keep': 'true' } }));
+      await cluster.api.create(policy(doubtful, { ...spec, namespaces: [doubtful], ttl: '1h' }));
+      await cluster.expectStatus(doubtful, { 'LookInside.reason': 'NotGranted' });
+      expect(await printed('plan', doubtful)).to.include('but it goes unless the operator may list configmaps');
+      await cluster.api.delete(policy(doubtful));
+
       await cluster.api.create(namespace('pr-blind'));
       await eventually(() => expect(deleted()).to.eql(['pr-blind']));
     });

@@ -3,6 +3,7 @@ import type { Failure } from '../../api/status.ts';
 import type { Explanation } from '../../blockers/explanation.ts';
 import type { AdmissionWebhook } from '../../blockers/webhooks.ts';
 import type { ObjectSummary } from '../../evaluate/summary.ts';
+import type { PolicyDeadline } from '../../report/deadlines.ts';
 import type { PolicyReport } from '../../report/policy-report.ts';
 import type { Instant } from '../../time/duration.ts';
 
@@ -21,6 +22,8 @@ export interface Answer {
   /** Writes of the operator that were refused, from its policies' status. */
   readonly refusals: readonly Refusal[];
   readonly reports: readonly PolicyReport[];
+  /** When a policy deletes the Namespace that it is in. */
+  readonly around: PolicyDeadline | undefined;
   /** Why the cluster's policies could not be read. */
   readonly policyGap: string | undefined;
   readonly now: Instant;

@@ -44,7 +44,7 @@ function treeOf(explanation: Explanation, width: number, shown = new Set<Explana
 }
 
 function json(answer: Answer): Line[] {
-  const { kind, summary, explanation, webhooks, refusals, reports, policyGap } = answer;
+  const { kind, summary, explanation, webhooks, refusals, reports, around, policyGap } = answer;
   return jsonLines({
     ...referenceTo(kind, summary),
     terminating: summary.termination !== undefined,
@@ -57,6 +57,7 @@ function json(answer: Answer): Line[] {
     }),
     refusals,
     policies: reports,
+    goesWithNamespace: around && { policy: around.policy, deleteAt: formatTime(around.deleteAt) },
     policyGap,
   });
 }
@@ -140,14 +141,17 @@ function admission({ webhooks, refusals }: Answer): Line[] {
   ];
 }
 
-function policies({ reports, policyGap, now, kind }: Answer): Line[] {
+function policies({ reports, around, policyGap, now, kind }: Answer): Line[] {
   const namesOtherKinds = (report: PolicyReport) => 'mismatch' in report && report.mismatch.field === 'targets';
-  const others = reports.filter(namesOtherKinds).map(({ name }) => name);
+  const others = reports.filter(namesOtherKinds).flatMap(({ name }) => (name === around?.policy ? [] : name));
   const relevant = reports
     .filter((report) => !namesOtherKinds(report))
     .sort((a, b) => Number(b.matched) - Number(a.matched));
   return [
     ...relevant.flatMap((report) => reportLines(report, now)),
+    ...(around
+      ? [`${around.policy}: deletes its Namespace at ${formatTime(around.deleteAt)}, with all that is in it`]
+      : []),
     ...(others.length > 0
       ? [`Not matched, since their targets do not include ${kind.kind}: ${others.join(', ')}`]
       : []),
