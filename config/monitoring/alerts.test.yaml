@@ -167,6 +167,23 @@ tests:
               summary: A CleanupFreeze has held up deletion for over a day.
               description: "Delete it if it has been forgotten: kubectl get cleanupfreezes"
 
+  - name: writes to the archive that keep failing fire until they succeed, and a short outage does not
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_archive_writes_total{job="a", policy="full", result="failed"}', values: 0+4x20 80x10}
+      - {series: 'kubesweep_archive_writes_total{job="a", policy="blip", result="failed"}', values: 0+4x5 20x25}
+      - {series: 'kubesweep_archive_writes_total{job="a", policy="blip", result="stored"}', values: 0+60x30}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: KubesweepArchiveFailing}
+      - eval_time: 12m
+        alertname: KubesweepArchiveFailing
+        exp_alerts:
+          - exp_labels: {job: a, policy: full, severity: warning}
+            exp_annotations:
+              summary: The CleanupPolicy full cannot store copies in the archive.
+              description: "An object with no copy is not deleted. The Ready condition has the cause: kubectl describe sweep full"
+      - {eval_time: 25m, alertname: KubesweepArchiveFailing}
+
   - name: unanswered requests fire, and conflicts do not
     interval: 1m
     input_series:

@@ -66,6 +66,16 @@ groups:
           summary: The CleanupPolicy {{ $labels.policy }} has left objects out of its messages to {{ $labels.channel }}.
           description: The channel is down, or too slow. No notice is lost, and the log names every deletion.
 
+      - alert: KubesweepArchiveFailing
+        # A failed write is tried again within 15 s, so the range has no gaps while the cause lasts.
+        expr: sum by (job, policy) (rate(kubesweep_archive_writes_total{result="failed"}[3m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The CleanupPolicy {{ $labels.policy }} cannot store copies in the archive.
+          description: "An object with no copy is not deleted. The Ready condition has the cause: kubectl describe sweep {{ $labels.policy }}"
+
       - alert: KubesweepFrozenTooLong
         # The range bridges a restart, which would start the day afresh.
         expr: max by (job) (max_over_time(kubesweep_policy_frozen[10m])) == 1

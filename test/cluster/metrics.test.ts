@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import { STATES } from '../../src/api/status.ts';
 import { useCluster } from '../support/cluster.ts';
 import { ago, freeze, gadget, kinds, policy, widget } from '../support/fixtures.ts';
+import { outputOf } from '../support/install/manifests.ts';
 import { run } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
 import { logged } from '../support/logged.ts';
@@ -186,6 +187,34 @@ describe('metrics and probes', () => {
       await cluster.api.delete(policy(widgets.ns));
       await eventually(async () => expect((await leader.get('/metrics')).text).not.to.include(widgets.ns));
     });
+  });
+
+  it('counts writes to the archive from zero, stored and failed, and drops them with the policy', async () => {
+    const { ns, add, apply, status } = await scene(cluster, { prefix: 'saved' });
+    const writes = async () => {
+      const { sum } = await leader.scrape();
+      return ['stored', 'failed'].map((result) => sum('kubesweep_archive_writes_total', { policy: ns, result }));
+    };
+    await cluster.grantAll([kinds.Widget]);
+    await apply({ ttl: '0s', archive: { keepFor: '1h' } });
+    await status({ 'Ready.reason': 'Active' });
+    expect(await writes()).to.eql([0, 0]);
+    await add({ first: {} });
+    await status({ deleted: 1 });
+    expect(await writes()).to.eql([1, 0]);
+
+    outputOf(await cluster.kubectl(['delete', '-n', 'kubesweep-system', 'role', 'kubesweep:archive']));
+    const list = ['get', 'secrets', '-n', 'kubesweep-system', '--as', cluster.account.name];
+    await eventually(async () => expect(await cluster.kubectl(list)).to.include({ code: 1 }));
+    await add({ second: {} });
+    await status({ failed: 1, 'Ready.reason': 'ArchiveFailed' });
+    const [stored, failed] = await writes();
+    expect(stored).to.equal(1);
+    expect(failed).to.be.above(0);
+    expect((await leader.scrape()).sum('kubesweep_policy_ready', { policy: ns })).to.equal(0);
+
+    await cluster.api.delete(policy(ns));
+    await eventually(async () => expect(await writes()).to.eql([undefined, undefined]));
   });
 
   describe('while the API server is down', () => {
