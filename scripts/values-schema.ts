@@ -16,6 +16,7 @@ const fields = (properties: object, ...required: string[]) => ({
 /** A part of a Pod's spec, which the API server checks. */
 const passedOn = { type: 'object' };
 const quantities = mapOf({ type: ['string', 'number'] });
+const optionalName = matching('^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$');
 const words = { ...listOf(text), minItems: 1 };
 
 function policySpec(): unknown {
@@ -47,6 +48,17 @@ export function valuesSchema(): object {
       dryRun: flag,
       protectNamespaces: listOf(matching('^[a-z0-9*?-]+$')),
       extraArgs: listOf(text),
+      // templates/_archive.tpl checks the rest.
+      archive: fields({
+        url: text,
+        maxSize: matching('^([1-9][0-9]{0,8}(Ki|Mi|Gi))?$'),
+        recipients: listOf(text),
+        region: text,
+        endpoint: text,
+        credentialsSecret: optionalName,
+        existingClaim: optionalName,
+      }),
+      serviceAccount: fields({ annotations: mapOf(text) }),
       rights: fields({
         jobsAndPods: flag,
         extra: listOf(fields({ apiGroups: words, resources: words, verbs: words }, 'apiGroups', 'resources', 'verbs')),

@@ -23,6 +23,26 @@ protectNamespaces: []
 # More flags for `kubesweep run`, such as --max-deletes-per-second=20.
 extraArgs: []
 
+# Where policies with `archive` store their copies.
+archive:
+  # s3://BUCKET/PREFIX or file:///PATH. By default, Secrets in the release's namespace.
+  url: ""
+  # Of the default store only. By default, 256Mi.
+  maxSize: ""
+  # age public keys to encrypt to. Without one, no Secret is written to a bucket or a folder.
+  recipients: []
+  # For a bucket. The endpoint is for a server other than Amazon's.
+  region: ""
+  endpoint: ""
+  # For a bucket: the name of a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. IRSA needs none.
+  credentialsSecret: ""
+  # For a folder: the name of a PersistentVolumeClaim, which is mounted at PATH.
+  existingClaim: ""
+
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn, for IRSA.
+  annotations: {}
+
 # Whoever may write a policy wields these rights.
 rights:
   # List, watch and delete Jobs and Pods.

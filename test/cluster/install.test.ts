@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { configMap, freeze, kinds, manifest, pod, policy } from '../support/fixtures.ts';
 import { IMAGE, useClone } from '../support/install/clone.ts';
+import { expectRestores, leaveRecord, restoreCommand } from '../support/install/records.ts';
 import { channelSecret } from '../support/messages.ts';
 import { eventually } from '../support/wait.ts';
 import { workloads } from '../support/workloads.ts';
@@ -52,12 +53,13 @@ describe('the install guide, with kustomize', () => {
   const codeFor = async ({ token }, method, path, body) =>
     (await plane.api.request(method, path, { body, headers: { authorization: `Bearer ${token}` } })).status;
 
-  it('lets the operator get a Secret of its own namespace by name, and read no other', async () => {
+  it('lets the operator read the Secrets of its own namespace, and no others', async () => {
     const [own, other] = await Promise.all([HOME, 'default'].map((ns) => plane.api.create(channelIn(ns))));
     const pathOf = ({ metadata }) => `/api/v1/namespaces/${metadata.namespace}/secrets/${metadata.name}`;
     const account = await plane.serviceAccount(HOME, 'kubesweep');
     expect(await codeFor(account, 'GET', pathOf(own))).to.equal(200);
-    for (const path of [pathOf(other), `/api/v1/namespaces/${HOME}/secrets`, '/api/v1/secrets']) {
+    expect(await codeFor(account, 'GET', `/api/v1/namespaces/${HOME}/secrets`)).to.equal(200);
+    for (const path of [pathOf(other), '/api/v1/namespaces/default/secrets', '/api/v1/secrets']) {
       expect(await codeFor(account, 'GET', path), path).to.equal(403);
     }
   });
@@ -115,14 +117,21 @@ describe('the install guide, with kustomize', () => {
     expect(await plane.api.list({ apiVersion: 'apps/v1', kind: 'ReplicaSet', namespace: HOME })).to.have.length(1);
   });
 
-  it('leaves the policies and freezes, but no channel, when it is uninstalled, and nothing once the rest is removed', async () => {
+  it('leaves policies, freezes, channels and records when it is uninstalled, and nothing once the rest is removed', async () => {
+    const saved = await leaveRecord(clone, 'saved');
     await follow('Uninstall with kustomize');
+    await eventually(() => expect(kubelet.running.size).to.equal(0));
+    const left = await shell(`kubectl -n ${HOME} get all,serviceaccounts,roles,rolebindings -o name`);
+    expect(left).to.not.include('kubesweep');
+    await expectRestores(clone, saved);
     expect(await policyNames()).to.have.members(['finished-jobs', 'pods', 'scratch-config', 'secrets']);
     expect(await names(freeze('any'))).to.eql(['audit']);
-    expect(await plane.api.get(channelIn(HOME))).to.equal(undefined);
+    expect(await plane.api.get(channelIn(HOME))).to.be.an('object');
     expect(await operatorRoles()).to.eql(['kubesweep:policy:scratch-config']);
     await follow('Remove the rest');
     expect(await operatorRoles()).to.eql([]);
+    expect(await plane.api.get(channelIn(HOME))).to.equal(undefined);
+    expect(await clone.attempt(restoreCommand(saved))).to.include({ code: 1 });
     expect(await shell('kubectl get crds -o name')).to.equal('');
     expect(await names(kinds.Job, 'scratch')).to.eql(['recent']);
   });

@@ -1,12 +1,16 @@
 import { expect } from 'chai';
 import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { newAgeKey } from '../support/age.ts';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, kinds } from '../support/fixtures.ts';
+import { configMap, kinds, manifest } from '../support/fixtures.ts';
+import { useClone } from '../support/install/clone.ts';
 import { buildWithoutEngine } from '../support/install/dockerfile.ts';
 import { commandsUnder } from '../support/install/guide.ts';
 import { outputOf } from '../support/install/manifests.ts';
+import { expectRestores, leaveRecord, restoreCommand } from '../support/install/records.ts';
 import { root } from '../support/kubesweep.ts';
+import { startMinio } from '../support/minio.ts';
 import { run, spawnTracked, temporaryFolder } from '../support/processes.ts';
 
 const UNTRACKED = ['.git', 'node_modules', 'dist', 'coverage', '.cache'];
@@ -14,13 +18,15 @@ const { version } = JSON.parse(readFileSync(`${root}package.json`, 'utf8'));
 
 describe('what is shipped', () => {
   const cluster = useCluster();
-  let scratch;
+  let scratch, minio, built;
 
   // Under `npm test` these would point a nested npm at the checkout.
   const inherited = Object.entries(process.env).filter(([name]) => !/^(npm_(package|config_local)|GIT_)/.test(name));
   const env = { ...Object.fromEntries(inherited), npm_config_prefer_offline: 'true', npm_config_audit: 'false' };
   const shell = async (commands, cwd, more) =>
     outputOf(await run('bash', ['--norc', '-euc', commands], { cwd, env: { ...env, ...more } }));
+
+  const buildImage = () => (built ??= buildWithoutEngine(root, join(scratch.path, 'stages'), env));
 
   function freshClone(name) {
     const clone = join(scratch.path, name);
@@ -48,10 +54,20 @@ describe('what is shipped', () => {
     const printed = await run(join(prefix, 'bin', 'kubectl-sweep'), ['--version']);
     expect(printed).to.eql({ code: 0, stdout: `${version}\n`, stderr: '' });
     await expectItSweeps(join(prefix, 'bin', 'kubesweep'), ['run']);
+
+    // These two flags load the files beside the program.
+    const flags = ['--archive', `${minio.bucket}/empty`, '--identity', (await newAgeKey()).file];
+    const { code, stderr } = await run(join(prefix, 'bin', 'kubesweep'), ['history', ...flags], {
+      env: { PATH: process.env.PATH, HOME: '/nonexistent', KUBECONFIG: cluster.kubeconfig, ...minio.env },
+    });
+    expect(code, stderr).to.equal(0);
   }
 
-  before(() => (scratch = temporaryFolder('kubesweep-package-')));
-  after(() => scratch.remove());
+  before(async () => {
+    scratch = temporaryFolder('kubesweep-package-');
+    minio = await startMinio();
+  });
+  after(() => Promise.all([scratch.remove(), minio?.stop()]));
 
   it('installs from npm pack a program that sweeps, with its manifests', async () => {
     const clone = freshClone('packed');
@@ -72,7 +88,7 @@ describe('what is shipped', () => {
   });
 
   it("builds by the Dockerfile's commands an entry point that sweeps, for a user who is not root", async () => {
-    const image = await buildWithoutEngine(root, join(scratch.path, 'stages'), env);
+    const image = await buildImage();
     expect(image.FROM).to.match(/^node:24-/);
     expect(image.USER).to.match(/^[1-9]\d*:[1-9]\d*$/);
     const [node, script] = image.ENTRYPOINT;
@@ -80,4 +96,47 @@ describe('what is shipped', () => {
     expect(await run(node, [join(image.root, script), '--version'])).to.include({ code: 0, stderr: '' });
     await expectItSweeps(node, [join(image.root, script), ...image.CMD]);
   });
+
+  for (const installer of ['kustomize', 'Helm']) {
+    describe(`the image's files, installed with ${installer} as the guide says`, () => {
+      const clone = useClone();
+      const { follow } = clone;
+      before(async () => {
+        const image = await buildImage();
+        clone.kubelet.script = join(image.root, image.ENTRYPOINT[1]);
+        clone.export(minio.env);
+      });
+      beforeEach(() => follow(`With ${installer}`));
+      afterEach(() => clone.shell('rm -rf deploy values.yaml'));
+
+      it('encrypt to a real bucket with credentials from a Secret, and the record outlives everything else', async () => {
+        await follow('A bucket');
+        await follow(`A bucket with ${installer}`);
+        const secret = await leaveRecord(clone, `login-${installer.toLowerCase()}`, {
+          apiVersion: 'v1',
+          kind: 'Secret',
+        });
+        const deployed = await clone.shell('kubectl -n kubesweep-system get deployments -o json');
+        expect(deployed).to.not.include(minio.env.AWS_SECRET_ACCESS_KEY);
+        await follow(`Uninstall with ${installer}`);
+        await follow('Remove the rest');
+
+        const store = '--archive s3://records/prod';
+        expect((await clone.attempt(restoreCommand(secret, store))).stderr).to.include('is encrypted');
+        await expectRestores(clone, secret, `${store} --identity ~/kubesweep-key.txt`);
+      });
+
+      it('write to a claim, which an uninstall leaves', async () => {
+        await follow('A volume');
+        await follow(`A volume with ${installer}`);
+        const saved = await leaveRecord(clone, 'saved');
+        await follow(`Uninstall with ${installer}`);
+        const claim = await clone.plane.api.get(
+          manifest('v1', 'PersistentVolumeClaim', 'kubesweep-system', 'kubesweep-archive'),
+        );
+        expect(claim.metadata).to.not.have.property('deletionTimestamp');
+        await expectRestores(clone, saved, `--archive file://${clone.kubelet.folderOf('kubesweep-archive')}`);
+      });
+    });
+  }
 });

@@ -1,16 +1,20 @@
 import { expect } from 'chai';
 import { load, loadAll } from 'js-yaml';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { generatedFiles } from '../../scripts/generated.ts';
 import { kinds } from '../support/fixtures.ts';
 import { chart, chartObjects, helmTemplate, kustomizedObjects, outputOf, tool } from '../support/install/manifests.ts';
 import { root } from '../support/kubesweep.ts';
-import { run } from '../support/processes.ts';
+import { run, temporaryFolder } from '../support/processes.ts';
 
 const read = (path) => readFileSync(root + path, 'utf8');
 const podOf = (objects) => objects['Deployment/kubesweep'].spec.template;
 const containerOf = (objects) => podOf(objects).spec.containers[0];
 const jobs = { targets: [kinds.Job], namespaces: ['ci'], ttl: '1d' };
+const recipient = `age1${'q'.repeat(58)}`;
+const bucket = { url: 's3://records/prod' };
+const volume = { url: 'file:///archive', existingClaim: 'kubesweep-archive' };
 
 describe('the Helm chart', () => {
   it("gives kustomize's objects by default, but for the Namespace and Helm's own marks", async () => {
@@ -20,6 +24,7 @@ describe('the Helm chart', () => {
     const { 'Namespace/kubesweep-system': namespace, ...expected } = await kustomizedObjects();
     expect(JSON.parse(rendered)).to.eql(expected);
     expect(namespace.metadata.labels).to.include({ 'pod-security.kubernetes.io/enforce': 'restricted' });
+    expect(namespace.metadata.annotations).to.eql({ 'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false' });
   });
 
   it("passes lint, and has the package's version, as does its image", async () => {
@@ -126,7 +131,61 @@ describe('the Helm chart', () => {
     expect((await chartObjects({ policies: { jobs: spec } }))['CleanupPolicy/jobs'].spec).to.eql(spec);
   });
 
+  it('gives the Pod a bucket, with its credentials by reference or from IRSA', async () => {
+    const annotations = { 'eks.amazonaws.com/role-arn': 'arn:aws:iam::111122223333:role/kubesweep' };
+    const settings = { region: 'eu-west-1', endpoint: 'https://s3.example.com', credentialsSecret: 's3' };
+    const objects = await chartObjects({
+      archive: { ...bucket, ...settings, recipients: [recipient, `${recipient}p`] },
+      serviceAccount: { annotations },
+      resources: { limits: null },
+    });
+    expect(objects['ServiceAccount/kubesweep'].metadata.annotations).to.eql(annotations);
+    const { args, env, envFrom } = containerOf(objects);
+    expect(args.slice(3)).to.eql([
+      '--archive=s3://records/prod',
+      `--archive-recipient=${recipient}`,
+      `--archive-recipient=${recipient}p`,
+    ]);
+    expect(env).to.eql([
+      { name: 'AWS_REGION', value: settings.region },
+      { name: 'AWS_ENDPOINT_URL', value: settings.endpoint },
+    ]);
+    expect(envFrom).to.eql([{ secretRef: { name: 's3' } }]);
+  });
+
+  it("mounts a claim as kustomize's component does, for the image's group, and never for two Pods at once", async () => {
+    const { path } = temporaryFolder('kubesweep-overlay-');
+    const config = relative(path, `${root}config`);
+    writeFileSync(join(path, 'kustomization.yaml'), `{resources: [${config}], components: [${config}/archive-volume]}`);
+    const { spec } = (await chartObjects({ archive: volume }))['Deployment/kubesweep'];
+    expect(spec).to.eql((await kustomizedObjects(path))['Deployment/kubesweep'].spec);
+    expect(read('Dockerfile')).to.match(new RegExp(`^USER \\d+:${spec.template.spec.securityContext.fsGroup}$`, 'm'));
+    expect(spec.strategy.rollingUpdate.maxSurge).to.equal(0);
+  });
+
+  it('refuses a secret where a setting belongs, and does not print it', async () => {
+    const slips = {
+      recipients: ['AGE-SECRET-KEY-1HUNTER2'],
+      endpoint: 'https://me:HUNTER2@s3.example.com',
+      url: 's3://me:HUNTER2@records',
+      secretAccessKey: 'HUNTER2',
+    };
+    for (const [key, value] of Object.entries(slips)) {
+      const { code, stderr } = await helmTemplate({ archive: { ...bucket, [key]: value } });
+      expect(code, key).to.equal(1);
+      expect(stderr).to.include(key).and.not.include('HUNTER2');
+    }
+  });
+
   const mistakes = {
+    'a folder with no claim': [{ archive: { url: volume.url } }, 'needs a volume'],
+    'a claim with no folder': [{ archive: { ...volume, ...bucket } }, 'existingClaim is only for a folder'],
+    'a folder that hides the program': [{ archive: { ...volume, url: 'file:///app' } }, 'the Pod needs that path'],
+    'a folder that is not absolute': [{ archive: { ...volume, url: 'file://archive' } }, 'archive.url must be'],
+    'a size for a bucket': [{ archive: { ...bucket, maxSize: '1Gi' } }, 'limits only the default store'],
+    'a size that it cannot read': [{ archive: { maxSize: '1G' } }, 'maxSize'],
+    'credentials with no bucket': [{ archive: { credentialsSecret: 's3' } }, 'credentialsSecret is only for a bucket'],
+    "the archive's flags in extraArgs": [{ extraArgs: ['--archive=file:///archive'] }, 'Use archive.url'],
     'a misspelt value': [{ dryrun: true }, 'dryrun'],
     'a dryRun that is left empty': [{ dryRun: null }, 'dryRun'],
     "a policy's misspelt field": [{ policies: { jobs: { ...jobs, selectr: {} } } }, 'selectr'],

@@ -1,3 +1,6 @@
+{{- include "kubesweep.checkArchive" . }}
+{{- /* After --reuse-values from a chart without `archive`, none of its defaults are there. */}}
+{{- $archive := .Values.archive | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -6,6 +9,11 @@ metadata:
   labels: {{- include "kubesweep.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  {{- if $archive.existingClaim }}
+  # A new Pod on another node cannot attach a ReadWriteOnce volume until the old one has gone.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- end }}
   selector:
     matchLabels: {{- include "kubesweep.selector" . | nindent 6 }}
   template:
@@ -25,6 +33,17 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        {{- if $archive.existingClaim }}
+        fsGroup: 65532
+        # Otherwise each start opens every record to the group.
+        fsGroupChangePolicy: OnRootMismatch
+        {{- end }}
+      {{- with $archive.existingClaim }}
+      volumes:
+        - name: archive
+          persistentVolumeClaim:
+            claimName: {{ quote . }}
+      {{- end }}
       containers:
         - name: kubesweep
           image: {{ include "kubesweep.image" . | quote }}
@@ -39,13 +58,43 @@ spec:
             {{- range .Values.protectNamespaces }}
             - {{ printf "--protect-namespace=%s" . | quote }}
             {{- end }}
+            {{- with $archive.url }}
+            - {{ printf "--archive=%s" . | quote }}
+            {{- end }}
+            {{- with $archive.maxSize }}
+            - {{ printf "--archive-max-size=%s" . | quote }}
+            {{- end }}
+            {{- range $archive.recipients }}
+            - {{ printf "--archive-recipient=%s" . | quote }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- with ((.Values.resources).limits).memory }}
+          {{- $memory := ((.Values.resources).limits).memory }}
+          {{- if or $memory $archive.region $archive.endpoint }}
           env:
+            {{- with $memory }}
             - name: NODE_OPTIONS
               value: {{ include "kubesweep.heap" . }}
+            {{- end }}
+            {{- with $archive.region }}
+            - name: AWS_REGION
+              value: {{ quote . }}
+            {{- end }}
+            {{- with $archive.endpoint }}
+            - name: AWS_ENDPOINT_URL
+              value: {{ quote . }}
+            {{- end }}
+          {{- end }}
+          {{- with $archive.credentialsSecret }}
+          envFrom:
+            - secretRef:
+                name: {{ quote . }}
+          {{- end }}
+          {{- if $archive.existingClaim }}
+          volumeMounts:
+            - name: archive
+              mountPath: {{ trimPrefix "file://" $archive.url | clean | quote }}
           {{- end }}
           ports:
             - name: metrics

@@ -4,6 +4,9 @@ metadata:
   name: kubesweep
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "kubesweep.labels" . | nindent 4 }}
+  {{- with (.Values.serviceAccount).annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 ---
 # All of the operator's cluster-wide rights. To add to them, apply what `kubesweep rbac` prints.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -23,6 +23,8 @@ export function useClone({ helm = 'helm' } = {}) {
   const names = async (kind, ns) =>
     (await clone.plane.api.list({ ...kind, namespace: ns })).map(({ metadata }) => metadata.name);
   const clone = {
+    /** Gives the shell more variables. */
+    export: (variables) => Object.assign(env, variables),
     attempt,
     shell,
     names,
@@ -33,7 +35,7 @@ export function useClone({ helm = 'helm' } = {}) {
   };
 
   before(async () => {
-    const real = await programs(['kubectl', helm]);
+    const real = await programs(['kubectl', 'age-keygen', helm]);
     const plane = (clone.plane = await startPlane());
     clone.kubelet = startKubelet(plane);
     clone.path = join(plane.dir, 'clone');
@@ -45,6 +47,7 @@ export function useClone({ helm = 'helm' } = {}) {
       // By itself, `kubectl wait` gives up after 30 s.
       kubectl: `[ "$1" = wait ] && set -- "$@" --timeout=${PATIENCE}ms; exec "${real.kubectl}" "$@"`,
       helm: `exec "${real[helm]}" "$@"`,
+      'age-keygen': `exec "${real['age-keygen']}" "$@"`,
       docker: 'echo "$*" > docker.log',
     };
     for (const [name, body] of Object.entries(commands)) {

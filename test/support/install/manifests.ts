@@ -28,4 +28,5 @@ export function helmTemplate(values, namespace = 'kubesweep-system') {
 }
 
 export const chartObjects = async (values = {}, namespace) => byKindAndName(await helmTemplate(values, namespace));
-export const kustomizedObjects = async () => byKindAndName(await tool('kubectl', ['kustomize', `${root}config`]));
+export const kustomizedObjects = async (folder = `${root}config`) =>
+  byKindAndName(await tool('kubectl', ['kustomize', folder]));
