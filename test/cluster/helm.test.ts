@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { configMap, freeze, kinds, policy } from '../support/fixtures.ts';
 import { IMAGE, useClone } from '../support/install/clone.ts';
+import { expectRestores, leaveRecord, restoreCommand } from '../support/install/records.ts';
 import { root } from '../support/kubesweep.ts';
 import { channelSecret } from '../support/messages.ts';
 import { eventually } from '../support/wait.ts';
@@ -85,16 +86,30 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
       expect(await names(freeze('any'))).to.eql(['incident']);
     });
 
-    it('leaves freezes and channels when it is uninstalled, until the rest is removed', async () => {
+    it('upgrades from the released chart with --reuse-values, which has no defaults for the archive', async () => {
+      for (const flags of ['', '--set archive.maxSize=1Gi']) {
+        await shell(`helm rollback kubesweep 1 -n ${HOME}`);
+        await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);
+        await shell(`helm upgrade kubesweep config/chart -n ${HOME} --reuse-values ${flags}`);
+        await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);
+      }
+      expect(kubelet.started.at(-1).spawnargs).to.include('--archive-max-size=1Gi');
+    });
+
+    it('leaves freezes, channels and records when it is uninstalled, until the rest is removed', async () => {
       const values = { type: 'webhook', url: 'http://127.0.0.1/unused' };
       const channel = await plane.api.create(channelSecret(values, { namespace: HOME }));
+      await plane.api.patch(freeze('incident'), { spec: { namespaces: ['books'] } });
+      const saved = await leaveRecord(clone, 'saved');
       await follow('Uninstall with Helm');
       await eventually(() => expect(kubelet.running.size).to.equal(0));
+      await expectRestores(clone, saved);
       expect(await names(freeze('any'))).to.eql(['incident']);
       expect(await plane.api.get(channel)).to.eql(channel);
       await follow('Remove the rest');
       expect(await shell('kubectl get crds -o name')).to.equal('');
       expect(await plane.api.get(channel)).to.equal(undefined);
+      expect(await attempt(restoreCommand(saved))).to.include({ code: 1 });
     });
 
     it('runs policies from values on a first install', async () => {

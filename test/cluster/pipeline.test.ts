@@ -12,7 +12,7 @@ import { eventually, PATIENCE } from '../support/wait.ts';
 const read = (file) => readFileSync(`${root}config/argocd/${file}`, 'utf8');
 
 describe('a policy in a GitOps pipeline', () => {
-  const cluster = useCluster({ operator: [] });
+  const cluster = useCluster({ operator: ['--archive-max-size=1Ki'] });
   const jobs = { targets: [kinds.Job], namespaces: ['ci'], ttl: '1d' };
   let settings;
 
@@ -58,6 +58,15 @@ describe('a policy in a GitOps pipeline', () => {
       expect(await health(name)).to.eql({ status, message: `${reason}: ${Ready.message}` });
     });
   }
+
+  it("is Degraded when it is ArchiveFailed, with the operator's message", async () => {
+    const ns = await cluster.newNamespace();
+    await cluster.api.create(widget(ns, 'too-big-for-the-store'));
+    await cluster.enforce(ns, { targets: [kinds.Widget], namespaces: [ns], ttl: '0s', archive: { keepFor: '1h' } });
+    const { Ready } = await cluster.expectStatus(ns, { 'Ready.reason': 'ArchiveFailed' });
+    expect(await health(ns)).to.eql({ status: 'Degraded', message: `ArchiveFailed: ${Ready.message}` });
+    await cluster.api.delete(policy(ns));
+  });
 
   it('is Progressing while its first list is unfinished', async () => {
     await cluster.api.create(policy('syncing', jobs));

@@ -174,4 +174,20 @@ describe('an upgrade from the last release, taken piece by piece', () => {
     await cluster.api.delete(incident);
     await widgets.status({ 'Ready.reason': 'Active', deleted: 3 });
   });
+
+  it("holds up only a policy with an archive while the archive's Role is missing", async () => {
+    outputOf(await cluster.kubectl(['delete', '-n', 'kubesweep-system', 'role,rolebinding', 'kubesweep:archive']));
+    const list = ['get', 'secrets', '-n', 'kubesweep-system', '--as', cluster.account.name];
+    await eventually(async () => expect(await cluster.kubectl(list)).to.include({ code: 1 }));
+    const saving = await scene(cluster);
+    await saving.add({ saved: {} });
+    await saving.apply({ ttl: '0s', archive: { keepFor: '1h' } });
+    await saving.status({ 'Ready.reason': 'ArchiveFailed', deleted: 0 });
+    await widgets.add({ fourth: {} });
+    await widgets.status({ 'Ready.reason': 'Active', deleted: 4 });
+    expect(saving.writes()).to.eql([]);
+
+    await apply('-k', `${root}config`);
+    await saving.status({ 'Ready.reason': 'Active', deleted: 1 });
+  });
 });
