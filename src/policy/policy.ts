@@ -125,8 +125,9 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
 
 function* warningsOn(spec: Spec, expressions: Policy['expressions'], deletes: boolean): Generator<Fault> {
   for (const field of deletes ? [] : (['notice', 'archive'] as const)) {
-    if (spec[field])
-      {yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };}
+    if (spec[field]) {
+      yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };
+    }
   }
   for (const { field, expression } of expressions) {
     if (expression.defect) yield { field: `spec.${field}`, message: `${expression.defect}. So every object is kept` };

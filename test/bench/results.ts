@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { format, resolveConfig } from 'prettier';
 import { kubesweep } from '../support/kubesweep.ts';
 import { run } from '../support/processes.ts';
@@ -21,25 +20,20 @@ export async function describeMachine() {
   };
 }
 
-/** The recorded results in `dir`. With `merge`, the scenarios that are not measured again keep their rows. */
+/** The recorded results in `dir`. With `merge`, the scenarios that are not measured again keep their rows and machine. */
 export function openResults(dir, machine, { merge }) {
   const file = join(dir, 'results.json');
-  const earlier = merge && existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : { machine, scenarios: {} };
-  if (!isDeepStrictEqual(earlier.machine, machine)) {
-    throw new Error(
-      `${file} is from other hardware or versions, so nothing can be merged. Run without ONLY, or with QUICK=1.`,
-    );
-  }
+  const earlier = merge && existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : { scenarios: {} };
 
   async function save(measured, order) {
     const date = new Date().toISOString().slice(0, 10);
     const entries = order.map((name) => [
       name,
-      measured[name] ? { date, rows: measured[name] } : earlier.scenarios[name],
+      measured[name] ? { date, machine, rows: measured[name] } : earlier.scenarios[name],
     ]);
     const scenarios = Object.fromEntries(entries.filter(([, scenario]) => scenario));
     const rounded = (_, value) => (typeof value === 'number' ? Number(value.toPrecision(4)) : value);
-    const json = JSON.stringify({ machine, scenarios }, rounded);
+    const json = JSON.stringify({ scenarios }, rounded);
     mkdirSync(dir, { recursive: true });
     writeFileSync(file, await format(json, { ...(await resolveConfig(file)), parser: 'json' }));
     writeFileSync(join(dir, 'results.svg'), chart(Object.values(scenarios).flatMap(({ rows }) => rows)));

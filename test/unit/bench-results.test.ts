@@ -23,15 +23,15 @@ describe("the benchmark's results", () => {
     ]);
   });
 
-  it('merges a partial run into the earlier results and their chart, unless the machine differs', async () => {
+  it('merges a partial run into the earlier results and their chart, each with its own machine', async () => {
     const { path: dir } = temporaryFolder('kubesweep-results-');
     await openResults(dir, machine, { merge: false }).save({ speed: [speed], memory: [memory(200)] }, order);
-    await openResults(dir, machine, { merge: true }).save({ memory: [memory(80)] }, order);
+    await openResults(dir, { node: 'Node 24' }, { merge: true }).save({ memory: [memory(80)] }, order);
 
     const { scenarios } = JSON.parse(readFileSync(join(dir, 'results.json'), 'utf8'));
     expect(Object.values(scenarios).map(({ rows }) => rows[0].value)).to.eql([60, 80]);
     const bars = [...readFileSync(join(dir, 'results.svg'), 'utf8').matchAll(/<rect x="\d+" y="\d+" width="(\d+)"/g)];
     expect(bars[0][1] / bars[1][1]).to.be.closeTo(0.8 / 0.6 / (80 / 160), 0.05);
-    expect(() => openResults(dir, { node: 'Node 24' }, { merge: true })).to.throw(/other hardware or versions/);
+    expect(Object.values(scenarios).map((scenario) => scenario.machine.node)).to.eql(['Node 20', 'Node 24']);
   });
 });
