@@ -3,7 +3,7 @@ import { parseJson } from '../kube/client.ts';
 import { tagLongIntegers } from '../kube/exact-json.ts';
 import { isApiObject, type ApiObject } from '../kube/resource.ts';
 import { decode, Unreadable, type Cipher, type Decoded, type Description } from './format.ts';
-import { parsePath, type RecordFile } from './paths.ts';
+import { nameFile, parsePath, type RecordFile } from './paths.ts';
 import { copiesIn, recordsIn, type ArchiveRecord } from './record.ts';
 import type { ArchiveStore } from './store.ts';
 import { storeFailure } from './writer.ts';
@@ -38,9 +38,10 @@ export class ArchiveReader {
   }
 
   /** Needs no key. */
-  async describe({ path }: RecordFile): Promise<Omit<Decoded, 'record'> & { readonly record: Description }> {
-    const { record, ...decoded } = await this.#open(path);
-    if (!record) throw new Unreadable('Damaged', path);
+  async describe(file: RecordFile): Promise<Omit<Decoded, 'record'> & { readonly record: Description }> {
+    const { record, ...decoded } = await this.#open(file.path);
+    const isInPlace = record && nameFile({ ...file, uid: record.object.uid }).path === file.path;
+    if (!isInPlace) throw new Unreadable('Damaged', file.path);
     return { ...decoded, record };
   }
 

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { Cipher } from '../archive/format.ts';
 import { decryptorFor } from '../archive/keys.ts';
@@ -32,6 +33,10 @@ export function withArchiveOptions(command: Command): Command {
 }
 
 export async function openReader(client: Client, options: ArchiveOptions): Promise<ArchiveReader> {
+  // To the operator a folder that is missing is an empty one, but here it is more likely a slip.
+  if (options.archive?.is === 'folder' && !existsSync(options.archive.path)) {
+    throw new Failure(`there is no folder ${options.archive.path}. The operator makes it with its first record`);
+  }
   const decrypt = options.identity === undefined ? undefined : await decryptorFrom(options.identity);
   return new ArchiveReader(
     await openStore(options.archive, client, options.operatorNamespace ?? HOME_NAMESPACE),

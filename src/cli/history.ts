@@ -7,7 +7,7 @@ import { openReader, otherArchiveHint, withArchiveOptions, type ArchiveOptions }
 import { matching } from './arguments.ts';
 import { connect, namespaceName } from './connect.ts';
 import { historyTable } from './history/output.ts';
-import { findSubject } from './history/subject.ts';
+import { findSubject, noRecord } from './history/subject.ts';
 import { parseObjectArgument } from './object-argument.ts';
 import { jsonLines, print, warn } from './terminal.ts';
 
@@ -24,6 +24,7 @@ export function addHistory(program: Command): void {
     .description('list what the archive holds: when, which policy and why; shows no contents')
     .argument('[kind/name...]', 'as for kubectl: ns/pr-1, cm settings (default: everything)')
     .option('-n, --namespace <name>', "only this one (default: all, or for KIND/NAME the context's)", namespaceName)
+    .addOption(new Option('-A, --all-namespaces', 'the default without KIND/NAME').conflicts('namespace').hideHelp())
     .option('--limit <n>', 'show the newest this many; 0 for all', (text) => Number(count(text)), 200)
     .addOption(new Option('-o, --output <format>', 'of the list').choices(['table', 'json']).default('table'));
   withArchiveOptions(command).action((words: string[]) => history(words, command.optsWithGlobals<Options>()));
@@ -44,6 +45,10 @@ async function history(words: readonly string[], options: Options): Promise<void
 
   if (options.output === 'json') return print(jsonLines({ records, more: found.length - shown.length }));
   if (records.length === 0) {
+    if (subject) {
+      warn(noRecord(subject, argument, reader, options));
+      return;
+    }
     warn(`No record in ${reader.store.name}.${otherArchiveHint(options)}`);
     return;
   }

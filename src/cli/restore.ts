@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { is, NAMESPACE, objectName, resourceName } from '../api/kind.ts';
+import { is, NAMESPACE, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import { KEEP, keepMarkOf } from '../evaluate/marks.ts';
 import type { Client } from '../kube/client.ts';
@@ -9,10 +9,10 @@ import { get } from '../kube/list.ts';
 import { SavedContents } from '../restore/contents.ts';
 import { Restorer } from '../restore/restorer.ts';
 import { formatTime } from '../time/timestamp.ts';
-import { openReader, otherArchiveHint, withArchiveOptions, type ArchiveOptions } from './archive-options.ts';
+import { openReader, withArchiveOptions, type ArchiveOptions } from './archive-options.ts';
 import { connect } from './connect.ts';
 import { Failure, Findings } from './failure.ts';
-import { findSubject, type Subject } from './history/subject.ts';
+import { findSubject, noRecord, type Subject } from './history/subject.ts';
 import { parseObjectArgument, withObjectArgument } from './object-argument.ts';
 import { RestoreReport } from './restore/report.ts';
 import { findSource } from './restore/source.ts';
@@ -27,7 +27,7 @@ interface Options extends ClusterChoice, ArchiveOptions {
 export function addRestore(program: Command): void {
   const command = withObjectArgument(program.command('restore'))
     .description('make a deleted object again from the archive, a Namespace with its contents; never overwrites')
-    .option('--uid <uid>', 'of the record to use (default: the latest)')
+    .option('--uid <uid>', 'of the record to use, from history -o json (default: the latest)')
     .option('--dry-run', 'print the manifests, and write nothing');
   withArchiveOptions(command).action((words: string[]) => restore(words, command.optsWithGlobals<Options>()));
 }
@@ -41,13 +41,7 @@ async function restore(words: readonly string[], options: Options): Promise<void
   const subject = await findSubject(argument, catalog, cluster.namespace, reader);
   const { kind, address } = subject;
   const source = await findSource(subject, reader, options.uid);
-  if (!source) {
-    const which = options.uid === undefined ? '' : ' with that uid';
-    const hint = kind.namespaced && !argument.namespace ? ' Give its namespace with -n.' : '';
-    throw new Failure(
-      `${objectName(kind, address)} has no record${which} in ${reader.store.name}.${hint}${otherArchiveHint(options)}`,
-    );
-  }
+  if (!source) throw new Failure(noRecord(subject, argument, reader, options));
   const contents = is(kind, 'Namespace') ? await SavedContents.read(reader, source.from, address.name) : undefined;
   const home = dryRun ? undefined : await homeOf(client, subject);
 
@@ -58,7 +52,7 @@ async function restore(words: readonly string[], options: Options): Promise<void
   if (outcome.result === 'left out') report.losses.push('Nothing was restored');
   if (contents && outcome.result !== 'failed') {
     // A Namespace that was there already is not marked, so what comes back into it must be.
-    const keep = outcome.result === 'exists' && !(home && keepMarkOf(home));
+    const keep = !outcome.isMarked && outcome.result === 'exists' && !(home && keepMarkOf(home));
     const derived = await contents.restore(restorer, keep, (inside) => report.add(inside));
     report.losses.push(...contents.defects.map(({ message }) => `Some of its contents are lost: ${message}`));
     const counts = [
@@ -66,17 +60,23 @@ async function restore(words: readonly string[], options: Options): Promise<void
       `${report.count('exists')} there already`,
     ];
     const when = formatTime(source.from.latest.time);
-    await report.say(`From the copy of ${when}: ${counts.join(', ')}, ${derived} left to their controllers`);
+    await report.say(`From the copy of ${when}: ${counts.join(', ')}, ${withKinds(derived)} left to their controllers`);
     if (keep && report.count('restored') > 0) {
       await report.say(`What came back is marked ${KEEP}, since its Namespace is not`);
     }
   }
-  if (outcome.result === 'restored' && !dryRun) {
+  if (outcome.isMarked) {
     const object =
       shellWord(`${resourceName(kind)}/${address.name}`) + (address.namespace ? ` -n ${address.namespace}` : '');
     await report.say(`It is marked to be kept. To let policies delete it again: kubectl annotate ${object} ${KEEP}-`);
   }
   if (report.losses.length > 0) throw new Findings(report.losses);
+}
+
+/** `3 (Pod, ReplicaSet)`. */
+function withKinds(items: readonly { readonly kind: string }[]): string {
+  const kinds = [...new Set(items.map(({ kind }) => kind))].sort();
+  return kinds.length > 0 ? `${items.length} (${kinds.join(', ')})` : '0';
 }
 
 /** The Namespace that is, or is to hold, what comes back. Refuses one that can take nothing. */

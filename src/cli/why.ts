@@ -18,6 +18,7 @@ import { Snapshot } from '../report/snapshot.ts';
 import { storedPolicies } from '../report/stored-policies.ts';
 import { archiveOption, openReader, type ArchiveOptions } from './archive-options.ts';
 import { connect, HOME_NAMESPACE, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
+import { Failure } from './failure.ts';
 import { findSubject } from './history/subject.ts';
 import { locate, notFound, parseObjectArgument, withObjectArgument, type ObjectArgument } from './object-argument.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
@@ -55,8 +56,9 @@ async function why(words: readonly string[], options: Options): Promise<void> {
   const object = await get(client, kind, address);
   if (!object) {
     const lines = await whyGone(argument, client, catalog, cluster.namespace, options);
-    if (!lines) throw notFound(argument, kind, address);
-    return print(lines);
+    if (lines) return print(lines);
+    const hint = options.archive ? '' : '. If it has a record outside the cluster, give --archive';
+    throw new Failure(notFound(argument, kind, address).message + hint);
   }
 
   const answer = await withProgress(async (progress): Promise<Answer> => {

@@ -39,8 +39,12 @@ export class SavedContents {
     return undefined;
   }
 
-  /** Returns how many it left to their controllers. */
-  async restore(restorer: Restorer, keep: boolean, report: (outcome: Outcome) => Promise<void>): Promise<number> {
+  /** Returns what it left to controllers to make. */
+  async restore(
+    restorer: Restorer,
+    keep: boolean,
+    report: (outcome: Outcome) => Promise<void>,
+  ): Promise<readonly Item[]> {
     const { stages, derived } = arrange(this.items);
     for (const { uid } of stages.flat()) restorer.owners.expect(uid);
     for (const stage of stages) {
@@ -53,7 +57,7 @@ export class SavedContents {
       }
     }
     for await (const outcome of restorer.adopt()) await report(outcome);
-    return derived.length;
+    return derived;
   }
 
   async *#load(items: readonly Item[]): AsyncGenerator<SavedObject[]> {

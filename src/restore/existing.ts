@@ -1,5 +1,7 @@
 import { at, isRecord } from '../api/json.ts';
 import { is, type Kind } from '../api/kind.ts';
+import type { KubeObject } from '../api/object.ts';
+import { KEEP, keepMarkOf } from '../evaluate/marks.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiObject } from '../kube/resource.ts';
 import { amend } from '../kube/write/records.ts';
@@ -29,9 +31,20 @@ function isWithin(part: unknown, whole: unknown): boolean {
   return part === undefined || part === null || part === whole;
 }
 
+/** Marks the very object that was saved, if it is still there. That stops a teardown, or a DELETE that is being retried. */
+export async function spare(client: Client, live: KubeObject, kind: Kind, savedUid: string): Promise<boolean> {
+  if (live.metadata.uid !== savedUid || live.metadata.deletionTimestamp || keepMarkOf(live)) return false;
+  await amend(client, kind, live, {}, { annotations: { [KEEP]: 'true' } });
+  return true;
+}
+
+export function isDefaultAccount(kind: Kind, name: string): boolean {
+  return is(kind, 'ServiceAccount') && name === 'default';
+}
+
 /** Gives a blank ServiceAccount `default` what its copy had. False if there is nothing to add, or anything to overwrite. */
 export async function fillInDefaultAccount(client: Client, manifest: Manifest, live: ApiObject, kind: Kind) {
-  if (!is(kind, 'ServiceAccount') || live.metadata.name !== 'default') return false;
+  if (!isDefaultAccount(kind, live.metadata.name)) return false;
   const isBlank = (account: unknown) =>
     ACCOUNT_FIELDS.every((field) => at(account, field) === undefined) &&
     ['labels', 'annotations'].every((field) => at(account, 'metadata', field) === undefined);

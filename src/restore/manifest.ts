@@ -54,6 +54,10 @@ export function isBuiltIn(kind: Pick<Kind, 'kind' | 'group'>): boolean {
 }
 
 export function hasFinished(saved: SavedObject, kind: Kind): boolean {
+  // A condition need not say when it came true.
+  const isEnd = (condition: unknown) =>
+    ['Complete', 'Failed'].includes(textAt(condition, 'type') ?? '') && at(condition, 'status') === 'True';
+  if (is(kind, 'Job', 'batch')) return listAt(saved, 'status', 'conditions').some(isEnd);
   return clockStart({ from: 'completion' }, kind, saved, 1) !== 'not started';
 }
 

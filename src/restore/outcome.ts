@@ -6,6 +6,8 @@ export interface Outcome {
   readonly object: Reference;
   readonly result: 'restored' | 'exists' | 'left out' | 'failed';
   readonly caveats: readonly Caveat[];
+  /** It was given a keep mark. */
+  readonly isMarked?: boolean;
   /** In a dry run, what would be sent. */
   readonly manifest?: Manifest;
 }

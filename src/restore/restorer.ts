@@ -12,7 +12,7 @@ import type { ApiObject } from '../kube/resource.ts';
 import { amend, create } from '../kube/write/records.ts';
 import { backoff } from '../time/backoff.ts';
 import { sleep } from '../time/clock.ts';
-import { compare, fillInDefaultAccount } from './existing.ts';
+import { compare, fillInDefaultAccount, isDefaultAccount, spare } from './existing.ts';
 import { annotate, hasFinished, manifestOf, type Caveat, type Manifest } from './manifest.ts';
 import type { Outcome } from './outcome.ts';
 import { Owners } from './owners.ts';
@@ -23,7 +23,7 @@ import { rebind } from './volumes.ts';
 const AWAITS_OWNER = 'kubesweep.io/awaits-owner';
 const ATTEMPTS = 5;
 
-/** Makes saved objects again, with the user's own rights. It changes nothing that it has not made. */
+/** Makes saved objects again, with the user's own rights. It overwrites nothing. */
 export class Restorer {
   readonly owners: Owners;
   readonly #awaitingOwners: { readonly kind: Kind; readonly saved: KubeObject }[] = [];
@@ -77,7 +77,9 @@ export class Restorer {
     const owners = await this.owners.resolve(saved);
     caveats.push(...(await rebind(client, manifest, saved, kind)), ...owners.caveats);
     if (owners.references.length > 0) manifest.metadata.ownerReferences = owners.references;
-    if (keep) annotate(manifest, KEEP, 'true');
+    // No policy deletes the ServiceAccount `default`.
+    const isMarked = keep && !isDefaultAccount(kind, name);
+    if (isMarked) annotate(manifest, KEEP, 'true');
     if (this.dryRun) return { result: 'restored', caveats, manifest };
 
     if (owners.isWaiting) annotate(manifest, AWAITS_OWNER, uid);
@@ -86,8 +88,11 @@ export class Restorer {
     if (valueOf(live.metadata.annotations, AWAITS_OWNER) === uid) {
       this.#awaitingOwners.push({ kind, saved: { metadata: { name, namespace, ownerReferences } } });
     }
-    if (isNew || (await fillInDefaultAccount(client, manifest, live, kind))) return { result: 'restored', caveats };
-    return { result: 'exists', caveats: compare(manifest, live, kind) };
+    if (isNew || (await fillInDefaultAccount(client, manifest, live, kind))) {
+      return { result: 'restored', caveats, isMarked };
+    }
+    const isSpared = isMarked && (await spare(client, live, kind, uid));
+    return { result: 'exists', caveats: compare(manifest, live, kind), isMarked: isSpared };
   }
 
   async #create(manifest: Manifest, kind: Kind, caveats: Caveat[]): Promise<{ live: KubeObject; isNew: boolean }> {

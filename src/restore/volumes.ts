@@ -27,7 +27,7 @@ export async function rebind(client: Client, manifest: Manifest, saved: SavedObj
   if (!is(kind, 'PersistentVolumeClaim')) return [];
   drop(manifest.metadata.annotations, ...BINDING);
   const name = textAt(saved, 'spec', 'volumeName');
-  if (!name) return [{ text: `${VOLUME_NOT_SAVED}, and it had none` }];
+  if (!name) return [{ text: `it was not bound to a volume, so nothing is lost, though ${VOLUME_NOT_SAVED}` }];
 
   const unbind = (text: string): Caveat[] => {
     drop(manifest.spec, 'volumeName');
@@ -41,7 +41,7 @@ export async function rebind(client: Client, manifest: Manifest, saved: SavedObj
     const isGoing =
       at(volume, 'metadata', 'deletionTimestamp') !== undefined ||
       (isReleased && at(volume, 'spec', 'persistentVolumeReclaimPolicy') !== 'Retain');
-    if (!volume || isGoing) return unbind(`its volume ${name} has gone`);
+    if (!volume || isGoing) return unbind(`its volume ${name} ${volume ? 'is being reclaimed' : 'has gone'}`);
     if (holder && !isOurs) return unbind(`its volume ${name} is another claim's now`);
     const text = `${VOLUME_NOT_SAVED}, but its volume ${name} is still there`;
     if (!isReleased) return [{ text }];

@@ -101,18 +101,24 @@ describe('an archive outside the cluster', () => {
 
     it('tells a record that is cut short, damaged or newer apart, and shows the rest', async () => {
       const { ns, sweep } = await scene(cluster);
-      await sweep({ spec: { ttl: '0s', archive }, goes: { short: {}, stub: {}, flipped: {}, newer: {}, sound: {} } });
+      await sweep({
+        spec: { ttl: '0s', archive },
+        goes: { short: {}, stub: {}, flipped: {}, newer: {}, other: {}, sound: {} },
+      });
+      const records = await history(ns);
+      const sound = readFileSync(join(dir, records.find(({ name }) => name === 'sound').file));
       const spoil = {
+        other: ['is damaged', () => sound],
         short: ['is cut short', (bytes) => bytes.subarray(0, -5)],
         stub: ['is cut short', (bytes) => bytes.subarray(0, 30)],
         flipped: ['is damaged', (bytes) => bytes.fill(bytes.at(-9) ^ 1, bytes.length - 9, bytes.length - 8)],
         newer: ['is of a newer format', () => '{"format":2,"anything":"else"}\n'],
       };
-      for (const { name, file } of await history(ns)) {
+      for (const { name, file } of records) {
         if (spoil[name]) writeFileSync(join(dir, file), spoil[name][1](readFileSync(join(dir, file))));
       }
       const table = await cluster.kubesweep(['history', '-n', ns, ...flags]);
-      expect([table.code, table.stdout.trim().split('\n').length]).to.eql([0, 6]);
+      expect([table.code, table.stdout.trim().split('\n').length]).to.eql([0, 7]);
       for (const [name, [message]] of Object.entries(spoil)) {
         expect(table.stdout).to.match(new RegExp(`/${name}/\\S+ ${message}`));
         const { code, stderr } = await cluster.kubesweep(['restore', `widget/${name}`, '-n', ns, ...flags]);

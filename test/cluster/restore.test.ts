@@ -64,12 +64,12 @@ describe('kubesweep restore', () => {
     await cluster.expectStatus(ns, { deleted: 1 });
   }
 
-  async function finish(created) {
+  async function finish(created, lastTransitionTime) {
     const [startTime, now] = [ago(5), ago(0)];
     const conditions = ['SuccessCriteriaMet', 'Complete'].map((type) => ({
       type,
       status: 'True',
-      lastTransitionTime: now,
+      lastTransitionTime,
     }));
     const status = { startTime, completionTime: now, succeeded: 1, conditions };
     await cluster.api.patch(created, { status }, { subresource: 'status' });
@@ -170,7 +170,7 @@ describe('kubesweep restore', () => {
 
     it('runs no finished Job or Pod again', async () => {
       const { ns, apply, status } = await scene(cluster);
-      await finish(await cluster.api.create(job(ns, 'build', { spec: { managedBy: 'example.com/nobody' } })));
+      await finish(await cluster.api.create(job(ns, 'build', { spec: { managedBy: 'example.com/nobody' } })), ago(0));
       const created = await eventually(() => cluster.api.create(pod(ns, 'once')));
       await cluster.api.patch(created, { status: { phase: 'Succeeded' } }, { subresource: 'status' });
       await apply({ targets: [kinds.Job, kinds.Pod], since: 'completion', ttl: '0s', archive });
@@ -261,6 +261,31 @@ describe('kubesweep restore', () => {
       expect((await cluster.api.get(early)).metadata.finalizers).to.eql(['example.com/slow']);
     });
 
+    it('stops a teardown that is under way, and finishes once what was terminating has gone', async () => {
+      const ns = await cluster.newNamespace('undo');
+      const [held] = await cluster.api.createAll([
+        widget(ns, 'held', { finalizers: ['example.com/slow'] }),
+        widget(ns, 'quick'),
+      ]);
+      const teardown = { steps: [{ targets: [kinds.Widget] }] };
+      await cluster.enforce(ns, { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', archive, teardown });
+      await cluster.expectStatus(ns, { pending: 1 });
+
+      const { code, stdout, stderr } = await restore(`ns/${ns}`);
+      expect([code, stderr]).to.eql([
+        1,
+        `Widget ${ns}/held exists: it is terminating, so run this again once it has gone\n`,
+      ]);
+      expect(stdout).to.include(`kubectl annotate namespaces/${ns} ${KEEP}-`);
+      await cluster.expectStatus(ns, { keptBy: { KeepMark: 1 } });
+      await cluster.api.patch(held, { metadata: { finalizers: null } });
+      await restored(`ns/${ns}`);
+      const marks = (await cluster.api.list({ ...kinds.Widget, namespace: ns })).map(
+        ({ metadata }) => metadata.annotations,
+      );
+      expect(marks).to.eql([undefined, undefined]);
+    });
+
     it('lists the data in a volume and a kind that is no longer served, and exits with 1', async () => {
       const { api } = cluster;
       const ns = await cluster.newNamespace('lossy');
@@ -307,7 +332,9 @@ describe('kubesweep restore', () => {
       expect(await cluster.names(kinds.ConfigMap, ns)).to.eql(['one']);
       await restored(`ns/${ns}`);
       expect((await cluster.api.get(configMap(ns, 'two'))).metadata.annotations).to.eql({ [KEEP]: 'true' });
-      expect((await cluster.api.get(namespace(ns))).metadata.annotations).to.equal(undefined);
+      for (const untouched of [namespace(ns), manifest('v1', 'ServiceAccount', ns, 'default')]) {
+        expect((await cluster.api.get(untouched)).metadata.annotations).to.equal(undefined);
+      }
     });
 
     it('finishes on a second run what a missing right left undone', async () => {

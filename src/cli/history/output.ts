@@ -14,8 +14,10 @@ const FATES: Record<Fate, string | undefined> = {
 
 export function historyTable(entries: readonly HistoryEntry[]): Iterable<Line> {
   const rows = entries.map((entry) => {
-    const { savedAt, namespace = '-', resource, name = '', policy = '-', keepFor } = entry;
-    return [savedAt, namespace, resource ? `${resource}/${name}` : '-', policy, keepFor, explain(entry)];
+    const { savedAt, namespace = '-', resource, name = '', policy = '-', keepFor, file } = entry;
+    const [home = '', ...rest] = file.split('/').slice(0, -1);
+    const place = resource ? [namespace, `${resource}/${name}`] : [home, rest.join('/')];
+    return [savedAt, ...place, policy, keepFor, explain(entry)];
   });
   return aligned(HEAD, () => rows);
 }

@@ -1,8 +1,9 @@
-import { NAMESPACE, type Kind, type Named } from '../../api/kind.ts';
+import { NAMESPACE, objectName, type Kind, type Named } from '../../api/kind.ts';
 import { folderOf } from '../../archive/paths.ts';
 import type { ArchiveReader, Found } from '../../archive/reader.ts';
 import { kindNamed } from '../../cache/targets.ts';
 import type { Catalog } from '../../kube/discovery.ts';
+import { otherArchiveHint, type ArchiveOptions } from '../archive-options.ts';
 import { locate, type ObjectArgument } from '../object-argument.ts';
 
 /** One object that the user asks about, and where it may have been saved. Records are newest first. */
@@ -30,6 +31,20 @@ export async function findSubject(
     address.namespace === undefined ? [] : reader.find(folderOf(NAMESPACE, { name: address.namespace })),
   ]);
   return { kind, address, own, around };
+}
+
+export function noRecord(
+  { kind, address }: Subject,
+  argument: ObjectArgument,
+  reader: ArchiveReader,
+  options: ArchiveOptions & { readonly uid?: string },
+): string {
+  const which = options.uid === undefined ? '' : ' with that uid';
+  const check = kind.namespaced && !argument.namespace ? 'Give its namespace with -n' : 'Check the name';
+  return (
+    `${objectName(kind, address)} has no record${which} in ${reader.store.name}. ${check}; a record also goes when its ` +
+    `keepFor ends.${otherArchiveHint(options)}`
+  );
 }
 
 /** A record outlasts its CRD. Its kind is then named as `history` shows it: `widgets.example.com`. */

@@ -24,7 +24,9 @@ export class RestoreReport {
       if (!this.dryRun && !isLoss(outcome)) await print([line]);
       if (
         manifest &&
-        !process.stdout.write(`---\n${untagLongIntegers(dump(manifest, { noRefs: true, lineWidth: -1 }))}`)
+        !process.stdout.write(
+          `---\n${untagLongIntegers(dump({ apiVersion: object.apiVersion, kind: object.kind, ...manifest }, { noRefs: true, lineWidth: -1 }))}`,
+        )
       ) {
         await once(process.stdout, 'drain');
       }

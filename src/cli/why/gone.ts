@@ -17,7 +17,7 @@ export function describeGone(
   const whose = own.length > 0 ? 'it' : 'its Namespace';
   const lead = own.length > 0 ? 'To bring it back:' : 'If it was in there, to bring it back:';
   return [
-    [bold(`${objectName(kind, address)} is gone`)],
+    [bold(`${objectName(kind, address)} ${own.length > 0 ? 'is gone' : 'does not exist'}`)],
     ...records.map((entry) => {
       const what = entry.policy
         ? `the policy ${entry.policy} saved a copy of ${whose}, to delete it`
