@@ -388,8 +388,60 @@ export const restrainedHistory = fc.oneof(
   historyOf(fc.tuple(applyRestrained), fc.oneof(earlyFault, freeze), [...restraining, ...restraintFaults], anyContent),
 );
 
+const archive = record({ keepFor: oneOf('4s', '20s') });
+const archiving = (name, specs) =>
+  step('apply', { name, spec: fc.tuple(specs, archive).map(([rest, archive]) => plain({ ...rest, archive })) });
+const eagerSpec = (...targets) =>
+  record({
+    targets: oneOf(...targets),
+    namespaces: fc.constant(['pr-*']),
+    ttl: oneOf('0s', '2s', '5s'),
+    propagationPolicy: rarely(4, 'Foreground', 'Orphan'),
+    finalizers: rarely(2, { stuckAfter: '3s', remove: removals[1] }),
+    dryRun: rarely(12, true),
+    suspend: rarely(12, true),
+  });
+const archiveObjects = archiving(policyName, fc.oneof(eagerSpec([Widget], [Widget, Gadget]), spec));
+const archiveNamespaces = archiving(policyName, eagerSpec([kinds.Namespace]));
+const archiveTeardown = archiving(first, teardownSpec);
+
+const outage = step('outage', { lasts: oneOf(8000, 1500, 8000, 13_000) });
+const disturbArchive = step('disturbArchive', {
+  verb: oneOf('put', 'put', 'put', 'any', 'remove', 'list', 'get'),
+  times: oneOf(1, 2, 6),
+  fault: fc.oneof(
+    oneOf({ fails: 'request' }, { fails: 'reply' }, { crash: true }),
+    record({ leg: oneOf('request', 'reply'), delay }).map(({ leg, delay }) => ({ [leg]: delay })),
+  ),
+});
+const archiveEdit = oneOf({ archive: { keepFor: '9s' } }, { archive: null }, { teardown: null }, { ttl: '1s' });
+
+function archivedHistories(applying, most, steps, object) {
+  const policies = fc.array(applying, { minLength: 1, maxLength: most });
+  const calm = [
+    ...steps.filter(([, arbitrary]) => arbitrary !== apply && arbitrary !== applyTeardown),
+    [2, applying],
+    [1, step('edit', { name: first, spec: archiveEdit })],
+    [1, step('withdraw', { name: first })],
+  ];
+  const troubled = [...calm, ...faults, [5, disturbArchive], [1, outage]];
+  return [
+    { weight: 1, arbitrary: historyOf(policies, race, calm, object) },
+    { weight: 1, arbitrary: historyOf(policies, race, [...calm, [4, outage]], object) },
+    { weight: 3, arbitrary: historyOf(policies, fc.oneof(earlyFault, disturbArchive), troubled, object) },
+  ];
+}
+
+/** A history of policies with an `archive`, on plain kinds, on Namespaces or with a teardown, and of a store with faults. */
+export const archiveHistory = fc.oneof(
+  ...archivedHistories(archiveObjects, 2, changes, create),
+  ...archivedHistories(archiveNamespaces, 2, tearingDown, createContent),
+  ...archivedHistories(archiveTeardown, 1, tearingDown, createContent),
+);
+
 export const anyHistory = fc.oneof(
   { weight: 2, arbitrary: history },
   { weight: 1, arbitrary: teardownHistory },
   { weight: 1, arbitrary: restrainedHistory },
+  { weight: 1, arbitrary: archiveHistory },
 );

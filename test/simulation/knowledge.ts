@@ -41,9 +41,13 @@ export class Knowledge {
       if (kind === 'CleanupFreeze') this.#freezeLists.push({ version, at: clock.now });
     });
     transport.on('ended', ({ fault, request: { verb }, calledAt }) => {
-      if (!fault) return;
-      this.#delays.push({ verb, from: calledAt, to: clock.now + (fault.status === 429 ? THROTTLED_FOR : 0) });
+      if (fault) this.heldUp(verb, calledAt, clock.now + (fault.status === 429 ? THROTTLED_FOR : 0));
     });
+  }
+
+  /** A request that met a fault has ended. The verb of any call to the archive is `archive`. */
+  heldUp(verb, from, to) {
+    this.#delays.push({ verb, from, to });
   }
 
   /**

@@ -30,8 +30,8 @@ const POLICY_AGE_AT_MOST = 12_000;
 const NAMESPACE_AGE = 5100;
 const KEEP_SEARCH_AGE = 500;
 const BLOCKER_SEARCH_AGE = 11_000;
-/** The DELETEs of a step rest on one search, so each that is held up makes it older. */
-const STEP_VERBS = ['get', 'list', 'delete'];
+/** The DELETEs of a step rest on one search, so each that is held up makes it older, and so does a copy. */
+const STEP_VERBS = ['get', 'list', 'delete', 'archive'];
 /** A `Date` header is cut to the second, and an alarm may have been set before the last correction. */
 const CLOCK_LAG = 2100;
 /** No fault stretches the first of these, but a slow list of freezes is good for the second after its reply. */

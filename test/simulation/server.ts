@@ -1,7 +1,6 @@
 import { startControllers } from './controllers.ts';
 import { finalizersOf, keyOf, KINDS, replacing, Store } from './store.ts';
 
-const ETAG = '"1"';
 const PATH = /^\/apis?\/(?:[^/]+\.[^/]+\/)?v1\/(?:namespaces\/([^/]+)\/)?([^/]+)(?:\/([^/]+))?(\/status)?$/;
 const REASONS = { 403: 'Forbidden', 404: 'NotFound', 409: 'Conflict', 410: 'Expired', 422: 'Invalid' };
 
@@ -22,6 +21,8 @@ export function addressOf({ path }) {
 export class MemoryServer {
   /** Watches and continue tokens from before this resourceVersion have expired. */
   #compacted = 0;
+  /** An API group that discovery shows as down. */
+  staleGroup;
 
   /** A server may give fewer items than were asked for, so `pageSize` makes small lists take several pages. */
   constructor(clock, { pageSize = Infinity } = {}) {
@@ -40,7 +41,7 @@ export class MemoryServer {
   /** Answers anything but a watch. */
   answer(request, address) {
     const { verb, path, body, headers } = request;
-    if (path === '/api' || path === '/apis') return discovery(path, headers);
+    if (path === '/api' || path === '/apis') return discovery(path, headers, this.staleGroup);
     if (!address.kind) return failure(404, 'the server could not find the requested resource');
     if (verb === 'list') return this.#list(request, address);
     if (verb === 'create') return this.#create(body, address);
@@ -114,8 +115,9 @@ function shown(object, { headers }) {
   return { apiVersion: 'meta.k8s.io/v1', kind: 'PartialObjectMetadata', metadata: object.metadata };
 }
 
-function discovery(path, headers) {
-  if (headers?.['If-None-Match'] === ETAG) return { status: 304, etag: ETAG };
+function discovery(path, headers, staleGroup) {
+  const etag = staleGroup ? '"2"' : '"1"';
+  if (headers?.['If-None-Match'] === etag) return { status: 304, etag };
   const groups = path === '/api' ? [''] : ['example.com', 'kubesweep.io'];
   const items = groups.map((name) => {
     const resources = KINDS.filter(({ apiVersion }) => apiVersion === (name ? `${name}/v1` : 'v1')).map((kind) => ({
@@ -124,7 +126,8 @@ function discovery(path, headers) {
       scope: kind.namespaced ? 'Namespaced' : 'Cluster',
       verbs: ['create', 'delete', 'get', 'list', 'patch', 'update', 'watch'],
     }));
-    return { metadata: { name }, versions: [{ version: 'v1', resources }] };
+    const served = name === staleGroup ? { freshness: 'Stale' } : { resources };
+    return { metadata: { name }, versions: [{ version: 'v1', ...served }] };
   });
-  return { status: 200, etag: ETAG, body: { items } };
+  return { status: 200, etag, body: { items } };
 }

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import { inspect } from 'node:util';
+import { ArchiveConnection, MemoryArchive } from './archive.ts';
+import { Archivist } from './archivist.ts';
 import { FakeClock } from './clock.ts';
 import { Figures } from './figures.ts';
 import { START } from './histories.ts';
@@ -30,6 +32,10 @@ export class Simulation {
   figures = new Figures();
   /** Faults that are waiting for a request. */
   disturbances = [];
+  /** It outlasts the operator. */
+  archive = new MemoryArchive();
+  /** Faults that are waiting for a call to the archive. */
+  archiveFaults = [];
   /** Changes that are waiting for a write. */
   races = [];
   /** The uids of the objects whose notices somebody has meddled with. */
@@ -39,6 +45,8 @@ export class Simulation {
   /** Absent while the operator is down. */
   transport;
   #operator;
+  #connection;
+  #hasHadOtherFault = false;
   #story = [];
 
   constructor(history) {
@@ -51,6 +59,7 @@ export class Simulation {
       this.referee.mayBeRecreated(object),
     );
     this.referee = new Referee(this.store, new Sweeps(this.store, this.timeline), this.notices, this.figures);
+    this.archivist = new Archivist(this.archive, this.store, this.clock, this.figures);
     this.progress = new Progress(this.timeline, listTime, this.figures);
     this.store.listeners.add((change) => change.object.kind !== 'Event' && this.#note(() => describeChange(change)));
   }
@@ -78,6 +87,8 @@ export class Simulation {
         await STEPS[step.do](this, step);
       }
       await this.#recover();
+      while (this.archivist.awaitsExpiry(this.timeline.hasEnded)) await this.clock.run(2000);
+      await this.clock.run(this.history.lingers ?? 0);
     } finally {
       restore();
       // Node reports a rejection as unhandled only once its own event loop turns.
@@ -93,29 +104,77 @@ export class Simulation {
     let drained = !clean;
     if (clean) void this.#operator.drain().then(() => (drained = true));
     await this.clock.run(STOP_WITHIN, () => drained);
+    this.#end(clean, downFor);
+  }
+
+  /** Every call to the archive fails for this long, or until faults stop. */
+  outage(lasts) {
+    const since = this.clock.now;
+    const outage = { verb: 'any', times: Infinity, fault: { fails: 'request' }, isOutage: true };
+    this.archiveFaults.unshift(outage);
+    this.clock.after(lasts, () => {
+      if (this.archiveFaults.includes(outage) && !this.#hasHadOtherFault) this.archivist.checkReport(since);
+      outage.times = 0;
+    });
+  }
+
+  #end(clean, downFor) {
+    if (!this.transport) return;
     this.figures.add(clean ? 'clean restarts' : 'crashes');
     this.mayUndercount = true;
     this.transport.kill();
+    this.#connection.kill();
     this.transport = undefined;
     this.clock.cancelProgramTimers();
-    this.clock.after(downFor, () => this.#start());
+    // Files are named by a clock that can be a second late, and no real process is back sooner.
+    this.clock.after(Math.max(downFor, this.archive.files.size > 0 ? 1000 : 0), () => this.#start());
   }
 
   #start() {
     const transport = new MemoryTransport(this.server, this.clock, (call) => this.#faultFor(call));
-    new Knowledge(transport, this.store, this.clock);
+    const knowledge = new Knowledge(transport, this.store, this.clock);
     transport.on('arriving', (call) => this.#arriving(call));
     transport.on('served', (call) => this.#served(call));
     transport.on('answered', ({ write }) => write && (write.answered = true));
     transport.on('ended', ({ write }) => write && !write.answered && this.figures.add('lost replies'));
     this.transport = transport;
     this.#note(() => 'the operator starts');
-    this.#operator = startManager(transport);
+    this.#operator = startManager(transport, this.#connect(knowledge));
   }
 
-  #faultFor({ request: { verb, path }, address }) {
+  #connect(knowledge) {
+    const connection = new ArchiveConnection(this.archive, this.clock, (call) => this.#archiveFaultFor(call));
+    connection.on('sent', (call) => call.verb === 'put' && this.archivist.putting(call, knowledge));
+    connection.on('served', (call) => {
+      if (call.verb === 'put' || call.verb === 'remove') {
+        this.#note(() => `archive: ${call.verb} ${call.path}`);
+        this.archivist.changed(call);
+      }
+      if (call.fault?.crash) this.#end(false, 0);
+    });
+    connection.on('ended', (call) => {
+      if (call.fault) knowledge.heldUp('archive', call.calledAt, this.clock.now);
+      if (call.fault?.fails && call.verb === 'put') this.archivist.refused(call);
+    });
+    return (this.#connection = connection);
+  }
+
+  #archiveFaultFor({ verb, path }) {
+    const fits = ({ verb: wanted, role = '' }) => (wanted === 'any' || wanted === verb) && path.endsWith(role);
+    const disturbance = this.archiveFaults.find((candidate) => candidate.times > 0 && fits(candidate));
+    if (!disturbance) return undefined;
+    if (disturbance.isOutage) this.timeline.end();
+    else this.#faulted();
+    disturbance.times--;
+    this.figures.add('disturbed archive calls');
+    this.#note(() => `archive: ${verb} ${path} meets ${inspect(disturbance.fault)}`);
+    return disturbance.fault;
+  }
+
+  #faultFor({ request: { verb, path, headers }, address }) {
     // A kind that may not be listed is passed over by design, so reads are forbidden only where a kind is named.
-    const fits = ({ verb: wanted, kind, fault }) =>
+    const fits = ({ verb: wanted, kind, whole, fault }) =>
+      !(whole && headers?.Accept?.includes('Metadata')) &&
       (wanted === 'any' || wanted === verb) &&
       (kind ? kind === address.kind : fault.status !== 403 || !['list', 'watch'].includes(verb));
     const disturbance = this.disturbances.find((candidate) => candidate.times > 0 && fits(candidate));
@@ -128,6 +187,7 @@ export class Simulation {
   }
 
   #faulted(verb) {
+    this.#hasHadOtherFault = true;
     this.timeline.end();
     if (verb !== 'patch' && verb !== 'delete') this.notices.mayBeUnaware = true;
   }
@@ -151,12 +211,13 @@ export class Simulation {
     this.#note(() => `${request.verb} ${keyOf(address)}, sent at ${this.#time(sent.at)}, gets ${status}`);
     if (status === 409) this.figures.add('conflicts');
     if (status === 200) this.referee.judge(call, met);
+    if (call.write?.verb === 'delete') this.archivist.deleted(call);
   }
 
   /** Faults stop. The cluster must come to rest, with everything done and truly reported. */
   async #recover() {
     await this.clock.run(LAST_DEADLINE);
-    this.disturbances.length = this.races.length = 0;
+    this.disturbances.length = this.archiveFaults.length = this.races.length = 0;
     this.#note(() => 'faults stop');
     const start = this.clock.now;
     for (let calm = 0; calm < 3;) {

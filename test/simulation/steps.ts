@@ -185,9 +185,29 @@ export const STEPS = {
     edit(0);
   },
 
-  disturb({ disturbances }, { verb, kind, times, fault }) {
-    disturbances.push({ verb, kind, times, fault });
+  /** `whole` narrows it to requests for more than metadata. */
+  disturb({ disturbances }, { verb, kind, whole, times, fault }) {
+    disturbances.push({ verb, kind, whole, times, fault });
   },
+
+  /** Discovery shows the group of Widgets and Gadgets as an aggregated API that is down. */
+  apiDown(simulation, { lasts }) {
+    const { server, clock, timeline } = simulation;
+    timeline.end();
+    simulation.mayUndercount = true;
+    server.staleGroup = 'example.com';
+    clock.after(lasts, () => (server.staleGroup = undefined));
+  },
+
+  /** `role` narrows it to such files. With `crash`, the operator is killed as the store carries the call out. */
+  disturbArchive({ archiveFaults }, { verb, role, times, fault }) {
+    archiveFaults.push({ verb, role, times, fault });
+  },
+
+  /** Somebody empties the store. */
+  wipeArchive: ({ archive }) => archive.files.clear(),
+
+  outage: (simulation, { lasts }) => simulation.outage(lasts),
 
   stall(simulation, { kind, delay }) {
     for (const call of watchesOf(simulation, kind)) simulation.transport.stall(call, delay);
@@ -221,7 +241,7 @@ export const STEPS = {
 };
 
 /** The steps that are a fault at once. A disturbance is one when a request meets it. */
-export const FAULTS = ['stall', 'hide', 'conceal', 'cut', 'expire', 'restart'];
+export const FAULTS = ['stall', 'hide', 'conceal', 'cut', 'expire', 'restart', 'apiDown'];
 
 export function describeChange({ type, object }) {
   const { uid, resourceVersion, labels, annotations, finalizers, deletionTimestamp, ownerReferences } = object.metadata;
