@@ -7,6 +7,8 @@ export type ArchiveRecord = readonly RecordFile[];
 
 /** From its copy to the DELETE of an object that nothing holds. */
 const GOES_WITHIN = 5 * SECOND;
+/** So the DELETE that relies on a `record` must leave within this time of it. */
+export const DELETE_WITHIN = GOES_WITHIN - SECOND;
 /** A copy that no DELETE has followed for this long is not about to be relied on. */
 export const ABANDONED_AFTER = 2 * HOUR;
 

@@ -108,6 +108,12 @@ describe('the record of an object in a simulated cluster', () => {
     const { counts } = await archived({ faults: [disturb('delete', 1, { connect: 4000 })], steps });
     expect(counts).to.include({ 'archived objects': 1, 'records expired': 1 });
   });
+
+  it('lasts its whole time, however long after the copy the DELETE leaves', async () => {
+    for (const fault of [inStore('put', { reply: 13_000 }), inStore('put', { request: 7000 })]) {
+      expect((await archived({ faults: [fault], lingers: 30_000 })).counts).to.include({ 'archived objects': 1 });
+    }
+  });
 });
 
 describe('the record of a Namespace in a simulated cluster', () => {

@@ -18,6 +18,8 @@ export interface Archiver {
   catchUp?(deletion: Deletion): Promise<Result> | undefined;
   /** Done once these very versions of a Namespace's contents are stored. */
   include?(deletion: Deletion, contents: readonly Content[]): Promise<Result> | undefined;
+  /** Asked as the DELETE leaves: whether the copy will still be there `keepFor` after that. */
+  willLast?(entry: Entry): boolean;
   savedAs(entry: Entry): Saved | undefined;
 }
 

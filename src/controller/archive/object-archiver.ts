@@ -2,6 +2,7 @@ import { textAt } from '../../api/json.ts';
 import { is } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { standsForVolume } from '../../api/record.ts';
+import { DELETE_WITHIN } from '../../archive/record.ts';
 import type { Entry } from '../../cache/view.ts';
 import type { ObjectSummary } from '../../evaluate/summary.ts';
 import type { Deletion } from '../delete/deletion.ts';
@@ -17,6 +18,12 @@ export class ObjectArchiver implements Archiver {
 
   save(deletion: Deletion): Promise<Result> {
     return resultOf(this.#save(deletion));
+  }
+
+  /** The time of a `record` runs from its copy. If that was slow, the next attempt makes a `pending`. */
+  willLast(entry: Entry): boolean {
+    const file = this.savedAs(entry)?.file;
+    return file?.role !== 'record' || this.copier.client.clock.now() - file.time < DELETE_WITHIN;
   }
 
   savedAs(entry: Entry): Saved | undefined {

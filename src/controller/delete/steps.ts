@@ -46,8 +46,9 @@ async function sendDelete(deletion: Deletion, input: StepInput): Promise<Result>
   const why = [whyItGoes(policy, expiry, true), unsaved].filter(Boolean).join('; ');
   const credit = creditFor(deletion, why, input, saved && input.restoreFlags);
   const dueAt = view.dueAt(entry);
+  const mayLeave = () => permit.stillHolds() && archiver?.willLast?.(entry) !== false;
   expectation.deleting = true;
-  const result = await writer.delete({ kind, summary }, expiry.propagation, permit.stillHolds);
+  const result = await writer.delete({ kind, summary }, expiry.propagation, mayLeave);
   expectation.deleting = false;
   if (result.is !== 'done') return result;
 
