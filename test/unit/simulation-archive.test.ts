@@ -158,6 +158,20 @@ describe('the record of a Namespace in a simulated cluster', () => {
     }
   });
 
+  it("is not superseded by another policy's copy, which its DELETE has overtaken", async () => {
+    // The second policy has searched the Namespace by the time of the DELETE, and reads its objects after that.
+    const faults = [disturb('delete', 1, { request: 3000 })];
+    const second = { wait: 4500, ...apply(kinds.Namespace, {}, 'second') };
+    const steps = [second, { wait: 0, ...disturb('list', 2, { request: 2500 }, 'Gadget'), whole: true }];
+    expect((await archived({ faults, steps }, { ttl: '3s' })).counts).to.include({ 'archived with contents': 1 });
+  });
+
+  it('is not superseded by an older copy, which began before an edit', async () => {
+    const steps = [{ wait: 1500, ...create('Widget', 'new') }, edit(700, { ttl: '1s' })];
+    const { saved } = await archived({ faults: [slowCopy, disturb('delete', 1, { request: 4000 })], steps });
+    expect(saved).to.eql(['early', 'late', 'new']);
+  });
+
   it('keeps what its teardown took, across a crash, an edit, or a long wait', async () => {
     const slow = [create('Widget', 'gone'), create('Widget', 'slow', { finalizers: [DEAD] }), create('Gadget', 'late')];
     for (const step of [crash(3000), edit(3000, { teardown: null }), { ...cut, wait: 15_000 }]) {

@@ -5,7 +5,7 @@ import type { Content } from '../../contents/reader.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { HOUR } from '../../time/duration.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import { DONE, failed, NotArchived, type Result } from '../result.ts';
+import { DONE, failed, NotArchived, notYet, type Result } from '../result.ts';
 
 /** A DELETE that keeps failing relies on one copy for this long, which is well short of `ABANDONED_AFTER`. */
 export const REUSE_FOR = HOUR;
@@ -29,11 +29,15 @@ export interface Saved {
   readonly hasVolume: boolean;
 }
 
+/** Another copy was finished meanwhile, from what may be a later search. The next attempt searches again. */
+export class Overtaken extends Error {}
+
 /** Whatever goes wrong in making a copy, no DELETE follows. */
 export function resultOf(saving: Promise<void>): Promise<Result> {
   return saving.then(
     () => DONE,
     (error: unknown) => {
+      if (error instanceof Overtaken) return notYet();
       if (error instanceof ApiError && error.status === 409) return failed('conflict', error);
       if (!(error instanceof ApiError || error instanceof ArchiveError)) throw error;
       const cause = error instanceof ApiError ? error : error.cause;

@@ -10,7 +10,7 @@ import { grantHint } from '../../policy/rights.ts';
 import { monotonic } from '../../time/clock.ts';
 import type { Deletion } from '../delete/deletion.ts';
 import type { Result } from '../result.ts';
-import { resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
+import { Overtaken, resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
 import type { Copier } from './copier.ts';
 
 /** Of a file of contents, before compression. It is all of a Namespace that is held in memory at once. */
@@ -121,10 +121,18 @@ export class NamespaceArchiver implements Archiver {
     );
   }
 
+  /**
+   * The latest copy is the one that counts, and another policy, or this one after an edit, may be at work too. So a copy is
+   * not finished once the Namespace has had its DELETE, which empties it, or once another has been finished since it began.
+   */
   async #add(deletion: Deletion, copy: Copy, unsaved: readonly Content[]): Promise<void> {
-    const namespace = await this.copier.fetch(deletion);
+    const startedAt = this.copier.client.clock.now();
+    if (unsaved.length > 0) await this.copier.fetch(deletion);
     await this.#addKinds(deletion, copy, kindsOf(unsaved));
     if (copy.isWholeAt(deletion)) return;
+    const namespace = await this.copier.fetch(deletion);
+    const others = (await this.copier.pendingFiles(deletion)).filter(({ path }) => path !== copy.whole?.file.path);
+    if (others.some(({ time }) => time >= startedAt)) throw new Overtaken();
     const file = await this.copier.writeObject(deletion, namespace, 'pending', {
       files: copy.files.map(baseName),
       objects: copy.versions.size,
