@@ -114,6 +114,23 @@ describe('the record of an object in a simulated cluster', () => {
       expect((await archived({ faults: [fault], lingers: 30_000 })).counts).to.include({ 'archived objects': 1 });
     }
   });
+
+  it('is not taken for gone because a newer copy has replaced the one that was listed', async () => {
+    const { counts } = await archived(
+      {
+        objects: held,
+        faults: [disturb('delete', 1, { request: 17_000 }), inStore('get', { request: 4000 })],
+        steps: [change(7000, 0, touch), release(200_000)],
+      },
+      { archive: { keepFor: '5m' } },
+    );
+    expect(counts).to.include({ 'archived objects': 1, 'records expired': 1 });
+  });
+
+  it('is not taken for gone while the API of its object is down', async () => {
+    const steps = [{ wait: 2000, do: 'apiDown', lasts: 100_000 }, release(101_000)];
+    expect((await archived({ objects: held, steps })).counts).to.include({ 'records expired': 1 });
+  });
 });
 
 describe('the record of a Namespace in a simulated cluster', () => {
@@ -190,6 +207,13 @@ describe('the record of a Namespace in a simulated cluster', () => {
     const steps = ['second', 'third'].map((name, index) => ({ wait: 1500 + index * 500, ...create('Widget', name) }));
     const { counts } = await archived({ faults, steps }, { teardown });
     expect(counts).to.include({ 'archived in a teardown': 4 });
+  });
+
+  it('does not rest on contents that were left unnamed for so long that they are being removed', async () => {
+    const faults = [inStore('put', { fails: 'request' }, 'pending', Infinity), inStore('remove', { request: 30_000 })];
+    const steps = [{ ...cut, wait: 2 * HOUR - 5000 }];
+    const { saved } = await archived({ faults, steps }, { teardown, archive: { keepFor: '1m' } });
+    expect(saved).to.eql(['early', 'late']);
   });
 
   it('stays for hours once a teardown has been stopped, and goes if nothing was taken', async () => {

@@ -1,4 +1,5 @@
-import { fateOf } from '../../archive/fate.ts';
+import { groupOf } from '../../api/kind.ts';
+import { fateOf, type Fate } from '../../archive/fate.ts';
 import { Unreadable, type Description } from '../../archive/format.ts';
 import { ArchiveReader } from '../../archive/reader.ts';
 import {
@@ -117,8 +118,10 @@ export class RecordCollector {
 
     const copies = await this.#describe(record);
     const [copy, latest] = [copies.at(-1), record.at(-1)];
-    const { client, discovery } = this.parts;
-    const fate = copy ? await fateOf(client, await discovery.read(monotonic.now() - MINUTE), copy.object) : 'unknown';
+    // A copy that has been replaced since the list says nothing of its object.
+    if (copies.length < copiesIn(record).length && !(await this.writer.holds(record))) return now;
+    const fate = copy ? await this.#fateOf(copy) : 'unknown';
+    if (!fate) return this.#nextLookAt(record);
     if (fate === 'deleted' || fate === 'unknown') {
       if (expiry !== undefined || !latest) return this.#remove(record);
       const gone = await this.writer.write({ ...latest, role: 'gone', policy: '' }, []);
@@ -130,6 +133,14 @@ export class RecordCollector {
       !copies.some(({ contents }) => contents?.teardown) &&
       record.every(({ time }) => now > time + Math.max(ABANDONED_AFTER, keepForOf(record)));
     return isAbandoned ? this.#remove(record) : this.#nextLookAt(record);
+  }
+
+  /** Nothing while its API is down, since discovery may then lack its kind. */
+  async #fateOf({ object }: Description): Promise<Fate | undefined> {
+    const { client, discovery } = this.parts;
+    const catalog = await discovery.read(monotonic.now() - MINUTE);
+    const isDown = catalog.unavailable.some((apiVersion) => groupOf(apiVersion) === groupOf(object.apiVersion));
+    return isDown ? undefined : fateOf(client, catalog, object);
   }
 
   async #describe(record: ArchiveRecord): Promise<Description[]> {

@@ -94,11 +94,13 @@ export class NamespaceArchiver implements Archiver {
   async #confirm(deletion: Deletion, copy: Copy): Promise<void> {
     const { entry, view } = deletion;
     const inside = new Set(contentsOf(deletion).objects.map(({ summary }) => summary.uid));
-    const isOutdated =
-      monotonic.now() - copy.startedAt > REUSE_FOR || [...copy.versions.keys()].some((uid) => !inside.has(uid));
+    const isOld = monotonic.now() - copy.startedAt > REUSE_FOR;
+    // Contents that no copy names are removed in time, and may be on their way out.
+    const mayBeAbandoned = isOld && !copy.whole;
+    const isOutdated = isOld || [...copy.versions.keys()].some((uid) => !inside.has(uid));
     if (!view.scope.policy.teardown && isOutdated) {
       this.#copies.set(entry, new Copy(copy.uid, [...copy.replaces, ...copy.stored]));
-    } else if (await this.copier.writer.holds(copy.stored)) copy.confirmedAt = monotonic.now();
+    } else if (!mayBeAbandoned && (await this.copier.writer.holds(copy.stored))) copy.confirmedAt = monotonic.now();
     else this.#copies.delete(entry);
   }
 
