@@ -131,6 +131,12 @@ describe('the record of an object in a simulated cluster', () => {
     const steps = [{ wait: 2000, do: 'apiDown', lasts: 100_000 }, release(101_000)];
     expect((await archived({ objects: held, steps })).counts).to.include({ 'records expired': 1 });
   });
+
+  it('goes though the operator never heard that it was stored', async () => {
+    const faults = [inStore('put', { fails: 'reply', reply: 1500 })];
+    const { roles } = await archived({ faults, steps: [change(2500, 0, keep)], lingers: 90_000 }, { ttl: '2s' });
+    expect(roles).to.eql([]);
+  });
 });
 
 describe('the record of a Namespace in a simulated cluster', () => {

@@ -64,6 +64,11 @@ export class RecordCollector {
     this.#passAt(expiryOf(record) ?? this.#nextLookAt(record));
   }
 
+  /** A write has failed, and may have been stored all the same. */
+  expectStray(): void {
+    this.#passAt(this.parts.client.clock.now() + RETRY_AFTER);
+  }
+
   stop(): void {
     this.#stop.abort();
     this.#timer.stop();
@@ -86,7 +91,8 @@ export class RecordCollector {
       problem ??= (error instanceof ArchiveError ? error : storeFailure(this.writer.store, 'clear', error)).message;
       return client.clock.now() + retryAfter;
     };
-    this.#next = Infinity;
+    // A write can land unannounced, such as the last one of an earlier process.
+    this.#next = client.clock.now() + HOUR;
     try {
       for await (const record of recordsIn(this.writer.store, '')) {
         if (this.#stop.signal.aborted) return;

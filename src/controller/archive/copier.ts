@@ -77,6 +77,7 @@ export class Copier {
       return file;
     } catch (error) {
       this.metrics.countArchiveWrite(destination.policy, 'failed');
+      this.collector.expectStray();
       throw error;
     }
   }
