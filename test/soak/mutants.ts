@@ -3,10 +3,11 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from '../support/kubesweep.ts';
 import { run, temporaryFolder } from '../support/processes.ts';
-import { MUTANTS } from './safeguards.ts';
+import { ARCHIVE_MUTANTS, MUTANTS } from './safeguards.ts';
 
 /** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
 const TESTS = ['test/unit/work-queue.test.ts', 'test/unit/server-clock.test.ts', 'test/unit/simulation.test.ts'];
+const ARCHIVE_TESTS = ['test/unit/simulation-archive.test.ts'];
 
 const copy = temporaryFolder('kubesweep-mutants-');
 for (const name of ['src', 'test', 'package.json', 'tsconfig.json', '.mocharc.json']) {
@@ -15,15 +16,15 @@ for (const name of ['src', 'test', 'package.json', 'tsconfig.json', '.mocharc.js
 symlinkSync(join(root, 'node_modules'), join(copy.path, 'node_modules'));
 
 /** A mutant that does not even load has proved nothing, so that is an error. */
-async function failingTests() {
-  const mocha = [join(root, 'node_modules/mocha/bin/mocha.js'), '--exit', '--bail', '--reporter=json', ...TESTS];
+async function failingTests(tests) {
+  const mocha = [join(root, 'node_modules/mocha/bin/mocha.js'), '--exit', '--bail', '--reporter=json', ...tests];
   const env = { ...process.env, NO_SHRINK: '1' };
   const { stdout, stderr } = await run(process.execPath, mocha, { cwd: copy.path, env });
   assert(stdout.startsWith('{'), `the tests did not run: ${stderr}`);
   return JSON.parse(stdout).failures.map(({ fullTitle, err }) => `${fullTitle}\n      ${err.message.split('\n')[0]}`);
 }
 
-async function trial(file, safeguard, replacement) {
+async function trial(tests, file, safeguard, replacement) {
   const path = join(copy.path, 'src', file);
   const source = readFileSync(path, 'utf8');
   const parts = source.split(safeguard);
@@ -31,16 +32,21 @@ async function trial(file, safeguard, replacement) {
     return { verdict: 'STALE', lines: [`src/${file} has "${safeguard}" ${parts.length - 1} times`] };
   }
   writeFileSync(path, parts.join(replacement));
-  const lines = await failingTests().finally(() => writeFileSync(path, source));
+  const lines = await failingTests(tests).finally(() => writeFileSync(path, source));
   return { verdict: lines.length > 0 ? 'caught' : 'SURVIVED', lines };
 }
 
-const chosen = MUTANTS.filter(([name]) => new RegExp(process.env.ONLY ?? '').test(name));
+const chosen = [
+  ...MUTANTS.map((mutant) => [TESTS, ...mutant]),
+  ...ARCHIVE_MUTANTS.map((mutant) => [ARCHIVE_TESTS, ...mutant]),
+].filter(([, name]) => new RegExp(process.env.ONLY ?? '').test(name));
 
-assert.deepEqual(await failingTests(), [], 'the tests must pass before anything is broken');
+for (const tests of new Set(chosen.map(([tests]) => tests))) {
+  assert.deepEqual(await failingTests(tests), [], 'the tests must pass before anything is broken');
+}
 let caught = 0;
-for (const [name, ...edit] of chosen) {
-  const { verdict, lines } = await trial(...edit);
+for (const [tests, name, ...edit] of chosen) {
+  const { verdict, lines } = await trial(tests, ...edit);
   console.log([`${verdict}: ${name}`, ...lines].join('\n    '));
   if (verdict === 'caught') caught++;
 }

@@ -2,6 +2,12 @@ const CHECKS = 'controller/delete/checks.ts';
 const NOTICE = 'evaluate/notice.ts';
 const NOTICER = 'controller/notice/noticer.ts';
 const RUNNER = 'controller/delete/teardown-runner.ts';
+const STEPS = 'controller/delete/steps.ts';
+const COLLECTOR = 'controller/archive/collector.ts';
+const COPIER = 'controller/archive/copier.ts';
+const NAMESPACES = 'controller/archive/namespace-archiver.ts';
+const OBJECTS = 'controller/archive/object-archiver.ts';
+const RECORD = 'archive/record.ts';
 
 /** Each takes one safeguard out of src/: a name, a file, what to find there once, and what to put in its place. */
 export const MUTANTS = [
@@ -39,7 +45,7 @@ export const MUTANTS = [
   ['no rankBy', 'evaluate/rank.ts', 'rankBy ? wholeNumber', 'false ? wholeNumber'],
   ['no join without a restart of the watch', 'cache/informer.ts', 'this.#reflector.error && ', ''],
   ["no precedence of the watch over a join's list", 'cache/informer.ts', '!join.watched.has(', '![].includes('],
-  ['no teardown', 'controller/delete/steps.ts', '[tearDown, sendDelete]', '[sendDelete]'],
+  ['no teardown', STEPS, 'tearDown, sendDelete]', 'sendDelete]'],
   ['no order of steps', 'teardown/progress.ts', 'steps.find(({ objects })', 'steps.findLast(({ objects })'],
   ['no wait for a step', 'teardown/progress.ts', 'objects.length > 0', 'objects.some((o) => !o.summary.termination)'],
   ['no owner for a dependent', 'teardown/steps.ts', 'owners.at(-1) ?? object', 'object'],
@@ -125,3 +131,65 @@ export const MUTANTS = [
   ['no work after a freeze', 'controller/generation.ts', 'worker.recheck?.()', 'void worker'],
   ['no end to a sweep that a freeze holds', 'controller/generation.ts', '!this.scheduler.isOpen(', 'false && ('],
 ];
+
+/** The same for the archive, which has its own tests. */
+export const ARCHIVE_MUTANTS = [
+  ['no copy step', STEPS, '[saveCopy, ', '['],
+  ['no late changes', STEPS, ' saveLateChanges, ', ' '],
+  ["no copy before a teardown's DELETE", RUNNER, 'archiver?.include?.(deletion, live)', 'undefined'],
+  ["no copy before a teardown's retry", RUNNER, 'this.writing.archiver?.include?.(deletion, [current])', 'undefined'],
+  [
+    'no stop for a failed copy',
+    'controller/archive/archiver.ts',
+    'if (error instanceof Overtaken)',
+    'if (error instanceof ArchiveError) return DONE; if (error instanceof Overtaken)',
+  ],
+  ['no wait for a put', 'archive/writer.ts', 'await store.put(', 'void store.put('],
+  ['no version test in a copy', COPIER, ' && object.metadata.resourceVersion === summary.resourceVersion', ''],
+  [
+    'no new copy after a change',
+    OBJECTS,
+    'this.#copies.get(entry)?.of.resourceVersion === summary.resourceVersion',
+    'true',
+  ],
+  ['no new copy of changed contents', NAMESPACES, ' && changesByItself(content)', ''],
+  ['no new copy of a changed Namespace', NAMESPACES, 'this.whole?.version === summary.resourceVersion', 'this.whole'],
+  ['no new copy once files have gone', NAMESPACES, '(await this.copier.writer.holds(copy.stored))', 'true'],
+  ['no new copy of an object once its file has gone', OBJECTS, ' && (await writer.holds([earlier]))', ''],
+  ['no new copy of contents that may be abandoned', NAMESPACES, '!mayBeAbandoned && ', ''],
+  ['no stop for a kind that may not be saved', NAMESPACES, 'forbidden.length > 0', 'false'],
+  ['no stop for an API that is down', NAMESPACES, 'if (unavailable[0])', 'if (false)'],
+  [
+    "no place for an earlier process's teardown",
+    NAMESPACES,
+    'deletion.view.scope.policy.teardown !== undefined',
+    'false',
+  ],
+  ['no place for what a teardown took', NAMESPACES, '!view.scope.policy.teardown && isOutdated', 'isOutdated'],
+  [
+    'no stop for a copy that a DELETE has overtaken',
+    NAMESPACES,
+    'const namespace = await this.copier.fetch(deletion);',
+    'const namespace = await this.copier.fetch(deletion).catch(() => ({ metadata: {} }));',
+  ],
+  ['no stop for a copy that another has overtaken', NAMESPACES, 'time >= startedAt', 'false'],
+  ['no limit on the age of a record at its DELETE', STEPS, ' && archiver?.willLast?.(entry) !== false', ''],
+  ['no pending copy for a finalizer', OBJECTS, ' || !!object.metadata.finalizers?.length', ''],
+  ['no pending copy for a propagation', OBJECTS, " || expiry.propagation !== 'Background'", ''],
+  ['no wait for a pending object before expiry', COLLECTOR, "fate === 'deleted' || fate === 'unknown'", 'true'],
+  [
+    'no wait for a stopped teardown before expiry',
+    COLLECTOR,
+    '!copies.some(({ contents }) => contents?.teardown)',
+    'true',
+  ],
+  ['no wait for an API before expiry', COLLECTOR, 'return isDown ?', 'return false ?'],
+  ['no second look at a copy that was replaced', COLLECTOR, 'copies.length < copiesIn(record).length', 'false'],
+  ['no keepFor after a record', RECORD, 'GOES_WITHIN + keepForOf(record)', 'GOES_WITHIN'],
+  ['no keepFor after a pending object', RECORD, 'return latest.time + keepForOf(record)', 'return latest.time'],
+  ['no expiry after a restart', 'controller/manager.ts', 'collector.start()', 'void collector'],
+  ['no expiry of what was just written', COPIER, 'this.collector.expect([file]);', ''],
+  ['no expiry after a lost reply', COPIER, 'this.collector.expectStray();', ''],
+  ['no report of a store that is down', CHECKS, '{ holds: archiveAnswers, explain: archiveFailed },', ''],
+  ['no report of a failed copy', 'controller/status/ready.ts', 'if (refusal.isNotArchived)', 'if (false)'],
+].map(([name, ...edit]) => [`archive: ${name}`, ...edit]);
