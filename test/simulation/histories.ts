@@ -416,6 +416,12 @@ const disturbArchive = step('disturbArchive', {
 });
 const archiveEdit = oneOf({ archive: { keepFor: '9s' } }, { archive: null }, { teardown: null }, { ttl: '1s' });
 
+/** Nothing else happens during this one, so status must come to show it. */
+const afterOutage = ({ steps, ...rest }) => ({
+  ...rest,
+  steps: [{ wait: 1500, do: 'outage', lasts: 12_000 }, { wait: 12_000, do: 'outage', lasts: 300 }, ...steps],
+});
+
 function archivedHistories(applying, most, steps, object) {
   const policies = fc.array(applying, { minLength: 1, maxLength: most });
   const calm = [
@@ -427,7 +433,7 @@ function archivedHistories(applying, most, steps, object) {
   const troubled = [...calm, ...faults, [5, disturbArchive], [1, outage]];
   return [
     { weight: 1, arbitrary: historyOf(policies, race, calm, object) },
-    { weight: 1, arbitrary: historyOf(policies, race, [...calm, [4, outage]], object) },
+    { weight: 1, arbitrary: historyOf(policies, race, [...calm, [2, outage]], object).map(afterOutage) },
     { weight: 3, arbitrary: historyOf(policies, fc.oneof(earlyFault, disturbArchive), troubled, object) },
   ];
 }

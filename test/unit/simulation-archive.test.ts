@@ -259,6 +259,7 @@ describe('the archive in a simulated cluster', () => {
     const least = {
       ...{ 'archived objects': 30, 'archived Namespaces': 40, 'archived with contents': 15 },
       ...{ 'archived in a teardown': 20, 'records expired': 50, 'disturbed archive calls': 100, crashes: 10 },
+      'outages reported': 5,
     };
     for (const [name, count] of Object.entries(least)) expect(figures.counts[name], name).to.be.at.least(count);
   });
