@@ -83,6 +83,14 @@ describe('a notice in a simulated cluster', () => {
     expect(counts).to.include({ notices: 2, 'notices removed': 1, deletes: 1 });
   });
 
+  it('is removed from an object that no longer matches', async () => {
+    const policies = [apply(kinds.Widget, { notice: '4s', selector: { matchLabels: { env: 'test' } } })];
+    const steps = [{ wait: 2500, do: 'change', pick: 2, change: { metadata: { labels: { env: 'prod' } } } }];
+    const { counts, left } = await noticed({ policies, steps });
+    expect(counts).to.include({ notices: 1, 'notices removed': 1 });
+    expect(left).to.eql(['a']);
+  });
+
   it('never counts again once it has lapsed, though it could not be removed in time', async () => {
     const waver = { wait: 0, do: 'waver', pick: 0, change: marked('keep', 'true'), lasts: 100 };
     const { counts } = await noticed({ steps: [failingPatches(3000), waver] });
