@@ -9,7 +9,14 @@ import type { Description } from './format.ts';
 /** What has become of an object that was saved. `unknown`: its kind may not be listed. */
 export type Fate = 'deleted' | 'terminating' | 'live' | 'unknown';
 
-export async function fateOf(client: Client, catalog: Catalog, saved: Description['object']): Promise<Fate> {
+/** Nothing while its API is down, since discovery may then lack its kind. */
+export async function fateOf(
+  client: Client,
+  catalog: Catalog,
+  saved: Description['object'],
+): Promise<Fate | undefined> {
+  const isDown = catalog.unavailable.some((apiVersion) => groupOf(apiVersion) === groupOf(saved.apiVersion));
+  if (isDown) return undefined;
   const kind = catalog.preferred.find((served) => is(served, saved.kind, groupOf(saved.apiVersion)));
   if (!kind) return 'deleted';
   try {

@@ -51,7 +51,7 @@ export async function historyOf(
       const hasVolume = !!contents?.claims || standsForVolume({ kind: object.kind, group: groupOf(object.apiVersion) });
       return {
         ...{ ...object, resource, ...fromPath, policy, reason, encrypted },
-        state: await fateOf(client, catalog, object).catch((): Fate => 'unknown'),
+        state: (await fateOf(client, catalog, object).catch(() => undefined)) ?? 'unknown',
         ...(contents && { objects: contents.objects }),
         notes: hasVolume ? [VOLUME_NOT_SAVED] : [],
         ...(defect && { problem: problemOf(defect) }),

@@ -60,6 +60,20 @@ describe('the record of an object in a simulated cluster', () => {
     expect(roles).to.eql([]);
   });
 
+  it('goes from a store that is too full to note that its object went', async () => {
+    const simulation = new Simulation({
+      policies: [apply(kinds.Widget)],
+      objects: [create('Widget', 'a', { finalizers: [WORKING] })],
+      faults: [inStore('put', { fails: 'request' }, 'gone', Infinity)],
+      steps: [change(30_000, 0, touch)],
+    });
+    let whileFull;
+    simulation.clock.after(29_000, () => (whileFull = [...simulation.archive.files.keys()]));
+    await simulation.play();
+    expect(simulation.figures.counts).to.include({ 'archived objects': 1 });
+    expect(whileFull).to.eql([]);
+  });
+
   it('is not written by a dry run or a suspended policy', async () => {
     for (const mode of [{ dryRun: true }, { suspend: true }]) {
       expect(await archived({}, mode)).to.deep.include({ left: ['a'], roles: [] });

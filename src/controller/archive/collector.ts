@@ -1,6 +1,6 @@
-import { groupOf } from '../../api/kind.ts';
-import { fateOf, type Fate } from '../../archive/fate.ts';
+import { fateOf } from '../../archive/fate.ts';
 import { Unreadable, type Description } from '../../archive/format.ts';
+import type { RecordFile } from '../../archive/paths.ts';
 import { ArchiveReader } from '../../archive/reader.ts';
 import {
   ABANDONED_AFTER,
@@ -34,6 +34,8 @@ export class RecordCollector {
   readonly #timer: Timer;
   readonly #reader: ArchiveReader;
   readonly #stop = new AbortController();
+  /** By uid, when each object was seen to be gone. */
+  readonly #unmarked = new Map<string, Instant>();
   #hasWritten = false;
   #notBefore: Instant = -Infinity;
   /** While a pass runs, when the next is wanted. */
@@ -126,13 +128,15 @@ export class RecordCollector {
     const [copy, latest] = [copies.at(-1), record.at(-1)];
     // A copy that has been replaced since the list says nothing of its object.
     if (copies.length < copiesIn(record).length && !(await this.writer.holds(record))) return now;
-    const fate = copy ? await this.#fateOf(copy) : 'unknown';
+    const { client, discovery } = this.parts;
+    const fate = copy ? await fateOf(client, await discovery.read(monotonic.now() - MINUTE), copy.object) : 'unknown';
     if (!fate) return this.#nextLookAt(record);
     if (fate === 'deleted' || fate === 'unknown') {
-      if (expiry !== undefined || !latest) return this.#remove(record);
-      const gone = await this.writer.write({ ...latest, role: 'gone', policy: '' }, []);
-      return gone.time + keepForOf(record);
+      return expiry !== undefined || !latest
+        ? this.#remove(record)
+        : this.#markGone(record, latest, client.clock.now());
     }
+    if (latest) this.#unmarked.delete(latest.uid);
     await this.writer.discard(record.filter(({ role }) => role === 'gone'));
     const isAbandoned =
       fate === 'live' &&
@@ -141,12 +145,17 @@ export class RecordCollector {
     return isAbandoned ? this.#remove(record) : this.#nextLookAt(record);
   }
 
-  /** Nothing while its API is down, since discovery may then lack its kind. */
-  async #fateOf({ object }: Description): Promise<Fate | undefined> {
-    const { client, discovery } = this.parts;
-    const catalog = await discovery.read(monotonic.now() - MINUTE);
-    const isDown = catalog.unavailable.some((apiVersion) => groupOf(apiVersion) === groupOf(object.apiVersion));
-    return isDown ? undefined : fateOf(client, catalog, object);
+  /** A full store refuses even this, and must still empty itself. So this process remembers what it could not write. */
+  async #markGone(record: ArchiveRecord, latest: RecordFile, now: Instant): Promise<Instant> {
+    const goneAt = this.#unmarked.get(latest.uid) ?? now;
+    this.#unmarked.delete(latest.uid);
+    if (now >= goneAt + keepForOf(record)) return this.#remove(record);
+    try {
+      return (await this.writer.write({ ...latest, role: 'gone', policy: '' }, [])).time + keepForOf(record);
+    } catch {
+      this.#unmarked.set(latest.uid, goneAt);
+      return goneAt + keepForOf(record);
+    }
   }
 
   async #describe(record: ArchiveRecord): Promise<Description[]> {
