@@ -79,7 +79,7 @@ export const MUTANTS = [
   ['no stop for a kind that may not be listed', 'teardown/progress.ts', 'needed.length > 0', 'false'],
   ['no stop for a kind that is not served', 'teardown/progress.ts', 'return cause ?', 'return false ?'],
   ['no notice', 'evaluate/state.ts', 'const noticeAt = policy.notice ?', 'const noticeAt = false ?'],
-  ['no uid in a notice', 'api/notice.ts', ' && notice.uid === uid', ''],
+  ['no uid in a notice', 'api/notice.ts', " || at(json, 'uid') !== uid", ''],
   ['no policy uid in a notice', NOTICE, 'notice.policyUid !== issuer?.policyUid', '!issuer'],
   ['no noticesSince in a notice', NOTICE, ' || notice.noticesSince !== issuer.noticesSince', ''],
   [
