@@ -7,7 +7,7 @@ import { openReader, otherArchiveHint, withArchiveOptions, type ArchiveOptions }
 import { matching } from './arguments.ts';
 import { connect, namespaceName } from './connect.ts';
 import { historyTable } from './history/output.ts';
-import { findSubject, noRecord } from './history/subject.ts';
+import { findSubject, nearestRecords, noRecord } from './history/subject.ts';
 import { parseObjectArgument } from './object-argument.ts';
 import { jsonLines, print, warn } from './terminal.ts';
 
@@ -38,7 +38,7 @@ async function history(words: readonly string[], options: Options): Promise<void
   const reader = await openReader(client, options);
   const subject = argument && (await findSubject(argument, catalog, cluster.namespace, reader));
   const found = subject
-    ? subject[subject.own.length > 0 ? 'own' : 'around']
+    ? await nearestRecords(subject)
     : await reader.find(namespace === undefined ? '' : namespacePrefix(namespace));
   const shown = limit > 0 ? found.slice(0, limit) : found;
   const records = await historyOf(shown, reader, client, catalog);

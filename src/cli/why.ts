@@ -19,7 +19,7 @@ import { storedPolicies } from '../report/stored-policies.ts';
 import { archiveOption, openReader, type ArchiveOptions } from './archive-options.ts';
 import { connect, HOME_NAMESPACE, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
 import { Failure } from './failure.ts';
-import { findSubject } from './history/subject.ts';
+import { findSubject, nearestRecords } from './history/subject.ts';
 import { locate, notFound, parseObjectArgument, withObjectArgument, type ObjectArgument } from './object-argument.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
 import { print, withProgress, type Line } from './terminal.ts';
@@ -110,7 +110,7 @@ async function whyGone(
   const subject = await findSubject(argument, catalog, contextNamespace, reader).catch((error: unknown) => {
     if (options.archive) throw error;
   });
-  const found = subject?.[subject.own.length > 0 ? 'own' : 'around'].slice(0, RECORDS_SHOWN) ?? [];
+  const found = subject ? (await nearestRecords(subject)).slice(0, RECORDS_SHOWN) : [];
   const records = await historyOf(found, reader, client, catalog);
   return subject && records.length > 0 ? describeGone(subject, records, options) : undefined;
 }

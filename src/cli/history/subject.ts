@@ -11,8 +11,8 @@ export interface Subject {
   readonly kind: Kind;
   readonly address: Named;
   readonly own: readonly Found[];
-  /** Those of its Namespace, with which it may have gone. */
-  readonly around: readonly Found[];
+  /** Those of its Namespace, with which it may have gone. In the default store each search is a scan of all records. */
+  readonly around: () => Promise<readonly Found[]>;
 }
 
 export async function findSubject(
@@ -26,11 +26,14 @@ export async function findSubject(
     : await findUnserved(argument, contextNamespace, reader);
   if (unserved) return unserved;
   const { kind, address } = locate(argument, catalog, contextNamespace);
-  const [own, around] = await Promise.all([
-    reader.find(folderOf(kind, address)),
-    address.namespace === undefined ? [] : reader.find(folderOf(NAMESPACE, { name: address.namespace })),
-  ]);
+  const own = await reader.find(folderOf(kind, address));
+  const { namespace: name } = address;
+  const around = async () => (name === undefined ? [] : reader.find(folderOf(NAMESPACE, { name })));
   return { kind, address, own, around };
+}
+
+export async function nearestRecords({ own, around }: Subject): Promise<readonly Found[]> {
+  return own.length > 0 ? own : around();
 }
 
 export function noRecord(
@@ -54,7 +57,7 @@ async function findUnserved(argument: ObjectArgument, contextNamespace = 'defaul
     const kind = { group: group.join('.'), apiVersion: '', kind: argument.kind, plural, namespaced: !!namespace };
     const address = { name: argument.name, namespace };
     const own = await reader.find(folderOf(kind, address));
-    if (own.length > 0) return { kind, address, own, around: [] };
+    if (own.length > 0) return { kind, address, own, around: () => Promise.resolve([]) };
   }
   return undefined;
 }

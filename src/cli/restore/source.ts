@@ -17,7 +17,7 @@ export async function findSource(
   uid: string | undefined,
 ): Promise<Source | undefined> {
   const { kind, address, own, around } = subject;
-  const candidates = [...own, ...around]
+  const candidates = [...own, ...(await around())]
     .filter(({ latest }) => uid === undefined || latest.uid === uid)
     .sort((a, b) => b.latest.time - a.latest.time);
   for (const from of candidates) {
