@@ -11,6 +11,8 @@ import { monotonic } from '../../time/clock.ts';
 import { Timer } from '../../time/timer.ts';
 
 const REUSE_FOR = 1000;
+/** Writes go on by the last list while the next is fetched, or a sweep would stall once a second. */
+const OVERLAP = 600;
 const TAKES_HOLD_WITHIN = 2000;
 const LONGEST_BACKOFF = 10_000;
 const FAILURES_BEFORE_REPORT = 3;
@@ -59,8 +61,9 @@ export class FreezeReader {
 
   /** Until when, on the monotonic clock, a write may rely on `all`. Nothing if it may not. */
   confirm(): Promise<number | undefined> {
-    if (monotonic.now() - this.#lastRead.at < REUSE_FOR) return Promise.resolve(this.#lastRead.goodUntil);
-    return (this.#reading ??= this.#read().finally(() => (this.#reading = undefined)));
+    const age = monotonic.now() - this.#lastRead.at;
+    if (age >= REUSE_FOR) this.#reading ??= this.#read().finally(() => (this.#reading = undefined));
+    return this.#reading && age >= REUSE_FOR + OVERLAP ? this.#reading : Promise.resolve(this.#lastRead.goodUntil);
   }
 
   stop(): void {
