@@ -244,7 +244,10 @@ describe('the commands that read a cluster', () => {
           await command(['why', 'widgit/x']),
           /^kubesweep: the cluster has no kind "widgit"; did you mean widgets.example.com\?\n$/,
         ],
-        [await command(['why', 'cm/absent']), /^kubesweep: ConfigMap default\/absent does not exist.*-n\n$/],
+        [
+          await command(['why', 'cm/absent']),
+          /^kubesweep: ConfigMap default\/absent does not exist.* -n\. .*--archive\n$/,
+        ],
         [
           await cluster.kubesweep(['why', 'cm/x'], { kubeconfig }),
           /^kubesweep: not logged in.*Log in to the cluster again\n$/,

@@ -204,7 +204,16 @@ describe('a faulty network', () => {
   }
 
   it('spreads out the retries of lists that failed together', async () => {
-    const names = ['Pod', 'Secret', 'Service', 'ConfigMap', 'LimitRange', 'PodTemplate', 'ResourceQuota', 'Event'];
+    const names = [
+      'Pod',
+      'ServiceAccount',
+      'Service',
+      'ConfigMap',
+      'LimitRange',
+      'PodTemplate',
+      'ResourceQuota',
+      'Event',
+    ];
     const scene = await stage({ spec: { targets: names.map((kind) => ({ apiVersion: 'v1', kind })) } });
     const resources = names.map((kind) => `${kind.toLowerCase()}s`);
     scene.proxy.inject(({ resource }) => resources.includes(resource), refuse(503));
