@@ -63,6 +63,8 @@ describe('what the operator asks of the API server', () => {
       'namespaces',
       'configmaps',
       'widgets',
+      // Once, in its own namespace, for records that have expired.
+      'secrets',
     ]);
     expect(reads.filter((request) => !asksForMetadata(request)).map(({ path }) => path)).to.eql([]);
 
