@@ -6,7 +6,7 @@ import { run, temporaryFolder } from '../support/processes.ts';
 import { ARCHIVE_MUTANTS, MUTANTS } from './safeguards.ts';
 
 /** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
-const TESTS = ['test/unit/work-queue.test.ts', 'test/unit/server-clock.test.ts', 'test/unit/simulation.test.ts'];
+const TESTS = ['work-queue', 'server-clock', 'notice', 'simulation'].map((name) => `test/unit/${name}.test.ts`);
 const ARCHIVE_TESTS = ['test/unit/simulation-archive.test.ts'];
 
 const copy = temporaryFolder('kubesweep-mutants-');
