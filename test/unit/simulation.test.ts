@@ -227,13 +227,23 @@ describe('a freeze in a simulated cluster', () => {
     const cut = { wait: 0, do: 'cut', kind: 'CleanupFreeze' };
     const leftAfter = async (freezeAt, thawAt) => {
       const steps = [cut, freeze(freezeAt), { wait: thawAt - freezeAt, do: 'thaw' }];
-      const faults = [disturb('delete', freezeAt > 7000 ? Infinity : 0, { status: 403 })];
       const policies = [apply(kinds.Widget, { schedule: '1 0 * * *' })];
-      return (await play({ policies, objects: widgets('a'), faults, steps })).left;
+      return (await play({ policies, objects: widgets('a'), steps })).left;
     };
     expect(await leftAfter(1000, 60_000)).to.eql([]);
     expect(await leftAfter(1000, 3_700_000)).to.eql(['a']);
-    expect(await leftAfter(3_650_000, 3_700_000)).to.eql(['a']);
+  });
+
+  it('ends a sweep that is still retrying after its hour', async () => {
+    const attempts = async (...after) => {
+      const steps = [{ wait: 0, do: 'cut', kind: 'CleanupFreeze' }, freeze(3_650_000), ...after];
+      const faults = [disturb('delete', Infinity, { status: 403 })];
+      const policies = [apply(kinds.Widget, { schedule: '1 0 * * *' })];
+      return (await play({ policies, objects: widgets('a'), faults, steps })).counts['disturbed requests'];
+    };
+    const whileFrozen = await attempts();
+    expect(whileFrozen).to.be.above(100);
+    expect(await attempts({ wait: 50_000, do: 'thaw' })).to.equal(whileFrozen);
   });
 });
 
