@@ -5,6 +5,21 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 import { noCycle } from './scripts/no-cycle.js';
 
+/** A preview is made of the same parts as the operator's decisions. */
+const JUDGING = [
+  'time',
+  'api',
+  'policy',
+  'evaluate',
+  'kube',
+  'contents',
+  'cache',
+  'usage',
+  'teardown',
+  'blockers',
+  'archive',
+];
+
 /** What each folder of src/ may import. docs/architecture.md gives the reasons. */
 const layers = {
   time: [],
@@ -22,34 +37,8 @@ const layers = {
   notify: ['time', 'api', 'kube', 'telemetry'],
   archive: ['time', 'api', 'policy', 'kube'],
   restore: ['time', 'api', 'evaluate', 'kube', 'archive'],
-  report: [
-    'time',
-    'api',
-    'policy',
-    'evaluate',
-    'kube',
-    'contents',
-    'cache',
-    'usage',
-    'teardown',
-    'blockers',
-    'archive',
-  ],
-  controller: [
-    'time',
-    'api',
-    'policy',
-    'evaluate',
-    'kube',
-    'contents',
-    'cache',
-    'usage',
-    'teardown',
-    'blockers',
-    'notify',
-    'archive',
-    'telemetry',
-  ],
+  report: JUDGING,
+  controller: [...JUDGING, 'notify', 'telemetry'],
 };
 layers.cli = Object.keys(layers);
 

@@ -90,6 +90,10 @@ export const BUILT_IN_KINDS: readonly Kind[] = [
   ...builtIn('scheduling.k8s.io/v1', '', 'PriorityClass'),
 ];
 
+export function isBuiltIn(kind: Pick<Kind, 'kind' | 'group'>): boolean {
+  return BUILT_IN_KINDS.some((known) => is(kind, known.kind, known.group));
+}
+
 export function builtInKind(name: string): Kind {
   const found = BUILT_IN_KINDS.find(({ kind }) => kind === name);
   if (!found) throw new Error(`${name} is not a built-in kind`);

@@ -90,8 +90,8 @@ export function noticesOn({ metadata: { annotations, uid } }: KubeObject): Recor
 /** For expressions, which could otherwise stop matching an object because it was given notice. */
 export function withoutNotices(object: KubeObject): KubeObject {
   const { annotations = {}, ...metadata } = object.metadata;
-  if (!Object.keys(annotations).some((key) => key.startsWith(PREFIX))) return object;
-  const others = Object.entries(annotations).filter(([key]) => !key.startsWith(PREFIX));
+  if (!Object.keys(annotations).some(isNoticeKey)) return object;
+  const others = Object.entries(annotations).filter(([key]) => !isNoticeKey(key));
   return {
     ...object,
     metadata: { ...metadata, ...(others.length > 0 && { annotations: Object.fromEntries(others) }) },

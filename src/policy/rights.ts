@@ -1,4 +1,4 @@
-import { BUILT_IN_KINDS, is, resourceName, type Kind } from '../api/kind.ts';
+import { is, isBuiltIn, resourceName, type Kind } from '../api/kind.ts';
 import type { Policy } from './policy.ts';
 import { coversKind, type Teardown } from './teardown.ts';
 
@@ -46,7 +46,6 @@ const CONTROLLERS: Readonly<Record<string, readonly string[]>> = {
 /** Of the kinds that can be deleted in a namespace, those that a teardown may have to. */
 export function kindsTornDown({ steps }: Teardown, deletable: readonly Kind[]): Kind[] {
   const covered = deletable.filter((kind) => steps.some((step) => coversKind(step, kind)));
-  const isBuiltIn = (kind: Kind) => BUILT_IN_KINDS.some((known) => is(kind, known.kind, known.group));
   const owners = covered.filter(isBuiltIn).flatMap(({ kind }) => CONTROLLERS[kind] ?? []);
   return deletable.filter((kind) => covered.includes(kind) || (isBuiltIn(kind) && owners.includes(kind.kind)));
 }

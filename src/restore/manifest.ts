@@ -1,5 +1,5 @@
 import { at, isRecord, listAt, textAt } from '../api/json.ts';
-import { BUILT_IN_KINDS, is, type Kind } from '../api/kind.ts';
+import { is, isBuiltIn, type Kind } from '../api/kind.ts';
 import { isNoticeKey } from '../api/notice.ts';
 import type { SavedObject } from '../archive/reader.ts';
 import { clockStart } from '../evaluate/start.ts';
@@ -47,10 +47,6 @@ export function manifestOf(saved: SavedObject, kind: Kind): { manifest: Manifest
     if (value === undefined || Object.keys(value ?? {}).length === 0) drop(manifest.metadata, field);
   }
   return { manifest, caveats };
-}
-
-export function isBuiltIn(kind: Pick<Kind, 'kind' | 'group'>): boolean {
-  return BUILT_IN_KINDS.some((known) => is(kind, known.kind, known.group));
 }
 
 export function hasFinished(saved: SavedObject, kind: Kind): boolean {

@@ -1,8 +1,7 @@
 import { at } from '../api/json.ts';
-import { groupOf, is } from '../api/kind.ts';
+import { groupOf, is, isBuiltIn } from '../api/kind.ts';
 import { controllerOf, type OwnerReference } from '../api/object.ts';
 import type { SavedObject } from '../archive/reader.ts';
-import { isBuiltIn } from './manifest.ts';
 
 /** As much of one object of a Namespace as its place in the order depends on. The rest stays in its file. */
 export interface Item {
