@@ -2,7 +2,7 @@ import { exactJson } from '../kube/exact-json.ts';
 import type { ApiObject } from '../kube/resource.ts';
 import type { Clock } from '../time/clock.ts';
 import { encode, type Cipher, type Description } from './format.ts';
-import { nameFile, type RecordFile } from './paths.ts';
+import { nameFile, parsePath, type RecordFile } from './paths.ts';
 import type { ArchiveStore } from './store.ts';
 
 /** The archive did not do as it was asked. The message has the cause and the way out. */
@@ -57,15 +57,21 @@ export class ArchiveWriter {
     return file;
   }
 
-  /** Whether these files of one object are all still there. */
-  async holds(files: readonly RecordFile[]): Promise<boolean> {
-    const missing = new Set(files.map(({ path }) => path));
+  /** The files under one object's name, whoever wrote them. */
+  async filesIn(folder: string): Promise<RecordFile[]> {
+    const paths: string[] = [];
     try {
-      if (files[0]) for await (const path of this.store.list(files[0].folder)) missing.delete(path);
+      for await (const path of this.store.list(folder)) paths.push(path);
     } catch (error) {
       throw storeFailure(this.store, 'read', error);
     }
-    return missing.size === 0;
+    return paths.flatMap((path) => parsePath(path) ?? []);
+  }
+
+  /** Whether these files of one object are all still there. */
+  async holds(files: readonly RecordFile[]): Promise<boolean> {
+    const stored = new Set((files[0] ? await this.filesIn(files[0].folder) : []).map(({ path }) => path));
+    return files.every(({ path }) => stored.has(path));
   }
 
   /** For files that a newer copy has replaced. One that stays does no harm, and expires with the rest. */

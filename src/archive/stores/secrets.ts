@@ -87,12 +87,9 @@ export class SecretStore implements ArchiveStore {
   async remove(listed: string): Promise<void> {
     const path = listed.endsWith(PARTIAL) ? listed.slice(0, -PARTIAL.length) : listed;
     const first = await this.#part(path, 0);
-    const rest: ApiObject[] = [];
-    for (let part = first; rest.length > 0 || !first || sizeOf(first) === PART_SIZE; rest.unshift(part)) {
-      part = await this.#part(path, rest.length + 1);
-      if (!part) break;
-    }
-    for (const part of first ? [first, ...rest] : rest) {
+    const mayHaveMore = !first || sizeOf(first) === PART_SIZE;
+    const rest = mayHaveMore ? await this.#laterParts(path) : [];
+    for (const part of [...(first ? [first] : []), ...rest.reverse()]) {
       await remove(this.client, SECRET, part).catch((error: unknown) => {
         if (toApiError(error).status !== 404) throw error;
       });
@@ -118,6 +115,12 @@ export class SecretStore implements ArchiveStore {
     for await (const secret of this.#secrets(RECORD_LABEL)) {
       yield { policy: annotation(secret, POLICY), size: sizeOf(secret) + OVERHEAD };
     }
+  }
+
+  async #laterParts(path: string): Promise<ApiObject[]> {
+    const parts: ApiObject[] = [];
+    for (let part = await this.#part(path, 1); part; part = await this.#part(path, parts.length + 1)) parts.push(part);
+    return parts;
   }
 
   async #part(path: string, index: number): Promise<ApiObject | undefined> {

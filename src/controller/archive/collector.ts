@@ -103,7 +103,7 @@ export class RecordCollector {
     } catch (error) {
       // An install that has never had an archive lacks the right, and needs to hear nothing of it.
       const isUnused = !this.#hasWritten && toApiError(error).forbidden;
-      this.#passAt(isUnused ? client.clock.now() + HOUR : failed(error, RETRY_AFTER));
+      if (!isUnused) this.#passAt(failed(error, RETRY_AFTER));
     }
     const next = this.#next;
     this.#next = undefined;

@@ -1,7 +1,7 @@
 import { resourceName } from '../../api/kind.ts';
 import type { Description } from '../../archive/format.ts';
-import { folderOf, parsePath, type RecordFile, type Role } from '../../archive/paths.ts';
-import { lineOf, storeFailure, type ArchiveWriter, type Destination, type Line } from '../../archive/writer.ts';
+import { folderOf, type RecordFile, type Role } from '../../archive/paths.ts';
+import { lineOf, type ArchiveWriter, type Destination, type Line } from '../../archive/writer.ts';
 import { referenceTo } from '../../evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
@@ -33,17 +33,8 @@ export class Copier {
 
   /** The `pending` files under its name, whoever wrote them. */
   async pendingFiles({ view, summary }: Deletion): Promise<RecordFile[]> {
-    const { store } = this.writer;
-    const files: RecordFile[] = [];
-    try {
-      for await (const path of store.list(folderOf(view.scope.kind, summary))) {
-        const file = parsePath(path);
-        if (file?.role === 'pending') files.push(file);
-      }
-    } catch (error) {
-      throw storeFailure(store, 'read', error);
-    }
-    return files;
+    const files = await this.writer.filesIn(folderOf(view.scope.kind, summary));
+    return files.filter(({ role }) => role === 'pending');
   }
 
   writeContents(deletion: Deletion, lines: readonly Line[]): Promise<RecordFile> {
