@@ -30,8 +30,8 @@ interface Options extends ClusterChoice, ProtectionOptions {
 interface Reading {
   readonly object: KubeObject;
   readonly deadlines: readonly PolicyDeadline[];
-  /** That of its Namespace. */
-  readonly around: PolicyDeadline | undefined;
+  /** That of its Namespace, which takes a search inside it. */
+  readonly findAround: () => Promise<PolicyDeadline | undefined>;
   readonly gap: string | undefined;
 }
 
@@ -66,7 +66,7 @@ async function extend(words: readonly string[], options: Options): Promise<void>
     const deadlines = gap
       ? noticedDeadlines(object, client.clock.now())
       : await deadlinesOf(client, newSnapshot(), question);
-    return { object, gap, deadlines, around: await deadlineAround(client, newSnapshot(), question) };
+    return { object, gap, deadlines, findAround: () => deadlineAround(client, newSnapshot(), question) };
   }
 
   for (let attempt = 1; ; attempt++) {
@@ -80,7 +80,8 @@ async function extend(words: readonly string[], options: Options): Promise<void>
 }
 
 async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, by: Duration): Promise<string[]> {
-  const { object, deadlines, around, gap } = await read();
+  const { object, deadlines, findAround, gap } = await read();
+  const around = await findAround();
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
   if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);

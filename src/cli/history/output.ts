@@ -1,3 +1,4 @@
+import type { Named } from '../../api/kind.ts';
 import type { Fate } from '../../archive/fate.ts';
 import type { HistoryEntry } from '../../report/history.ts';
 import { restoreFlags, type ArchiveOptions } from '../archive-options.ts';
@@ -26,13 +27,14 @@ export function explain({ reason, state, notes, problem }: HistoryEntry): string
   return [reason, FATES[state], ...notes, problem?.message].filter(Boolean).join('; ');
 }
 
-/** `object` is something inside the Namespace that `entry` is the record of, or else the entry's own. */
+/** `object` is what `entry` is the record of, or something inside that Namespace. */
 export function restoreCommand(
   entry: HistoryEntry,
   options: ArchiveOptions,
-  { resource, name, namespace }: Pick<HistoryEntry, 'resource' | 'name' | 'namespace'> = entry,
+  object: Named & { readonly resource: string },
 ): string | undefined {
-  if (!resource || !name || entry.problem) return undefined;
+  if (entry.problem) return undefined;
+  const { resource, name, namespace } = object;
   const where = namespace ? ['-n', shellWord(namespace)] : [];
   const flags = restoreFlags(options, entry.encrypted ?? false);
   return ['kubesweep restore', shellWord(`${resource}/${name}`), ...where, ...flags].join(' ');

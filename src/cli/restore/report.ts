@@ -22,14 +22,7 @@ export class RestoreReport {
     else if (this.dryRun && caveats.length > 0) warn(line);
     return (this.#written = this.#written.then(async () => {
       if (!this.dryRun && !isLoss(outcome)) await print([line]);
-      if (
-        manifest &&
-        !process.stdout.write(
-          `---\n${untagLongIntegers(dump({ apiVersion: object.apiVersion, kind: object.kind, ...manifest }, { noRefs: true, lineWidth: -1 }))}`,
-        )
-      ) {
-        await once(process.stdout, 'drain');
-      }
+      if (manifest) await printManifest({ apiVersion: object.apiVersion, kind: object.kind, ...manifest });
     }));
   }
 
@@ -42,4 +35,9 @@ export class RestoreReport {
     if (this.dryRun) warn(line);
     else await print([line]);
   }
+}
+
+async function printManifest(manifest: object): Promise<void> {
+  const yaml = untagLongIntegers(dump(manifest, { noRefs: true, lineWidth: -1 }));
+  if (!process.stdout.write(`---\n${yaml}`)) await once(process.stdout, 'drain');
 }
