@@ -54,7 +54,7 @@ export class UsageTracker implements Worker {
         const result = await this.look(entry, this.#kept.get(entry) ? monotonic.now() : this.#dueSince.get(entry));
         if (result.is !== 'done') return result;
         this.#resumeTeardown(entry, result.usage);
-        return view.noticeOf(entry) === 'given' ? notYet(this.#nextLookAtNoticed) : result;
+        return this.#carriesNotice(entry) ? notYet(this.#nextLookAtNoticed) : result;
       },
     });
   }
@@ -74,7 +74,7 @@ export class UsageTracker implements Worker {
     } else if (isExpired && this.#looksAtOnce && !this.#dueSince.has(entry)) {
       this.#dueSince.set(entry, monotonic.now());
       this.#queue.add(entry);
-    } else if (view.noticeOf(entry) === 'given') {
+    } else if (this.#carriesNotice(entry)) {
       this.#queue.addAfter(entry, this.#nextLookAtNoticed);
     }
   }
@@ -104,10 +104,16 @@ export class UsageTracker implements Worker {
     return this.view.expired.has(entry) || this.view.noticeOf(entry) !== undefined;
   }
 
+  /** One that has run out counts too: a freeze, a halt or a schedule can put the delete off for long. */
+  #carriesNotice(entry: Entry): boolean {
+    const { view } = this;
+    const hasRunOut = view.scope.policy.notice !== undefined && view.isInBacklog(entry);
+    return hasRunOut || view.noticeOf(entry) === 'given';
+  }
+
   get #nextLookAtNoticed(): Duration {
-    return (
-      Math.max(LOOK_AT_NOTICED_EVERY, this.view.notices.given * BETWEEN_LOOKS_AT_NOTICED) * (1 - Math.random() / 4)
-    );
+    const noticed = this.view.notices.given + this.view.expired.size;
+    return Math.max(LOOK_AT_NOTICED_EVERY, noticed * BETWEEN_LOOKS_AT_NOTICED) * (1 - Math.random() / 4);
   }
 
   /** After a restart or an edit. */

@@ -123,6 +123,16 @@ describe('a notice in a simulated cluster', () => {
     expect((await noticed({ steps })).counts).to.include({ notices: 1, 'notices removed': 1 });
   });
 
+  it('is removed from a Namespace that comes to be kept from inside, while a freeze holds it past its end', async () => {
+    const steps = [freeze(1000), { wait: 8000, ...create('Gadget', 'a', { change: marked('keep', 'true') }) }];
+    const { counts } = await play({
+      policies: [apply(kinds.Namespace, { notice: '4s' })],
+      objects: widgets('a'),
+      steps,
+    });
+    expect(counts).to.include({ notices: 1, 'notices removed': 1 });
+  });
+
   it('comes before the first step of a teardown', async () => {
     const { counts } = await play({ policies: [inOrder({}, { notice: '4s' })], objects: held(WORKING) });
     expect(counts).to.include({ notices: 1, 'deletes after a notice': 3 });
