@@ -18,7 +18,7 @@ export class EarliestDeadlines<Item> {
     return (this.#first ??= Math.min(...this.#tracked.values()));
   }
 
-  /** Infinity stands for no deadline. Returns whether the first may have changed. */
+  /** Infinity stands for no deadline. Returns whether the first, as it was last read, has just ceased to hold. */
   set(item: Item, deadline: Instant): boolean {
     const [former, first] = [this.#tracked.get(item), this.#first];
     if (deadline === former) return false;
@@ -26,12 +26,12 @@ export class EarliestDeadlines<Item> {
     else if (!this.#tracked.delete(item)) return false;
     if (this.#tracked.size > MAX_TRACKED) this.#dropLaterHalf();
     if (former === first || deadline < (first ?? Infinity)) this.#first = undefined;
-    return this.#first === undefined;
+    return first !== undefined && this.#first === undefined;
   }
 
   reset(): void {
     this.horizon = Infinity;
-    this.#first = undefined;
+    this.#first = Infinity;
   }
 
   #dropLaterHalf(): void {

@@ -51,6 +51,22 @@ describe('Store', () => {
     fc.assert(property, { seed: 7, numRuns: 6 });
   });
 
+  it('asks for no reconcile at a renewal, unless the next deadline has been read since the last', () => {
+    const { observe, store, view } = storeWith({ ttl: '1h' });
+    const object = stored('w');
+    observe(object);
+    view.enqueue = () => {};
+    const asksAtRenewal = (minutes) => {
+      const annotations = { 'kubesweep.io/renewed': timeAt(-minutes * MINUTE) };
+      observe(stored('w', { ...object.metadata, creationTimestamp: timeAt(-50 * MINUTE), annotations }));
+      return view.takeChanges() !== undefined;
+    };
+    store.nextDeadline(view);
+    expect([asksAtRenewal(30), asksAtRenewal(20)]).to.eql([true, false]);
+    store.nextDeadline(view);
+    expect(asksAtRenewal(10)).to.equal(true);
+  });
+
   it("finds a small policy's next deadline without looking at the objects of the others", () => {
     const store = new Store();
     const collection = store.collection(WIDGET);
