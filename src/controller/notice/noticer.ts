@@ -51,6 +51,10 @@ export class Noticer implements Worker {
     if (lapsedNotice(this.view, entry)) this.#placements.delete(entry);
   }
 
+  wake(): void {
+    this.#queue.wake();
+  }
+
   recheck(): void {
     this.#queue.recheck();
   }
