@@ -5,8 +5,8 @@ import { decryptorFor } from '../archive/keys.ts';
 import { openStore, parseLocation, type Location } from '../archive/location.ts';
 import { ArchiveReader } from '../archive/reader.ts';
 import type { Client } from '../kube/client.ts';
-import { HOME_NAMESPACE, operatorNamespaceOption } from './connect.ts';
 import { Failure } from './failure.ts';
+import { HOME_NAMESPACE, operatorNamespaceOption } from './namespace-options.ts';
 import { shellWord } from './terminal.ts';
 import { displayName, readText } from './yaml-file.ts';
 

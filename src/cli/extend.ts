@@ -14,9 +14,10 @@ import { compileAll, storedPolicies } from '../report/stored-policies.ts';
 import { SECOND, type Duration, type Instant } from '../time/duration.ts';
 import { formatTime } from '../time/timestamp.ts';
 import { positiveDuration } from './arguments.ts';
-import { connect, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
+import { connect } from './connect.ts';
 import { isForbidden, postpone, postponedUntil } from './extend/postpone.ts';
 import { Failure } from './failure.ts';
+import { protectedBy, withProtectionOptions, type ProtectionOptions } from './namespace-options.ts';
 import { locate, notFound, parseObjectArgument, withObjectArgument } from './object-argument.ts';
 import { print } from './terminal.ts';
 

@@ -5,10 +5,11 @@ import { Discovery } from '../kube/discovery.ts';
 import { historyOf } from '../report/history.ts';
 import { openReader, otherArchiveHint, withArchiveOptions, type ArchiveOptions } from './archive-options.ts';
 import { matching } from './arguments.ts';
-import { connect, namespaceName } from './connect.ts';
+import { connect } from './connect.ts';
 import { historyTable } from './history/output.ts';
 import { findSubject, nearestRecords, noRecord } from './history/subject.ts';
 import { jsonLines } from './json.ts';
+import { namespaceName } from './namespace-options.ts';
 import { parseObjectArgument } from './object-argument.ts';
 import { print, warn } from './terminal.ts';
 

@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import manifest from '../../package.json' with { type: 'json' };
 import { at } from '../api/json.ts';
 import { printable } from '../telemetry/printable.ts';
 import { adviceFor, Failure, Findings } from './failure.ts';
 import { keepHeapTight } from './heap.ts';
 import { warn } from './terminal.ts';
+import { VERSION } from './version.ts';
 
 /** Only the one that is called is loaded, so that the operator holds no other's code. */
 const COMMANDS = new Map([
@@ -26,7 +26,7 @@ keepHeapTight();
 
 const program = new Command('kubesweep')
   .description('Deletes what a CleanupPolicy says has expired, confirms that it is gone, and says why when it is not.')
-  .version(manifest.version)
+  .version(VERSION)
   .option('--kubeconfig <file>', 'the kubeconfig to use')
   .option('--context <name>', 'the context in it')
   .configureHelp({ showGlobalOptions: true })

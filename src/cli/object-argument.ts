@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { objectName, resourceName, type Kind, type Named } from '../api/kind.ts';
 import type { Catalog, ServedKind } from '../kube/discovery.ts';
-import { namespaceName } from './connect.ts';
 import { Failure, WrongCall } from './failure.ts';
 import { requireKind } from './kinds.ts';
+import { namespaceName } from './namespace-options.ts';
 import { shellWord } from './terminal.ts';
 
 /** One object, as the user named it. */

@@ -13,16 +13,16 @@ import { diffsOf, plansOf, type Preview } from '../report/preview.ts';
 import { Snapshot } from '../report/snapshot.ts';
 import { compileAll, storedPolicies } from '../report/stored-policies.ts';
 import { matching } from './arguments.ts';
+import { connect } from './connect.ts';
+import { becomingDue, DIFF_FORMATS } from './diff-output.ts';
+import { Failure, Findings, WrongCall } from './failure.ts';
 import {
-  connect,
   HOME_NAMESPACE,
   namespaceName,
   protectedBy,
   withProtectionOptions,
   type ProtectionOptions,
-} from './connect.ts';
-import { becomingDue, DIFF_FORMATS } from './diff-output.ts';
-import { Failure, Findings, WrongCall } from './failure.ts';
+} from './namespace-options.ts';
 import { PLAN_FORMATS } from './plan-output.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
 import { print, withProgress } from './terminal.ts';

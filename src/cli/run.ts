@@ -8,12 +8,13 @@ import { serveTelemetry, type ListenAddress } from '../telemetry/server.ts';
 import { sleep } from '../time/clock.ts';
 import { archiveOption } from './archive-options.ts';
 import { listOf, matching, positiveDuration, repeated } from './arguments.ts';
-import { HOME_NAMESPACE, namespaceName, protectOption, VERSION } from './connect.ts';
 import { Failure, WrongCall } from './failure.ts';
+import { HOME_NAMESPACE, namespaceName, protectOption } from './namespace-options.ts';
 import { fileOption } from './policy-files.ts';
 import { openEnvironment, signalled, STOP_WITHIN } from './run/environment.ts';
 import type { OnceOptions } from './run/once.ts';
 import { SWEEP_FORMATS } from './run/output.ts';
+import { VERSION } from './version.ts';
 
 interface Options extends OnceOptions {
   readonly once?: boolean;

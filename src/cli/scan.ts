@@ -6,8 +6,9 @@ import { Discovery } from '../kube/discovery.ts';
 import { mayList } from '../kube/list.ts';
 import { Snapshot } from '../report/snapshot.ts';
 import { scan } from '../scan/scan.ts';
-import { connect, namespaceName, protectedBy, withProtectionOptions, type ProtectionOptions } from './connect.ts';
+import { connect } from './connect.ts';
 import { Failure } from './failure.ts';
+import { namespaceName, protectedBy, withProtectionOptions, type ProtectionOptions } from './namespace-options.ts';
 import { describeGap, SCAN_FORMATS } from './scan-output.ts';
 import { print, shellWord, warn, withProgress } from './terminal.ts';
 

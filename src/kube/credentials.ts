@@ -8,7 +8,7 @@ import { readPem, type AuthInfo } from './connection/kubeconfig.ts';
 import type { Proxy } from './connection/proxy.ts';
 import { NoCredentials, toApiError } from './errors.ts';
 
-export interface Access {
+export interface Authentication {
   readonly agent: Agent;
   readonly headers: OutgoingHttpHeaders;
 }
@@ -23,7 +23,7 @@ const AFTER_FAILURE = 1000;
  * One agent is kept for as long as the certificates stay the same.
  */
 export class Credentials {
-  #access: Promise<Access> | undefined;
+  #authentication: Promise<Authentication> | undefined;
   #staleAt = 0;
   #rejectedAt = -Infinity;
   #issued: Credential | undefined;
@@ -34,27 +34,27 @@ export class Credentials {
     private readonly proxy: Proxy | undefined,
   ) {}
 
-  get(): Promise<Access> {
-    if (!this.#access || performance.now() > this.#staleAt) {
+  get(): Promise<Authentication> {
+    if (!this.#authentication || performance.now() > this.#staleAt) {
       // However long a plugin takes, only one runs.
       this.#staleAt = Infinity;
-      this.#access = this.#fetch().catch((error: unknown) => {
+      this.#authentication = this.#fetch().catch((error: unknown) => {
         this.#staleAt = performance.now() + AFTER_FAILURE;
         throw new NoCredentials(401, `cannot get credentials: ${toApiError(error).message.trim()}`);
       });
     }
-    return this.#access;
+    return this.#authentication;
   }
 
   /** The server has refused these. Of many requests that fail together, only the first causes a renewal. */
-  reject(access: Promise<Access>): void {
-    if (access !== this.#access || performance.now() < this.#rejectedAt + BETWEEN_RENEWALS) return;
+  reject(authentication: Promise<Authentication>): void {
+    if (authentication !== this.#authentication || performance.now() < this.#rejectedAt + BETWEEN_RENEWALS) return;
     this.#rejectedAt = performance.now();
-    this.#access = undefined;
+    this.#authentication = undefined;
     this.#issued = undefined;
   }
 
-  async #fetch(): Promise<Access> {
+  async #fetch(): Promise<Authentication> {
     const { user, certificateAuthority } = this.cluster;
     if (!this.#issued || lifeLeft(this.#issued) <= 0) this.#issued = await issue(this.cluster);
     const {

@@ -7,7 +7,7 @@ import { closeIdleConnections } from './connection/agent.ts';
 import { impersonationHeaders } from './connection/impersonation.ts';
 import { proxyFor } from './connection/proxy.ts';
 import { isForwarded, proxyAuthorization } from './connection/tunnel.ts';
-import { Credentials, type Access } from './credentials.ts';
+import { Credentials, type Authentication } from './credentials.ts';
 import { ApiError, ConnectionCut, ReplyTooLarge, Withdrawn } from './errors.ts';
 import { exactJson } from './exact-json.ts';
 import type { Reply, Request, Transport, Verb } from './transport.ts';
@@ -53,11 +53,11 @@ export class HttpTransport implements Transport {
   }
 
   async exchange(request: Request): Promise<Reply> {
-    const access = this.#credentials.get();
+    const authentication = this.#credentials.get();
     try {
-      const reply = await this.#send(request, await access);
+      const reply = await this.#send(request, await authentication);
       if (reply.status !== 401) return reply;
-      this.#credentials.reject(access);
+      this.#credentials.reject(authentication);
     } catch (error) {
       // Only a read is repeated: a write may have been carried out.
       if (!(error instanceof StaleConnection) || METHODS[request.verb] !== 'GET') throw error;
@@ -65,7 +65,7 @@ export class HttpTransport implements Transport {
     return this.#send(request, await this.#credentials.get());
   }
 
-  #send(request: Request, { agent, headers }: Access): Promise<Reply> {
+  #send(request: Request, { agent, headers }: Authentication): Promise<Reply> {
     const { verb, path, signal, permitted, timeout = DEFAULT_TIMEOUT } = request;
     // Node would write the headers in the encoding of a body that is a string.
     const body = request.body && Buffer.from(exactJson(request.body));

@@ -8,8 +8,8 @@ import {
   acceptMetadata,
   collectionPath,
   isApiObject,
-  labelled,
   objectPath,
+  withTypeMeta,
   type Address,
   type ApiObject,
   type Resource,
@@ -94,7 +94,7 @@ async function fetchPage(client: Client, resource: Resource, options: ListOption
       // An empty list of some kinds has no items, such as ValidatingAdmissionPolicyBindings on Kubernetes 1.30.
       const isList = items !== undefined || kind === `${resource.kind}List`;
       if (!metadata || !isList) throw new ApiError(0, 'the reply is not a list');
-      const objects = (items ?? []).filter(isApiObject).map((item) => labelled(item, resource));
+      const objects = (items ?? []).filter(isApiObject).map((item) => withTypeMeta(item, resource));
       const page = { items: objects, resourceVersion: metadata.resourceVersion ?? '' };
       return { page, token: metadata.continue, bytes: body.length, limit };
     } catch (error) {

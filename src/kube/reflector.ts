@@ -4,7 +4,14 @@ import type { TimeShare } from '../time/time-share.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ConnectionCut, errorFrom, toApiError, type StatusBody } from './errors.ts';
 import { currentVersion, visitAll } from './list.ts';
-import { acceptMetadata, collectionPath, isApiObject, labelled, type ApiObject, type Resource } from './resource.ts';
+import {
+  acceptMetadata,
+  collectionPath,
+  isApiObject,
+  withTypeMeta,
+  type ApiObject,
+  type Resource,
+} from './resource.ts';
 
 export interface Sink {
   readonly beginList: () => void;
@@ -152,7 +159,7 @@ export class Reflector {
     const { resourceVersion } = object.metadata;
     if (type === 'BOOKMARK' || !isApiObject(object)) return resourceVersion;
     if (type === 'DELETED') this.sink.remove(object);
-    else this.sink.put(labelled(object, this.resource));
+    else this.sink.put(withTypeMeta(object, this.resource));
     return resourceVersion;
   }
 

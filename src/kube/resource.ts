@@ -42,7 +42,7 @@ export function acceptMetadata(as: 'PartialObjectMetadata' | 'PartialObjectMetad
 }
 
 /** Items of a list lack their kind, and metadata-only objects give a wrong one. */
-export function labelled(object: ApiObject, { apiVersion, kind }: Resource): ApiObject {
+export function withTypeMeta(object: ApiObject, { apiVersion, kind }: Resource): ApiObject {
   object.apiVersion = apiVersion;
   object.kind = kind;
   return object;

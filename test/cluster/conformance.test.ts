@@ -4,7 +4,7 @@ import { DAY } from '../../src/time/duration.ts';
 import { compileCel } from '../../src/policy/expression/cel.ts';
 import { InvalidValue } from '../../src/policy/fault.ts';
 import { parseSchedule } from '../../src/policy/schedule.ts';
-import { kubernetesVersion } from '../support/catalog.ts';
+import { kubernetesMinor } from '../support/catalog.ts';
 import { generateExpressions } from '../support/cel/generate.ts';
 import { askKubernetes } from '../support/cel/judge.ts';
 import { beyondUs, failing, holding, subject } from '../support/cel/table.ts';
@@ -40,7 +40,7 @@ describe('beside Kubernetes', function () {
         ours: orRefusal(() => compileCel(source).test(subject)),
         theirs: verdicts[index],
       }));
-      const isOldest = kubernetesVersion().startsWith('1.30.');
+      const isOldest = kubernetesMinor() === 30;
       return rows.filter(({ theirs }) => !isOldest || !REFUSED_BY_1_30.test(theirs.error));
     }
     const answers = (verdict) => typeof verdict === 'boolean';

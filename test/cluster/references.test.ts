@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import { refersTo } from '../../src/usage/reference.ts';
 import { referencesIn } from '../../src/usage/references.ts';
 import { refersFromBody } from '../../src/usage/users.ts';
+import { kubernetesMinor } from '../support/catalog.ts';
 import { objectWith, servedFields } from '../support/openapi.ts';
 import { startPlane } from '../support/plane.ts';
 import { BY_VERSION, FOLLOWED, HOME, NAME, SET_ASIDE, USER } from '../support/reference-fields.ts';
@@ -65,7 +66,7 @@ describe("the API server's schema, with every alpha and beta API on", () => {
   });
 
   it('has every field that is listed, but for those of other versions', async () => {
-    const minor = parseInt((await plane.api.request('GET', '/version')).body.minor);
+    const minor = kubernetesMinor();
     const absent = BY_VERSION.filter(({ since = 0, until = Infinity }) => minor < since || minor > until);
     const unmatched = (entries, fields) =>
       entries.flatMap((entry) =>

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
 import { randomBytes } from 'node:crypto';
-import { kubernetesVersion } from '../support/catalog.ts';
+import { kubernetesMinor } from '../support/catalog.ts';
 import { useCluster } from '../support/cluster.ts';
 import { collectorCaughtUp } from '../support/collector.ts';
 import { ago, configMap, crd, gadget, job, kinds, manifest, namespace } from '../support/fixtures.ts';
@@ -70,7 +70,7 @@ describe('kubesweep restore', () => {
 
   async function finish(created, lastTransitionTime) {
     const [startTime, now] = [ago(5), ago(0)];
-    const types = kubernetesVersion().startsWith('1.30.') ? ['Complete'] : ['SuccessCriteriaMet', 'Complete'];
+    const types = kubernetesMinor() === 30 ? ['Complete'] : ['SuccessCriteriaMet', 'Complete'];
     const conditions = types.map((type) => ({
       type,
       status: 'True',

@@ -255,7 +255,7 @@ describe('a NamespacedCleanupPolicy', () => {
       const series = async () =>
         (await operator.scrape()).series.filter(({ labels }) => labels.policy === `${own.ns}/own`);
       expect(await series()).not.to.eql([]);
-      await eventually(() => expect(requestsIn(own.requests()).open()).to.have.length(1));
+      expect(requestsIn(own.requests()).open()).to.have.length(1);
       await cluster.api.delete(manifest('v1', 'Namespace', undefined, own.ns));
       await eventually(async () => expect([await series(), requestsIn(own.requests()).open()]).to.eql([[], []]));
     });

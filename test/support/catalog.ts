@@ -16,6 +16,8 @@ export function kubernetesVersion(env = process.env) {
   throw new Error(`KUBERNETES_VERSION is "${wanted}". Use one of ${known}, or a full version such as 1.34.3.`);
 }
 
+export const kubernetesMinor = () => Number(kubernetesVersion().split('.')[1]);
+
 /**
  * Where each program comes from: a `conda` or `debian` package, or else its maker's `release`. A release has the
  * `systems` it is built for, a `url`, the URL of its `checksums`, and, if it is a tarball, the `member` that is the

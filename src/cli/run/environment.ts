@@ -8,8 +8,9 @@ import { Globs } from '../../policy/glob.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { Metrics } from '../../telemetry/metrics.ts';
 import { restoreFlags } from '../archive-options.ts';
-import { connect, HOME_NAMESPACE, protectedBy } from '../connect.ts';
+import { connect } from '../connect.ts';
 import { WrongCall } from '../failure.ts';
+import { HOME_NAMESPACE, protectedBy } from '../namespace-options.ts';
 
 /** The flags that the operator and one sweep share. */
 export interface RunOptions extends ClusterChoice {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { StoredPolicy } from '../../api/cleanup-policy.ts';
+import { conditionOf, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import type { Status } from '../../api/status.ts';
 import { toApiError, Withdrawn } from '../../kube/errors.ts';
 import type { Log } from '../../telemetry/log.ts';
@@ -87,8 +87,8 @@ export class StatusRecorder {
     return isDeepStrictEqual(status, this.policy.status) ? undefined : status;
   }
 
-  #logReadiness({ conditions }: Status): void {
-    const ready = conditions?.find(({ type }) => type === 'Ready');
+  #logReadiness(status: Status): void {
+    const ready = conditionOf({ status }, 'Ready');
     if (!ready || ready.reason === this.#loggedReason) return;
     this.#loggedReason = ready.reason;
     this.log[ready.status === 'False' ? 'warn' : 'info'](`policy is ${ready.reason}`, { reason: ready.message });

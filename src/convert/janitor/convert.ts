@@ -194,8 +194,9 @@ class Converter {
       );
     }
     if (onUnknownKinds.length === 0) return tests;
-    const swept = this.kinds.filter(isSwept);
-    const known = swept.length > MAX_KINDS ? BUILT_IN_KINDS.filter(isSwept) : swept;
+    // kube-janitor passes over cluster-scoped kinds.
+    const swept = this.kinds.filter(hasNamespace);
+    const known = swept.length > MAX_KINDS ? BUILT_IN_KINDS.filter(hasNamespace) : swept;
     return [...tests, `(${isOneOf(known)} || !(${onUnknownKinds.join(' || ')}))`];
   }
 
@@ -205,7 +206,7 @@ class Converter {
         `${what} leaves out ${plural}: no such kind is known. Convert with access to a cluster that has it`,
       );
     }
-    const swept = this.#named(plurals).filter(isSwept);
+    const swept = this.#named(plurals).filter(hasNamespace);
     return { targets: swept.map(({ apiVersion, kind }) => ({ apiVersion, kind })), kindTests: [] };
   }
 
@@ -273,11 +274,6 @@ function without({ all, plurals }: Resources, removed: readonly string[]): Resou
 
 function overlaps({ all, plurals }: Resources, listed: readonly string[]): boolean {
   return listed.some((plural) => (plural === '*' ? all || plurals.length > 0 : plurals.includes(plural) !== all));
-}
-
-/** kube-janitor passes over cluster-scoped kinds. */
-function isSwept(kind: Kind): boolean {
-  return hasNamespace(kind);
 }
 
 function isOneOf(kinds: readonly Kind[]): string {
