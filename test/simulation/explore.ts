@@ -13,7 +13,11 @@ export async function explore({ seed, count, shrink = true, histories = anyHisto
     figures.merge(simulation.figures);
   });
   const options = { seed, numRuns: count, unbiased: true, endOnFailure: !shrink };
+  // Every fault and abort would record a stack. The replay below has them.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
   const { failed, counterexample, numRuns } = await fc.check(holds, options);
+  Error.stackTraceLimit = stackTraceLimit;
   if (!failed) return { figures };
 
   const simulation = new Simulation(counterexample[0]);

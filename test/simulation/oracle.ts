@@ -1,7 +1,7 @@
 import { isInUse, USABLE_KINDS, USER_KINDS } from './references.ts';
 
 /*
- * A naive reading of a policy, written from the manual. It takes nothing from src/, remembers nothing, and works
+ * A naive reading of a policy, written from the manual. It takes nothing from src/, remembers no object, and works
  * everything out afresh from a `world`. It knows the fields and marks that histories.ts generates.
  */
 
@@ -47,12 +47,20 @@ export const EXPRESSIONS = {
   'object.spec.size > 1': ({ spec }) => (spec?.size === undefined ? undefined : spec.size > 1),
 };
 
-export function duration(text) {
-  const [, count, unit] = /^(\d+)([smh])$/.exec(text) ?? [];
-  return count * { s: 1000, m: 60_000, h: 3_600_000 }[unit];
+/** Histories use few texts, and read each very often. */
+function memoized(read) {
+  const results = new Map();
+  return (text) => results.get(text) ?? results.set(text, read(text)).get(text);
 }
 
-const createdAt = ({ metadata }) => Date.parse(metadata.creationTimestamp);
+export const duration = memoized((text) => {
+  const [, count, unit] = /^(\d+)([smh])$/.exec(text) ?? [];
+  return count * { s: 1000, m: 60_000, h: 3_600_000 }[unit];
+});
+const parseTime = memoized(Date.parse);
+const patternOf = memoized((glob) => new RegExp(`^${glob.replaceAll('*', '.*')}$`));
+
+const createdAt = ({ metadata }) => parseTime(metadata.creationTimestamp);
 export const endingSince = ({ metadata }) => Date.parse(metadata.deletionTimestamp);
 export const isTerminating = ({ metadata }) => metadata.deletionTimestamp !== undefined;
 export const isNamespace = ({ kind }) => kind === 'Namespace';
@@ -88,7 +96,7 @@ export function namespaceOf(object, { objects }) {
 }
 
 export function fitsGlobs(globs, name) {
-  const fits = (glob) => new RegExp(`^${glob.replaceAll('*', '.*')}$`).test(name);
+  const fits = (glob) => patternOf(glob).test(name);
   return globs.some(fits) && !globs.some((glob) => glob.startsWith('!') && fits(glob.slice(1)));
 }
 
@@ -117,7 +125,7 @@ export function matches(spec, object, world) {
 /** Infinity if the time is missing or zero, and NaN if it cannot be read. */
 function timeIn(text) {
   if (text === undefined) return Infinity;
-  const time = text.endsWith('Z') ? Date.parse(text) : NaN;
+  const time = text.endsWith('Z') ? parseTime(text) : NaN;
   return time <= 0 ? Infinity : time;
 }
 

@@ -1,8 +1,10 @@
+import { parse } from 'node:querystring';
 import { startControllers } from './controllers.ts';
 import { Rights } from './rights.ts';
 import { finalizersOf, keyOf, KINDS, replacing, Store, TEAM_KINDS, USE_KINDS } from './store.ts';
 
 const PATH = /^\/api(?:s\/[^/]+)?\/v1\/(?:namespaces\/([^/]+)\/)?([^/]+)(?:\/([^/]+))?(\/status)?$/;
+const BY_PLURAL = new Map(KINDS.concat(USE_KINDS, TEAM_KINDS).map((kind) => [kind.plural, kind]));
 const REASONS = { 403: 'Forbidden', 404: 'NotFound', 409: 'Conflict', 410: 'Expired', 422: 'Invalid' };
 
 export function failure(code, message) {
@@ -13,9 +15,8 @@ export function failure(code, message) {
 export function addressOf({ path }) {
   const [location, search] = path.split('?');
   const [, namespace, plural, name, status] = PATH.exec(location) ?? [];
-  const { apiVersion, kind } = KINDS.concat(USE_KINDS, TEAM_KINDS).find((served) => served.plural === plural) ?? {};
-  const query = search ? Object.fromEntries(new URLSearchParams(search)) : {};
-  return { apiVersion, kind, metadata: { namespace, name }, isStatus: status !== undefined, query };
+  const { apiVersion, kind } = BY_PLURAL.get(plural) ?? {};
+  return { apiVersion, kind, metadata: { namespace, name }, isStatus: status !== undefined, query: parse(search) };
 }
 
 /** As much of an API server as the operator uses. test/cluster/contract.test.ts holds it to the real one. */

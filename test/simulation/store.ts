@@ -102,7 +102,7 @@ export class Store {
     const next = merged(object, patch);
     if (JSON.stringify(next) === JSON.stringify(object)) return object;
     if (next.metadata.deletionTimestamp && !isHeld(next)) return this.#commit('DELETED', object);
-    const edited = JSON.stringify(next.spec) !== JSON.stringify(object.spec);
+    const edited = next.spec !== object.spec && JSON.stringify(next.spec) !== JSON.stringify(object.spec);
     const generation = object.metadata.generation + Number(edited);
     return this.#commit('MODIFIED', { ...next, metadata: { ...next.metadata, generation } });
   }

@@ -17,18 +17,15 @@ async function simulate(seed, count) {
   const seconds = () => Math.round((performance.now() - start) / 1000);
   const onProgress = ({ counts: { histories } }) =>
     histories % REPORT_EVERY === 0 && console.log(`  ${histories} after ${seconds()} s`);
-  const { figures, failure } = await exploreInParallel({ seed, count, onProgress });
-  if (failure) {
-    console.error(failure);
-    return false;
-  }
+  const { figures, failures } = await exploreInParallel({ seed, count, onProgress, onFailure: console.error });
   const rows = [
     ...Object.entries(figures.counts).sort(),
     ['slowest recovery', `${figures.slowestRecovery / 1000} s`],
+    ['seeds that failed', failures],
     ['took', `${seconds()} s`],
   ];
   for (const [name, value] of rows) console.log(`  ${name.padEnd(26)} ${value}`);
-  return true;
+  return failures === 0;
 }
 
 const seed = setting('SEED', randomInt(2 ** 30));
