@@ -183,7 +183,8 @@ function contract(connect, compact) {
     expect(await patch({ finalizers: ['example.com/new'] }), 'a new finalizer').to.equal(422);
     expect(await patch({ ...guard(ending), finalizers: [DEAD] })).to.equal(200);
     expect((await api.get(live)).metadata.finalizers).to.eql([DEAD]);
-    expect(await patch({ finalizers: [] })).to.equal(200);
+    const last = await api.patch(live, { metadata: { finalizers: [] } });
+    expect([last.status, last.body.metadata.finalizers ?? []], 'the last reply').to.eql([200, []]);
     expect(await api.get(live)).to.equal(undefined);
   });
 

@@ -1,7 +1,7 @@
 import { parse } from 'node:querystring';
 import { startControllers } from './controllers.ts';
 import { Rights } from './rights.ts';
-import { finalizersOf, keyOf, KINDS, replacing, Store, TEAM_KINDS, USE_KINDS } from './store.ts';
+import { finalizersOf, keyOf, KINDS, merged, replacing, Store, TEAM_KINDS, USE_KINDS } from './store.ts';
 
 const PATH = /^\/api(?:s\/[^/]+)?\/v1\/(?:namespaces\/([^/]+)\/)?([^/]+)(?:\/([^/]+))?(\/status)?$/;
 const BY_PLURAL = new Map(KINDS.concat(USE_KINDS, TEAM_KINDS).map((kind) => [kind.plural, kind]));
@@ -123,7 +123,9 @@ export class MemoryServer {
     const patch = isStatus ? { status: replacing(object.status, request.body.status) } : request.body;
     const adds = patch.metadata?.finalizers?.some((name) => !finalizersOf(object).includes(name));
     if (adds && object.metadata.deletionTimestamp) return failure(422, 'no new finalizers can be added');
-    return { status: 200, body: shown(this.store.patch(object, patch), request) };
+    const stored = this.store.patch(object, patch);
+    // An object that goes with this patch is answered as patched, though a watch shows it as it was.
+    return { status: 200, body: shown(this.store.get(object) ? stored : merged(object, patch), request) };
   }
 }
 

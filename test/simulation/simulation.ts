@@ -10,7 +10,7 @@ import { START } from './histories.ts';
 import { Knowledge } from './knowledge.ts';
 import { Notices } from './notices.ts';
 import { startManager } from './operator.ts';
-import { CONTENT_KINDS } from './oracle.ts';
+import { CONTENT_KINDS, isValid, POLICY_KINDS } from './oracle.ts';
 import { Progress } from './progress.ts';
 import { unfinished } from './recount.ts';
 import { Referee } from './referee.ts';
@@ -80,7 +80,9 @@ export class Simulation {
     this.archivist = new Archivist(this.archive, this.store, this.clock, this.figures);
     this.progress = new Progress(this.timeline, listTime, this.figures);
     this.store.listeners.add(({ type, object }) => {
-      if (type === 'DELETED' && object.kind === 'NamespacedCleanupPolicy') this.mayUndercount = true;
+      if (!POLICY_KINDS.includes(object.kind) || type === 'ADDED') return;
+      // Its kinds may no longer be watched.
+      if (type === 'DELETED' || !isValid(object.spec)) this.mayUndercount = true;
     });
     this.store.listeners.add((change) => change.object.kind !== 'Event' && this.#note(() => describeChange(change)));
   }

@@ -89,9 +89,7 @@ export const STEPS = {
     const { store } = simulation;
     const old = store.get(policy(name));
     if (!old) return void store.create(merged(policy(name, spec), annotations ? { metadata: { annotations } } : {}));
-    if (JSON.stringify(old.spec.targets) !== JSON.stringify(spec.targets) || spec.ttl === 'soon') {
-      simulation.mayUndercount = true;
-    }
+    if (JSON.stringify(old.spec.targets) !== JSON.stringify(spec.targets)) simulation.mayUndercount = true;
     store.patch(old, { spec: replacing(old.spec, spec) });
   },
 
@@ -100,11 +98,9 @@ export const STEPS = {
     if (old) store.patch(old, { spec });
   },
 
-  withdraw(simulation, { name }) {
-    const old = simulation.store.get(policy(name));
-    if (!old) return;
-    simulation.mayUndercount = true;
-    simulation.store.delete(old);
+  withdraw({ store }, { name }) {
+    const old = store.get(policy(name));
+    if (old) store.delete(old);
   },
 
   /** The policy is made anew with the same spec. */
@@ -115,11 +111,9 @@ export const STEPS = {
   },
 
   /** An edit that is taken back. */
-  interrupt(simulation, { name, spec, lasts }) {
-    const { store, clock } = simulation;
+  interrupt({ store, clock }, { name, spec, lasts }) {
     const old = store.get(policy(name));
     if (!old) return;
-    if (spec.ttl === 'soon') simulation.mayUndercount = true;
     store.patch(old, { spec });
     const undo = Object.fromEntries(Object.keys(spec).map((field) => [field, old.spec[field] ?? null]));
     clock.after(lasts, () => store.get(old) && store.patch(store.get(old), { spec: undo }));

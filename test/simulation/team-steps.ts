@@ -11,9 +11,7 @@ export const TEAM_STEPS = {
     const home = store.namespace(ns) ?? store.create(namespace(ns, { labels: { env: 'test' } }));
     const old = store.get(teamPolicy(ns, name));
     if (!old) return void (isTerminating(home) || store.create(teamPolicy(ns, name, spec)));
-    if (JSON.stringify(old.spec.targets) !== JSON.stringify(spec.targets) || spec.ttl === 'soon') {
-      simulation.mayUndercount = true;
-    }
+    if (JSON.stringify(old.spec.targets) !== JSON.stringify(spec.targets)) simulation.mayUndercount = true;
     store.patch(old, { spec: replacing(old.spec, spec) });
   },
 
