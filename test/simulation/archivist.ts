@@ -35,6 +35,8 @@ export class Archivist {
   #debts = [];
   /** The puts that have failed: `{ policy, uid, at }`. */
   #refusals = [];
+  /** By uid, the longest `keepFor` of any file that its record has had. */
+  #keepFor = new Map();
 
   constructor(archive, store, clock, figures) {
     Object.assign(this, { files: archive.files, store, clock, figures });
@@ -79,7 +81,8 @@ export class Archivist {
 
   /** A file has come or gone. A new one can do harm too, since the latest copy counts. */
   changed({ verb, path }) {
-    const { uid } = fileAt(path);
+    const { uid, keepFor } = fileAt(path);
+    this.#keepFor.set(uid, Math.max(duration(keepFor), this.#keepFor.get(uid) ?? 0));
     for (const debt of this.#debts.filter(({ holder }) => uidOf(holder) === uid)) {
       const problem = this.#default(debt);
       assert(!problem, `after the ${verb} of ${path}, and before keepFor has passed, ${problem}`);
@@ -120,8 +123,7 @@ export class Archivist {
     const files = [...this.files.keys()].map(fileAt);
     const left = files.filter(({ uid, role }) => role !== 'contents' && this.#wentAt(uid) < Infinity);
     for (const { path, uid } of left) {
-      const keepFor = Math.max(...files.filter((file) => file.uid === uid).map((file) => duration(file.keepFor)));
-      const late = this.clock.now - this.#wentAt(uid) - keepFor;
+      const late = this.clock.now - this.#wentAt(uid) - this.#keepFor.get(uid);
       assert(
         late < EXPIRE_WITHIN[hasHadFault ? 'faulted' : 'healthy'],
         `${path} is still there ${late} ms after keepFor`,

@@ -58,19 +58,23 @@ export function unfinished(store, referee, now) {
     if (isExcused || ['Halted', 'Frozen'].includes(reported.reason)) {
       Object.assign(reported, { due: reported.due + reported.failed, failed: 0 });
     }
-    const releases = world.objects.filter(
-      (object) =>
-        isValid(spec) && overdueFinalizers(spec, object, world).length > 0 && servedBy(spec, object, world).length > 0,
+    const overdue = world.objects.filter(
+      (object) => isValid(spec) && overdueFinalizers(spec, object, world).length > 0,
     );
+    const releases = overdue.filter((object) => servedBy(spec, object, world).length > 0);
+    // What holds up a step is up for release too.
+    const inSteps = spec.teardown ? overdue.length - releases.length : 0;
+    const mayBeHeldBack = inSteps > 0 && reported.reason === 'Halted';
     const readings = world.objects.map((object) =>
-      readingsOf(spec, object, world, referee, store).map((state) =>
+      readingsOf(spec, object, world, referee, store, mayBeHeldBack).map((state) =>
         underNotice(state, policy, object, world, referee.notices),
       ),
     );
     const recounts = combinations(readings).flatMap((states) => {
       const due = world.objects.filter((_, index) => states[index].state === 'due');
       const backlog = due.length + releases.length + states.filter(({ isOverdue }) => isOverdue).length;
-      return reasonsFor(policy, backlog, world).map((reason) => ({ due, status: { ...countsOf(states), reason } }));
+      const reasons = reasonsFor(policy, backlog + (mayBeHeldBack ? inSteps : 0), world);
+      return reasons.map((reason) => ({ due, status: { ...countsOf(states), reason } }));
     });
     // Counts do not say which object is the one that is due.
     const unfrozen = ({ due }) => due.filter((object) => !isFrozen(object, world)).length;
@@ -124,7 +128,7 @@ function underNotice(state, policy, object, world, notices) {
 }
 
 /** Some states depend on the operator's past, so either reading is right. */
-function readingsOf(spec, object, world, referee, store) {
+function readingsOf(spec, object, world, referee, store, isHalted) {
   const state = stateOf(spec, object, world);
   const readings = [state];
   // A dry run searches a Namespace once, and a search stops at what kept it before.
@@ -134,7 +138,10 @@ function readingsOf(spec, object, world, referee, store) {
   }
   if (state === 'due' && spec.teardown && isActive(spec)) {
     if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
-    else if (mayWait(spec, object, store) || (isFrozen(object, world) && mayHaveBegun(object, store.log))) {
+    else if (
+      mayWait(spec, object, store) ||
+      ((isHalted || isFrozen(object, world)) && mayHaveBegun(object, store.log))
+    ) {
       readings.unshift('pending', 'stuck');
     }
   }

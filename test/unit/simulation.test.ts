@@ -334,6 +334,16 @@ describe('a teardown in a simulated cluster', () => {
     expect(left).to.eql(['b']);
   });
 
+  it('goes on if its Namespace was not due for a moment, while the reply to a DELETE was on its way', async () => {
+    const { counts } = await play({
+      policies: [inOrder()],
+      objects: [create('Widget', 'early'), create('Gadget', 'late')],
+      faults: [disturb('delete', 1, { reply: 4000 })],
+      steps: [{ wait: 200, do: 'extend', pick: 0, until: 2 }],
+    });
+    expect(counts).to.include({ deletes: 3, 'counted as deleted': 1 });
+  });
+
   it('deletes an owner for its dependent, unless only a later step names it', async () => {
     const owned = (owner, dependent) => [create(owner, 'owner'), create(dependent, 'dependent', { owner: 0 })];
     const { counts } = await play({ policies: [inOrder()], objects: owned('Widget', 'Widget') });
@@ -439,6 +449,17 @@ describe('the operator in a simulated cluster', () => {
       steps: [sweepNow(3000), edit(1000, { ttl: '1s' })],
     });
     expect(left).to.eql(['b', 'c', 'd']);
+  });
+
+  it('counts an object that its release ends', async () => {
+    const { counts } = await play({
+      policies: [
+        apply(kinds.Widget, { ttl: '1h', finalizers: { remove: [{ name: 'example.com/dead', after: '1s' }] } }),
+      ],
+      objects: [create('Widget', 'a', { finalizers: ['example.com/dead'] })],
+      steps: [{ wait: 0, do: 'delete', pick: 1, propagation: 'Background' }],
+    });
+    expect(counts).to.include({ releases: 1, 'counted as deleted': 1 });
   });
 
   it('leaves a dependent alone if its owner stops waiting while the patch waits for a connection', async () => {

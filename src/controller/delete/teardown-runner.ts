@@ -120,9 +120,11 @@ export class TeardownRunner {
     }
     if (result.is === 'notYet') return result;
     const wait = this.#waits.get(entry);
-    wait?.until(step.objects, () => this.wake(entry));
+    // It was not due for a moment of this attempt, so deletions since then may have been missed.
+    if (!wait) return notYet();
+    wait.until(step.objects, () => this.wake(entry));
     const untilTimeout = (accepted > 0 ? clock.now() + this.teardown.timeout : timesOutAt) - clock.now();
-    const nextLook = wait?.isBlind() ? POLL_EVERY : step.conflict ? LOOK_AT_CONFLICT_EVERY : LOOK_AGAIN_AFTER;
+    const nextLook = wait.isBlind() ? POLL_EVERY : step.conflict ? LOOK_AT_CONFLICT_EVERY : LOOK_AGAIN_AFTER;
     return notYet(Math.max(SECOND, Math.min(untilTimeout, nextLook)));
   }
 
