@@ -1,5 +1,5 @@
 /* Assembles the files of a release, for one image. It works in a copy, so the checkout stays as it is. */
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
   cpSync,
@@ -18,6 +18,7 @@ import { join, resolve } from 'node:path';
 import manifest from '../package.json' with { type: 'json' };
 
 const SOURCES = ['package.json', 'tsconfig.json', 'README.md', 'scripts', 'src', 'crds', 'config', 'examples'];
+const NO_CLUSTER = { ...process.env, KUBECONFIG: '/dev/null' };
 const REPOSITORY = /^([a-z0-9.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
 
 function copyCheckout(copy: string): void {
@@ -39,9 +40,8 @@ function nameImage(copy: string, image: string): void {
 }
 
 function pack(copy: string, files: string): void {
-  const env = { ...process.env, KUBECONFIG: '/dev/null' };
   const run = (command: string, ...args: string[]) =>
-    execFileSync(command, args, { cwd: copy, env, stdio: ['ignore', 'pipe', 'inherit'] });
+    execFileSync(command, args, { cwd: copy, env: NO_CLUSTER, stdio: ['ignore', 'pipe', 'inherit'] });
   mkdirSync(files);
   // Helm gives the chart's archive the name that npm gives the package's.
   run('helm', 'package', 'config/chart');
@@ -72,6 +72,10 @@ function release(image: string, out: string): void {
   }
   if (existsSync(out) && readdirSync(out).length > 0) {
     throw new Error(`${out} is not empty. Remove it, or name another folder with OUT=`);
+  }
+  const missing = ['helm', 'kubectl'].filter((program) => spawnSync(program, ['--help'], { env: NO_CLUSTER }).error);
+  if (missing.length > 0) {
+    throw new Error(`Not on PATH: ${missing.join(', ')}. To use those of the tests: PATH=$(make -s programs):$PATH`);
   }
   const copy = mkdtempSync(join(tmpdir(), 'kubesweep-release-'));
   try {

@@ -50,6 +50,12 @@ describe('a release', () => {
     }
   });
 
+  it('names the programs that it lacks', async () => {
+    const args = ['--import', 'tsx', 'scripts/release.ts', IMAGE, out];
+    const { code, stderr } = await run(process.execPath, args, { cwd: root, env: { PATH: '/nonexistent' } });
+    expect([code, stderr.split('.')[0]]).to.eql([1, 'Not on PATH: helm, kubectl']);
+  });
+
   it('is the package, the chart, a manifest, the schemas and checksums, and leaves the checkout as it was', async () => {
     const contents = () => shell(`cd "${checkout}"; find . | sort; find . -type f -exec cksum {} + | sort`);
     const before = await contents();
