@@ -148,8 +148,18 @@ describe('the install guide, with kustomize', () => {
     expect(await plane.api.get(BUDGET)).to.equal(undefined);
     await follow('Replicas with kustomize');
     await expectOneEvictedAtATime(clone);
+  });
+
+  it('takes tenants out of an overlay that has another component, and leaves that one', async () => {
+    const rendered = () => shell('kubectl kustomize deploy');
+    await follow('Tenants with kustomize');
+    expect(await rendered()).to.include('--tenants');
+    await follow('No tenants with kustomize');
+    expect(await rendered())
+      .to.include('PodDisruptionBudget')
+      .and.not.include('tenants');
     // The budget stays behind, for the uninstall to find.
-    await shell("sed -i.bak '/^components:/d' deploy/kustomization.yaml; kubectl apply -k deploy");
+    await shell("sed -i.bak 's|../config/replicas, ||' deploy/kustomization.yaml; kubectl apply -k deploy");
   });
 
   it('lets the operator impersonate nobody, and no team write a policy, unless tenants are on', async () => {
