@@ -66,7 +66,8 @@ export class Informer {
   /** The watch has been caught missing a change or, with an error, outliving the right to it. */
   relist(error?: ApiError): void {
     if (this.collection.synced) this.#restart();
-    if (!error) return;
+    // The reflector would not report its own error again.
+    if (!error || this.#reflector?.error) return;
     this.collection.error = error;
     this.syncChanged();
   }

@@ -38,6 +38,15 @@ async function play(policies, parts) {
 }
 
 describe("a team's policy in a simulated cluster", () => {
+  it('stays Forbidden when a check of its right, sent before it lost that, times out', async () => {
+    const slowLists = { do: 'disturb', verb: 'list', times: 6, fault: { reply: 13_000 } };
+    const { reasons } = await play([enforce({ schedule: '1 * * * *', limits: { haltAbove: 2 } }), apply(['pr-1'])], {
+      objects: [],
+      steps: [after(2500, slowLists), after(0, create('a')), after(0, revoke())],
+    });
+    expect(reasons).to.include('Forbidden').and.not.include('ListFailed');
+  });
+
   it('acts as its account, in its namespace, and leaves nothing behind', async () => {
     const { counts, left } = await play([enforce()], {
       objects: [create('a'), create('b', { namespace: 'pr-2' }), lasting('c', '1h')],
