@@ -1,6 +1,9 @@
+import { groupOf, resourceName } from '../api/kind.ts';
 import { monotonic } from '../time/clock.ts';
+import { inParallel } from '../time/parallel.ts';
 import { parseJson, type Client } from './client.ts';
-import { ApiError } from './errors.ts';
+import { ApiError, toApiError } from './errors.ts';
+import { listOne } from './list.ts';
 import type { Resource } from './resource.ts';
 
 export interface ServedKind extends Resource {
@@ -37,10 +40,13 @@ interface GroupDiscovery {
 
 /** Aggregated discovery answers in two requests, and still does while an aggregated API is down. */
 const ACCEPT = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
+const LISTS_AT_ONCE = 4;
 
 export class Discovery {
   readonly #documents = new Map<string, { etag: string | undefined; groups: readonly GroupDiscovery[] }>();
-  #catalog: Catalog | undefined;
+  /** What those say, until one changes. */
+  #shown: Catalog | undefined;
+  #last: { shown: Catalog; catalog: Catalog } | undefined;
   #askedAt = -Infinity;
   #reading: Promise<Catalog> | undefined;
 
@@ -51,15 +57,38 @@ export class Discovery {
    * replies, and gives the same catalog object.
    */
   read(since = Infinity): Promise<Catalog> {
-    if (this.#catalog && this.#askedAt >= since) return Promise.resolve(this.#catalog);
+    if (this.#last && this.#last.shown === this.#shown && this.#askedAt >= since)
+      return Promise.resolve(this.#last.catalog);
     return (this.#reading ??= this.#read().finally(() => (this.#reading = undefined)));
   }
 
   async #read(): Promise<Catalog> {
     const askedAt = monotonic.now();
     const groups = await Promise.all([this.#groups('/api'), this.#groups('/apis')]);
+    const shown = (this.#shown ??= toCatalog(groups.flat()));
+    const last = this.#last;
+    const omitted = last && last.catalog !== shown ? await this.#omitted(last.catalog, shown) : [];
+    const catalog = withOmitted(shown, omitted, last?.catalog);
+    const isSame = last?.shown === shown && last.catalog.preferred.length === catalog.preferred.length;
+    this.#last = isSame ? last : { shown, catalog };
     this.#askedAt = askedAt;
-    return (this.#catalog ??= toCatalog(groups.flat()));
+    return this.#last.catalog;
+  }
+
+  /**
+   * An API server that is starting can leave a CRD out, and what is of that kind would then not be searched. So a kind
+   * stays until a list of it is not found or is forbidden. An API that is down is a matter of its own.
+   */
+  async #omitted(before: Catalog, { preferred, unavailable }: Catalog): Promise<ServedKind[]> {
+    const [served, down] = [new Set(preferred.map(resourceName)), unavailable.map(groupOf)];
+    const isMissing = (kind: ServedKind) => !served.has(resourceName(kind)) && !down.includes(kind.group);
+    const omitted = new Set(before.preferred.filter((kind) => isMissing(kind) && supports(kind, 'list')));
+    await inParallel([...omitted], LISTS_AT_ONCE, (kind) =>
+      listOne(this.client, kind, undefined).catch((error: unknown) => {
+        if ([403, 404].includes(toApiError(error).status)) omitted.delete(kind);
+      }),
+    );
+    return [...omitted];
   }
 
   async #groups(path: string): Promise<readonly GroupDiscovery[]> {
@@ -70,7 +99,7 @@ export class Discovery {
     const { items: groups } = parseJson<{ items?: GroupDiscovery[] }>(body);
     if (!groups) throw new ApiError(0, 'the server has no aggregated discovery; Kubernetes 1.30 or later is needed');
     this.#documents.set(path, { etag, groups });
-    this.#catalog = undefined;
+    this.#shown = undefined;
     return groups;
   }
 }
@@ -101,6 +130,13 @@ function toCatalog(groups: readonly GroupDiscovery[]): Catalog {
     }
   }
   return { kinds, preferred: [...preferred.values()], unavailable };
+}
+
+function withOmitted(shown: Catalog, omitted: readonly ServedKind[], before: Catalog | undefined): Catalog {
+  if (!before || omitted.length === 0) return shown;
+  const names = new Set(omitted.map(resourceName));
+  const versions = before.kinds.filter((kind) => names.has(resourceName(kind)));
+  return { ...shown, kinds: [...shown.kinds, ...versions], preferred: [...shown.preferred, ...omitted] };
 }
 
 export function supports(kind: ServedKind, ...verbs: readonly string[]): boolean {

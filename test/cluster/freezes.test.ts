@@ -1,7 +1,6 @@
 import { expect } from 'chai';
-import { text } from 'node:stream/consumers';
 import { useCluster } from '../support/cluster.ts';
-import { refuse } from '../support/faults/faults.ts';
+import { leaveOutOfDiscovery, refuse } from '../support/faults/faults.ts';
 import { FINALIZER, overlapping, RELEASE, useFaultStage } from '../support/faults/stage.ts';
 import { ago, clusterWidget, configMap, gadget, kinds, policy, widget } from '../support/fixtures.ts';
 import { freeze, receivedAt } from '../support/notices.ts';
@@ -231,14 +230,7 @@ describe('a CleanupFreeze, under faults', () => {
     const stored = await cluster.api.create(freeze(ns, { reason: 'stop', namespaces: [ns] }));
     await scene.start();
     await scene.expectStatus({ 'Ready.reason': 'Frozen' });
-    const gap = proxy.inject({ path: '/apis' }, async (request, next) => {
-      const reply = await next({
-        ...request,
-        headers: { ...request.headers, 'if-none-match': '', 'accept-encoding': '' },
-      });
-      const body = (await text(reply.body)).replaceAll('CleanupFreeze', 'Other');
-      return { ...reply, headers: { ...reply.headers, etag: '"gap"' }, body: [body] };
-    });
+    const gap = proxy.inject({ path: '/apis' }, leaveOutOfDiscovery('CleanupFreeze'));
     await scene.until(() => expect(gap.hits).to.be.above(2));
     expect(proxy.requests({ verb: 'delete' })).to.eql([]);
     await cluster.api.delete(stored);

@@ -229,7 +229,6 @@ export const USE_MUTANTS = Object.entries({
     ['no fresh list of a custom kind', CHECKER, 'informer.search(source, startedAt)', 'informer.search(source, 0)'],
   ],
   'finds a resource of a kind that came': [['no check for new kinds', CHECKER, '.some(isNew)', '.some(() => false)']],
-  'uninstalled a moment ago': [['no search of a kind that is back', CHECKER, "presence !== 'gone'", 'presence']],
   'a read of discovery that was under way': [
     ['no second read of discovery', CHECKER, 'discovery.read(startedAt)', 'discovery.read(0)'],
   ],
@@ -259,7 +258,9 @@ export const USE_MUTANTS = Object.entries({
     ['no keep while an API is down', VIEW_USERS, ' && unavailable.length === 0', ''],
     ['no check for an API that has just gone down', CHECKER, 'served.unavailable.length > 0', 'false'],
   ],
-  'a kind that discovery leaves out': [['no list of a missing kind', 'cache/uses/uses.ts', ', ...missing]', ']']],
+  'a kind that discovery leaves out': [
+    ['no list of a missing kind', 'kube/discovery.ts', 'return [...omitted];', 'return [];'],
+  ],
   'lets paced writes through if': [
     ['no repeat of a lapsed search', CHECKER, '? until : this.#searchFor(entry)', '? until : until'],
   ],

@@ -187,6 +187,14 @@ describe('the search for users in a simulated cluster', () => {
     expect((await play({}, { objects, steps: [after(1000, { do: 'uninstall' })] })).left).to.eql([]);
   });
 
+  it('looks inside a Namespace for a kind that discovery leaves out', async () => {
+    const parts = {
+      objects: [use('Widget', 'a')],
+      steps: [after(1000, { do: 'omit', kind: 'Widget', lasts: 30_000 })],
+    };
+    expect((await play({ ttl: '9s' }, parts, kinds.Namespace)).counts).not.to.have.property('deletes');
+  });
+
   it('lets writes through at a pace that is as long as a search is good', async () => {
     const objects = [provide('a'), provide('a', { namespace: 'pr-2' })];
     expect((await play({ limits: { deletesPerMinute: 30 } }, { objects })).left).to.eql([]);

@@ -451,6 +451,15 @@ describe('the operator in a simulated cluster', () => {
     expect(left).to.eql(['b', 'c', 'd']);
   });
 
+  it('finds a keep mark inside a Namespace on a kind that discovery has begun to leave out', async () => {
+    const { left } = await play({
+      policies: [apply(kinds.Namespace, { ttl: '5s' })],
+      objects: [create('Widget', 'precious', { change: marked('keep', 'true') })],
+      steps: [{ wait: 1000, do: 'omit', kind: 'Widget', lasts: 30_000 }],
+    });
+    expect(left).to.eql(['precious']);
+  });
+
   it('counts an object that its release ends', async () => {
     const { counts } = await play({
       policies: [

@@ -58,8 +58,6 @@ export interface Search {
 export class CustomUsers<Entry> implements Source<Entry> {
   covers = -1;
   error: ApiError | undefined;
-  /** An API server that is starting can leave a CRD out of discovery. So a kind counts until a list says that it is gone. */
-  presence: 'served' | 'missing' | 'gone' = 'served';
   #users = new Map<Candidate<Entry>, User>();
 
   constructor(
@@ -98,10 +96,6 @@ export class CustomUsers<Entry> implements Source<Entry> {
   }
 
   fail(error: ApiError): void {
-    if (this.presence !== 'served' && [403, 404].includes(error.status)) {
-      this.presence = 'gone';
-      return this.#adopt(new Map(), Infinity);
-    }
     this.error = error;
     this.events.statusChanged();
   }

@@ -1,6 +1,6 @@
-import { groupOf, resourceName, type Kind } from '../../api/kind.ts';
+import { resourceName, type Kind } from '../../api/kind.ts';
 import type { Catalog } from '../../kube/discovery.ts';
-import { ignoresUsesBy, userKinds } from '../../usage/users.ts';
+import { userKinds } from '../../usage/users.ts';
 import type { Entry, View } from '../view.ts';
 import { Candidates, type Candidate } from './candidates.ts';
 import { BuiltInUsers, CustomUsers, type SourceEvents } from './sources.ts';
@@ -31,11 +31,10 @@ export class Uses {
     const { users, scope } = view;
     if (!users) return;
     const { builtIn, custom, unavailable } = userKinds(scope.policy, scope.kind, catalog);
-    const missing = this.#missingFrom(catalog).filter(({ kind }) => !ignoresUsesBy(scope.policy, kind));
     const before = users.sources;
     users.sources = {
       builtIn: builtIn.map((kind) => this.#builtInSource(kind)),
-      custom: [...custom.map((kind) => this.#customSource(kind)), ...missing],
+      custom: custom.map((kind) => this.#customSource(kind)),
       unavailable,
     };
     this.#views.add(view);
@@ -72,21 +71,9 @@ export class Uses {
   }
 
   #customSource(kind: Kind): CustomUsers<Entry> {
-    const known = this.#custom.get(resourceName(kind));
-    const source = known && known.presence !== 'gone' ? known : new CustomUsers(kind, this.candidates, this.#events);
-    this.#custom.set(resourceName(kind), Object.assign(source, { kind, presence: 'served' }));
+    const source = this.#custom.get(resourceName(kind)) ?? new CustomUsers(kind, this.candidates, this.#events);
+    this.#custom.set(resourceName(kind), Object.assign(source, { kind }));
     return source;
-  }
-
-  /** An API that is down is a matter of its own. */
-  #missingFrom({ preferred, unavailable }: Catalog): CustomUsers<Entry>[] {
-    const served = new Set(preferred.map(resourceName));
-    const missing = [...this.#custom.values()].filter(
-      ({ kind, presence }) =>
-        presence !== 'gone' && !served.has(resourceName(kind)) && !unavailable.map(groupOf).includes(kind.group),
-    );
-    for (const source of missing) source.presence = 'missing';
-    return missing;
   }
 
   #refresh(view: View, reviewsAll = false): void {

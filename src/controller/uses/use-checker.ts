@@ -7,7 +7,7 @@ import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
 import { monotonic, type Clock } from '../../time/clock.ts';
 import { inParallel } from '../../time/parallel.ts';
 import { cannotSeeUsers } from '../../usage/use.ts';
-import { refersAcrossNamespaces, userKinds, type UserKinds } from '../../usage/users.ts';
+import { refersAcrossNamespaces, userKinds } from '../../usage/users.ts';
 import type { DiscoveryPoller } from '../discovery-poller.ts';
 import type { Worker } from '../worker.ts';
 import { LISTS_AT_ONCE, type UserInformer } from './user-informer.ts';
@@ -113,28 +113,20 @@ export class UseChecker implements Worker {
   }
 
   async #readCluster(startedAt: number): Promise<void> {
-    const { informer, discovery } = this.reading;
+    const { informer, discovery, poller } = this.reading;
     const { sources, target } = this.users;
     // This may join a read that began earlier, and then the second asks again.
     await discovery.read();
     const served = userKinds(this.view.scope.policy, target, await discovery.read(startedAt));
-    this.#insistOnNoOther(served, [...sources.builtIn, ...sources.custom]);
+    const known = new Set([...sources.builtIn, ...sources.custom].map(({ kind }) => resourceName(kind)));
+    const isNew = (kind: Kind) => !known.has(resourceName(kind));
+    if (served.unavailable.length > 0 || [...served.builtIn, ...served.custom].some(isNew)) {
+      poller.pollNow();
+      throw new ApiError(0, 'the kinds that could use it have just changed');
+    }
     const wide = sources.builtIn.filter(({ kind }) => refersAcrossNamespaces(kind, target));
     await inParallel(wide, LISTS_AT_ONCE, (source) => this.#verify(source, undefined));
     await inParallel(sources.custom, LISTS_AT_ONCE, (source) => informer.search(source, startedAt));
-    // A kind that was gone has not been searched, and may have been installed again.
-    const searched = sources.custom.filter(({ presence }) => presence !== 'gone');
-    this.#insistOnNoOther(served, [...sources.builtIn, ...searched]);
-  }
-
-  /** Throws if a kind is served that is not among these, or if discovery cannot tell. */
-  #insistOnNoOther(served: UserKinds, sources: readonly { readonly kind: Kind }[]): void {
-    const known = new Set(sources.map(({ kind }) => resourceName(kind)));
-    const isNew = (kind: Kind) => !known.has(resourceName(kind));
-    if (served.unavailable.length > 0 || [...served.builtIn, ...served.custom].some(isNew)) {
-      this.reading.poller.pollNow();
-      throw new ApiError(0, 'the kinds that could use it have just changed');
-    }
   }
 
   async #verify(source: BuiltInUsers<Entry>, namespace: string | undefined): Promise<void> {

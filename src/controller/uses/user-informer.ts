@@ -7,7 +7,7 @@ import { objects } from '../../kube/list.ts';
 import { monotonic } from '../../time/clock.ts';
 import { MINUTE, SECOND, type Duration } from '../../time/duration.ts';
 import { Timer } from '../../time/timer.ts';
-import { DONE, failed, notYet, type Result } from '../result.ts';
+import { failed, notYet, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { UserWatch } from './user-watch.ts';
 
@@ -87,7 +87,6 @@ export class UserInformer {
     }
     for (const source of this.#custom) if (!custom.has(source)) this.#queue.forget(source);
     this.#custom = custom;
-    for (const source of custom) if (source.presence === 'missing') this.#queue.add(source);
     for (const view of uses.views) {
       for (const source of view.users?.unsearched() ?? []) this.#queue.addNow(source);
       if (this.#served.has(view)) continue;
@@ -105,14 +104,12 @@ export class UserInformer {
   async #poll(source: Custom): Promise<Result> {
     await this.search(source, monotonic.now());
     if (source.error) return failed('refused', source.error);
-    if (source.presence === 'gone') return DONE;
     const took = this.#searches.get(source)?.took ?? 0;
     const interval = Math.max(SEARCH_EVERY.atMost, this.#custom.size * BETWEEN_SEARCHES, took * REST_PER_SEARCH);
     return notYet(Math.min(SEARCH_EVERY.atLeast, interval) * (1 - Math.random() / 2));
   }
 
   async #list(source: Custom): Promise<void> {
-    if (source.presence === 'gone') return;
     const { signal } = this.#stop;
     const [search, wasSynced] = [source.beginSearch(), source.synced];
     try {

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
-import { hang, refuse } from '../../support/faults/faults.ts';
-import { FINALIZER, overlapping, RELEASE, useFaultStage } from '../../support/faults/stage.ts';
+import { hang, leaveOutOfDiscovery, refuse } from '../../support/faults/faults.ts';
+import { FINALIZER, KEEP, overlapping, RELEASE, useFaultStage } from '../../support/faults/stage.ts';
 import { startWebhook } from '../../support/faults/webhook.ts';
-import { crd, kinds, manifest, namespace, widget } from '../../support/fixtures.ts';
+import { crd, gadget, kinds, manifest, namespace, widget } from '../../support/fixtures.ts';
 import { root } from '../../support/kubesweep.ts';
 
 const NO_SUCH_SERVICE = { namespace: 'default', name: 'absent' };
@@ -203,6 +203,17 @@ describe('kinds, webhooks and rights that fail', () => {
       expect(scene.proxy.requests({ verb: 'delete' })).to.eql([]);
       fault.lift();
       await scene.expectStatus({ 'Ready.reason': 'Active', matched: 0, deleted: 1 });
+    });
+
+    it('is kept by a mark on a kind that discovery has begun to leave out', async () => {
+      const home = await cluster.newNamespace('home');
+      await cluster.api.create(gadget(home, 'precious', { annotations: KEEP }));
+      const scene = await stage({ spec: { targets: [kinds.Namespace], namespaces: [home], ttl: '1h' } });
+      scene.start();
+      await scene.expectStatus({ 'Ready.reason': 'Active', waiting: 1 });
+      scene.proxy.inject({ path: '/apis' }, leaveOutOfDiscovery('Gadget'));
+      await scene.apply({ ttl: '0s' });
+      await scene.expectStatus({ 'keptBy.KeepMark': 1, deleted: 0 });
     });
   });
 

@@ -1,5 +1,5 @@
 /* Faults for `proxy.inject`. */
-import { buffer } from 'node:stream/consumers';
+import { buffer, json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const failure = (code) => ({ apiVersion: 'v1', kind: 'Status', status: 'Failure', code, message: `injected ${code}` });
@@ -7,10 +7,10 @@ const failure = (code) => ({ apiVersion: 'v1', kind: 'Status', status: 'Failure'
 /** The last words of a watch whose position has been compacted away. */
 export const EXPIRED = `${JSON.stringify({ type: 'ERROR', object: failure(410) })}\n`;
 
-export const answer = (status, json, headers) => () => ({
+export const answer = (status, body, headers) => () => ({
   status,
   headers: { 'content-type': 'application/json', ...headers },
-  body: [JSON.stringify(json)],
+  body: [JSON.stringify(body)],
 });
 
 export const refuse = (status, headers) => answer(status, failure(status), headers);
@@ -52,6 +52,14 @@ export function gather(count) {
 }
 
 export const loseReply = follow(() => Promise.reject(new Error('the reply is lost')));
+
+/** For the path /apis. So does an API server that is starting. */
+export const leaveOutOfDiscovery = (kind) => async (request, next) => {
+  const reply = await next({ ...request, headers: { ...request.headers, 'if-none-match': '', 'accept-encoding': '' } });
+  const without = (key, value) =>
+    key === 'resources' ? value.filter(({ responseKind }) => responseKind?.kind !== kind) : value;
+  return answer(200, JSON.parse(JSON.stringify(await json(reply.body), without)), { etag: '"gap"' })();
+};
 
 export const pagesOf = (limit) => (request, next) => next({ ...request, query: { ...request.query, limit } });
 
