@@ -1,6 +1,7 @@
 import { exactJson } from '../kube/exact-json.ts';
 import type { ApiObject } from '../kube/resource.ts';
 import type { Clock } from '../time/clock.ts';
+import type { Instant } from '../time/duration.ts';
 import { encode, type Cipher, type Description } from './format.ts';
 import { nameFile, parsePath, type RecordFile } from './paths.ts';
 import type { ArchiveStore } from './store.ts';
@@ -36,16 +37,24 @@ export class ArchiveWriter {
     private readonly encrypt?: Cipher,
   ) {}
 
-  async write(destination: Destination, lines: readonly Line[], description?: Description): Promise<RecordFile> {
+  /** The time is what tells one object's files apart, and orders them. */
+  nextTime(): Instant {
+    return (this.#lastTime = Math.max(this.#lastTime + 1, Math.floor(this.clock.now())));
+  }
+
+  async write(
+    destination: Destination,
+    lines: readonly Line[],
+    description?: Description,
+    time = this.nextTime(),
+  ): Promise<RecordFile> {
     const { store, encrypt } = this;
     if (!store.isInCluster && !encrypt && lines.some(({ isSecret }) => isSecret)) {
       throw new ArchiveError(
         `a Secret is never written to ${store.name} in the clear. Give the operator --archive-recipient, an age public key`,
       );
     }
-    // The time is what tells one object's files apart, and orders them.
-    this.#lastTime = Math.max(this.#lastTime + 1, Math.floor(this.clock.now()));
-    const file = nameFile({ ...destination, time: this.#lastTime });
+    const file = nameFile({ ...destination, time });
     const bytes = await encode(
       lines.map(({ json }) => json),
       description,

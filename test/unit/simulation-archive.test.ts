@@ -209,6 +209,13 @@ describe('the record of a Namespace in a simulated cluster', () => {
     expect(saved).to.eql(['early', 'late', 'new']);
   });
 
+  it('is not superseded by an older copy, whose look at the other copies was slow', async () => {
+    const steps = [{ wait: 700, ...create('Widget', 'new') }, edit(700, { ttl: '1s' })];
+    const { saved, counts } = await archived({ faults: [inStore('list', { reply: 4000 }, 'pr-1/')], steps });
+    expect(saved).to.eql(['early', 'late', 'new']);
+    expect(counts).to.include({ 'disturbed archive calls': 1 });
+  });
+
   it('keeps what its teardown took, across a crash, an edit, or a long wait', async () => {
     const slow = [create('Widget', 'gone'), create('Widget', 'slow', { finalizers: [DEAD] }), create('Gadget', 'late')];
     for (const step of [crash(3000), edit(3000, { teardown: null }), { ...cut, wait: 15_000 }]) {

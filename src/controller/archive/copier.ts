@@ -8,6 +8,7 @@ import { ApiError } from '../../kube/errors.ts';
 import { lookUp } from '../../kube/list.ts';
 import type { ApiObject } from '../../kube/resource.ts';
 import type { Metrics } from '../../telemetry/metrics.ts';
+import type { Instant } from '../../time/duration.ts';
 import { formatTime } from '../../time/timestamp.ts';
 import type { Deletion } from '../delete/deletion.ts';
 import { whyItGoes } from '../notice/message-object.ts';
@@ -46,23 +47,29 @@ export class Copier {
     deletion: Deletion,
     object: ApiObject,
     role: Role,
-    contents?: Description['contents'],
+    { contents, time }: { contents?: Description['contents']; time?: Instant } = {},
   ): Promise<RecordFile> {
     const { view, summary, expiry } = deletion;
     const { kind, policy } = view.scope;
-    return this.#write(destinationOf(deletion, role), [lineOf(object)], {
+    const description = {
       object: { ...referenceTo(kind, summary), uid: summary.uid },
       resource: resourceName(kind),
       policy: policy.name,
       reason: whyItGoes(policy, expiry, true),
       savedAt: formatTime(this.client.clock.now()),
       ...(contents && { contents }),
-    });
+    };
+    return this.#write(destinationOf(deletion, role), [lineOf(object)], description, time);
   }
 
-  async #write(destination: Destination, lines: readonly Line[], description?: Description): Promise<RecordFile> {
+  async #write(
+    destination: Destination,
+    lines: readonly Line[],
+    description?: Description,
+    time?: Instant,
+  ): Promise<RecordFile> {
     try {
-      const file = await this.writer.write(destination, lines, description);
+      const file = await this.writer.write(destination, lines, description, time);
       this.metrics.countArchiveWrite(destination.policy, 'stored');
       this.collector.expect([file]);
       return file;

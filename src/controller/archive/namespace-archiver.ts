@@ -132,15 +132,18 @@ export class NamespaceArchiver implements Archiver {
     if (unsaved.length > 0) await this.copier.fetch(deletion);
     await this.#addKinds(deletion, copy, kindsOf(unsaved));
     if (copy.isWholeAt(deletion)) return;
+    // However long the next two take, a copy that is finished meanwhile is the later one.
+    const time = this.copier.writer.nextTime();
     const namespace = await this.copier.fetch(deletion);
     const others = (await this.copier.pendingFiles(deletion)).filter(({ path }) => path !== copy.whole?.file.path);
-    if (others.some(({ time }) => time >= startedAt)) throw new Overtaken();
-    const file = await this.copier.writeObject(deletion, namespace, 'pending', {
+    if (others.some((other) => other.time >= startedAt)) throw new Overtaken();
+    const contents = {
       files: copy.files.map(baseName),
       objects: copy.versions.size,
       claims: copy.claims.size,
       teardown: deletion.view.scope.policy.teardown !== undefined,
-    });
+    };
+    const file = await this.copier.writeObject(deletion, namespace, 'pending', { contents, time });
     const replaced = copy.whole ? [copy.whole.file] : copy.replaces;
     copy.whole = { file, version: deletion.summary.resourceVersion, files: copy.files.length };
     copy.replaces = [];
