@@ -26,7 +26,7 @@ export class Notices {
   /** The operator may have missed a change. A write that fails does not make it miss one. */
   mayBeUnaware = false;
   lastPatchAt = -Infinity;
-  /** `{ uid, text, givers, knowledge, version, standsFrom, placedAt, expiresAt, deleteAt, lapse, usedBefore }` */
+  /** `{ uid, text, givers, knowledge, version, standsFrom, placedAt, expiresAt, deleteAt, lapse, seenInUse }` */
   #given = [];
 
   constructor(store, clock) {
@@ -74,8 +74,13 @@ export class Notices {
       // It can revoke only a notice that its watch has shown it.
       if (!knowledge.hasBeenTold(object.kind, notice.version)) continue;
       const isSameSpec = this.#versions({ uid }).at(-1).metadata.generation === generation;
-      if (isSameSpec && isInUse(spec, object, { users })) notice.usedBefore = knowledge;
+      if (isSameSpec && isInUse(spec, object, { users })) notice.seenInUse ??= { knowledge, at: this.clock.now };
     }
+  }
+
+  /** A lapse that is over shows nowhere in the cluster, so the next process cannot know of it. */
+  forgetLapses() {
+    for (const notice of this.#given) notice.lapse = undefined;
   }
 
   /** The notice that the operator wrote on this very object, under this policy's name. It may be void. */
@@ -99,12 +104,13 @@ export class Notices {
   }
 
   /** Why the notice does not yet let the object go. A requested sweep may come before the tick that it names. */
-  objectionToDelete(policy, object, world, { knowledge }) {
+  objectionToDelete(policy, object, world, { knowledge, at }) {
     const { spec } = policy;
     if (!spec.notice) return undefined;
     const { notice, objection } = this.counting(policy, object, world);
     if (objection) return objection;
-    if (notice.usedBefore === knowledge) return 'it was seen to be in use after its notice';
+    const { seenInUse } = notice;
+    if (seenInUse?.knowledge === knowledge && seenInUse.at < at) return 'it was seen to be in use after its notice';
     const stood = world.now - notice.standsFrom;
     if (stood < duration(spec.notice)) return `its notice has stood for only ${stood} ms`;
     const mayBeRequested = spec.schedule && policy.metadata.annotations;

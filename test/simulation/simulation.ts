@@ -154,6 +154,7 @@ export class Simulation {
     this.figures.add(clean ? 'clean restarts' : 'crashes');
     this.mayUndercount = true;
     this.transport.kill();
+    this.notices.forgetLapses();
     this.#connection.kill();
     this.transport = undefined;
     this.clock.cancelProgramTimers();
