@@ -3,6 +3,7 @@ import { is } from '../api/kind.ts';
 import type { LookInside, Readiness } from '../api/status.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
+import { isInForce } from '../evaluate/freezes.ts';
 import type { Issuer } from '../evaluate/issuer.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -38,6 +39,8 @@ import { UnreadableLogger } from './unreadable-logger.ts';
 import { UsageTracker } from './usage-tracker.ts';
 import { UseChecker } from './uses/use-checker.ts';
 import type { Worker } from './worker.ts';
+
+const LOOK_AT_FREEZES_EVERY = 15_000;
 
 /** What a policy keeps through its edits. */
 export interface PolicyParts {
@@ -164,6 +167,13 @@ export class Generation implements SweepTarget {
   get frozen(): Frozen | undefined {
     const { freezes, operator: client } = this.shared;
     return this.dryRun ? undefined : frozenPartOf(this.policyViews, freezes.all, client.clock.now());
+  }
+
+  /** How much of its reach a freeze holds changes as namespaces come and go, of which it hears nothing. */
+  get nextLookAtFreezes(): Instant {
+    const now = this.shared.operator.clock.now();
+    const mayChange = this.shared.freezes.all.some((freeze) => freeze.namespaces && isInForce(freeze, now));
+    return mayChange ? now + LOOK_AT_FREEZES_EVERY : Infinity;
   }
 
   /** What is under way, and about to change the status. */

@@ -125,7 +125,7 @@ export class PolicyReconciler {
     }
     const next = Math.min(blockers.refresh(now), releaser.plan(now), scheduler.run(now, generation));
     for (const { workers } of generation.queues.values()) for (const worker of workers) worker.wake?.();
-    return next;
+    return Math.min(next, generation.nextLookAtFreezes);
   }
 
   sample(): PolicySample {

@@ -42,7 +42,8 @@ async function play(parts) {
   const simulation = new Simulation({ policies: [], objects: [], faults: [], steps: [], ...parts });
   await simulation.play();
   const left = ['Widget', 'Gadget'].flatMap((kind) => simulation.store.snapshot(kind));
-  return { counts: simulation.figures.counts, left: left.map(({ metadata }) => metadata.name) };
+  const reasons = simulation.store.log.flatMap(({ object }) => object.status?.conditions?.[0].reason ?? []);
+  return { counts: simulation.figures.counts, left: left.map(({ metadata }) => metadata.name), reasons };
 }
 
 describe('a notice in a simulated cluster', () => {
@@ -133,6 +134,16 @@ describe('a notice in a simulated cluster', () => {
     expect(counts).to.include({ notices: 1, 'notices removed': 1 });
   });
 
+  it('names the deadline that an extension has set while its checks were under way', async () => {
+    const { counts } = await play({
+      policies: [apply(kinds.Namespace, { notice: '9s', maxTtl: '12s' })],
+      objects: widgets('a'),
+      faults: [disturb('list', 2, { reply: 1500 }, 'Gadget')],
+      steps: [{ wait: 700, do: 'extendInside', namespace: 'pr-1', until: 4 }],
+    });
+    expect(counts).to.include({ notices: 1, deletes: 1 });
+  });
+
   it('comes before the first step of a teardown', async () => {
     const { counts } = await play({ policies: [inOrder({}, { notice: '4s' })], objects: held(WORKING) });
     expect(counts).to.include({ notices: 1, 'deletes after a notice': 3 });
@@ -207,6 +218,15 @@ describe('a freeze in a simulated cluster', () => {
     expect(await leftUnder({ namespaces: ['pr-1'] })).to.eql(['a']);
     expect(await leftUnder({ until: 6 })).to.eql([]);
     expect(await leftUnder({ from: 600 })).to.eql([]);
+  });
+
+  it('leaves status once the namespaces that it holds have gone', async () => {
+    const { reasons } = await play({
+      policies: [apply(kinds.Gadget)],
+      objects: widgets('a'),
+      steps: [freeze(0, { namespaces: ['pr-*'] }), { wait: 2500, do: 'delete', pick: 0, propagation: 'Background' }],
+    });
+    expect(reasons).to.eql(['Frozen', 'Active']);
   });
 
   it('holds everywhere if it is invalid', async () => {

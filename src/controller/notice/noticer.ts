@@ -1,5 +1,6 @@
 import { formatNotice } from '../../api/notice.ts';
 import type { Entry, View } from '../../cache/view.ts';
+import { sameExpiry } from '../../evaluate/expiry.ts';
 import { noticeFor, placedAtFor } from '../../evaluate/notice.ts';
 import { ApiError } from '../../kube/errors.ts';
 import type { Policy } from '../../policy/policy.ts';
@@ -77,7 +78,11 @@ export class Noticer implements Worker {
     const { summary } = entry;
     const expiry = owedNotice(view, entry);
     if (!expiry) return DONE;
-    const isStillWanted = () => entry.summary === summary && owedNotice(view, entry) !== undefined;
+    // A Namespace's deadline can move with no change to the Namespace.
+    const isStillWanted = () => {
+      const owed = owedNotice(view, entry);
+      return entry.summary === summary && owed !== undefined && sameExpiry(owed, expiry);
+    };
     const permit = await preflight.check({ verb: 'giveNotice', kind, summary, view, entry, isStillWanted });
     if (permit.is !== 'permitted') return permit;
     if (!issuer) return this.#logOnce(entry);
