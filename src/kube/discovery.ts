@@ -1,4 +1,3 @@
-import { groupOf, resourceName } from '../api/kind.ts';
 import { monotonic } from '../time/clock.ts';
 import { inParallel } from '../time/parallel.ts';
 import { parseJson, type Client } from './client.ts';
@@ -42,6 +41,8 @@ interface GroupDiscovery {
 const ACCEPT = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
 const LISTS_AT_ONCE = 4;
 
+const nameOf = ({ plural, group }: ServedKind) => `${plural}.${group}`;
+
 export class Discovery {
   readonly #documents = new Map<string, { etag: string | undefined; groups: readonly GroupDiscovery[] }>();
   /** What those say, until one changes. */
@@ -57,8 +58,8 @@ export class Discovery {
    * replies, and gives the same catalog object.
    */
   read(since = Infinity): Promise<Catalog> {
-    if (this.#last && this.#last.shown === this.#shown && this.#askedAt >= since)
-      return Promise.resolve(this.#last.catalog);
+    const last = this.#last;
+    if (last && last.shown === this.#shown && this.#askedAt >= since) return Promise.resolve(last.catalog);
     return (this.#reading ??= this.#read().finally(() => (this.#reading = undefined)));
   }
 
@@ -80,8 +81,9 @@ export class Discovery {
    * stays until a list of it is not found or is forbidden. An API that is down is a matter of its own.
    */
   async #omitted(before: Catalog, { preferred, unavailable }: Catalog): Promise<ServedKind[]> {
-    const [served, down] = [new Set(preferred.map(resourceName)), unavailable.map(groupOf)];
-    const isMissing = (kind: ServedKind) => !served.has(resourceName(kind)) && !down.includes(kind.group);
+    const served = new Set(preferred.map(nameOf));
+    const isDown = ({ group }: ServedKind) => unavailable.some((apiVersion) => apiVersion.startsWith(`${group}/`));
+    const isMissing = (kind: ServedKind) => !served.has(nameOf(kind)) && !isDown(kind);
     const omitted = new Set(before.preferred.filter((kind) => isMissing(kind) && supports(kind, 'list')));
     await inParallel([...omitted], LISTS_AT_ONCE, (kind) =>
       listOne(this.client, kind, undefined).catch((error: unknown) => {
@@ -125,7 +127,7 @@ function toCatalog(groups: readonly GroupDiscovery[]): Catalog {
           shortNames,
         };
         kinds.push(kind);
-        if (!preferred.has(`${plural}.${group}`)) preferred.set(`${plural}.${group}`, kind);
+        if (!preferred.has(nameOf(kind))) preferred.set(nameOf(kind), kind);
       }
     }
   }
@@ -134,8 +136,8 @@ function toCatalog(groups: readonly GroupDiscovery[]): Catalog {
 
 function withOmitted(shown: Catalog, omitted: readonly ServedKind[], before: Catalog | undefined): Catalog {
   if (!before || omitted.length === 0) return shown;
-  const names = new Set(omitted.map(resourceName));
-  const versions = before.kinds.filter((kind) => names.has(resourceName(kind)));
+  const names = new Set(omitted.map(nameOf));
+  const versions = before.kinds.filter((kind) => names.has(nameOf(kind)));
   return { ...shown, kinds: [...shown.kinds, ...versions], preferred: [...shown.preferred, ...omitted] };
 }
 
