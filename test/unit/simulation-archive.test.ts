@@ -272,6 +272,15 @@ describe('the archive in a simulated cluster', () => {
     });
   }
 
+  it('is Active again if a slow try of the store succeeds after later ones have failed', async () => {
+    const { reasons } = await play({
+      policies: [apply(kinds.Widget)],
+      faults: [inStore('list', { request: 8000 })],
+      steps: [{ wait: 30, ...inStore('list', { fails: 'request' }, '', Infinity) }, edit(0, { ttl: '1s' })],
+    });
+    expect(reasons.slice(-2)).to.eql(['ArchiveFailed', 'Active']);
+  });
+
   it('has a whole record of all that is deleted, for keepFor and no longer, whatever the store does', async () => {
     const shrink = !process.env.NO_SHRINK;
     const { failure, figures } = await explore({ seed: SEED, count: HISTORIES, shrink, histories: archiveHistory });

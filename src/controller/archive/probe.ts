@@ -31,15 +31,19 @@ export class ArchiveProbe {
   }
 
   async #probe(): Promise<void> {
-    const before = this.problem;
     try {
       if (this.isWanted()) await this.store.list(NOWHERE)[Symbol.asyncIterator]().next();
-      this.problem = undefined;
       this.#failures = 0;
+      this.#report(undefined);
     } catch (error) {
-      this.problem = storeFailure(this.store, 'read', error).message;
       this.#timer.set(monotonic.now() + backoff(this.#failures++, LONGEST_BACKOFF));
+      this.#report(storeFailure(this.store, 'read', error).message);
     }
-    if (this.problem !== before) this.changed();
+  }
+
+  #report(problem: string | undefined): void {
+    if (problem === this.problem) return;
+    this.problem = problem;
+    this.changed();
   }
 }
