@@ -136,6 +136,11 @@ function readingsOf(spec, object, world, referee, store, isHalted) {
     const contents = world.objects.filter((other) => other.metadata.namespace === object.metadata.name);
     readings.unshift(...new Set(contents.flatMap((other) => keepsItsNamespace(spec, other) ?? [])));
   }
+  // What has come into it since is found when its turn comes.
+  if (state === 'InUse' && object.kind === 'Namespace' && (spec.schedule || !isActive(spec))) {
+    const users = world.users.filter((user) => user.metadata.namespace !== object.metadata.name);
+    if (hasBeenEmpty(object, store) && stateOf(spec, object, { ...world, users }) === 'due') readings.push('due');
+  }
   if (state === 'due' && spec.teardown && isActive(spec)) {
     if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
     else if (
@@ -149,6 +154,17 @@ function readingsOf(spec, object, world, referee, store, isHalted) {
     readings.push('Recreated');
   }
   return readings;
+}
+
+/** Whether it has been without anything inside at some time after it was made. */
+function hasBeenEmpty({ metadata: { name } }, store) {
+  const inside = new Set();
+  return store.log.some(({ type, object: { metadata } }) => {
+    if (metadata.namespace !== name) return false;
+    if (type === 'DELETED') inside.delete(metadata.uid);
+    else inside.add(metadata.uid);
+    return inside.size === 0;
+  });
 }
 
 function countsOf(states) {

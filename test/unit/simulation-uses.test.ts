@@ -205,6 +205,17 @@ describe('the search for users in a simulated cluster', () => {
   });
 });
 
+describe('a Namespace under keepInUse in a simulated cluster', () => {
+  it('stays at its tick if something has come into it while it was due', async () => {
+    const objects = [use('Gadget', 'a', { lasts: 100 })];
+    const steps = [after(30_000, use('Gadget', 'a')), after(60_000, idle)];
+    const { counts, statuses } = await play({ schedule: '2 * * * *' }, { objects, steps }, kinds.Namespace);
+    expect(statuses.map(({ due }) => due)).to.include(1);
+    expect(statuses.at(-1)).to.deep.include({ due: 0, keptBy: { InUse: 1 } });
+    expect(counts).not.to.have.property('deletes');
+  });
+});
+
 describe('a notice under keepInUse in a simulated cluster', () => {
   const brief = use('Pod', 'a', { lasts: 300 });
 
