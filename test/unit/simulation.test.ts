@@ -338,6 +338,17 @@ describe('a teardown in a simulated cluster', () => {
     });
   }
 
+  it('does not count a Namespace that somebody else deleted after a release for its step had left', async () => {
+    const finalizers = { stuckAfter: '3s', remove: [{ name: 'example.com/dead', after: '1s' }] };
+    const { counts } = await play({
+      policies: [inOrder({}, { finalizers })],
+      objects: held('example.com/dead'),
+      faults: [disturb('patch', 1, { request: 1000 }, 'Widget')],
+      steps: [{ wait: 2500, do: 'delete', pick: 0, propagation: 'Background' }],
+    });
+    expect(counts).to.include({ releases: 1, 'counted as deleted': 0 });
+  });
+
   it("spares an object that is marked while its step's DELETE is on the way", async () => {
     const faults = [{ do: 'race', change: marked('keep', 'true') }];
     const { left } = await play({ policies: [inOrder()], objects: held(WORKING), faults });

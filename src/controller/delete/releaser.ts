@@ -120,7 +120,9 @@ export class Releaser implements DueReleases {
     if (permit.is !== 'permitted') return permit;
     if (preflight.dryRun) return DONE;
 
-    const served = justifying().map((one) => ({
+    // A teardown ends with the Namespace's own DELETE, which earns the credit.
+    const terminating = justifying().filter(({ entry }) => entry.summary.termination);
+    const served = terminating.map((one) => ({
       ...one,
       expectation: store.expectationFor(one.entry),
       credit: creditFor(one, 'its finalizers were removed', this.writing),
@@ -164,8 +166,7 @@ export class Releaser implements DueReleases {
     const itselfFreed =
       entry.summary.uid === summary.uid && removals.length === new Set(summary.termination?.finalizers).size;
     if (itselfFreed && !is(view.scope.kind, 'Namespace')) return true;
-    // A teardown ends with the Namespace's own DELETE, which earns the credit.
-    if (!explanation || !entry.summary.termination) return false;
+    if (!explanation) return false;
     return [...rootsOf(explanation)].every(({ explanation: held, cause }) => {
       if (outlastsRelease(cause)) return false;
       const removed = this.#written.get(held.summary.uid)?.removals.map(({ finalizer }) => finalizer) ?? [];
