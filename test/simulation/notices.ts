@@ -100,7 +100,9 @@ export class Notices {
       return { objection: 'its notice is from before a break' };
     }
     if (isExtended(notice, spec, object, world)) return { objection: 'it was extended after its notice' };
-    return notice.lapse?.wasSeen ? { objection: 'its notice has lapsed' } : { notice };
+    // A write is judged as of when it left, and the lapse may have come while it was on its way.
+    const wasSeenToLapse = notice.lapse?.wasSeen && world.now - notice.lapse.since >= SEEN_WITHIN;
+    return wasSeenToLapse ? { objection: 'its notice has lapsed' } : { notice };
   }
 
   /** Why the notice does not yet let the object go. A requested sweep may come before the tick that it names. */
