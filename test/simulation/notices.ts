@@ -11,7 +11,7 @@ import {
   shownReason,
   worldOf,
 } from './oracle.ts';
-import { isInUse } from './references.ts';
+import { isInUse, isOnlyInside } from './references.ts';
 import { keyOf } from './store.ts';
 
 export const NOTICE = 'notice.kubesweep.io/';
@@ -74,7 +74,9 @@ export class Notices {
       // It can revoke only a notice that its watch has shown it.
       if (!knowledge.hasBeenTold(object.kind, notice.version)) continue;
       const isSameSpec = this.#versions({ uid }).at(-1).metadata.generation === generation;
-      if (isSameSpec && isInUse(spec, object, { users })) notice.seenInUse ??= { knowledge, at: this.clock.now };
+      if (!isSameSpec || !isInUse(spec, object, { users: users.filter((user) => !isOnlyInside(user, object)) }))
+        continue;
+      notice.seenInUse ??= { knowledge, at: this.clock.now };
     }
   }
 

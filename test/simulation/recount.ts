@@ -21,6 +21,7 @@ import {
   worldOf,
 } from './oracle.ts';
 import { STATES } from './referee.ts';
+import { isOnlyInside } from './references.ts';
 import { keyOf, timestamp } from './store.ts';
 import { mayHaveBegun, mayWait, namesUnservedKind } from './teardown.ts';
 
@@ -138,7 +139,7 @@ function readingsOf(spec, object, world, referee, store, isHalted) {
   }
   // What has come into it since is found when its turn comes.
   if (state === 'InUse' && object.kind === 'Namespace' && (spec.schedule || !isActive(spec))) {
-    const users = world.users.filter((user) => user.metadata.namespace !== object.metadata.name);
+    const users = world.users.filter((user) => !isOnlyInside(user, object));
     if (hasBeenEmpty(object, store) && stateOf(spec, object, { ...world, users }) === 'due') readings.push('due');
   }
   if (state === 'due' && spec.teardown && isActive(spec)) {

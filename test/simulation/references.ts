@@ -62,6 +62,12 @@ export function refersTo(user, object) {
   return object.kind !== 'Namespace' && user.metadata.namespace === namespace && mounts(user, object);
 }
 
+/** It lies in this Namespace, and is of a kind that only a search of the Namespace finds there. */
+export function isOnlyInside(user, object) {
+  const isInside = object.kind === 'Namespace' && user.metadata.namespace === object.metadata.name;
+  return isInside && (user.kind === 'Ingress' || (isCustom(user.kind) && !mentions(user, object)));
+}
+
 /** In a world without `users`, only what the object shows of itself counts. */
 export function isInUse(spec, object, { users = [] }) {
   if (!spec.keepInUse) return false;
