@@ -67,9 +67,11 @@ export class Progress {
   }
 
   /** The uids that a sweep must have taken, and that have been due ever since. An edit that keeps the schedule keeps them. */
-  #swept({ policy: { spec }, due, mayBeHalted }, before, starts, now) {
+  #swept({ policy: { spec }, due, mayBeHalted, hasStarted }, before, starts, now) {
     if (!spec.schedule || mayBeHalted || spec.schedule !== before?.policy.spec.schedule) return new Set();
-    const isTaken = (uid) => before.swept.has(uid) || (starts && due.get(uid).since <= now - LATE_BY);
+    // One that starts as a list ends takes what that list shows.
+    const dueBy = now - LATE_BY - (hasStarted ? 0 : this.listTime);
+    const isTaken = (uid) => before.swept.has(uid) || (starts && due.get(uid).since <= dueBy);
     return new Set([...due.keys()].filter(isTaken));
   }
 
