@@ -502,6 +502,17 @@ describe('the operator in a simulated cluster', () => {
     expect(counts).to.include({ releases: 1, 'counted as deleted': 1 });
   });
 
+  it('does not count an owner that its dependent had left before the release', async () => {
+    const finalizers = { stuckAfter: '3s', remove: [{ name: 'example.com/dead', after: '4s' }] };
+    const { counts } = await play({
+      policies: [apply(kinds.Widget, { ttl: '1h', finalizers })],
+      objects: [create('Widget', 'owner'), create('Widget', 'child', { owner: 0, finalizers: ['example.com/dead'] })],
+      faults: [{ do: 'race', change: { metadata: { ownerReferences: null } } }],
+      steps: [{ wait: 0, do: 'delete', pick: 1, propagation: 'Foreground' }],
+    });
+    expect(counts).to.include({ conflicts: 1, releases: 1, 'counted as deleted': 1 });
+  });
+
   it('leaves a dependent alone if its owner stops waiting while the patch waits for a connection', async () => {
     const finalizers = { stuckAfter: '3s', remove: [{ name: 'foregroundDeletion', after: '3s' }] };
     const { counts, left } = await play({

@@ -3,6 +3,7 @@ import { outlastsRelease, rootsOf } from '../../blockers/explanation.ts';
 import { guardOf, plannedReleases, type Matched, type Release } from '../../blockers/releases.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Failed } from '../../evaluate/state.ts';
+import type { ObjectSummary } from '../../evaluate/summary.ts';
 import type { Instant } from '../../time/duration.ts';
 import { formatTime } from '../../time/timestamp.ts';
 import type { BlockerTracker } from '../blocker-tracker.ts';
@@ -81,8 +82,7 @@ export class Releaser implements DueReleases {
     for (const [uid, release] of planned) {
       for (const { at } of release.removals) if (at > now) this.nextRemovalAt = Math.min(this.nextRemovalAt, at);
       const removals = release.removals.filter(({ at }) => at <= now);
-      const written = this.#written.get(uid)?.summary.resourceVersion === release.summary.resourceVersion;
-      if (removals.length === 0 || written) continue;
+      if (removals.length === 0 || this.#writtenTo(release.summary)) continue;
       this.due.set(uid, { ...release, removals });
       if (before.get(uid)?.summary !== release.summary) this.#queue.add(uid);
     }
@@ -169,10 +169,16 @@ export class Releaser implements DueReleases {
     if (!explanation) return false;
     return [...rootsOf(explanation)].every(({ explanation: held, cause }) => {
       if (outlastsRelease(cause)) return false;
-      const removed = this.#written.get(held.summary.uid)?.removals.map(({ finalizer }) => finalizer) ?? [];
+      // Another version may no longer have held it up.
+      const removed = this.#writtenTo(held.summary)?.removals.map(({ finalizer }) => finalizer) ?? [];
       if (cause.is === 'finalizer') return removed.includes(cause.name);
       return removed.includes('foregroundDeletion') || !['node', 'api', 'cycle'].includes(cause.is);
     });
+  }
+
+  #writtenTo({ uid, resourceVersion }: ObjectSummary): Release | undefined {
+    const written = this.#written.get(uid);
+    return written?.summary.resourceVersion === resourceVersion ? written : undefined;
   }
 
   #record(release: Release, result: Result, earlierFailures: number): Result {
