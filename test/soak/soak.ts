@@ -29,7 +29,7 @@ async function simulate(seed, count) {
 }
 
 const seed = setting('SEED', randomInt(2 ** 30));
-const histories = setting('HISTORIES', 100_000);
+const histories = setting('HISTORIES', 1_000_000);
 const minutes = setting('MINUTES', 10);
 
 if (histories > 0 && !(await simulate(seed, histories))) process.exitCode = 1;
