@@ -74,9 +74,8 @@ export class Notices {
       // It can revoke only a notice that its watch has shown it.
       if (!knowledge.hasBeenTold(object.kind, notice.version)) continue;
       const isSameSpec = this.#versions({ uid }).at(-1).metadata.generation === generation;
-      if (!isSameSpec || !isInUse(spec, object, { users: users.filter((user) => !isOnlyInside(user, object)) }))
-        continue;
-      notice.seenInUse ??= { knowledge, at: this.clock.now };
+      const isUsed = isInUse(spec, object, { users: users.filter((user) => !isOnlyInside(user, object)) });
+      if (isSameSpec && isUsed) notice.seenInUse ??= { knowledge, at: this.clock.now };
     }
   }
 
