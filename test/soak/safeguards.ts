@@ -75,7 +75,12 @@ export const MUTANTS = [
     'Math.max(last, summary.termination?.since ?? 0)',
   ],
   ['no timeout', RUNNER, 'clock.now() < timesOutAt', 'true'],
-  ['no new look after a wait that was called off', RUNNER, 'if (!wait) return notYet();', 'if (!wait) return DONE;'],
+  [
+    'no new look after a wait that was called off',
+    RUNNER,
+    'if (!wait) return notYet();',
+    'if (!wait) return notYet(LOOK_AGAIN_AFTER);',
+  ],
   ['no end to the wait for a step', RUNNER, '() => this.wake(entry)', '() => undefined'],
   ['no stop for a kind that may not be listed', 'teardown/progress.ts', 'needed.length > 0', 'false'],
   ['no stop for a kind that is not served', 'teardown/progress.ts', 'return cause ?', 'return false ?'],
