@@ -53,9 +53,11 @@ function mounts({ kind, metadata, spec }, object) {
   );
 }
 
+const isInside = (user, { kind, metadata }) => kind === 'Namespace' && user.metadata.namespace === metadata.name;
+
 export function refersTo(user, object) {
   const { name, namespace } = object.metadata;
-  if (object.kind === 'Namespace' && user.metadata.namespace === name) return true;
+  if (isInside(user, object)) return true;
   if (isCustom(user.kind)) return mentions(user, object);
   if (object.kind !== 'Namespace' && user.metadata.ownerReferences?.[0].uid === object.metadata.uid) return true;
   if (user.kind === 'Ingress') return user.metadata.annotations?.[AUTH_SECRET] === `${namespace}/${name}`;
@@ -64,8 +66,7 @@ export function refersTo(user, object) {
 
 /** It lies in this Namespace, and is of a kind that only a search of the Namespace finds there. */
 export function isOnlyInside(user, object) {
-  const isInside = object.kind === 'Namespace' && user.metadata.namespace === object.metadata.name;
-  return isInside && (user.kind === 'Ingress' || (isCustom(user.kind) && !mentions(user, object)));
+  return isInside(user, object) && (user.kind === 'Ingress' || (isCustom(user.kind) && !mentions(user, object)));
 }
 
 /** In a world without `users`, only what the object shows of itself counts. */
@@ -74,8 +75,7 @@ export function isInUse(spec, object, { users = [] }) {
   if (object.metadata.annotations?.[HELM_RELEASE] || object.metadata.ownerReferences) return true;
   const counting = kindsThatCount(spec, object);
   const isNamed = ({ kind }) => (spec.ignoreUsesBy ?? []).some((entry) => entry.kind === kind);
-  const isInside = (user) => object.kind === 'Namespace' && user.metadata.namespace === object.metadata.name;
   return users.some(
-    (user) => (counting.includes(user.kind) && refersTo(user, object)) || (isInside(user) && !isNamed(user)),
+    (user) => (counting.includes(user.kind) && refersTo(user, object)) || (isInside(user, object) && !isNamed(user)),
   );
 }

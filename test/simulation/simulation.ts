@@ -92,6 +92,11 @@ export class Simulation {
     return this.#story.map(({ at, tell }) => `${this.#time(at).padStart(8)} ${tell()}`);
   }
 
+  /** The reason of Ready in each version of each policy. */
+  get reasons() {
+    return this.store.log.flatMap(({ object }) => object.status?.conditions?.[0].reason ?? []);
+  }
+
   /** Throws at the first broken promise. */
   async play() {
     const { policies, objects, faults, steps } = this.history;

@@ -38,7 +38,7 @@ async function play(parts) {
     saved ??= [...new Set(recordOf(archive.files, metadata.uid).contents.map((one) => one.metadata.name))].sort();
   });
   await simulation.play();
-  const reasons = store.log.flatMap(({ object }) => object.status?.conditions?.[0].reason ?? []);
+  const { reasons } = simulation;
   return {
     saved,
     counts: figures.counts,

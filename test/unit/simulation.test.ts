@@ -42,7 +42,7 @@ async function play(parts) {
   const simulation = new Simulation({ policies: [], objects: [], faults: [], steps: [], ...parts });
   await simulation.play();
   const left = ['Widget', 'Gadget'].flatMap((kind) => simulation.store.snapshot(kind));
-  const reasons = simulation.store.log.flatMap(({ object }) => object.status?.conditions?.[0].reason ?? []);
+  const { reasons } = simulation;
   return { counts: simulation.figures.counts, left: left.map(({ metadata }) => metadata.name), reasons };
 }
 
