@@ -17,7 +17,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import manifest from '../package.json' with { type: 'json' };
 
-const SOURCES = ['package.json', 'tsconfig.json', 'README.md', 'scripts', 'src', 'crds', 'config', 'examples'];
+const SHIPPED = manifest.files.filter((path) => path !== 'dist');
+const SOURCES = ['package.json', 'tsconfig.json', 'README.md', 'scripts', 'src', ...SHIPPED];
 const NO_CLUSTER = { ...process.env, KUBECONFIG: '/dev/null' };
 const REPOSITORY = /^([a-z0-9.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._-]*(\/[a-z0-9][a-z0-9._-]*)*$/;
 

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { kinds, pod, policy } from '../support/fixtures.ts';
 import { copyCheckout, npmEnvironment, version } from '../support/install/checkout.ts';
 import { IMAGE, useClone } from '../support/install/clone.ts';
@@ -85,13 +85,26 @@ describe('a release', () => {
     await follow('The command from a release');
     expect(await attempt('kubectl sweep --version')).to.eql({ code: 0, stdout: `${version}\n`, stderr: '' });
     const installed = join(clone.path, 'lib/node_modules/kubesweep');
-    expect(readdirSync(installed)).to.have.members(['README.md', 'config', 'crds', 'dist', 'examples', 'package.json']);
+    const manual = ['README.md', 'CONTRIBUTING.md', 'docs'];
+    expect(readdirSync(installed)).to.have.members([...manual, 'config', 'crds', 'dist', 'examples', 'package.json']);
     await shell(`diff -rq "${installed}/dist" "${root}dist"`);
     expect(await shell(`kubectl kustomize "${installed}/config"`)).to.equal(
       readFileSync(`${out}/kubesweep.yaml`, 'utf8'),
     );
     expect(await shell(`kubectl kustomize "${installed}/examples/cronjob"`)).to.include(`image: ${IMAGE}:${version}\n`);
     clone.kubelet.script = join(installed, 'dist/kubesweep.js');
+  });
+
+  it('has in its package every file that a page there links to', () => {
+    const installed = join(clone.path, 'lib/node_modules/kubesweep');
+    const pages = readdirSync(installed, { recursive: true }).filter((path) => path.endsWith('.md'));
+    const linked = pages.flatMap((page) =>
+      [...readFileSync(join(installed, page), 'utf8').matchAll(/\]\((?!\w+:)([\w./-]+)[#)]/g)].map(([, target]) =>
+        join(dirname(page), target),
+      ),
+    );
+    expect(linked).to.include('docs/install.md');
+    expect(linked.filter((path) => !existsSync(join(installed, path)))).to.eql([]);
   });
 
   it('installs from its manifest an operator that sweeps', async () => {
