@@ -49,8 +49,10 @@ function pack(copy: string, files: string): void {
   const { version } = manifest;
   renameSync(join(copy, `kubesweep-${version}.tgz`), join(files, `kubesweep-chart-${version}.tgz`));
   writeFileSync(join(files, 'kubesweep.yaml'), run('kubectl', 'kustomize', 'config'));
-  // Where scripts are switched off, npm would pack no program.
-  run('npm', 'pack', '--ignore-scripts=false', '--loglevel=error', '--pack-destination', files);
+  run('npm', 'run', 'build');
+  // The package comes built, and npm warns about a script that it would have to allow.
+  run('npm', 'pkg', 'delete', 'scripts');
+  run('npm', 'pack', '--loglevel=error', '--pack-destination', files);
   cpSync(join(copy, 'config/schema'), files, { recursive: true });
 }
 

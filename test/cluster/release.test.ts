@@ -87,6 +87,7 @@ describe('a release', () => {
     const installed = join(clone.path, 'lib/node_modules/kubesweep');
     const manual = ['README.md', 'CONTRIBUTING.md', 'docs'];
     expect(readdirSync(installed)).to.have.members([...manual, 'config', 'crds', 'dist', 'examples', 'package.json']);
+    expect(JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8'))).to.not.have.property('scripts');
     await shell(`diff -rq "${installed}/dist" "${root}dist"`);
     expect(await shell(`kubectl kustomize "${installed}/config"`)).to.equal(
       readFileSync(`${out}/kubesweep.yaml`, 'utf8'),
