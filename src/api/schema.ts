@@ -210,7 +210,12 @@ const Route = Fields('Which events go to one channel.', {
 
 const Limits = Fields('Guard rails.', {
   deletesPerMinute: Optional(Count('An even pace for this policy.', 1)),
-  haltAbove: Optional(Count('While more objects than this are due, failed or up for release, touch none.', 0)),
+  haltAbove: Optional(
+    Count(
+      'While more objects than this are due, failed, up for finalizer removal, or expired and waiting for a notice, touch none.',
+      0,
+    ),
+  ),
 });
 
 const ACTS =

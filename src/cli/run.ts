@@ -62,7 +62,7 @@ export function addRun(program: Command): void {
     .option('--tenant-channel-host <glob...>', "a host that teams' channels may name (default: none)", listOf(hostGlob))
     .addOption(archiveOption())
     .addOption(
-      new Option('--archive-max-size <size>', 'of the default archive, and twice that of one policy (default: 256Mi)')
+      new Option('--archive-max-size <size>', 'of the default archive; one policy may use half (default: 256Mi)')
         .argParser(parseMaxSize)
         .conflicts('archive'),
     )

@@ -671,7 +671,9 @@ spec:
                       nullable: true
                     haltAbove:
                       type: integer
-                      description: While more objects than this are due, failed or up for release, touch none.
+                      description: >-
+                        While more objects than this are due, failed, up for finalizer removal, or expired and waiting
+                        for a notice, touch none.
                       minimum: 0
                       maximum: 1000000000
                       nullable: true

@@ -24,7 +24,7 @@ export function addKubeJanitor(parent: Command): void {
     new Option(`${flag} <list>`, `${description} (default: ${usual})`);
   const command = parent
     .command('kube-janitor')
-    .description('print policies that delete what this kube-janitor would, and never more; a flag overrules -f')
+    .description('print policies that delete what this kube-janitor would, its roles aside; a flag overrules -f')
     .option(
       '-f, --filename <path>',
       'its Deployment or CronJob with its ConfigMaps, or its Helm values; - for standard input; may be repeated',

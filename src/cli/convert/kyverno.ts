@@ -30,7 +30,7 @@ export function addKyverno(parent: Command): void {
   const command = withProtectionOptions(
     parent
       .command('kyverno')
-      .description("print policies that delete what Kyverno's cleanup and deleting policies would, and never more")
+      .description("print policies that delete what Kyverno's cleanup and deleting policies would, its roles aside")
       .addOption(fileOption().makeOptionMandatory())
       .option('-n, --namespace <name>', 'of the namespaced policies that state none', namespaceName)
       .option('--tenants', 'make each namespaced policy a NamespacedCleanupPolicy, which needs run --tenants')
