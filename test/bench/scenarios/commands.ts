@@ -58,6 +58,6 @@ export async function commands(stage) {
       MEMORY_TARGET,
     ),
     row(`Peak RSS of run --once, ${among} all`, pipeline.once, 'MiB', MEMORY_TARGET),
-    row('Lists of that kind by either', pipeline.lists, '', { atLeast: 1, atMost: 1 }),
+    row('Lists of that kind by plan --diff or run --once', pipeline.lists, '', { atLeast: 1, atMost: 1 }),
   ];
 }
