@@ -17,11 +17,12 @@ describe('a release', () => {
   const clone = useClone({ files: [] });
   const shop = useShop(clone);
   const { attempt, shell, follow, names, statusOf } = clone;
-  let checkout, out;
+  let checkout, out, installed;
   before(() => {
     checkout = copyCheckout(join(clone.plane.dir, 'checkout'));
     symlinkSync(`${root}node_modules`, join(checkout, 'node_modules'));
     out = join(clone.plane.dir, 'the release');
+    installed = join(clone.path, 'lib/node_modules/kubesweep');
   });
 
   // The copy's lock file is new, so make would install the linked node_modules again.
@@ -84,7 +85,6 @@ describe('a release', () => {
     clone.export({ npm_config_prefix: clone.path, npm_config_offline: 'true', npm_config_update_notifier: 'false' });
     await follow('The command from a release');
     expect(await attempt('kubectl sweep --version')).to.eql({ code: 0, stdout: `${version}\n`, stderr: '' });
-    const installed = join(clone.path, 'lib/node_modules/kubesweep');
     const manual = ['README.md', 'CONTRIBUTING.md', 'docs'];
     expect(readdirSync(installed)).to.have.members([...manual, 'config', 'crds', 'dist', 'examples', 'package.json']);
     expect(JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8'))).to.not.have.property('scripts');
@@ -97,7 +97,6 @@ describe('a release', () => {
   });
 
   it('has in its package every file that a page there links to', () => {
-    const installed = join(clone.path, 'lib/node_modules/kubesweep');
     const pages = readdirSync(installed, { recursive: true }).filter((path) => path.endsWith('.md'));
     const linked = pages.flatMap((page) =>
       [...readFileSync(join(installed, page), 'utf8').matchAll(/\]\((?!\w+:)([\w./-]+)[#)]/g)].map(([, target]) =>
