@@ -73,9 +73,9 @@ export class Notices {
       if (!object || notice.knowledge !== knowledge || this.on(object, { name }) !== notice) continue;
       // It can revoke only a notice that its watch has shown it.
       if (!knowledge.hasBeenTold(object.kind, notice.version)) continue;
-      const isSameSpec = this.#versions({ uid }).at(-1).metadata.generation === generation;
+      if (this.#versions({ uid }).at(-1).metadata.generation !== generation) continue;
       const isUsed = isInUse(spec, object, { users: users.filter((user) => !isOnlyInside(user, object)) });
-      if (isSameSpec && isUsed) notice.seenInUse ??= { knowledge, at: this.clock.now };
+      if (isUsed) notice.seenInUse ??= { knowledge, at: this.clock.now };
     }
   }
 
