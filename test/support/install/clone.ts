@@ -7,7 +7,7 @@ import { startPlane } from '../plane.ts';
 import { run } from '../processes.ts';
 import { programs } from '../programs.ts';
 import { PATIENCE } from '../wait.ts';
-import { commandsUnder } from './guide.ts';
+import { installCommands } from './guide.ts';
 import { startKubelet } from './kubelet.ts';
 import { outputOf } from './manifests.ts';
 
@@ -29,7 +29,7 @@ export function useClone({ helm = 'helm', files = ['config', 'crds', 'Makefile']
     attempt,
     shell,
     names,
-    follow: (heading) => shell(commandsUnder('install.md', heading)),
+    follow: (heading) => shell(installCommands(heading)),
     policyNames: () => names(policy('any')),
     statusOf: async (name) => (await clone.plane.api.get(policy(name))).status,
     operatorRoles: async () => (await shell('kubectl get clusterroles -o name')).match(/kubesweep.*/g) ?? [],
