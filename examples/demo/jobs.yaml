@@ -2,7 +2,7 @@
 apiVersion: kubesweep.io/v1
 kind: CleanupPolicy
 metadata:
-  name: finished-jobs
+  name: backup-jobs
 spec:
   targets:
     - { apiVersion: batch/v1, kind: Job }

@@ -49,7 +49,7 @@ export async function play({ show, expectStatus, names }) {
 
   say('One policy takes finished Jobs with their Pods, and another the orphans. The install already has the rights.');
   await show(`kubectl apply -f ${FILE}`);
-  await expectStatus('finished-jobs', { deleted: FINISHED.length, waiting: 1, matched: 1 });
+  await expectStatus('backup-jobs', { deleted: FINISHED.length, waiting: 1, matched: 1 });
   await expectStatus('orphaned-pods', { deleted: ORPHANED.length, matched: 0 });
   await eventually(async () => expect((await names(kinds.Pod, 'ci')).join()).to.match(new RegExp(`^${RUNNING}-\\w+$`)));
   await show('kubectl get jobs,pods -n ci');
