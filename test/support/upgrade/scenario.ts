@@ -86,9 +86,11 @@ async function makeStuck(api) {
     manifest('v1', 'Node', undefined, 'lost', { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }),
   ]);
   await collectorCaughtUp(api, kinds.Widget);
+  // The oldest gives the condition Stuck its reason. As the first, the claim does so even if a new second begins here.
+  await api.delete(claim);
   await api.delete(owner, { propagationPolicy: 'Foreground' });
   await api.delete(stranded, { gracePeriodSeconds: 1 });
-  for (const object of [held, claim, namespace('ending')]) await api.delete(object);
+  for (const object of [held, namespace('ending')]) await api.delete(object);
   for (const object of [inside, dependent]) {
     await eventually(async () => expect((await api.get(object)).metadata).to.have.property('deletionTimestamp'));
   }
