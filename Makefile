@@ -41,6 +41,10 @@ lint: $(INSTALLED) ## Check types, lint rules and formatting
 programs: $(INSTALLED) ## Fetch etcd, Kubernetes and the other programs that tests use
 	@$(BIN)/tsx test/support/fetch-programs.ts
 
+# The servers of a test are small and short-lived, so collecting their garbage less often saves much of their CPU time.
+test test-cluster: export GOGC = 800
+test test-cluster: export GOMEMLIMIT = 768MiB
+
 test: build programs ## Run all tests; KUBERNETES_VERSION=1.30 picks another version
 	$(MOCHA) --parallel --jobs 4 'test/cluster/**/*.test.ts' 'test/unit/**/*.test.ts'
 

@@ -8,12 +8,18 @@ import { eventually } from './wait.ts';
 
 const LOG_TAIL_LINES = 20;
 
+/** Nothing else is inherited, so stray ETCD_* or proxy variables cannot reconfigure a server. */
+const { GOGC, GOMEMLIMIT } = process.env;
+
 /** Starts a server that logs to `dir`, and waits until `ready` stops throwing. A failure quotes the end of its log. */
 export async function startDaemon(program, flags, { dir, ready, name = basename(program), env = {} }) {
   const logFile = join(dir, `${name}.log`);
   const log = openSync(logFile, 'w');
-  // Nothing is inherited, so stray ETCD_* or proxy variables cannot reconfigure it.
-  const child = spawnTracked(program, flags, { cwd: dir, env, stdio: ['ignore', log, log] });
+  const child = spawnTracked(program, flags, {
+    cwd: dir,
+    env: { GOGC, GOMEMLIMIT, ...env },
+    stdio: ['ignore', log, log],
+  });
   closeSync(log);
   // A test that never reaches its stop() should end, not hang.
   child.unref();
