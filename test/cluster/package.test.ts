@@ -99,6 +99,8 @@ describe('what is shipped', () => {
       afterEach(() => clone.shell('rm -rf deploy values.yaml'));
 
       it('encrypt to a real bucket with credentials from a Secret, and the record outlives everything else', async () => {
+        const isPatched = installer === 'kustomize';
+        if (isPatched) await follow('Flags and memory with kustomize');
         await follow('A bucket');
         await follow(`A bucket with ${installer}`);
         const secret = await leaveRecord(clone, `login-${installer.toLowerCase()}`, {
@@ -107,6 +109,7 @@ describe('what is shipped', () => {
         });
         const deployed = await clone.shell('kubectl -n kubesweep-system get deployments -o json');
         expect(deployed).to.not.include(minio.env.AWS_SECRET_ACCESS_KEY);
+        if (isPatched) expect(deployed).to.include('--protect-namespace=prod-*').and.include('old-space-size=704');
         await follow(`Uninstall with ${installer}`);
         await follow('Remove the rest');
 
