@@ -43,10 +43,17 @@ export async function startDaemon(program, flags, { dir, ready, name = basename(
   throw new Error(`${name} did not start: ${failure}. Its log ends:\n${tail}`);
 }
 
+/**
+ * The ports lie below the ephemeral range, so that no outgoing connection takes one while its server is down. Nor may
+ * another test, which would then get that server's requests: each of mocha's workers has a range, and uses it in turn.
+ */
+const PORTS = { first: 20_000, ranges: 4, each: 3000 };
+const firstPort = PORTS.first + (Number(process.env.MOCHA_WORKER_ID ?? 0) % PORTS.ranges) * PORTS.each;
+let turn = randomInt(PORTS.each);
+
 /** Calls `start` with a free loopback port, and again with another if somebody else binds it first. */
 export async function onFreePort(start, retries = 10) {
-  // Below the ephemeral range, so that no outgoing connection takes the port while its server restarts.
-  const port = randomInt(20_000, 32_000);
+  const port = firstPort + (turn++ % PORTS.each);
   try {
     const probe = createServer().listen(port, '127.0.0.1');
     await once(probe, 'listening');
