@@ -53,7 +53,16 @@ describe('where', () => {
     ["object.metadata.name.matches('^pr-[0-9]+$')", true],
     ["object.metadata.name.matches('(?i)R-')", true],
     ['object.status.gone || object.spec.size == 3', true],
+    ["bytes('task') == b'task'", true],
+    ['bytes(object.kind) == B"DISK"', false],
   ]);
+
+  it('takes every printable character of ASCII in a bytes literal, and none that only folds to one', () => {
+    const ascii = Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index));
+    const characters = [...ascii.filter((one) => !`'\\`.includes(one)), '\u017f', '\u212a'];
+    const refused = characters.filter((one) => compileCel(`b'${one}' == bytes('${one}')`).test(object) !== true);
+    expect(refused).to.eql(['\u017f', '\u212a']);
+  });
 
   itRefuses(compileCel, [
     ['object.spec.size = 3', /at line 1, column 18$/],

@@ -65,6 +65,9 @@ export const holding = rows`
   $numbers.sum() == 6 && $numbers.min() == 1 && $words.max() == 'b' && !$numbers.isSorted() && $numbers.indexOf(2) == 2
   sets.contains($numbers, [1, 2]) && sets.intersects($words, ['a']) && sets.equivalent($pair.map(k, k), $words)
   $on == (1 < 2) && 1 < 2 == $on && ($on ? ($off ? 1 : 2) : 3) == 2 && $size in [dyn('a'), $size]
+  bytes('task') == b'task' && B"SK" == b'\x53\x4b' && b'''ks''' == bytes('ks') && string(b'Kiosk') == 'Kiosk'
+  '\u212a'.matches('(?i)k') && '\u017f'.matches('(?i)S') && !'sk'.matches('[^[:ascii:]]') && !'\u212a'.matches('^\\w$')
+  '\u212a'.lowerAscii() == '\u212a' && '\u017f'.upperAscii() == '\u017f' && r'\\s' == '\\\\s' && R"\k" == '\\k'
   r'\d' == '\\d' && '''a'b''' == "a'b" && '\x41\101\u0041' == 'AAA' && 0x1F == 31 // (
 `.map((source) => source.replaceAll('$?', 'object.spec.?'));
 
@@ -151,4 +154,5 @@ export const beyondUs = rows`
   $on == 'a' in [true]
   ($on ? has(object.?spec.size) : false) == true
   b'é' == bytes('é')
+  B'ſ' == bytes('ſ')
 `;

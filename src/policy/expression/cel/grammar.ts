@@ -45,7 +45,8 @@ function problemOfLiteral({ node, parent }: Visit, source: string): string | und
   const text = source.slice(node.start, node.end);
   if (text.startsWith('0X')) return 'write 0x in lower case';
   if (text.includes('\r')) return 'write a carriage return as \\r';
-  if (/^b.*\P{ASCII}/isu.test(text)) return 'write bytes beyond ASCII as \\x escapes';
+  // Under the flag i, s and k would count as beyond ASCII: the long s and the kelvin sign fold to them.
+  if (/^[bB].*\P{ASCII}/su.test(text)) return 'write bytes beyond ASCII as \\x escapes';
   if (/^r(['"]).*\\\1./is.test(text)) return 'a backslash does not escape a quote in a raw string';
   if (typeof node.args !== 'bigint') return undefined;
   const negated = parent?.op === '-_' && parent.start === node.start - 1 && source[parent.start - 1] !== '-';
