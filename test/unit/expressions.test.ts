@@ -186,7 +186,39 @@ describe('jmespath', () => {
     ['status.[phase]', false],
   ]);
 
+  describe('reads a constant as kube-janitor does:', () => {
+    const constants = [
+      [String.raw`'\\files'`, String.raw`\\files`],
+      [String.raw`'a\\'`, String.raw`a\\`],
+      [String.raw`'\z\u0041'`, String.raw`\z\u0041`],
+      [String.raw`'it\'s \'so\''`, "it's 'so'"],
+      [String.raw`'a\\\'b'`, String.raw`a\\'b`],
+      ['\' `a` \\` "b"\n\'', ' `a` \\` "b"\n'],
+      ['`"\\\\\\\\files"`', String.raw`\\files`],
+      ['`"\\`a\\` \\`b\\`"`', '`a` `b`'],
+      ['`["\\`", "\\`"]`', ['`', '`']],
+      ['`"\'\\\\\\\\\'"`', String.raw`'\\'`],
+      ['`true `', true],
+      ['` null\n`', null],
+      ['` old \\`style\\` `', 'old `style` '],
+      ['``', ''],
+    ];
+    for (const [constant, value] of constants) {
+      it(JSON.stringify(constant), () => {
+        const differs = compileJmesPath(`value != ${constant}`);
+        expect([differs.test({ value }), differs.test({ value: 'other' })]).to.eql([false, true]);
+      });
+    }
+  });
+
+  it('reads a quoted identifier as JSON, whatever quotes it holds', () => {
+    const key = String.raw`\'\\'"` + '`a`';
+    expect(compileJmesPath(`data.${JSON.stringify(key)} == 'x'`).test({ data: { [key]: 'x' } })).to.equal(true);
+  });
+
   itRefuses(compileJmesPath, [
+    ["spec.a == 'one\\\\two' && spec.b spec.c", /at line 1, column 35$/],
+    ['spec.a == `"a`', /JSON/],
     ['spec.size = `3`', /at line 1, column \d+$/],
     ["metadata.name != 'prod && spec.temporary", /at line 1, column \d+$/],
     ['spec.size != `3', /at line 1, column \d+$/],

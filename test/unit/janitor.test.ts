@@ -154,6 +154,21 @@ describe('convert kube-janitor', () => {
     expect([...differences].join()).to.include('does not start with the id of rule Old');
   });
 
+  it('spares an object by a raw string with two backslashes, in its own rule and in a later one', () => {
+    const rule = (id, jmespath, ttl) => ({ id, resources: ['configmaps'], jmespath, ttl });
+    const [{ kind, object }] = fc.sample(thingsOf(['configmaps']), { seed: 4, numRuns: 1 });
+    const lifetimes = (...rules) =>
+      [String.raw`\\files`, String.raw`\files`].map((path) =>
+        kubesweepLifetime(convert({ rules }).policies, kind, {
+          ...{ kind: kind.kind, data: { path } },
+          metadata: { ...object.metadata, annotations: {} },
+        }),
+      );
+    expect(lifetimes(rule('a', String.raw`data.path != '\\files'`, '1h'))).to.eql([Infinity, 1]);
+    const shield = rule('a', String.raw`data.path == '\\files'`, 'forever');
+    expect(lifetimes(shield, rule('b', 'data', '1h'))).to.eql([Infinity, 1]);
+  });
+
   it('carries the flags over', () => {
     const flags = {
       includeResources: ['jobs'],

@@ -77,6 +77,30 @@ describe('convert kyverno', () => {
         podsIf(condition("regex_match('^a[0-9]+$', '{{ target.metadata.name }}')", 'Equals', false)),
         { where: "!object.metadata.name.matches('^a[0-9]+$')\n" },
       ],
+      'a pattern with the backslashes that it has': [
+        podsIf(condition('regex_match(`"\\\\\\\\\\\\d"`, target.metadata.name)', 'Equals', true)),
+        { where: String.raw`object.metadata.name.matches('\\\\\\d')` + '\n' },
+      ],
+      'a test that text survives being pasted between quotes': [
+        podsIf(condition("regex_match('a', '{{ target.spec.note }}')", 'Equals', true)),
+        {
+          where: String.raw`object.?spec.?note.orValue('').matches('a')
+&& !object.?spec.?note.orValue('').matches('[\'\\\\{}]')
+`,
+        },
+      ],
+      'a line end in quotes as it is, and any other as a space': [
+        podsIf(condition("contains(target.spec.note,\n  'a \n b')", 'Equals', true)),
+        { jmespath: "contains(spec.note, 'a \n b') == `true`\n" },
+      ],
+      'a field of target in quotes': [
+        podsIf(condition('target."status".phase', 'Equals', 'Failed')),
+        { jmespath: `"status".phase == 'Failed'\n` },
+      ],
+      'a value with backslashes as JSON': [
+        podsIf(condition('target.spec.path', 'Equals', String.raw`\\files`)),
+        { jmespath: 'spec.path == `"\\\\\\\\files"`\n' },
+      ],
       'exclusions in the fields that they are about': [
         pods({
           exclude: anyOf({ namespaces: ['prod-*'] }, { names: ['db'] }, { selector: { matchLabels: { keep: '*' } } }),
@@ -161,6 +185,22 @@ describe('convert kyverno', () => {
       "a function of Kyverno's own": [
         podsIf(condition('to_upper(target.spec.a)', 'Equals', 'A')),
         'unknown function to_upper',
+      ],
+      'two backslashes in a raw string': [
+        podsIf(condition(String.raw`target.spec.path != '\\files'`, 'Equals', true)),
+        'as a JSON string in backticks',
+      ],
+      'two backslashes in a pattern': [
+        podsIf(condition(String.raw`regex_match('^\\d', target.metadata.name)`, 'Equals', true)),
+        'releases of JMESPath differ',
+      ],
+      'text in backticks that is not JSON': [
+        podsIf(condition('target.spec.tier != `prod`', 'Equals', true)),
+        'takes only JSON in backticks',
+      ],
+      'an unpaired brace, which hides a variable from Kyverno': [
+        podsIf(condition("starts_with(target.spec.note, '{')", 'Equals', false)),
+        'for plain text',
       ],
       'a range': [podsIf(condition('target.spec.a', 'AnyNotIn', '1-5')), 'as a range'],
       'a quantity': [podsIf(condition('target.spec.size', 'LessThan', '1Gi')), 'cannot order quantities'],

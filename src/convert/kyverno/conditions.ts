@@ -10,7 +10,7 @@ import { about, attempt, refuse, type Notes } from './obstacle.ts';
 import { compare, hasType, isPresent, numberIn, onText } from './operand-tests.ts';
 import { compareDurations, compareNumbers, durationIn, type Ordering } from './ordering.ts';
 import { conditionFieldOf, TimeFunctions, usesTime } from './time-functions.ts';
-import { nodesOf, operandOf, parseVariable, pathOf, type Operand, type Variable } from './variable.ts';
+import { nodesOf, operandOf, parseVariable, pathOf, typeAt, type Operand, type Variable } from './variable.ts';
 
 type Operator = { readonly equal: boolean } | Membership | Ordering;
 
@@ -207,23 +207,35 @@ function onTime({ tree }: Variable, operator: Operator, value: unknown, time: Ti
   };
 }
 
+/** A quote, a backslash or a brace. */
+const BREAKS_QUOTES = String.raw`['\\{}]`;
+
 interface PatternTest {
   readonly pattern: string;
   readonly key: Operand;
+  /** Kyverno pastes the text between quotes, which some texts break out of. */
+  readonly mayBreakQuotes: boolean;
 }
 
 /** `regex_match('PATTERN', target.a.b)`, which like `matches` takes RE2. */
-function regexMatchIn({ tree }: Variable): PatternTest | undefined {
+function regexMatchIn({ tree, isNested }: Variable): PatternTest | undefined {
   const [pattern, subject, another] = tree.type === 'Function' && tree.name === 'regex_match' ? tree.children : [];
   const path = subject && pathOf(subject);
   if (!path || another || pattern?.type !== 'Literal' || typeof pattern.value !== 'string') return undefined;
-  if (pattern.value.includes('\\\\')) refuse('releases of JMESPath differ on \\\\ in quotes');
-  return { pattern: pattern.value, key: { text: '', type: 'text', mayBeNull: true, path, fallback: undefined } };
+  return {
+    pattern: pattern.value,
+    key: { text: '', type: 'text', mayBeNull: true, path, fallback: undefined },
+    mayBreakQuotes: isNested && !['word', 'name'].includes(typeAt(path)),
+  };
 }
 
-function onPattern({ pattern, key }: PatternTest, operator: Operator, value: unknown): Outcome {
+function onPattern({ pattern, key, mayBreakQuotes }: PatternTest, operator: Operator, value: unknown): Outcome {
+  const survives = (subject: string) =>
+    mayBreakQuotes ? where(`!${subject}.matches(${quote(BREAKS_QUOTES)})`) : ALWAYS;
   const test = (sign: string) =>
-    onText(key, 'regex_match', (subject) => where(`${sign}${subject}.matches(${quote(pattern)})`));
+    onText(key, 'regex_match', (subject) =>
+      all(where(`${sign}${subject}.matches(${quote(pattern)})`), survives(subject)),
+    );
   return {
     evaluates: key.path?.join() === 'metadata,name' ? ALWAYS : any(test(''), test('!')),
     holds: () => test(wantedBy(operator, value) ? '' : '!'),

@@ -1,5 +1,5 @@
-import { compile } from '@jmespath-community/jmespath';
-import { childrenOf, compileJmesPath, unquoted, type Node } from '../../policy/expression/jmespath.ts';
+import { insideOf, isJson, QUOTED, unquoted } from '../../policy/expression/jmespath-quotes.ts';
+import { childrenOf, compileJmesPath, parseJmesPath, type Node } from '../../policy/expression/jmespath.ts';
 import { messageOf } from '../../policy/fault.ts';
 import { refuse } from './obstacle.ts';
 
@@ -34,15 +34,33 @@ export function parseVariable(value: unknown): Variable | undefined {
     source = source.replace(/'\{\{((?:(?!\{\{|\}\}).)*)\}\}'/s, '($1)');
   }
   if (inside === undefined || /\{\{|\}\}|\$[({]/.test(source)) refuse('only a whole value can be a {{ }} here');
+  if (/[{}]/.test(source.replace(/\{[^{}]*\}/g, ''))) {
+    refuse('Kyverno takes a {{ }} for plain text if a brace in it is unpaired or inside another pair, even in quotes');
+  }
+  for (const [part] of source.matchAll(QUOTED)) checkConstant(part);
   try {
-    return {
-      source: source.trim(),
-      tree: compile(source, { enable_legacy_literals: true }),
-      isNested: source !== inside,
-    };
+    return { source: source.trim(), tree: parseJmesPath(source), isNested: source !== inside };
   } catch (error) {
     return refuse(`it is not JMESPath: ${messageOf(error)}`);
   }
+}
+
+/** Refuses a constant that Kyverno's JMESPath may not read as ours does. */
+function checkConstant(part: string): void {
+  if (part.startsWith("'") && part.includes('\\\\')) {
+    refuse(`releases of JMESPath differ on \\\\ in single quotes; write ${part} as a JSON string in backticks`);
+  }
+  if (part.startsWith('`') && !isJson(insideOf(part))) {
+    refuse(`Kyverno takes only JSON in backticks, and fails on ${part}; put text in single quotes`);
+  }
+}
+
+/** A line end in quotes is part of a constant, and stays. */
+function onOneLine(source: string): string {
+  return [...unquoted(source).matchAll(/\s*\n\s*/g)].reduceRight(
+    (text, { 0: space, index }) => `${text.slice(0, index)} ${text.slice(index + space.length)}`,
+    source,
+  );
 }
 
 export function nodesOf(node: Node): Node[] {
@@ -69,7 +87,7 @@ export function operandOf({ source, tree, isNested }: Variable): Operand {
   for (const node of nodesOf(tree)) checkPortable(node);
   const fallback = tree.type === 'OrExpression' && tree.right.type === 'Literal' ? tree.right.value : undefined;
   const main = tree.type === 'OrExpression' && fallback !== undefined ? tree.left : tree;
-  const text = withoutTarget(source.replace(/\s*\n\s*/g, ' '));
+  const text = withoutTarget(onOneLine(source));
   const isTight = tree.type === 'Subexpression' && !/^\(|[*?:]|\[\]/.test(unquoted(text));
   return {
     text: isTight || (tree.type === 'Function' && !text.startsWith('(')) ? text : `(${text})`,
@@ -167,7 +185,7 @@ function typeOf(node: Node): Operand['type'] {
 }
 
 /** Kubernetes' conventions make a phase, and a condition's type, status and reason, one word in camel case. */
-function typeAt(path: readonly string[]): Operand['type'] {
+export function typeAt(path: readonly string[]): Operand['type'] {
   const dotted = path.join('.');
   if (/^(kind|status\.(phase|reason))$/.test(dotted)) return 'word';
   if (/^metadata\.(name$|namespace$|labels\.)/.test(dotted)) return 'name';

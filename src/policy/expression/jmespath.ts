@@ -3,6 +3,7 @@ import { at, isRecord } from '../../api/json.ts';
 import { messageOf } from '../fault.ts';
 import { Budget, MAX_STEPS, OVER_BUDGET } from './budget.ts';
 import { invalidAt, MAX_LOOP_DEPTH, type Expression } from './expression.ts';
+import { unquoted, withPlainConstants } from './jmespath-quotes.ts';
 
 export type Node = ReturnType<typeof compile>;
 type Interpreter = typeof TreeInterpreter;
@@ -37,7 +38,7 @@ export const NO_CONTEXT = 'it reads _context, which only kube-janitor provides';
 class NoContext extends Error {}
 
 export function compileJmesPath(source: string): JmesPath {
-  const tree = parse(source);
+  const tree = parseJmesPath(source);
   check(source, tree, 0);
   const budget = new Budget();
   const interpreter = janitorInterpreter(budget);
@@ -66,18 +67,14 @@ export function compileJmesPath(source: string): JmesPath {
 
 function tryParse(source: string): Node | string {
   try {
-    return compile(source, { enable_legacy_literals: true });
+    return compile(withPlainConstants(source));
   } catch (error) {
     return messageOf(error);
   }
 }
 
-/** The source with its quoted parts blanked out. */
-export function unquoted(source: string): string {
-  return source.replace(/(['"`])(?:\\.|(?!\1)[^\\])*\1/gs, ({ length }) => ' '.repeat(length));
-}
-
-function parse(source: string): Node {
+/** Checks the syntax alone, and takes any function. */
+export function parseJmesPath(source: string): Node {
   // The library lets an open quote swallow the rest.
   const open = unquoted(source).search(/['"`]/);
   if (open >= 0) throw invalidAt(source, open, 'this quote is never closed');
