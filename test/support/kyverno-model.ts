@@ -143,6 +143,12 @@ function isKind(written, { apiVersion, kind }) {
   return fits(name, kind) && fits(version, ownVersion) && fits(group, ownGroup);
 }
 
+/** To list a kind, Kyverno takes all before its name as an apiVersion, or with a last `*` as the start of one. */
+function isListedAs(written, { apiVersion, kind }) {
+  const [, given = '*', name] = /^(?:(.*)\/)?(.*)$/.exec(written);
+  return name === kind && (given.endsWith('*') ? apiVersion.startsWith(given.slice(0, -1)) : apiVersion === given);
+}
+
 function passes({ resources = {}, ...user }, object, namespaceLabels) {
   const { kind, metadata } = object;
   const oneOf = (globs, text) => !globs || globs.some((glob) => fits(glob, text));
@@ -164,7 +170,7 @@ export function cleanupDeletes({ match, exclude, conditions }, object, namespace
   const covers = ({ any, all }) => (any ? any.some(test) : all.every(test));
   const listed = (match.any ?? match.all).flatMap(({ resources }) => resources?.kinds ?? []);
   return (
-    listed.some((written) => isKind(written, object)) &&
+    listed.some((written) => isListedAs(written, object)) &&
     covers(match) &&
     !(exclude && covers(exclude)) &&
     conditionsHold(conditions, object)
@@ -180,7 +186,13 @@ export function constraintsTake(constraints, object, { group, plural, namespaced
     has(resources, plural) &&
     (resourceNames?.includes(object.metadata.name) ?? true) &&
     has([scope], namespaced ? 'Namespaced' : 'Cluster');
+  // Kyverno lists what each rule names, letter for letter, and then matches those objects against all the rules.
+  const lists = ({ apiGroups, apiVersions, resources }) =>
+    apiGroups.includes(group) &&
+    apiVersions.includes(object.apiVersion.split('/').at(-1)) &&
+    resources.includes(plural);
   return (
+    resourceRules.some(lists) &&
     resourceRules.some(covers) &&
     !excludeResourceRules.some(covers) &&
     selects(objectSelector, object.metadata.labels) &&

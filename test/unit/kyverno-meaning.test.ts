@@ -321,7 +321,8 @@ describe("convert kyverno, beside a model of Kyverno's meaning", () => {
 
   it('agrees on match and exclude, but narrows Namespaces by a namespaceSelector', () => {
     const globs = [{ tier: '*' }, { tier: '?*' }, { tier: 'd*' }, { 'a.io/*': 'r?d' }, { '*': '*' }];
-    const kinds = listOf(oneOf('Pod', 'v1/Pod', 'batch/v1/Job', 'batch/*/Job', 'Namespace', 'PersistentVolume'));
+    const jobs = ['batch/v1/Job', 'batch/*/Job', 'v1/Job', 'b*/v1/Job'];
+    const kinds = listOf(oneOf('Pod', 'v1/Pod', ...jobs, 'Namespace', 'PersistentVolume'));
     const resources = seldom({
       names: listOf(oneOf('ci', 'pr-*', '*.?', 'tmp.a', '*')),
       namespaces: listOf(oneOf('ci', 'pr-*', '*-1', 'pr-2', '*')),
@@ -358,7 +359,11 @@ describe("convert kyverno, beside a model of Kyverno's meaning", () => {
   });
 
   it('agrees on matchConstraints', () => {
-    const more = seldom({ resourceNames: listOf(oneOf('ci', 'pr-1')), scope: oneOf('Namespaced', 'Cluster', '*') });
+    const more = seldom({
+      resourceNames: listOf(oneOf('ci', 'pr-1')),
+      scope: oneOf('Namespaced', 'Cluster', '*'),
+      apiVersions: oneOf(['*'], ['v1', '*']),
+    });
     const rules = (...others) =>
       listOf(
         fc

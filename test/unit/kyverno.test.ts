@@ -253,6 +253,22 @@ describe('convert kyverno', () => {
       'a version that is gone': [ofKinds('batch/v1beta1/CronJob'), 'serves it as batch/v1'],
       'a wildcard kind': [ofKinds('*'), 'name the kinds'],
       'a wildcard resource': [byRule(rule('apps', '*')), 'name the kinds'],
+      'a wildcard in apiVersions': [
+        byRule(rule('', 'persistentvolumeclaims', { apiVersions: ['*'] })),
+        'passes the * in apiVersions to the API server as it is',
+      ],
+      'a wildcard in apiGroups': [byRule(rule('*', 'persistentvolumeclaims')), 'passes the * in apiGroups'],
+      'a wildcard in the apiVersions of a custom kind': [
+        byRule(rule('a.io', 'widgets', { apiVersions: ['*'] })),
+        'name the version',
+      ],
+      'a singular resource': [byRule(rule('a.io', 'widget')), 'write the plural'],
+      'a resource that ends in a slash': [byRule(rule('', 'pods/')), 'its last character'],
+      'a kind that ends in a slash': [ofKinds('Pod/'), 'its last character'],
+      'a version without the group that the kind is in': [ofKinds('v1/Deployment'), 'in the core group alone'],
+      'a glob for a group': [ofKinds('*.k8s.io/v1/Ingress'), 'only at the end of its version'],
+      'a glob inside a version': [ofKinds('apps/v?/Deployment'), 'only at the end of its version'],
+      'the start of a version of a kind that nobody knows': [ofKinds('a.io/v1*/Widget'), 'Write its version out'],
       'a bare kind that nobody knows': [ofKinds('Widget'), 'Give its group and version'],
       'a cluster-scoped kind in a namespaced policy': [
         cleanupPolicy({ match: anyOf({ kinds: ['Namespace'] }) }, { namespace: 'a' }),
@@ -284,6 +300,19 @@ describe('convert kyverno', () => {
     expect(omissions)
       .to.include('an alternative is left out: spec.conditions.any[0]')
       .and.include('the kind secret is left out');
+  });
+
+  it('keeps the rules that Kyverno lists objects for, beside one with a wildcard', () => {
+    const resourceRules = [rule('', 'secrets', { apiVersions: ['*'] }), rule('', 'pods')];
+    const { policies, omissions } = convert(deletingPolicy({ matchConstraints: { resourceRules } }));
+    expect(policies.map(({ spec }) => spec.targets)).to.eql([[{ apiVersion: 'v1', kind: 'Pod' }]]);
+    expect(omissions).to.include('the kind */secrets is left out');
+  });
+
+  it('takes the wildcards with which Kyverno does list a kind', () => {
+    for (const written of ['*/Deployment', 'apps/*/Deployment', 'apps/v1*/Deployment']) {
+      expect(specsOf(ofKinds(written))[0].targets, written).to.eql([{ apiVersion: 'apps/v1', kind: 'Deployment' }]);
+    }
   });
 
   it('drops the alternatives after one that may fail in ways it cannot tell', () => {
@@ -345,6 +374,13 @@ describe('convert kyverno', () => {
       const [spec] = specsOf(ofKinds('a.io/v1/Widget'), { kinds });
       expect(spec).to.deep.include({ targets: [{ apiVersion: 'a.io/v1', kind: 'Widget' }], names: ['*'] });
       expect(spec).not.to.have.property('namespaces');
+    });
+
+    it('leaves out a wrong plural, though its singular is a kind of the cluster', () => {
+      const proxy = { ...custom('a.io/v1', 'Proxy'), plural: 'proxies' };
+      const { policies, omissions } = convert(byRule(rule('a.io', 'proxys')), { kinds: [proxy] });
+      expect(policies).to.eql([]);
+      expect(omissions).to.include('only the spelling proxies');
     });
 
     it("takes a bare kind as Kubernetes' own, and does not choose between two custom ones", () => {
