@@ -11,6 +11,30 @@ export function likeliest(word: string, candidates: readonly string[]): string |
   return best;
 }
 
+/**
+ * The kind that `word` is a slip of one key for, if any. Unrelated kinds have names that are close, such as
+ * CronTab and CronJob, and whoever follows a wrong guess deletes the wrong objects.
+ */
+export function likeliestKind(word: string, candidates: readonly string[]): string | undefined {
+  if (candidates.includes(word)) return word;
+  const same = candidates.find((candidate) => candidate.toLowerCase() === word.toLowerCase());
+  return same ?? candidates.find((candidate) => isSlipFor(word, candidate));
+}
+
+function isSlipFor(word: string, kind: string): boolean {
+  const [a, b] = [word.toLowerCase(), kind.toLowerCase()];
+  const shorter = Math.min(a.length, b.length);
+  let [start, end] = [0, 0];
+  while (start < shorter && a[start] === b[start]) start++;
+  while (start + end < shorter && a.at(-1 - end) === b.at(-1 - end)) end++;
+  const [typed, meant] = [word.slice(start, word.length - end), kind.slice(start, kind.length - end)];
+  // A first letter, a capital or a digit tells kinds apart: XCluster and Cluster, GKECluster and GCECluster.
+  if (start === 0 || /[^a-z]/.test(typed + meant)) return false;
+  if (typed.length === 2) return meant === typed.charAt(1) + typed.charAt(0);
+  // So does any letter of a short name: Rules and Roles.
+  return typed.length < 2 && meant.length < 2 && Math.max(a.length, b.length) > 5;
+}
+
 export function editDistance(a: string, b: string): number {
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let i = 0; i < a.length; i++) {

@@ -383,6 +383,34 @@ describe('convert kyverno', () => {
       expect(omissions).to.include('only the spelling proxies');
     });
 
+    describe('for a kind that is not known', () => {
+      const known = [
+        ...BUILT_IN_KINDS,
+        ...['Cluster', 'GCECluster', 'S3Bucket'].map((name) => custom('db.io/v1', name)),
+      ];
+      const suggestionFor = (name) => {
+        const { policies, omissions } = convert(ofKinds(name), { kinds: known });
+        expect(policies).to.eql([]);
+        expect(omissions).to.include('no such kind is known');
+        return /Write (\w+)/.exec(omissions)?.[1];
+      };
+
+      for (const name of 'GpuCluster XCluster GKECluster S4Bucket CronTab Release Rule ReplicaJob'.split(' ')) {
+        it(`suggests no other kind for ${name}`, () => expect(suggestionFor(name)).to.equal(undefined));
+      }
+
+      const slips = {
+        Clustr: 'Cluster',
+        Deploymnet: 'Deployment',
+        Configmapp: 'ConfigMap',
+        Secrat: 'Secret',
+        Pdo: 'Pod',
+      };
+      for (const [name, meant] of Object.entries(slips)) {
+        it(`suggests ${meant} for ${name}`, () => expect(suggestionFor(name)).to.equal(meant));
+      }
+    });
+
     it("takes a bare kind as Kubernetes' own, and does not choose between two custom ones", () => {
       const { policies, omissions } = convert(ofKinds('Job', 'Run'), { kinds });
       expect(policies.map(({ spec }) => spec.targets)).to.eql([[{ apiVersion: 'batch/v1', kind: 'Job' }]]);

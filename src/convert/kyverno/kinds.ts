@@ -1,6 +1,6 @@
 import { isBuiltIn, isCustom, type Kind } from '../../api/kind.ts';
 import { Globs } from '../../policy/glob.ts';
-import { likeliest } from '../../policy/suggest.ts';
+import { likeliestKind } from '../../policy/suggest.ts';
 import { hasWildcard } from './cel-text.ts';
 import { refuse, type Notes } from './obstacle.ts';
 
@@ -95,7 +95,7 @@ function assumed({ written, group, version, by, name }: KindName, known: readonl
   const meant = inGroup.find((one) => spellings.includes(one.kind.toLowerCase()) || spellings.includes(one.plural));
   if (meant) refuse(`Kyverno takes only the spelling ${meant[by]}, and deletes nothing for this one`);
   if (hasWildcard(group) || group === '' || !(by === 'kind' ? /^[A-Z]/ : /^[a-z0-9-]+$/).test(name)) {
-    const guess = likeliest(
+    const guess = likeliestKind(
       name,
       inGroup.map((one) => one[by]),
     );
