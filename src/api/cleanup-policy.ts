@@ -1,6 +1,5 @@
 import { at } from './json.ts';
 import { CLEANUP_POLICY, NAMESPACED_POLICY, type Kind, type Named } from './kind.ts';
-import { valueOf } from './labels.ts';
 import type { KubeObject } from './object.ts';
 import { READY_STATUS, type Condition, type Readiness, type ReadyReason, type Status } from './status.ts';
 
@@ -13,7 +12,7 @@ export interface StoredPolicy extends KubeObject {
 
 /** Each new value of this annotation starts one sweep. */
 export const SWEEP_NOW = 'kubesweep.io/sweep-now';
-/** With the value `optional`, a policy that has lost the right to look inside Namespaces goes on deleting them. */
+/** With the value `optional`, a policy deletes Namespaces though it cannot search every kind inside them. */
 export const LOOK_INSIDE = 'kubesweep.io/look-inside';
 /** On a shard's Lease, so that a reader can tell which policies it runs. */
 export const POLICY_SELECTOR = 'kubesweep.io/policy-selector';
@@ -46,6 +45,11 @@ export function policyArguments(key: string): string {
   return namespace === undefined ? `cleanuppolicy ${name}` : `nssweep ${name} -n ${namespace}`;
 }
 
+/** Nothing after an edit that no operator has seen, since there may have been a `suspend` in between. */
+export function currentStatus({ metadata, status }: StoredPolicy): Status | undefined {
+  return status?.observedGeneration === metadata.generation ? status : undefined;
+}
+
 export function conditionOf({ status }: Pick<StoredPolicy, 'status'>, type: string): Condition | undefined {
   return status?.conditions?.find((condition) => condition.type === type);
 }
@@ -57,6 +61,6 @@ export function troubleIn(status: Status | undefined): Readiness | undefined {
   return ready && isTrouble(ready.reason) ? { reason: ready.reason, message: ready.message } : undefined;
 }
 
-export function waivesLookInside({ metadata }: StoredPolicy): boolean {
-  return valueOf(metadata.annotations, LOOK_INSIDE) === 'optional';
+export function waivesLookInside({ annotations }: { readonly annotations?: unknown }): boolean {
+  return at(annotations, LOOK_INSIDE) === 'optional';
 }

@@ -2,6 +2,7 @@ import type { Instant } from '../time/duration.ts';
 import { formatTime, parseTime } from '../time/timestamp.ts';
 import { at, textAt } from './json.ts';
 import type { Named } from './kind.ts';
+import { managersOf, metadataField } from './managed-fields.ts';
 import type { KubeObject } from './object.ts';
 
 const PREFIX = 'notice.kubesweep.io/';
@@ -9,8 +10,11 @@ const TENANT_PREFIX = `tenant-${PREFIX}`;
 const VERSION = 1;
 const MAX_NAME = 63;
 
-/** What a policy has written on an object that it will delete. Its times are whole seconds. */
-export interface Notice {
+/** The name under which the API server records the operator's writes. */
+export const FIELD_MANAGER = 'kubesweep';
+
+/** What a policy writes on an object that it will delete. Its times are whole seconds. */
+export interface NoticeText {
   /** When the object will go, unless a freeze or a limit holds it up. */
   readonly deleteAt: Instant;
   /** Infinite without `maxTtl`. */
@@ -22,6 +26,12 @@ export interface Notice {
   readonly policyUid: string;
   /** The policy's `status.noticesSince` then. */
   readonly noticesSince: string;
+}
+
+/** A notice as it was found on its object. */
+export interface Notice extends NoticeText {
+  /** Who put it there. A rollback or a backup can write back one that was withdrawn. */
+  readonly writer: 'operator' | 'other' | 'unknown';
 }
 
 /** The annotation that holds a policy's notice. */
@@ -55,7 +65,7 @@ export function formatNotice({
   uid,
   policyUid,
   noticesSince,
-}: Notice): string {
+}: NoticeText): string {
   return JSON.stringify({
     deleteAt: formatTime(deleteAt),
     ...(extendUpTo < Infinity && { extendUpTo: formatTime(extendUpTo) }),
@@ -67,7 +77,7 @@ export function formatNotice({
 /** Notices come in thousands from one policy, and share its strings. */
 let lastParsed: Notice | undefined;
 
-function parseNotice(text: string, uid: string): Notice | undefined {
+function parseNotice(text: string, uid: string, writer: Notice['writer']): Notice | undefined {
   let json: unknown;
   try {
     json = JSON.parse(text);
@@ -82,14 +92,21 @@ function parseNotice(text: string, uid: string): Notice | undefined {
   if (at(json, 'version') !== VERSION || at(json, 'uid') !== uid || !policyUid || !noticesSince) return undefined;
   if (deleteAt === undefined || placedAt === undefined || expiresAt === undefined) return undefined;
   const extendUpTo = time('extendUpTo') ?? Infinity;
-  return (lastParsed = { deleteAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince });
+  return (lastParsed = { deleteAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince, writer });
+}
+
+function writerOf(object: KubeObject, key: string): Notice['writer'] {
+  if (managersOf(object, ...metadataField('annotations', key)).includes(FIELD_MANAGER)) return 'operator';
+  return managersOf(object).length > 0 ? 'other' : 'unknown';
 }
 
 /** By key, the notices that were written for this very object. Controllers and backups copy annotations. */
-export function noticesOn({ metadata: { annotations, uid } }: KubeObject): Record<string, Notice> | undefined {
+export function noticesOn(object: KubeObject): Record<string, Notice> | undefined {
+  const { annotations, uid } = object.metadata;
   let notices: Record<string, Notice> | undefined;
   for (const key in annotations) {
-    const notice = uid && isNoticeKey(key) ? parseNotice(annotations[key] ?? '', uid) : undefined;
+    const notice =
+      uid && isNoticeKey(key) ? parseNotice(annotations[key] ?? '', uid, writerOf(object, key)) : undefined;
     if (notice) notices = { ...notices, [key]: notice };
   }
   return notices;

@@ -222,6 +222,9 @@ const ACTS =
   '(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || ' +
   'has(self.finalizers) && has(self.finalizers.remove) && size(self.finalizers.remove) > 0)';
 
+const KEPT_BY_DEFAULT =
+  'Unless this is false, a claim, ConfigMap or Secret is kept while a workload, or a Pod that has not ended, refers to it.';
+
 const fields = {
   targets: Type.Array(Target, {
     description: 'The kinds to look at, built in or custom.',
@@ -257,7 +260,8 @@ const fields = {
   ),
   since: Optional(
     Text(
-      'Where the clock starts: creation (default), completion, annotation:KEY, condition:TYPE=STATUS or field:a.b.c.',
+      'Where the clock starts: creation, completion, annotation:KEY, condition:TYPE=STATUS or field:a.b.c. ' +
+        'Default: creation, but a Job, or a Pod of one, stays until it has finished.',
       `creation|completion|annotation:${KEY}|condition:${KEY}=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*`,
       'creation, completion, annotation:KEY, condition:TYPE=True (or False, Unknown) or field:a.b.c',
       512,
@@ -265,7 +269,9 @@ const fields = {
   ),
   keepLast: Optional(KeepLast),
   keepInUse: Optional(
-    Type.Boolean({ description: `If true, keep an object that something uses. For ${USABLE_KINDS.join(', ')}.` }),
+    Type.Boolean({
+      description: `${KEPT_BY_DEFAULT} If true, keep whatever anything uses; for ${USABLE_KINDS.join(', ')}.`,
+    }),
   ),
   ignoreUsesBy: Optional(
     Type.Array(IgnoredKind, {
@@ -362,24 +368,25 @@ export const Spec = Fields(
   },
   {
     rule: '!has(self.ignoreUsesBy) || has(self.keepInUse) && self.keepInUse',
-    message: 'ignoreUsesBy needs keepInUse: true; without it, no use keeps anything',
+    message: 'ignoreUsesBy needs keepInUse: true',
     fieldPath: '.keepInUse',
   },
 );
 
 /** These reach beyond one namespace, or into the operator's own. */
-export const CLUSTER_FIELDS = [
-  'namespaces',
-  'namespaceSelector',
-  'teardown',
-  'keepInUse',
-  'ignoreUsesBy',
-  'archive',
-] as const;
+export const CLUSTER_FIELDS = ['namespaces', 'namespaceSelector', 'teardown', 'ignoreUsesBy', 'archive'] as const;
 
 export const NamespacedSpec = Fields(
   'Which objects of this namespace expire, when, and how they are deleted. An object is matched if all the given fields agree.',
-  Type.Omit(Spec, [...CLUSTER_FIELDS]).properties,
+  {
+    ...Type.Omit(Spec, [...CLUSTER_FIELDS]).properties,
+    keepInUse: Optional(Type.Boolean({ description: `${KEPT_BY_DEFAULT} It cannot be true.` })),
+  },
+  {
+    rule: '!has(self.keepInUse) || !self.keepInUse',
+    message: 'true is only for a CleanupPolicy, since that search reaches beyond one namespace',
+    fieldPath: '.keepInUse',
+  },
   ...commonRules,
 );
 

@@ -14,6 +14,7 @@ export const KEPT_REASONS = [
   'Recreated',
   'Unreadable',
   'InUse',
+  'WouldOrphan',
 ] as const;
 export type KeptReason = (typeof KEPT_REASONS)[number];
 
@@ -43,8 +44,14 @@ export interface Readiness {
   readonly message: string;
 }
 
-/** Whether a policy that deletes Namespaces can see what keeps one. All but `NotGranted` say that it once could. */
-export const LOOK_INSIDE_STATUS = { Granted: 'True', NotGranted: 'False', Revoked: 'False', Waived: 'False' } as const;
+/** Whether a policy that deletes Namespaces can see what keeps one. It deletes them only if `Granted` or `Waived`. */
+export const LOOK_INSIDE_STATUS = {
+  Granted: 'True',
+  NotGranted: 'False',
+  Revoked: 'False',
+  ApiUnavailable: 'False',
+  Waived: 'False',
+} as const;
 
 export interface LookInside {
   readonly reason: keyof typeof LOOK_INSIDE_STATUS;
@@ -53,6 +60,8 @@ export interface LookInside {
 
 export const MAX_LISTED = 20;
 export const MAX_BLOCKERS = 5;
+export const MAX_WITHDRAWALS = 100;
+export const MAX_TEARDOWNS = 200;
 
 const { Optional } = Type;
 const Text = (description: string) => Type.String({ description });
@@ -80,6 +89,28 @@ const StuckObject = Type.Object({
 });
 
 const Failure = Type.Object({ ...reference, message: Text('What the API server said.') });
+
+const Withdrawal = Type.Object({
+  uid: Optional(Text('The uid of the object. Without it, every object is meant.')),
+  placedAt: Time('A notice that was placed then, or earlier, is void.'),
+});
+
+const BegunTeardown = Type.Object({
+  name: Text('The name of the Namespace.'),
+  uid: Text('Its uid.'),
+  startTime: Time('When the first DELETE of its teardown was sent.'),
+});
+
+const Approval = Type.Object(
+  {
+    time: Time('When it was given. It covers nothing that expired later.'),
+    remaining: Count('How many of the approved objects are left.'),
+  },
+  {
+    description:
+      'The backlog that sweep-now has let past limits.haltAbove. Absent once it has gone, and after an edit.',
+  },
+);
 
 const Condition = Type.Object({
   type: Text('Ready, Stuck, Stalled or LookInside.'),
@@ -120,9 +151,18 @@ export const Status = Type.Partial(
       description: 'Some of the refused deletes, copies, releases and notices.',
       maxItems: MAX_LISTED,
     }),
+    teardowns: Type.Array(BegunTeardown, {
+      description: 'Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.',
+      maxItems: MAX_TEARDOWNS,
+    }),
+    approval: Approval,
     lastSweepTime: Time('When the last sweep ran.'),
     nextSweepTime: Time('The next tick of the schedule or, without one, when the next object falls due.'),
     noticesSince: Time('Since when it has given notice without a break. A notice from before then is void.'),
+    withdrawnNotices: Type.Array(Withdrawal, {
+      description: 'Notices that no longer count, where the object itself does not show that.',
+      maxItems: MAX_WITHDRAWALS,
+    }),
     lastSweepRequest: Text('The last value of the annotation kubesweep.io/sweep-now that was acted on.'),
   }),
   { description: 'What the policy matches, has deleted, and cannot get rid of.' },
@@ -133,4 +173,6 @@ export type Condition = Type.Static<typeof Condition>;
 export type StuckObject = Type.Static<typeof StuckObject>;
 export type Blocker = Type.Static<typeof Blocker>;
 export type Failure = Type.Static<typeof Failure>;
+export type BegunTeardown = Type.Static<typeof BegunTeardown>;
+export type Withdrawal = Type.Static<typeof Withdrawal>;
 export type Reference = Omit<Failure, 'message'>;

@@ -15,6 +15,7 @@ import type { Store } from './store.ts';
 import { resolveWithin } from './targets.ts';
 import { ViewUsers } from './uses/view-users.ts';
 import { View, type SyncStatus } from './view.ts';
+import { usesThatKeep } from '../usage/users.ts';
 
 /** The kinds that one policy covers in this cluster, and whether the store can be trusted about them. */
 export class PolicyViews {
@@ -35,8 +36,11 @@ export class PolicyViews {
     this.#namespaces = store.collection(NAMESPACE);
   }
 
-  /** Follows the catalog. A kind that is still served in the same way keeps its view. */
-  resolve(catalog: Catalog): void {
+  /**
+   * Follows the catalog. A kind that is still served in the same way keeps its view.
+   * With `home`, only objects of that namespace will be evaluated.
+   */
+  resolve(catalog: Catalog, home?: string): void {
     const { policy, protectedNamespaces, issuer } = this;
     const { kinds, problem } = resolveWithin(policy, catalog, protectedNamespaces);
     this.#resolved = true;
@@ -48,7 +52,7 @@ export class PolicyViews {
     );
     for (const view of this.views) {
       const { kind, namespace } = view.scope;
-      this.store.uses.resolve(view, catalog);
+      this.store.uses.resolve(view, catalog, namespace ?? home);
       view.aliases = this.views.filter(
         (other) => other !== view && other.scope.kind.kind === kind.kind && other.scope.namespace === namespace,
       );
@@ -65,8 +69,10 @@ export class PolicyViews {
     return refused.length > 0;
   }
 
-  #canNarrow({ scope: { kind, namespace }, error }: View): boolean {
-    return error?.forbidden === true && kind.namespaced && namespace === undefined && !!this.policy.exactNamespaces;
+  #canNarrow({ scope: { kind, namespace }, error, users }: View): boolean {
+    const isForbidden =
+      error?.forbidden === true || (users?.uses === 'workloads' && users.problem?.reason === 'Forbidden');
+    return isForbidden && kind.namespaced && namespace === undefined && !!this.policy.exactNamespaces;
   }
 
   #placesOf(kind: Kind): readonly (string | undefined)[] {
@@ -76,9 +82,10 @@ export class PolicyViews {
   }
 
   #viewOf(scope: Scope): View {
-    const { kind, namespace, policy } = scope;
+    const { kind, namespace } = scope;
     const known = this.views.find((view) => view.scope.namespace === namespace && sameKind(view.scope.kind, kind));
-    const users = policy.spec.keepInUse ? new ViewUsers(kind, this.store.uses.candidates) : undefined;
+    const uses = usesThatKeep(scope);
+    const users = uses && new ViewUsers(kind, uses, this.store.uses.candidates);
     return known ?? new View(scope, this.store.collection(kind, namespace), users);
   }
 
@@ -152,10 +159,11 @@ export class PolicyViews {
       return readFailure({ kind: NAMESPACE, namespace: this.#namespaces.error.namespace }, this.#namespaces.error);
     }
     for (const view of this.views) {
-      if (view.error && !this.#isPassedOver(view) && !this.#canNarrow(view)) return readFailure(view.scope, view.error);
+      if (this.#isPassedOver(view) || this.#canNarrow(view)) continue;
+      if (view.error) return readFailure(view.scope, view.error);
       const error = takesExtensions(view.scope) && this.store.extensions.error;
       if (error) return readFailure({ kind: CONFIG_MAP }, error, ` named ${EXTENSION}, so no Namespace is deleted`);
-      if (view.users?.problem) return view.users.problem;
+      if (view.listed && view.users?.problem) return view.users.problem;
     }
     const [first] = this.views;
     if (this.policy.tenant !== undefined && first?.error && this.views.every((view) => this.#isPassedOver(view))) {

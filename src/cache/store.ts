@@ -5,9 +5,9 @@ import { dueAt, expiryOf, extended, type Expiry } from '../evaluate/expiry.ts';
 import { takesExtensions } from '../evaluate/extension.ts';
 import { match } from '../evaluate/match.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../evaluate/namespace.ts';
-import { noticeEnd, noticeUnder } from '../evaluate/notice.ts';
+import { noticeUnder } from '../evaluate/notice.ts';
 import { ownerIn, possibleOwners } from '../evaluate/owner.ts';
-import { objectStateOf, type Obstacle, type StateInput } from '../evaluate/state.ts';
+import { isNearItsEnd, objectStateOf, type Obstacle, type StateInput } from '../evaluate/state.ts';
 import { summarize, type ObjectSummary } from '../evaluate/summary.ts';
 import type { Clock } from '../time/clock.ts';
 import type { Instant } from '../time/duration.ts';
@@ -145,7 +145,8 @@ export class Store {
     const entry = known ?? { summary, evaluations: [], wakeAt: Infinity, position: NOWHERE, epoch: 0 };
     entry.epoch = collection.epoch;
     if (!known) collection.add(entry);
-    if (expiries.some(({ view }) => view.users)) this.uses.candidates.put(entry, collection.kind, object);
+    if (expiries.some(({ view }) => view.users?.uses === 'all'))
+      this.uses.candidates.put(entry, collection.kind, object);
     this.#update(entry, summary, expiries, now);
     if (!this.#isOfInterest(entry)) collection.remove(entry);
   }
@@ -309,6 +310,10 @@ export class Store {
       if (view.ranking) displaced.push(...view.ranking.set(entry, summary, rank));
       const { objectState, until } = objectStateOf(this.stateInputOf(entry, view, expiry), now);
       wakeAt = Math.min(wakeAt, until);
+      // Most objects are far from their end, and a candidate would double what each of them costs.
+      if (view.users && (isTerminating || isNearItsEnd(view.scope, summary, expiry, now))) {
+        this.uses.candidates.add(entry, view.scope.kind, summary);
+      }
       return view.evaluation(expiry, objectState);
     });
     entry.evaluations = evaluations[0]?.view.share(evaluations) ?? evaluations;
@@ -321,7 +326,7 @@ export class Store {
       const isSame = before?.objectState === after?.objectState && isAlike(before?.expiry, after?.expiry);
       if (isSame && summary === formerSummary) return;
       view.setDeadline(entry, waitingUntil(summary, after));
-      view.record(entry, before, after);
+      view.record(entry, before, after, formerSummary.notices !== undefined);
     };
     const former = new Map(formerEvaluations.map((evaluation) => [evaluation.view, evaluation]));
     for (const after of entry.evaluations) {
@@ -383,7 +388,7 @@ function waitingUntil(summary: ObjectSummary, evaluation: Evaluation | undefined
   const { policy } = evaluation.view.scope;
   const deadline = dueAt(summary, evaluation.expiry);
   const notice = waiting.notice === 'given' ? noticeUnder(policy, summary) : undefined;
-  if (notice) return Math.max(deadline, noticeEnd(policy, notice.placedAt));
+  if (notice) return notice.deleteAt;
   return waiting.overdue ? Infinity : deadline;
 }
 

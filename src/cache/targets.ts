@@ -1,4 +1,4 @@
-import { CLEANUP_POLICY, groupOf, isEvent, resourceName } from '../api/kind.ts';
+import { CLEANUP_POLICY, groupOf, isCustom, isEvent, resourceName } from '../api/kind.ts';
 import type { Target } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
 import { apiServiceName, supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
@@ -6,7 +6,7 @@ import { describeFault } from '../policy/fault.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
 import { reachFaults } from '../policy/reach.ts';
-import { likeliest } from '../policy/suggest.ts';
+import { editDistance, likeliestKind } from '../policy/suggest.ts';
 import { clusterScopedFault, stepTargets } from '../policy/teardown.ts';
 
 export interface Resolved {
@@ -103,8 +103,11 @@ export function kindNamed(text: string, catalog: Catalog): ServedKind | undefine
   );
 }
 
+/** Custom kinds of different groups share names, such as Cluster, so a guess stays within the custom group that was given. */
 export function guessKind(text: string, catalog: Catalog, group = ''): ServedKind | undefined {
   const names = catalog.preferred.flatMap(({ kind, plural }) => [kind, plural]);
-  const name = kindNamed(text, catalog) ? text : likeliest(text.replace(/\..*/, ''), names);
-  return name === undefined ? undefined : (kindNamed(`${name}.${group}`, catalog) ?? kindNamed(name, catalog));
+  const name = kindNamed(text, catalog) ? text : likeliestKind(text.replace(/\..*/, ''), names);
+  const guess = name === undefined ? undefined : (kindNamed(`${name}.${group}`, catalog) ?? kindNamed(name, catalog));
+  const isElsewhere = guess && group.includes('.') && isCustom({ group }) && editDistance(group, guess.group) > 1;
+  return isElsewhere ? undefined : guess;
 }

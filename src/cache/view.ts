@@ -1,5 +1,5 @@
 import { dueAt, sameExpiry, type Expiry } from '../evaluate/expiry.ts';
-import { noticeEnd, validNotice } from '../evaluate/notice.ts';
+import { validNotice } from '../evaluate/notice.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { NoticeState, ObjectState, Obstacle, TearingDown, Waiting } from '../evaluate/state.ts';
 import type { ObjectSummary } from '../evaluate/summary.ts';
@@ -11,6 +11,8 @@ import { EarliestDeadlines } from './deadlines.ts';
 import type { Placed } from './heap.ts';
 import { Ranking } from './ranking.ts';
 import type { ViewUsers } from './uses/view-users.ts';
+import { waitsForJobs } from '../evaluate/unfinished.ts';
+import { usesThatKeep } from '../usage/users.ts';
 
 /** The store's record of one uid. There is one, however many policies match the object. */
 export interface Entry extends Placed {
@@ -86,7 +88,7 @@ export class View {
   constructor(
     readonly scope: Scope,
     readonly source: Readonly<SyncStatus>,
-    /** Present under `keepInUse`. */
+    /** Present if a use can keep its objects. */
     readonly users?: ViewUsers<Entry>,
   ) {
     this.ranking = scope.policy.keepLast && new Ranking(scope.policy.keepLast.count);
@@ -98,7 +100,10 @@ export class View {
 
   /** Evaluating takes more of an object than its metadata. */
   get readsBody(): boolean {
-    return this.scope.policy.readsBody || (this.users !== undefined && showsUseInBody(this.scope.kind));
+    const { scope } = this;
+    return (
+      scope.policy.readsBody || waitsForJobs(scope) || (usesThatKeep(scope) === 'all' && showsUseInBody(scope.kind))
+    );
   }
 
   get error(): ApiError | undefined {
@@ -115,12 +120,11 @@ export class View {
     return this.expired.has(entry) && this.obstacles.get(entry)?.state !== 'kept';
   }
 
-  /** Its deadline or, if that is later, the end of the notice that it carries. Infinite without a deadline. */
+  /** The time on the notice that it carries, or else its deadline. Infinite without a deadline. */
   dueAt(entry: Entry): Instant {
     const [{ summary }, evaluation] = [entry, evaluationOf(entry, this)];
     const deadline = evaluation ? dueAt(summary, evaluation.expiry) : Infinity;
-    const notice = validNotice(this.scope, summary, deadline);
-    return notice ? Math.max(deadline, noticeEnd(this.scope.policy, notice.placedAt)) : deadline;
+    return validNotice(this.scope, summary, deadline)?.deleteAt ?? deadline;
   }
 
   noticeOf(entry: Entry): NoticeState | undefined {
@@ -158,11 +162,11 @@ export class View {
   }
 
   /** An object has a new version or state. */
-  record(entry: Entry, before: Evaluation | undefined, after: Evaluation | undefined): void {
+  record(entry: Entry, before: Evaluation | undefined, after: Evaluation | undefined, hadNotices: boolean): void {
     const objectState = after?.objectState;
     count(this.counters, before?.objectState, -1);
     count(this.counters, objectState, 1);
-    const hadWork = this.expired.has(entry) || this.deferred.has(entry);
+    const hadWork = hadNotices || this.expired.has(entry) || this.deferred.has(entry);
     const expired =
       objectState !== undefined &&
       (objectState.state === 'due' || 'inTeardown' in objectState || objectState === this.obstacles.get(entry));

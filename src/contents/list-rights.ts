@@ -4,6 +4,7 @@ import type { Catalog } from '../kube/discovery.ts';
 import { mayList } from '../kube/list.ts';
 import { inParallel } from '../time/parallel.ts';
 import { searchableKinds } from './reader.ts';
+import { unsearchableApis } from './unsearched.ts';
 
 /** It always exists, and cluster-wide rights hold there as anywhere. */
 const PLACE = 'default';
@@ -16,6 +17,8 @@ const AT_ONCE = 4;
 export class ListRights {
   /** Undefined until every kind has been tried. */
   forbidden: readonly Kind[] | undefined;
+  /** As of the last refresh. */
+  unavailable: readonly string[] = [];
   readonly #allowed = new Map<string, boolean>();
   #turn = 0;
   #refreshing: Promise<void> | undefined;
@@ -23,6 +26,7 @@ export class ListRights {
   constructor(private readonly client: Client) {}
 
   refresh(catalog: Catalog): Promise<void> {
+    this.unavailable = unsearchableApis(catalog);
     return (this.#refreshing ??= this.#refresh(searchableKinds(catalog, PLACE))
       // What was known stands until the next refresh.
       .catch(() => undefined)

@@ -11,6 +11,7 @@ import { monotonic } from '../time/clock.ts';
 import { MINUTE } from '../time/duration.ts';
 import { inParallel } from '../time/parallel.ts';
 import { RecentReads } from './recent-reads.ts';
+import type { Unsearched } from './unsearched.ts';
 
 /** An object that was found inside a namespace. */
 export interface Content extends Item {
@@ -24,13 +25,10 @@ export interface Content extends Item {
 }
 
 /** All that one search could see in a namespace. */
-export interface NamespaceContents {
+export interface NamespaceContents extends Unsearched {
   readonly objects: readonly Content[];
   /** The kinds that were listed. */
   readonly listed: readonly Kind[];
-  readonly forbidden: readonly Kind[];
-  /** The apiVersions of aggregated APIs that are down. */
-  readonly unavailable: readonly string[];
 }
 
 export interface Unread {

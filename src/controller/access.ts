@@ -75,7 +75,8 @@ export class Access {
     this.#contents = new ContentsReader(client);
     this.listRights = new ListRights(client);
     this.usage = new UsageFinder(client, discovery, this.#contents);
-    this.users = { informer: new UserInformer(client, this.informers, () => poller.pollNow()), discovery, poller };
+    const informer = new UserInformer(client, this.informers, () => poller.pollNow(), reading?.limits?.share);
+    this.users = { informer, discovery, poller };
     this.deletions = new DeletionWatcher(client);
     // A keep mark on a team's Namespace binds it, whether or not it may read that.
     this.namespaces = new NamespaceReader(operator, this.informers.store, this.informers);

@@ -1,4 +1,4 @@
-import type { StoredPolicy } from '../api/cleanup-policy.ts';
+import { currentStatus, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { is } from '../api/kind.ts';
 import type { LookInside, Readiness } from '../api/status.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
@@ -10,7 +10,6 @@ import type { Policy } from '../policy/policy.ts';
 import type { Log } from '../telemetry/log.ts';
 import { MINUTE, type Instant } from '../time/duration.ts';
 import { RateLimiter } from '../time/rate-limiter.ts';
-import { parseTime } from '../time/timestamp.ts';
 import { dependsOnUsage } from '../usage/finder.ts';
 import type { Archiver } from './archive/archiver.ts';
 import { Copier } from './archive/copier.ts';
@@ -18,7 +17,7 @@ import { NamespaceArchiver } from './archive/namespace-archiver.ts';
 import { ObjectArchiver } from './archive/object-archiver.ts';
 import { BlockerTracker } from './blocker-tracker.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
-import { Backlog } from './delete/backlog.ts';
+import { Backlog } from '../cache/backlog.ts';
 import { Deleter } from './delete/deleter.ts';
 import { frozenPartOf, type Frozen } from './delete/frozen.ts';
 import { PolicyReader } from './delete/policy-reader.ts';
@@ -39,6 +38,7 @@ import { UnreadableLogger } from './unreadable-logger.ts';
 import { UsageTracker } from './usage-tracker.ts';
 import { UseChecker } from './uses/use-checker.ts';
 import type { Worker } from './worker.ts';
+import { BegunTeardowns } from '../teardown/begun.ts';
 
 const LOOK_AT_FREEZES_EVERY = 15_000;
 
@@ -73,6 +73,7 @@ export class Generation implements SweepTarget {
   readonly blockers: BlockerTracker;
   readonly releaser: Releaser;
   readonly backlog: Backlog;
+  readonly teardowns: BegunTeardowns;
   readonly queues = new Map<View, ViewQueues>();
   readonly #preflight: Preflight;
   readonly #stop = new AbortController();
@@ -85,6 +86,7 @@ export class Generation implements SweepTarget {
     private readonly stored: StoredPolicy,
     private readonly parts: PolicyParts,
     private readonly shared: Shared,
+    previous: Generation | undefined,
   ) {
     const { settings, discovery, access } = shared;
     const { client, writer } = access;
@@ -96,7 +98,9 @@ export class Generation implements SweepTarget {
     this.policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, parts.issuer, parts.narrowed);
     this.scheduler = new Scheduler(policy, stored, client.clock.now());
     this.blockers = new BlockerTracker(this.policyViews, () => access.blockerSearch(), client.clock, enqueue);
-    this.backlog = new Backlog(this.policyViews, () => this.releaser);
+    this.backlog = new Backlog(this.policyViews, () => this.releaser, currentStatus(stored));
+    const tearsDown = policy.teardown && !this.dryRun;
+    this.teardowns = tearsDown ? (previous?.teardowns ?? new BegunTeardowns(stored)) : new BegunTeardowns();
     this.#preflight = new Preflight(
       {
         ...{ client, lookInside, dryRun: this.dryRun, policyViews: this.policyViews, backlog: this.backlog },
@@ -118,6 +122,7 @@ export class Generation implements SweepTarget {
     this.#discoveryReadsBefore = discovery.reads;
     discovery.pollSoon();
     if (this.archives) shared.archiveProbe.probeSoon();
+    if (previous) this.#resumeSweep(previous);
   }
 
   get isSweeping(): boolean {
@@ -220,7 +225,7 @@ export class Generation implements SweepTarget {
   }
 
   /** A sweep that an edit interrupts goes on, with what the new spec still selects. A dry run has begun none. */
-  takeOverFrom(previous: Generation): void {
+  #resumeSweep(previous: Generation): void {
     if (previous.dryRun || !previous.policy.schedule) return;
     const unfinished = [...previous.queues.values()].flatMap(({ deleter }) => deleter?.queued() ?? []);
     this.scheduler.resume(previous.scheduler, unfinished, this.shared.operator.clock.now());
@@ -265,9 +270,8 @@ export class Generation implements SweepTarget {
     const { store } = informers;
     const preflight = this.#preflight;
     const recording = { store, log, clock: client.clock };
-    const lastSweep = () => (dryRun ? undefined : parseTime(totals.values.lastSweepTime));
     const usage = dependsOnUsage(view.scope)
-      ? new UsageTracker(view, this.shared.access.usage, lookInside, recording, lastSweep)
+      ? new UsageTracker(view, this.shared.access.usage, lookInside, recording, this.teardowns)
       : undefined;
     const uses = view.users && new UseChecker(view, view.users, this.shared.access.users, client.clock);
     const writing = {
@@ -285,7 +289,7 @@ export class Generation implements SweepTarget {
       : new Deleter(
           view,
           writing,
-          (wake) => teardown && new TeardownRunner(teardown, client, deletions, writing, wake),
+          (wake) => teardown && new TeardownRunner(view, teardown, this.teardowns, client, deletions, writing, wake),
         );
     const notice = policy.spec.suspend ? undefined : policy.notice;
     const noticeFailures = new NoticeFailures(view, log, enqueue);

@@ -27,12 +27,15 @@ const WAIT_FOR_REPLIES = 4000;
 const WAIT_FOR_WATCH = 1500;
 const WATCH_LAG = 300;
 
+const WAIT_FOR_SECOND_REPLY = 10;
+
 /** Runs every policy, for as long as this process leads. Whatever happens only puts a policy's name on the queue. */
 export class Manager {
   readonly #queue = new WorkQueue<string>({ process: (name) => this.#reconcile(name) });
   readonly #reconcilers = new Map<string, PolicyReconciler>();
   readonly #shared: Shared;
   readonly #tenants: Tenants | undefined;
+  #loggedDisagreements = 0;
 
   constructor({ client, ...environment }: Environment, isLeading: () => boolean, once?: OneSweep) {
     const { settings, metrics, log, archive } = environment;
@@ -44,7 +47,8 @@ export class Manager {
     const expressionShare = new TimeShare(SHARE_FOR_EXPRESSIONS);
     const enqueue = (name: string) => this.#queue.add(name);
     const changed = () => this.#enqueueAll();
-    const collector = new RecordCollector(archive, { client, discovery, log, changed, mayWrite: isLeading });
+    const mayWrite = () => isLeading() && client.clock.isSure;
+    const collector = new RecordCollector(archive, { client, discovery, log, changed, mayWrite });
     const namespaces = once?.namespaces && namedNamespaces(client, once.namespaces);
     const reading = once && { namespaces, firstListOnly: true };
     const events: PolicyEvents = {
@@ -62,7 +66,6 @@ export class Manager {
       discovery: poller,
       policies: once?.policies(events) ?? new PolicyInformer(client, CLEANUP_POLICY, policySelector, log, events),
       confirmedGone: once?.confirmedGone,
-      couldLookInside: new Set(once?.mustLookInside),
       freezes: new FreezeReader(client, discovery, changed, once?.freezes),
       archiveProbe: new ArchiveProbe(archive.store, () => this.#all.some(({ archives }) => archives), changed),
       collector,
@@ -115,6 +118,8 @@ export class Manager {
   }
 
   #reconcile(name: string): Result {
+    // A policy notes the time as it is taken up, for its ticks and its notices.
+    if (this.#shared.operator.clock.isProvisional) return notYet(WAIT_FOR_SECOND_REPLY);
     const tenants = this.#tenants?.of(name) && this.#tenants;
     const stored = (tenants ?? this.#shared).policies.get(name);
     // A policy that was made again under the same name is another policy.
@@ -143,9 +148,19 @@ export class Manager {
     const { discovery, access, freezes } = this.#shared;
     if (discovery.catalog) freezes.follow(discovery.catalog);
     if (isNews) this.#enqueueAll();
+    this.#logDisagreements();
     const concerned = [...this.#reconcilers].filter(([, reconciler]) => reconciler.deletesNamespaces);
     if (discovery.catalog && concerned.length > 0) await access.listRights.refresh(discovery.catalog);
     for (const [name] of concerned) this.#queue.add(name);
+  }
+
+  #logDisagreements(): void {
+    const { operator, log } = this.#shared;
+    const replies = operator.clock.disagreements - this.#loggedDisagreements;
+    this.#loggedDisagreements += replies;
+    if (replies === 0) return;
+    const reason = 'writes wait until replies agree again. Check the clocks of the API servers, and of any proxy';
+    log.warn('replies disagree about the time', { replies, reason });
   }
 
   #stopReconciling(): void {

@@ -1,4 +1,4 @@
-import { conditionOf, policyKey, SWEEP_NOW, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { conditionOf, currentStatus, policyKey, SWEEP_NOW, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { valueOf } from '../api/labels.ts';
 import type { Readiness, Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
@@ -62,12 +62,7 @@ export class PolicyReconciler {
       if (item) shared.confirmedGone?.(this.#name, item);
       this.#status.touch();
     });
-    this.#lookInside = new LookInsideCondition(
-      () => this.#stored,
-      listRights,
-      shared.couldLookInside,
-      policies.isCluster,
-    );
+    this.#lookInside = new LookInsideCondition(() => this.#stored, listRights, policies.isCluster);
     this.#events = new EventRecorder(
       stored,
       () => this.#generation?.isSweeping ?? false,
@@ -123,7 +118,9 @@ export class PolicyReconciler {
       for (const entry of changes?.entries ?? []) for (const worker of workers) worker.sync(entry);
       if (changes?.terminating) for (const part of [blockers, releaser]) part.invalidate();
     }
-    const next = Math.min(blockers.refresh(now), releaser.plan(now), scheduler.run(now, generation));
+    const nextLook = Math.min(blockers.refresh(now), releaser.plan(now));
+    generation.backlog.resumeApproval();
+    const next = Math.min(nextLook, scheduler.run(now, generation));
     for (const { workers } of generation.queues.values()) for (const worker of workers) worker.wake?.();
     return Math.min(next, generation.nextLookAtFreezes);
   }
@@ -172,8 +169,7 @@ export class PolicyReconciler {
       subscribe,
     };
     this.#refusal = refusal;
-    this.#generation = policy && new Generation(policy, stored, parts, this.shared);
-    if (previous) this.#generation?.takeOverFrom(previous);
+    this.#generation = policy && new Generation(policy, stored, parts, this.shared, previous);
     previous?.stop();
     if (!this.#generation) subscribe([]);
   }
@@ -216,7 +212,7 @@ export class PolicyReconciler {
       refusal: this.#refusal,
       generation: this.#generation,
       notifier: this.#notifier,
-      noticesSince: this.#issuer.current?.noticesSince,
+      issuer: this.#issuer.current,
     };
   }
 }
@@ -229,8 +225,5 @@ function compile(stored: StoredPolicy): { policy?: Policy; refusal?: Readiness }
 
 /** Whoever set `sweep-now` on this version could see that this very spec was halted. */
 function showsHalted(stored: StoredPolicy): boolean {
-  return (
-    conditionOf(stored, 'Ready')?.reason === 'Halted' &&
-    stored.status?.observedGeneration === stored.metadata.generation
-  );
+  return conditionOf({ status: currentStatus(stored) }, 'Ready')?.reason === 'Halted';
 }

@@ -6,7 +6,7 @@ import type { Policy } from '../policy/policy.ts';
 import { TOO_LATE } from '../policy/schedule.ts';
 import { MINUTE, type Duration, type Instant } from '../time/duration.ts';
 import { parseTime } from '../time/timestamp.ts';
-import type { Backlog } from './delete/backlog.ts';
+import type { Backlog } from '../cache/backlog.ts';
 
 /** A tick that had yet to start when the policy was edited still counts, unless something was holding it back. */
 const SURVIVES_EDIT_FOR = MINUTE;
@@ -99,7 +99,7 @@ export class Scheduler {
       this.#openedAt = undefined;
       target.sweepEnded();
     }
-    this.#sweeps = this.#sweeps.filter((sweep) => now - sweep.since < this.#openFor && !start(sweep, target));
+    this.#sweeps = this.#sweeps.filter((sweep) => now - sweep.since < this.#openFor && !start(sweep, target, now));
     return Math.min(this.nextTick, this.#closesAt, this.#sweeps.length > 0 ? now + TRY_AGAIN_AFTER : Infinity);
   }
 
@@ -118,11 +118,11 @@ export class Scheduler {
 }
 
 /** Starts a sweep on the kinds that can. Returns whether all have now. */
-function start(sweep: Sweep, target: SweepTarget): boolean {
+function start(sweep: Sweep, target: SweepTarget, now: Instant): boolean {
   const { policyViews, backlog } = target;
   const hasStarted = (view: View) => sweep.started.has(keyOf(view));
   if (sweep.approves && backlog.isKnown) {
-    backlog.approve();
+    backlog.approve(now);
     sweep.approves = false;
   }
   for (const view of policyViews.views) {

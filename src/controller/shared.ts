@@ -47,8 +47,6 @@ export interface OneSweep {
   readonly policies: (events: PolicyEvents) => PolicySource;
   /** Present if its policies reach only these, so that it need not list Namespaces. */
   readonly namespaces: readonly string[] | undefined;
-  /** The policies that delete no Namespace without the right to look inside it. */
-  readonly mustLookInside: readonly string[];
   readonly keepsArchive: boolean;
   /** Beside the cluster's. */
   readonly freezes: readonly Freeze[];
@@ -67,8 +65,6 @@ export interface Shared extends Omit<Environment, 'client'> {
   readonly policies: PolicySource;
   readonly confirmedGone?: OneSweep['confirmedGone'] | undefined;
   readonly discovery: DiscoveryPoller;
-  /** By name, the policies that have had the right to. */
-  readonly couldLookInside: Set<string>;
   readonly freezes: FreezeReader;
   readonly archiveProbe: ArchiveProbe;
   readonly collector: RecordCollector;

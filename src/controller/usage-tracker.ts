@@ -1,14 +1,14 @@
 import { is } from '../api/kind.ts';
 import type { Store } from '../cache/store.ts';
 import type { Entry, View } from '../cache/view.ts';
-import type { Impact } from '../evaluate/impact.ts';
+import type { BegunTeardowns } from '../teardown/begun.ts';
 import { runningStep, teardownUnderWay } from '../teardown/progress.ts';
 import { planSteps } from '../teardown/steps.ts';
 import type { Log } from '../telemetry/log.ts';
 import { monotonic, type Clock } from '../time/clock.ts';
-import { SECOND, type Duration, type Instant } from '../time/duration.ts';
+import { SECOND, type Duration } from '../time/duration.ts';
 import type { UsageFinder } from '../usage/finder.ts';
-import type { KeptByAnother, Usage } from '../usage/usage.ts';
+import { usageBy, type KeptByAnother, type Usage } from '../usage/usage.ts';
 import { failed, notYet, type FailedResult, type NotYet } from './result.ts';
 import type { LookInsideCondition } from './status/look-inside.ts';
 import { WorkQueue } from './work-queue.ts';
@@ -42,8 +42,7 @@ export class UsageTracker implements Worker {
     private readonly finder: UsageFinder,
     private readonly lookInside: LookInsideCondition,
     private readonly recording: { readonly store: Store; readonly log: Log; readonly clock: Clock },
-    /** When the policy last began to delete, for real. */
-    private readonly lastSweep: () => Instant | undefined,
+    private readonly begun: BegunTeardowns,
   ) {
     const { schedule, suspend, limits } = view.scope.policy.spec;
     this.#looksAtOnce = schedule !== undefined || limits !== undefined || suspend === true;
@@ -85,10 +84,8 @@ export class UsageTracker implements Worker {
     const earlier = this.#kept.get(entry);
     try {
       const kept = earlier && (await this.finder.findAgain(scope, entry.summary, earlier));
-      const usage = kept
-        ? { kept, forbidden: [], impacts: new Set<Impact>() }
-        : await this.finder.find(scope, entry.summary, since);
-      if (!usage.kept && is(scope.kind, 'Namespace')) this.lookInside.insistOn(usage.forbidden);
+      const usage = kept ? usageBy(kept) : await this.finder.find(scope, entry.summary, since);
+      if (!usage.kept && is(scope.kind, 'Namespace')) this.lookInside.insistOn(usage);
       this.#record(entry, usage.kept);
       return usage.kept ? notYet(this.#nextLookIn(entry)) : { is: 'done', usage };
     } catch (error) {
@@ -121,9 +118,10 @@ export class UsageTracker implements Worker {
     const { view } = this;
     const { teardown } = view.scope.policy;
     if (!teardown || !contents || !view.expired.has(entry) || view.obstacles.has(entry)) return;
+    if (!this.begun.has(entry.summary.uid, view.dueAt(entry))) return;
+    const { store, clock } = this.recording;
     const step = runningStep(planSteps(teardown, contents));
-    const underWay = teardownUnderWay(teardown, step, view.dueAt(entry), this.lastSweep());
-    if (underWay) this.recording.store.setObstacle(view, entry, underWay, this.recording.clock.now());
+    store.setObstacle(view, entry, teardownUnderWay(teardown, step, clock.now()), clock.now());
   }
 
   /** Each object has its own moment in the interval, so that the looks are spread over it. */

@@ -13,6 +13,7 @@ import { rankOf, type Rank } from './rank.ts';
 import type { Scope } from './scope.ts';
 import { clockStart } from './start.ts';
 import type { ObjectSummary } from './summary.ts';
+import { isLeftToFinish } from './unfinished.ts';
 
 /** When one matched object expires under one policy, or why that is unknown. It depends on the object alone. */
 export type Expiry = Timing & {
@@ -24,6 +25,8 @@ type Timing =
   | { readonly is: 'doubtful'; readonly detail: string }
   | { readonly is: 'unreadable'; readonly detail: string }
   | { readonly is: 'unstarted' }
+  /** A Job, or a Pod of one, that is given the time to finish. */
+  | { readonly is: 'unfinished' }
   /** Its expression is costly, and has yet to be run to its end. Until then the object is in no state. */
   | { readonly is: 'deferred' }
   /** It no longer matches, and is remembered only until its notice has been removed. */
@@ -72,7 +75,9 @@ function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matc
   if (typeof start === 'object') return { is: 'unreadable', detail: start.unreadable };
 
   const cap = start + (policy.maxTtl ?? Infinity);
-  const { at, cause, cutShort } = deadlineOf(policy, start, marks, cap);
+  const deadline = deadlineOf(policy, start, marks, cap);
+  if (isLeftToFinish(scope, object, marks, deadline)) return { is: 'unfinished' };
+  const { at, cause, cutShort } = deadline;
   const startedAt = Math.max(start, Math.min(marks.renewed ?? start, cap - (policy.ttl ?? 0)));
   return {
     is: 'timed',

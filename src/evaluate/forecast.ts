@@ -3,15 +3,15 @@ import { TOO_LATE } from '../policy/schedule.ts';
 import type { Instant } from '../time/duration.ts';
 import { END_OF_TIME } from '../time/timestamp.ts';
 import { freezeOver } from './freezes.ts';
-import { noticeEnd, placedAtFor, validNotice } from './notice.ts';
+import { announcedTime, placedAtFor, validNotice } from './notice.ts';
 import type { Scope } from './scope.ts';
 import type { ObjectSummary } from './summary.ts';
 
-/** When an object that nothing keeps will be due: at its deadline, once it has had its whole notice. */
+/** When an object that nothing keeps will be due: at its deadline or, under `notice`, at the time that its notice gives. */
 export function expectedDue(scope: Scope, summary: ObjectSummary, deadline: Instant, now: Instant): Instant {
   const { policy } = scope;
-  if (!policy.notice) return deadline;
-  return Math.max(deadline, noticeEnd(policy, validNotice(scope, summary, deadline)?.placedAt ?? placedAtFor(now)));
+  if (!policy.notice || deadline === Infinity) return deadline;
+  return validNotice(scope, summary, deadline)?.deleteAt ?? announcedTime(policy, deadline, placedAtFor(now));
 }
 
 export interface Circumstances {

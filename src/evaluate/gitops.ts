@@ -1,6 +1,6 @@
-import { listAt, textAt } from '../api/json.ts';
-import { is, type Kind } from '../api/kind.ts';
+import { groupOf, is, isEvent, type Kind } from '../api/kind.ts';
 import { valueOf } from '../api/labels.ts';
+import { managersOf, metadataField } from '../api/managed-fields.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
 
 export type GitOpsTool = 'Argo CD' | 'Flux';
@@ -12,9 +12,19 @@ const FLUX = [
   { label: 'resourceset.fluxcd.controlplane.io/name', manager: 'flux-operator' },
 ];
 
+/** Under `Replace=true` the manager is the name of Argo CD's process. */
+const ARGO_CD_MANAGERS = ['argocd-controller', 'argocd-application-controller', 'argocd'];
+const INSTANCE_LABELS = ['app.kubernetes.io/instance', 'argocd.argoproj.io/instance'];
+
+export function isApplication(kind: Pick<Kind, 'kind' | 'group'>): boolean {
+  return is(kind, 'Application', 'argoproj.io');
+}
+
 /** The tool that would put this object back. Controllers copy marks to their children, and a copy does not count. */
 export function gitOpsTool(kind: Kind, object: KubeObject): GitOpsTool | undefined {
-  if (isTracked(kind, object) || isHook(object) || isAppliedUntracked(kind, object)) return 'Argo CD';
+  if (isTracked(kind, object) || isHook(object) || isGenerated(kind, object) || isAppliedByArgoCd(kind, object)) {
+    return 'Argo CD';
+  }
   return isAppliedByFlux(object) ? 'Flux' : undefined;
 }
 
@@ -27,25 +37,40 @@ function isTracked(kind: Kind, { metadata: { name, generateName, namespace, anno
   return [name, generateName ?? '', ''].some((named) => id.endsWith(place + named));
 }
 
-/** It is made only as its Application is deleted, and nothing ever removes it. */
+/** It is made as its Application is deleted, and nothing then removes it. Either annotation is a list. */
 export function isPostDeleteHook({ metadata: { annotations } }: KubeObject): boolean {
   const phases = valueOf(annotations, 'argocd.argoproj.io/hook') ?? valueOf(annotations, 'helm.sh/hook');
-  return phases === 'PostDelete' || phases === 'post-delete';
+  return phases?.split(',').some((phase) => ['PostDelete', 'post-delete'].includes(phase.trim())) ?? false;
 }
 
 function isHook({ metadata }: KubeObject): boolean {
   return valueOf(metadata.annotations, 'argocd.argoproj.io/hook') !== undefined;
 }
 
-/**
- * Argo CD puts no id on a CRD, and version 2 tracks by a label that Helm charts set too. Its field manager tells.
- * That alone would not do: it is also on a Namespace made by `CreateNamespace=true`, which outlives its Application.
- */
-function isAppliedUntracked(kind: Kind, object: KubeObject): boolean {
-  const mayBeTracked =
-    is(kind, 'CustomResourceDefinition', 'apiextensions.k8s.io') ||
-    valueOf(object.metadata.labels, 'app.kubernetes.io/instance') !== undefined;
-  return mayBeTracked && managersOf(object).some((manager) => /^argocd-(application-)?controller$/.test(manager));
+/** An ApplicationSet makes a deleted Application again. */
+function isGenerated(kind: Kind, { metadata: { ownerReferences = [] } }: KubeObject): boolean {
+  return (
+    isApplication(kind) &&
+    ownerReferences.some((owner) => owner.kind === 'ApplicationSet' && groupOf(owner.apiVersion ?? '') === kind.group)
+  );
+}
+
+/** Argo CD puts no tracking id on a CRD, and can track by a label of any key instead. Its field manager tells. */
+function isAppliedByArgoCd(kind: Kind, object: KubeObject): boolean {
+  const hasWritten = (...field: string[]) =>
+    managersOf(object, ...field).some((manager) => ARGO_CD_MANAGERS.includes(manager));
+  if (!hasWritten() || isEvent(kind)) return false;
+  const { labels = {}, annotations } = object.metadata;
+  const isLabelled = Object.keys(labels).some(
+    (key) => key !== 'kubernetes.io/metadata.name' && hasWritten(...metadataField('labels', key)),
+  );
+  // The same controller writes the status of every Application.
+  if (isApplication(kind)) return isLabelled;
+  if (!is(kind, 'Namespace')) return true;
+  // A Namespace that `CreateNamespace=true` made outlives its Application. It has no label, unless by
+  // `managedNamespaceMetadata`, and Argo CD then adds this annotation.
+  const hasManagedMetadata = valueOf(annotations, 'argocd.argoproj.io/sync-options') === 'ServerSideApply=true';
+  return (isLabelled && !hasManagedMetadata) || INSTANCE_LABELS.some((key) => valueOf(labels, key) !== undefined);
 }
 
 /** A child may have inherited the label, or been applied by Flux and then adopted. Without managers, it is unknown. */
@@ -54,8 +79,4 @@ function isAppliedByFlux(object: KubeObject): boolean {
   if (!controllerOf(object)) return true;
   const managers = managersOf(object);
   return managers.length === 0 || FLUX.some(({ manager }) => managers.includes(manager));
-}
-
-function managersOf(object: KubeObject): string[] {
-  return listAt(object, 'metadata', 'managedFields').flatMap((fields) => textAt(fields, 'manager') ?? []);
 }

@@ -5,10 +5,12 @@ import { controllerOf, type KubeObject } from '../api/object.ts';
 /** What a deletion does beyond the object and its dependents. It keeps nothing, but a preview warns of it. */
 export type Impact = 'helmRelease' | 'argoCdCascade' | 'fluxCascade' | 'unorderedFinalizers' | 'unsavedVolume';
 
+const CASCADE_FINALIZER = /^resources-finalizer\.argocd\.argoproj\.io(\/(fore|back)ground)?$/;
+
 export function impactOf(kind: Kind, object: KubeObject): Impact | undefined {
   const { finalizers = [] } = object.metadata;
   if (kind.group === 'argoproj.io') {
-    const cascades = finalizers.some((name) => name.startsWith('resources-finalizer.argocd.argoproj.io'));
+    const cascades = finalizers.some((name) => CASCADE_FINALIZER.test(name));
     if (kind.kind === 'ApplicationSet' || (kind.kind === 'Application' && cascades)) return 'argoCdCascade';
   }
   const isFluxApplier = ['kustomize.toolkit.fluxcd.io', 'helm.toolkit.fluxcd.io'].includes(kind.group);

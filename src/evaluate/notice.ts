@@ -1,4 +1,4 @@
-import type { Notice } from '../api/notice.ts';
+import type { Notice, NoticeText } from '../api/notice.ts';
 import type { Policy } from '../policy/policy.ts';
 import { SECOND, type Instant } from '../time/duration.ts';
 import { END_OF_TIME } from '../time/timestamp.ts';
@@ -15,17 +15,10 @@ export function noticeUnder({ notice }: Policy, { notices }: ObjectSummary): Not
 /** The notice that counts: it is this issuer's, and what it says is still true. */
 export function validNotice({ policy, issuer }: Scope, summary: ObjectSummary, deadline: Instant): Notice | undefined {
   const notice = noticeUnder(policy, summary);
-  if (!notice || notice.policyUid !== issuer?.policyUid || notice.noticesSince !== issuer.noticesSince) {
-    return undefined;
-  }
+  if (!notice || !issuer?.hasIssued(notice) || notice.writer === 'other') return undefined;
   const isExtended = deadline > Math.max(notice.expiresAt, notice.placedAt);
-  if (isExtended || issuer.revoked.get(summary.uid) === notice.placedAt) return undefined;
+  if (isExtended || issuer.hasWithdrawn(notice)) return undefined;
   return notice.deleteAt === announcedTime(policy, deadline, notice.placedAt) ? notice : undefined;
-}
-
-/** When a notice that is placed at this time has stood its length. */
-export function noticeEnd({ notice }: Policy, placedAt: Instant): Instant {
-  return placedAt + (notice?.length ?? 0);
 }
 
 /** A patch takes a moment to land, and that must not come off the notice. */
@@ -40,7 +33,7 @@ export function noticeFor(
   summary: ObjectSummary,
   expiry: Expiry,
   now: Instant,
-): Notice {
+): NoticeText {
   const [deadline, placedAt] = [dueAt(summary, expiry), placedAtFor(now)];
   return {
     deleteAt: announcedTime(policy, deadline, placedAt),
@@ -53,8 +46,9 @@ export function noticeFor(
   };
 }
 
-function announcedTime(policy: Policy, deadline: Instant, placedAt: Instant): Instant {
-  const due = Math.max(wholeSecond(deadline), noticeEnd(policy, placedAt));
+/** The time that a notice gives the owner: once it has stood its length, and under a schedule the tick after that. */
+export function announcedTime(policy: Policy, deadline: Instant, placedAt: Instant): Instant {
+  const due = Math.max(wholeSecond(deadline), placedAt + (policy.notice?.length ?? 0));
   return due > END_OF_TIME ? END_OF_TIME : Math.min(policy.schedule?.next(due - 1) ?? due, END_OF_TIME);
 }
 

@@ -2,6 +2,7 @@ import { CLEANUP_FREEZE, CLEANUP_POLICY, is, NAMESPACED_POLICY, resourceName } f
 import type { KeptReason } from '../api/status.ts';
 import type { Instant } from '../time/duration.ts';
 import type { Expiry } from './expiry.ts';
+import { isApplication } from './gitops.ts';
 import { KEEP } from './marks.ts';
 import type { NamespaceSummary } from './namespace.ts';
 import type { Scope } from './scope.ts';
@@ -24,7 +25,7 @@ export interface ProtectionInput {
   readonly namespace: NamespaceSummary | undefined;
   readonly recreated: boolean;
   readonly amongLast: boolean;
-  /** Present under `keepInUse`. */
+  /** Present if a use can keep it. */
   readonly use?: UseState | undefined;
 }
 
@@ -39,6 +40,10 @@ function protection(
   return (input, at) => (applies(input, at) ? kept : undefined);
 }
 
+const WOULD_ORPHAN =
+  'what it deployed would run on with no Application. Give it the finalizer resources-finalizer.argocd.argoproj.io, ' +
+  'or set propagationPolicy: Orphan';
+
 /** Strongest first. The first that applies keeps an expired object. */
 const protections: readonly Protection[] = [
   protection('Protected', 'the cluster or kubesweep depends on it', isEssential),
@@ -49,6 +54,7 @@ const protections: readonly Protection[] = [
   protection('GitOpsManaged', 'Flux manages it; see includeGitOpsManaged', managedBy('Flux')),
   protection('Owned', 'it has a controlling owner; name its kind in targets to reach it', ownedUnderWildcard),
   protection('InUse', 'something uses it', ({ use }) => use === 'used'),
+  protection('WouldOrphan', WOULD_ORPHAN, leavesWorkloadsRunning),
   protection('Recreated', 'it came back already due after each of three deletions', ({ recreated }) => recreated),
   protection('KeepLast', 'it is among the last of its group', ({ amongLast }) => amongLast),
   protection('KeepLast', 'it lacks the owner, label or whole number that keepLast goes by', hasNoRank),
@@ -79,6 +85,10 @@ function managedBy(tool: ObjectSummary['traits']['gitOps']) {
 /** Children inherit labels and annotations, so a wildcard would match the parts of things that are in use. */
 function ownedUnderWildcard({ scope, summary }: ProtectionInput): boolean {
   return scope.byWildcard && summary.traits.controlled;
+}
+
+function leavesWorkloadsRunning({ scope: { kind, policy }, summary }: ProtectionInput): boolean {
+  return isApplication(kind) && summary.traits.impact !== 'argoCdCascade' && policy.propagation !== 'Orphan';
 }
 
 function hasNoRank({ scope, expiry }: ProtectionInput): boolean {

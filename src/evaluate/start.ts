@@ -9,6 +9,9 @@ import { parseTime } from '../time/timestamp.ts';
 /** An unreadable start names the place and never the value, which is the object's own data. */
 export type Start = Instant | 'not started' | { readonly unreadable: string };
 
+/** The conditions that end a Job. */
+export const JOB_ENDINGS = ['Complete', 'Failed'];
+
 export function clockStart(since: Since, kind: Kind, object: KubeObject, createdAt: Instant): Start {
   switch (since.from) {
     case 'creation':
@@ -31,7 +34,7 @@ export function clockStart(since: Since, kind: Kind, object: KubeObject, created
 
 function completion(kind: Kind, object: KubeObject, createdAt: Instant): Start {
   // A failed Job has no completionTime.
-  if (is(kind, 'Job', 'batch')) return transition(object, ['Complete', 'Failed'], 'True');
+  if (is(kind, 'Job', 'batch')) return transition(object, JOB_ENDINGS, 'True');
   if (is(kind, 'Pod')) return podCompletion(object, createdAt);
   const completed = read(at(object, 'status', 'completionTime'), 'status.completionTime');
   return completed === 'not started' ? read(at(object, 'status', 'finishedAt'), 'status.finishedAt') : completed;

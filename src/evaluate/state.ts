@@ -1,8 +1,9 @@
 import type { Instant } from '../time/duration.ts';
-import { dueAt } from './expiry.ts';
-import { noticeEnd, validNotice } from './notice.ts';
+import { dueAt, type Expiry } from './expiry.ts';
+import { noticeUnder, validNotice } from './notice.ts';
 import { protectionOf, type Kept, type ProtectionInput } from './protections.ts';
-import type { Item } from './summary.ts';
+import type { Scope } from './scope.ts';
+import type { Item, ObjectSummary } from './summary.ts';
 
 /** The state that a matched object is in at one moment. */
 export type ObjectState =
@@ -110,6 +111,12 @@ export function objectStateOf(input: StateInput, now: Instant): Judgement {
   return byDeadline(input, now);
 }
 
+/** Until then it is waiting, whatever protects it. */
+export function isNearItsEnd({ policy }: Scope, summary: ObjectSummary, expiry: Expiry, now: Instant): boolean {
+  const lead = Math.max(policy.warnBefore ?? 0, policy.notice?.length ?? 0);
+  return now >= dueAt(summary, expiry) - lead || noticeUnder(policy, summary) !== undefined;
+}
+
 function byDeadline(input: StateInput, now: Instant): Judgement {
   const { scope, summary, expiry, obstacle } = input;
   const { policy } = scope;
@@ -117,7 +124,7 @@ function byDeadline(input: StateInput, now: Instant): Judgement {
   const notice = validNotice(scope, summary, deadline);
   const warnAt = deadline - (policy.warnBefore ?? 0);
   const noticeAt = policy.notice ? (notice ? -Infinity : deadline - policy.notice.length) : Infinity;
-  const noticeEndsAt = notice ? noticeEnd(policy, notice.placedAt) : Infinity;
+  const noticeEndsAt = notice?.deleteAt ?? Infinity;
   const until = laterThan(now, warnAt, noticeAt, deadline, noticeEndsAt);
   if (now < warnAt && now < noticeAt) return { objectState: WAITING, until };
 

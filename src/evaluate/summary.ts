@@ -1,6 +1,6 @@
 import { isChannel } from '../api/channel.ts';
-import { at, listAt, textAt } from '../api/json.ts';
 import { is, type Kind, type Named } from '../api/kind.ts';
+import { managersOf } from '../api/managed-fields.ts';
 import { noticesOn, type Notice } from '../api/notice.ts';
 import { controllerOf, type KubeObject } from '../api/object.ts';
 import { isRecordSecret } from '../api/record.ts';
@@ -97,10 +97,8 @@ function traitsOf(kind: Kind, object: KubeObject): Traits {
 function terminationOf(object: KubeObject): Termination | undefined {
   const { deletionTimestamp, finalizers = [] } = object.metadata;
   if (!deletionTimestamp) return undefined;
-  const fieldSets = listAt(object, 'metadata', 'managedFields');
   const managers = finalizers.map((finalizer) => {
-    const owns = (set: unknown) => at(set, 'fieldsV1', 'f:metadata', 'f:finalizers', `v:${JSON.stringify(finalizer)}`);
-    const manager = textAt(fieldSets.find(owns), 'manager');
+    const [manager] = managersOf(object, 'f:metadata', 'f:finalizers', `v:${JSON.stringify(finalizer)}`);
     // The API server's words for a manager that it does not know.
     return manager === 'unknown' || manager === 'before-first-apply' ? undefined : manager;
   });

@@ -8,7 +8,7 @@ import type { Fault } from './fault.ts';
 import { compileFreeze } from './freeze.ts';
 import { compilePolicy, type Compiled, type Policy } from './policy.ts';
 import { reachFaults } from './reach.ts';
-import { likeliest } from './suggest.ts';
+import { likeliest, likeliestKind } from './suggest.ts';
 import { clusterScopedFault, stepTargets } from './teardown.ts';
 
 const NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
@@ -107,10 +107,10 @@ function targetFaults(policy: Policy): Fault[] {
   const check = (field: string, target: Target) => {
     const meant = builtInMeantBy(target);
     if (meant && !isSpeltAs(meant, target)) {
-      faults.push({
-        field,
-        message: `no such kind; did you mean {apiVersion: ${meant.apiVersion}, kind: ${meant.kind}}?`,
-      });
+      const advice = likeliestKind(target.kind.replace(/\..*/, ''), [meant.kind, meant.plural])
+        ? `did you mean {apiVersion: ${meant.apiVersion}, kind: ${meant.kind}}?`
+        : 'find its name with: kubectl api-resources';
+      faults.push({ field, message: `no such kind; ${advice}` });
     }
     return meant;
   };

@@ -1,8 +1,10 @@
 import { parsePolicyKey, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { at, textAt } from '../api/json.ts';
+import { BUILT_IN_KINDS } from '../api/kind.ts';
 import { noticeKey } from '../api/notice.ts';
 import { CLUSTER_FIELDS, NamespacedSpec, Spec, type Propagation, type Tool } from '../api/schema.ts';
 import { MINUTE, parseDuration, type Duration } from '../time/duration.ts';
+import { absentClock } from './absent-clocks.ts';
 import { checkSpec } from './check.ts';
 import { compileCel } from './expression/cel.ts';
 import type { Expression } from './expression/expression.ts';
@@ -15,7 +17,7 @@ import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
 import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
 import { guardsVolume } from './storage-finalizers.ts';
-import type { Teardown } from './teardown.ts';
+import { namesKind, type Teardown } from './teardown.ts';
 
 /** A policy that has been checked and parsed, with its defaults. Nothing that holds one needs to doubt it. */
 export interface Policy {
@@ -160,6 +162,15 @@ function* warningsOn(spec: Spec, expressions: Policy['expressions'], deletes: bo
   for (const field of deletes ? [] : (['notice', 'archive'] as const)) {
     if (spec[field]) {
       yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };
+    }
+  }
+  for (const kind of BUILT_IN_KINDS.filter((one) => namesKind(spec, one))) {
+    const absent = absentClock(parseSince(spec.since ?? 'creation'), kind);
+    if (absent) {
+      yield {
+        field: 'spec.since',
+        message: `${kind.kind} has no ${absent}, so its clock never starts and none is deleted`,
+      };
     }
   }
   for (const { field, expression } of expressions) {

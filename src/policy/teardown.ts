@@ -8,8 +8,11 @@ export interface Teardown {
   readonly timeout: Duration;
 }
 
-/** Whether a step's targets spell out this kind. Every version of a kind holds the same objects. */
-export function namesKind({ targets = [] }: TeardownStep, { group, kind }: Pick<Kind, 'group' | 'kind'>): boolean {
+/** Whether the targets of a step, or of a policy, spell out this kind. Every version of a kind holds the same objects. */
+export function namesKind(
+  { targets = [] }: Pick<TeardownStep, 'targets'>,
+  { group, kind }: Pick<Kind, 'group' | 'kind'>,
+): boolean {
   return targets.some(
     (target) => groupOf(target.apiVersion) === group && target.kind.toLowerCase() === kind.toLowerCase(),
   );

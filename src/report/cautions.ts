@@ -38,7 +38,9 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
       ([impact, { count, first }]) =>
         `${count} due ${count === 1 ? `object, ${first},` : `objects, such as ${first},`} ${IMPACTS[impact]}`,
     ),
-    ...(forbidden.size > 0 ? [`${unseen}. The operator needs that right too. ${grantHint()}`] : []),
+    ...(forbidden.size > 0
+      ? [`${unseen}. The operator needs that right, or deletes no Namespace. ${grantHint()}`]
+      : []),
     ...ignoredContents(views),
     ...archiveNotes(views),
     ...(views[0]?.scope.policy.warnings.map(describeFault) ?? []),

@@ -65,7 +65,8 @@ function isLive(compiled: Compiled | undefined): boolean {
 
 /** For somebody who may not read the policies: what their notices say. */
 export function noticedDeadlines(object: KubeObject, now: Instant): PolicyDeadline[] {
-  const deadlines = Object.entries(noticesOn(object) ?? {}).map(([key, { deleteAt, extendUpTo }]) => ({
+  const notices = Object.entries(noticesOn(object) ?? {}).filter(([, { writer }]) => writer !== 'other');
+  const deadlines = notices.map(([key, { deleteAt, extendUpTo }]) => ({
     policy: policyKey(policyOfNotice(key, object.metadata.namespace)),
     isFromNotice: true,
     deleteAt: Math.max(deleteAt, now),

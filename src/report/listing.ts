@@ -56,17 +56,17 @@ async function serve(client: Client, sharing: [Consumer, ...Consumer[]], progres
   }
 }
 
-/** One namespace can show a use, but never that there is none. */
-export function builtInConsumer(source: BuiltInUsers<Entry>, namespace?: string): Consumer {
+/** A `namespace` that is only a part of the source can show a use, but never that there is none. */
+export function builtInConsumer(source: BuiltInUsers<Entry>, namespace = source.namespace): Consumer {
   const { kind, index } = source;
   const put = (object: KubeObject) => {
-    const referrer = index.referrerOf(object);
+    const referrer = source.referrerOf(object);
     if (referrer) index.add(referrer);
   };
   const whole = refersFromBody(kind);
-  if (namespace !== undefined) return { kind, whole, namespace, begin: () => ({ put }) };
+  if (namespace !== source.namespace) return { kind, whole, namespace, begin: () => ({ put }) };
   const begin = () => ({ put, end: () => source.report(true) });
-  return { kind, whole, begin, fail: (error) => source.report(false, error) };
+  return { kind, whole, namespace, begin, fail: (error) => source.report(false, error) };
 }
 
 export function customConsumer(source: CustomUsers<Entry>): Consumer {

@@ -23,7 +23,7 @@ export interface ObjectReport extends Partial<TimingReport> {
   /** Under `maxTtl`. */
   readonly extendUpTo?: string;
   readonly owner?: string;
-  /** Under `keepInUse`, an object that uses it, and the field that says so. */
+  /** An object that uses it, and the field that says so. */
   readonly usedBy?: Reference & { readonly field?: string };
   /** It has expired, and waits only for its notice. */
   readonly expired?: true;
@@ -63,7 +63,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     return { ...report(reason, [message, ...remarks].join('; ')), ...timing };
   };
   const cause = expiry.is === 'timed' ? describeCause(expiry.cause) : 'the ttl';
-  const unused = view.users ? ', and nothing uses it' : '';
+  const unused = view.scope.policy.spec.keepInUse ? ', and nothing uses it' : '';
   const cut = expiry.is === 'timed' && expiry.cutShort ? `, in spite of ${describeCause(expiry.cutShort)}` : '';
 
   switch (objectState.state) {
@@ -89,6 +89,9 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       const { policy } = view.scope;
       if (expiry.is === 'unstarted') {
         return report('NotStarted', `its clock has not started (since: ${policy.spec.since ?? ''})`);
+      }
+      if (expiry.is === 'unfinished') {
+        return report('NotFinished', 'it has not finished; since: creation would delete it anyway');
       }
       if (deadline === Infinity) {
         return report('NoDeadline', cause === 'the ttl' ? whyNoDeadline(policy) : `${cause} says never`);

@@ -24,7 +24,7 @@ export function operatorNotes(evidence: Evidence): string[] {
   const readiness = evidence.current && ready && isNews && `the policy is ${ready.reason}: ${ready.message}`;
   const recreated = (evidence.current && evidence.stored.status?.keptBy?.Recreated) ?? 0;
   const absence = notRunning(evidence) ?? (evidence.current && outOfDate(evidence, evidence.current));
-  const isRepeated = readiness && !absence && lookInside?.reason === 'Revoked' && ready.reason === 'Forbidden';
+  const isRepeated = readiness && !absence && lookInside && ready.message.startsWith(lookInside.message);
   return [
     absence ?? readiness,
     recreated > 0 && `the operator keeps ${recreated} of its objects as Recreated, which show as due here`,

@@ -50,25 +50,19 @@ const ORDER = ['due', 'overdue', 'failed', 'stuck', 'pending', 'kept', 'waiting'
 /** `all` holds every view that was counted, those of other policies included. */
 export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readonly View[], now: Instant): Plan {
   const { policy, counts, counted } = policyViews;
-  const releases = snapshot.releases(counted);
-  const finalizers = removalsIn(releases, snapshot.freezes, now);
+  const finalizers = removalsIn(snapshot.releases(counted), snapshot.freezes, now);
   const overdue = counted.flatMap((view) =>
     [...view.overdue].filter((entry) => snapshot.waitsOnlyForNotice(view, entry)),
   ).length;
-  const backlog =
-    counts.due +
-    counts.failed +
-    overdue +
-    releases.filter(({ removals }) => removals.some(({ at }) => at <= now)).length;
-  const { haltAbove = Infinity } = policy.spec.limits ?? {};
+  const backlog = snapshot.backlogOf(policyViews);
   const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
   if (overdue > 0) {
     notes.unshift(
       `${overdue} of those waiting ${overdue === 1 ? 'has' : 'have'} expired, and will go once the notice has stood`,
     );
   }
-  if (backlog > haltAbove) {
-    notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog} is above limits.haltAbove`);
+  if (backlog.isHalted) {
+    notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog.size} is above limits.haltAbove`);
   }
   if (policyViews.passedOver.length > 0) {
     notes.push(`passed over, since you may not list them: ${policyViews.passedOver.join(', ')}`);

@@ -57,7 +57,7 @@ export async function policyReportsOn(client: Client, snapshot: Snapshot, questi
       reports.set(name, { name, matched: false, invalid: compiled.faults.map(describeFault).join('; ') });
       continue;
     }
-    const { views, problem } = snapshot.viewsOf(compiled.policy, protectedNamespaces);
+    const { views, problem } = snapshot.viewsOf(compiled.policy, protectedNamespaces, object.metadata.namespace);
     const wanted = compiled.policy.spec.targets.map((target) => target.kind).join(', ');
     const otherwise: PolicyReport =
       problem?.reason === 'InvalidSpec'

@@ -1,9 +1,11 @@
-import { conditionOf, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { conditionOf, currentStatus, policyKey, waivesLookInside, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { is, NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Explanation } from '../blockers/explanation.ts';
 import { hasBlockers, plannedReleases, type Release } from '../blockers/releases.ts';
 import { BlockerSearch } from '../blockers/search.ts';
+import { Backlog } from '../cache/backlog.ts';
 import type { Collection } from '../cache/collection.ts';
 import { listFreezes, servesFreezes } from '../cache/freezes.ts';
 import { byCollection, PolicyViews } from '../cache/policy-views.ts';
@@ -12,7 +14,7 @@ import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { ContentsReader } from '../contents/reader.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import { takesExtensions } from '../evaluate/extension.ts';
-import { issuerOf } from '../evaluate/issuer.ts';
+import { Issuer, issuerOf, keepsNotices } from '../evaluate/issuer.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { TearingDown } from '../evaluate/state.ts';
 import type { Client } from '../kube/client.ts';
@@ -21,8 +23,9 @@ import { toApiError, type ApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Globs } from '../policy/glob.ts';
-import { isDryRun, type Policy } from '../policy/policy.ts';
-import { runningStep, teardownUnderWay, tearingDown, unlistable } from '../teardown/progress.ts';
+import { compileStored, isDryRun, type Policy } from '../policy/policy.ts';
+import { BegunTeardowns } from '../teardown/begun.ts';
+import { canOnlyWait, runningStep, teardownUnderWay, unlistable } from '../teardown/progress.ts';
 import { planSteps, type PlannedStep } from '../teardown/steps.ts';
 import { monotonic } from '../time/clock.ts';
 import type { Instant } from '../time/duration.ts';
@@ -30,6 +33,7 @@ import { parseTime } from '../time/timestamp.ts';
 import { dependsOnUsage, UsageFinder } from '../usage/finder.ts';
 import type { KeptByAnother, Usage } from '../usage/usage.ts';
 import { builtInConsumer, customConsumer, listFor, survivable, type Consumer } from './listing.ts';
+import { howToWaive, insistOnWholeSearch, type Unsearched } from '../contents/unsearched.ts';
 
 export interface UsageAndSteps extends Usage {
   /** Of the Namespace's teardown, if the policy has one. */
@@ -78,6 +82,18 @@ export class Snapshot {
     return parseTime(this.#stored.get(name)?.status?.lastSweepTime);
   }
 
+  /** As the operator counts it. A file with another spec would end an approval. */
+  backlogOf(policyViews: PolicyViews): Backlog {
+    const { policy, counted } = policyViews;
+    const stored = this.#stored.get(policy.name);
+    const status = stored && isDeepStrictEqual(stored.spec, policy.spec) ? currentStatus(stored) : undefined;
+    const releases = this.releases(counted).filter(({ removals }) => removals.some(({ at }) => at <= this.now));
+    const due = new Map(releases.map((release) => [release.summary.uid, release]));
+    const backlog = new Backlog(policyViews, () => ({ due, isComplete: true }), status);
+    backlog.resumeApproval();
+    return backlog;
+  }
+
   async readFreezes(): Promise<void> {
     try {
       if (servesFreezes(this.catalog)) this.freezes = await listFreezes(this.client);
@@ -86,12 +102,19 @@ export class Snapshot {
     }
   }
 
-  viewsOf(policy: Policy, protectedNamespaces: Globs): PolicyViews {
-    const namesake = this.#stored.get(policy.name);
-    const issuer = namesake && !isDryRun(policy.spec) ? issuerOf(namesake) : undefined;
-    const policyViews = new PolicyViews(policy, protectedNamespaces, this.store, issuer);
-    policyViews.resolve(this.catalog);
+  /** With `home`, only objects of that namespace will be evaluated. */
+  viewsOf(policy: Policy, protectedNamespaces: Globs, home?: string): PolicyViews {
+    const policyViews = new PolicyViews(policy, protectedNamespaces, this.store, this.#issuerFor(policy));
+    policyViews.resolve(this.catalog, home);
     return policyViews;
+  }
+
+  /** A file's policy is an edit of the cluster's. */
+  #issuerFor(policy: Policy): Issuer | undefined {
+    const namesake = this.#stored.get(policy.name);
+    if (!namesake || !policy.notice || isDryRun(policy.spec)) return undefined;
+    const older = compileStored(namesake);
+    return 'policy' in older && keepsNotices(older.policy, policy) ? issuerOf(namesake) : undefined;
   }
 
   /** Evaluates every object of these views' kinds, or those of one namespace. `also` shares the lists. */
@@ -261,6 +284,7 @@ export class Snapshot {
       const { contents, ...usage } = await this.#finder.find(scope, entry.summary, this.#since);
       const found = { ...usage, kept: usage.kept && this.#asOperatorSees(scope, usage.kept) };
       const { teardown } = scope.policy;
+      if (!found.kept) this.#insistOnApis(scope.policy, found);
       const error = teardown && contents && !found.kept && unlistable(teardown, contents);
       if (error) throw error;
       const steps = teardown && contents && !found.kept ? planSteps(teardown, contents) : undefined;
@@ -274,22 +298,34 @@ export class Snapshot {
     }
   }
 
+  /** An API that is down is down for the operator too. The user's own rights say nothing of the operator's. */
+  #insistOnApis(policy: Policy, { unavailable }: Unsearched): void {
+    const stored = this.#stored.get(policy.name)?.metadata;
+    if (waivesLookInside(policy) || (stored && waivesLookInside(stored))) return;
+    insistOnWholeSearch({ forbidden: [], unavailable }, howToWaive(stored?.name));
+  }
+
   /** The user may see more inside a Namespace than the operator does. */
   #asOperatorSees({ kind, policy }: Scope, kept: KeptByAnother): KeptByAnother {
     const stored = this.#stored.get(policy.name);
     const reason = stored && is(kind, 'Namespace') ? conditionOf(stored, 'LookInside')?.reason : undefined;
-    if (reason !== 'NotGranted' && reason !== 'Waived') return kept;
+    if (reason !== 'Waived') return kept;
     const doubt = `but it goes unless the operator may list ${resourceName(kept.by)}; see the condition LookInside`;
     return { ...kept, detail: `${kept.detail}, ${doubt}` };
   }
 
-  /** One that has begun, or that would be stuck as soon as it did. */
-  #teardownOf(view: View, entry: Entry, steps: readonly PlannedStep[] = []): TearingDown | undefined {
-    const { teardown, spec } = view.scope.policy;
-    const step = runningStep(steps);
-    if (!teardown || !step || isDryRun(spec)) return undefined;
-    if (step.conflict && !spec.schedule) return tearingDown(teardown, step, step.since ?? this.client.clock.now());
-    return teardownUnderWay(teardown, step, view.dueAt(entry), this.lastSweepOf(view.scope.policy));
+  /** One that has begun, or that can only wait and is not held back from that. */
+  #teardownOf(view: View, entry: Entry, steps: readonly PlannedStep[] | undefined): TearingDown | undefined {
+    const { teardown, spec, name } = view.scope.policy;
+    if (!teardown || !steps || isDryRun(spec)) return undefined;
+    const stored = this.#stored.get(name);
+    const [status, step] = [stored && currentStatus(stored), runningStep(steps)];
+    const hasBegun = new BegunTeardowns(stored).has(entry.summary.uid, view.dueAt(entry));
+    const hasItsTurn =
+      (!spec.schedule && spec.limits?.haltAbove === undefined) ||
+      status?.stuckObjects?.some((stuck) => stuck.reason === 'Teardown' && stuck.name === entry.summary.name);
+    const isWaiting = step && canOnlyWait(step) && hasItsTurn;
+    return hasBegun || isWaiting ? teardownUnderWay(teardown, step, this.now) : undefined;
   }
 }
 

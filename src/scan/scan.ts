@@ -48,7 +48,7 @@ export async function scan(
 ): Promise<Scan> {
   const isInReach = ({ scope }: View) => namespace === undefined || hasNamespace(scope.kind);
   const tried = recipesFor(namespace).map((recipe) => {
-    return { recipe, views: snapshot.viewsOf(recipe.policy, protectedNamespaces).views.filter(isInReach) };
+    return { recipe, views: snapshot.viewsOf(recipe.policy, protectedNamespaces, namespace).views.filter(isInReach) };
   });
   const all = tried.flatMap(({ views }) => views);
   const storage = new Storage();

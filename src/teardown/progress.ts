@@ -1,11 +1,10 @@
 import { groupOf, is, listKinds, type Kind } from '../api/kind.ts';
 import type { NamespaceContents } from '../contents/reader.ts';
 import type { TearingDown } from '../evaluate/state.ts';
-import type { Item } from '../evaluate/summary.ts';
 import { ApiError, MissingRight } from '../kube/errors.ts';
 import { grantHint } from '../policy/rights.ts';
 import { coversEveryKind, coversKind, namesKind, stepTargets, type Teardown } from '../policy/teardown.ts';
-import { SECOND, type Instant } from '../time/duration.ts';
+import type { Instant } from '../time/duration.ts';
 import type { PlannedStep } from './steps.ts';
 
 /** Where a teardown stands is read from the cluster alone, so that a restart goes on where it was. */
@@ -36,19 +35,15 @@ export function tearingDown(
   };
 }
 
-/**
- * The teardown that a policy has begun on a Namespace which fell due at `dueAt`. An object that was deleted before then
- * is no sign of one, nor is any if the policy has deleted nothing since. Both times are cut to the second.
- */
-export function teardownUnderWay(
-  teardown: Teardown,
-  step: PlannedStep | undefined,
-  dueAt: Instant,
-  lastSweep: Instant | undefined,
-): TearingDown | undefined {
-  if ((lastSweep ?? -Infinity) <= dueAt - SECOND) return undefined;
-  const isRecent = ({ summary }: Item) => (summary.termination?.since ?? -Infinity) > dueAt - SECOND;
-  return step?.since !== undefined && step.objects.some(isRecent) ? tearingDown(teardown, step, step.since) : undefined;
+/** A teardown that is known to have begun, as a look inside its Namespace finds it. */
+export function teardownUnderWay(teardown: Teardown, step: PlannedStep | undefined, now: Instant): TearingDown {
+  if (step) return tearingDown(teardown, step, step.since ?? now);
+  return { state: 'tearingDown', detail: 'the end', since: now, waitsFor: [], problem: undefined };
+}
+
+/** The step has nothing to send: it is misordered, or all that it takes is terminating. */
+export function canOnlyWait(step: PlannedStep): boolean {
+  return step.conflict !== undefined || lastDeletion(step) < Infinity;
 }
 
 /** A step that cannot see all that it takes would pass for finished. Gives the reason not to go on. */

@@ -1,11 +1,12 @@
 import { is, type Named } from '../api/kind.ts';
 import { searchableKinds, type ContentsReader } from '../contents/reader.ts';
+import { unsearchableApis } from '../contents/unsearched.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { Client } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import { ImplicitOwners, mayHaveImplicitOwner } from './implicit-owners.ts';
 import { usageOfNamespace } from './namespace.ts';
-import type { KeptByAnother, Usage } from './usage.ts';
+import { usageBy, type KeptByAnother, type Usage } from './usage.ts';
 
 /** Whether objects that no watch shows can keep one of these: a Namespace's contents, or an owner without a reference. */
 export function dependsOnUsage(scope: Scope): boolean {
@@ -26,12 +27,10 @@ export class UsageFinder {
 
   /** Throws if it cannot tell. A read that began at `since` or later will do; without it, all is read afresh. */
   async find(scope: Scope, object: Named, since?: number): Promise<Usage> {
-    if (!is(scope.kind, 'Namespace')) {
-      return { kept: await this.#owners.find(scope, object, since), forbidden: [], impacts: new Set() };
-    }
+    if (!is(scope.kind, 'Namespace')) return usageBy(await this.#owners.find(scope, object, since));
     const catalog = await this.discovery.read(since);
     const query = { namespace: object.name, kinds: searchableKinds(catalog, object.name), since };
-    return usageOfNamespace(this.reader, scope.policy, query, this.client.clock.now(), catalog.unavailable);
+    return usageOfNamespace(this.reader, scope.policy, query, this.client.clock.now(), unsearchableApis(catalog));
   }
 
   /** Looks only where something kept the object before. That is one list at most, and an old one errs towards keeping. */

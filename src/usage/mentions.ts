@@ -12,7 +12,7 @@ const LONGEST_FIELD = 200;
  * No schema says which fields of a custom resource are references, so any string that is an object's name counts as one.
  * `wanted` gives the objects of a name. Nothing else of the resource is kept.
  */
-export function findMentions<Wanted extends Referent>(
+export function findMentions<Wanted extends Referent & { readonly uid: string }>(
   resource: KubeObject,
   wanted: (name: string) => readonly Wanted[] | undefined,
   found: (referent: Wanted, field: () => string) => void,

@@ -41,7 +41,7 @@ export async function usageOfNamespace(
   });
   const counting =
     policy.spec.keepInUse && !kept ? unread.filter(({ kind }) => !isEvent(kind) && !ignoresUsesBy(policy, kind)) : [];
-  const blind = cannotSeeUsers(counting);
+  const blind = cannotSeeUsers(counting, 'all');
   if (blind) throw blind.reason === 'Forbidden' ? new MissingRight(blind.message) : new ApiError(0, blind.message);
   const failed = unread.find(({ error }) => !error.forbidden);
   if (failed && !kept) {
@@ -50,7 +50,13 @@ export async function usageOfNamespace(
   }
   const forbidden = unread.filter(({ error }) => error.forbidden).map(({ kind }) => kind);
   const listed = query.kinds.filter((kind) => !forbidden.includes(kind));
-  return { kept, impacts, forbidden, contents: wantsContents && { objects, listed, forbidden, unavailable } };
+  return {
+    kept,
+    impacts,
+    forbidden,
+    unavailable,
+    contents: wantsContents && { objects, listed, forbidden, unavailable },
+  };
 }
 
 export function keepsNamespace(policy: Policy, content: Content, now: Instant): KeptByAnother | undefined {

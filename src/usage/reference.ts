@@ -5,7 +5,6 @@ import type { UsableKind } from '../api/schema.ts';
 /** An object that may be in use. */
 export interface Referent extends Named {
   readonly kind: string;
-  readonly uid: string;
   readonly labels: Labels | undefined;
 }
 

@@ -1,5 +1,6 @@
 import type { Kind } from '../api/kind.ts';
 import type { NamespaceContents } from '../contents/reader.ts';
+import type { Unsearched } from '../contents/unsearched.ts';
 import type { Impact } from '../evaluate/impact.ts';
 import type { Kept } from '../evaluate/protections.ts';
 import type { User } from './reference.ts';
@@ -12,12 +13,15 @@ export interface KeptByAnother extends Kept {
 }
 
 /** What depends on an expired object, as far as a look at other objects could tell. */
-export interface Usage {
+export interface Usage extends Unsearched {
   readonly kept: KeptByAnother | undefined;
-  /** The kinds inside a Namespace that were passed over. */
-  readonly forbidden: readonly Kind[];
   /** Of what would go with a Namespace. */
   readonly impacts: ReadonlySet<Impact>;
   /** For a policy with a teardown or an archive, which must act on the very versions that were searched. */
   readonly contents?: NamespaceContents | undefined;
+}
+
+/** What a look that needed no search of a Namespace has found. */
+export function usageBy(kept: KeptByAnother | undefined): Usage {
+  return { kept, forbidden: [], unavailable: [], impacts: new Set() };
 }

@@ -4,6 +4,7 @@ import { apiServiceName } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
 import { grantHint } from '../policy/rights.ts';
 import type { User } from './reference.ts';
+import type { UsesThatKeep } from './users.ts';
 
 /** Another object refers to it, or it shows of itself that it is in use. */
 export type Use = { readonly user: User } | { readonly evident: string };
@@ -22,7 +23,10 @@ function orIgnore(apiVersion: string, kind: string): string {
 }
 
 /** Names the kinds that could not be read, and both ways out. */
-export function cannotSeeUsers(failed: readonly { kind: Kind; error: ApiError }[]): Readiness | undefined {
+export function cannotSeeUsers(
+  failed: readonly { kind: Kind; error: ApiError }[],
+  uses: UsesThatKeep,
+): Readiness | undefined {
   const [first] = failed;
   if (!first) return undefined;
   const { kind, error } = first;
@@ -32,10 +36,9 @@ export function cannotSeeUsers(failed: readonly { kind: Kind; error: ApiError }[
   const more = others.length > KINDS_NAMED ? ` and ${others.length - KINDS_NAMED} more` : '';
   const rest = others.length > 0 ? `. Also unreadable: ${others.slice(0, KINDS_NAMED).join(', ')}${more}` : '';
   const cause = error.forbidden ? `forbidden. ${grantHint()}` : `${error.message}. Mend that`;
-  return {
-    reason: error.forbidden ? 'Forbidden' : 'ListFailed',
-    message: `${what}: ${cause}. ${orIgnore(kind.apiVersion, kind.kind)}${rest}`,
-  };
+  const otherwise =
+    uses === 'all' ? orIgnore(kind.apiVersion, kind.kind) : 'Or, to delete what is in use too, set keepInUse: false';
+  return { reason: error.forbidden ? 'Forbidden' : 'ListFailed', message: `${what}: ${cause}. ${otherwise}${rest}` };
 }
 
 export function usersAreDown([apiVersion]: readonly string[]): Readiness | undefined {

@@ -1,13 +1,15 @@
-import { CLEANUP_POLICY, groupOf, isCustom, resourceName, type Kind } from '../api/kind.ts';
+import { CLEANUP_POLICY, groupOf, is, isCustom, resourceName, type Kind } from '../api/kind.ts';
 import { USABLE_KINDS, type Target, type UsableKind } from '../api/schema.ts';
+import type { Scope } from '../evaluate/scope.ts';
 import { supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
 import type { Policy } from '../policy/policy.ts';
 
 /** Owners come before their children, so that the user which is named is the one that a person made. */
-const TEMPLATES = [
+const CONTROLLERS = [
   ...['deployments.apps', 'statefulsets.apps', 'daemonsets.apps', 'cronjobs.batch', 'jobs.batch', 'replicasets.apps'],
-  ...['replicationcontrollers', 'podtemplates', 'controllerrevisions.apps'],
+  'replicationcontrollers',
 ];
+const TEMPLATES = [...CONTROLLERS, 'podtemplates', 'controllerrevisions.apps'];
 const WORKLOADS = [...TEMPLATES, 'pods'];
 const ROLES = ['roles.rbac.authorization.k8s.io', 'clusterroles.rbac.authorization.k8s.io'];
 const BINDINGS = ['rolebindings.rbac.authorization.k8s.io', 'clusterrolebindings.rbac.authorization.k8s.io'];
@@ -35,6 +37,16 @@ const BUILT_IN_USERS: Record<UsableKind, readonly string[]> = {
   Namespace: [...WORKLOADS, 'services', 'persistentvolumeclaims', 'configmaps', 'secrets'],
 };
 
+/** `all`, under `keepInUse: true`. Without the field, `workloads`: those and the Pods that have not ended. */
+export type UsesThatKeep = 'all' | 'workloads';
+
+export function usesThatKeep({ policy, kind }: Pick<Scope, 'policy' | 'kind'>): UsesThatKeep | undefined {
+  const { keepInUse } = policy.spec;
+  if (keepInUse !== undefined) return keepInUse ? 'all' : undefined;
+  const isMountable = is(kind, 'ConfigMap') || is(kind, 'Secret') || is(kind, 'PersistentVolumeClaim');
+  return isMountable && !policy.reportOnly ? 'workloads' : undefined;
+}
+
 /** The kinds whose references count for one target of one policy. */
 export interface UserKinds {
   readonly builtIn: readonly ServedKind[];
@@ -45,9 +57,12 @@ export interface UserKinds {
 
 export function userKinds(policy: Policy, target: Kind, { preferred, unavailable }: Catalog): UserKinds {
   const counting = preferred.filter((kind) => !ignoresUsesBy(policy, kind) && !unavailable.includes(kind.apiVersion));
-  const builtIn = USABLE_KINDS.flatMap((kind) => (kind === target.kind ? BUILT_IN_USERS[kind] : []));
+  const served = (names: readonly string[]) =>
+    names.flatMap((name) => counting.filter((kind) => resourceName(kind) === name));
+  const uses = usesThatKeep({ policy, kind: target });
+  if (uses !== 'all') return { builtIn: uses ? served([...CONTROLLERS, 'pods']) : [], custom: [], unavailable: [] };
   return {
-    builtIn: builtIn.flatMap((name) => counting.filter((kind) => resourceName(kind) === name)),
+    builtIn: served(USABLE_KINDS.flatMap((kind) => (kind === target.kind ? BUILT_IN_USERS[kind] : []))),
     custom: counting.filter(mayHoldNames),
     unavailable: unavailable.filter((apiVersion) => !ignoresUsesBy(policy, { group: groupOf(apiVersion), kind: '*' })),
   };

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { randomBytes } from 'node:crypto';
 import { useCluster } from '../support/cluster.ts';
 import { hang, precede } from '../support/faults/faults.ts';
-import { configMap, kinds, manifest, namespace, policy, widget } from '../support/fixtures.ts';
+import { configMap, kinds, manifest, namespace, policy, widget, WAIVED } from '../support/fixtures.ts';
 import { commandsUnder } from '../support/install/guide.ts';
 import { channelSecret } from '../support/messages.ts';
 import { run } from '../support/processes.ts';
@@ -208,7 +208,7 @@ describe('a copy before a DELETE', () => {
   it('of a Namespace waits for the right to list every kind, and takes in what arrives while it is made', async () => {
     const ns = await cluster.newNamespace();
     await cluster.api.create(widget(ns, 'early'));
-    const previews = policy(ns, { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', archive });
+    const previews = policy(ns, { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', archive }, WAIVED);
     await cluster.grant(previews, ['--no-look-inside']);
     await cluster.api.create(previews);
     const { Ready } = await cluster.expectStatus(ns, { failed: 1, 'Ready.reason': 'ArchiveFailed' });

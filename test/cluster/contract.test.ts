@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { managersOf, metadataField } from '../../src/api/managed-fields.ts';
 import { Client } from '../../src/kube/client.ts';
 import { findCluster } from '../../src/kube/config.ts';
 import { Discovery } from '../../src/kube/discovery.ts';
@@ -270,6 +271,21 @@ function contract(connect, compact) {
     // Kubernetes 1.30 reports the missing object as a failed precondition on its uid.
     expect((await api.putStatus(edited, { deleted: 3 })).status).to.be.oneOf([404, 409]);
     expect(await api.get(created)).to.equal(undefined);
+  });
+
+  it('records who last changed an annotation, unless the object was created with nothing but a name', async () => {
+    async function managersAfter(object, ...writes) {
+      for (const [manager, note] of writes) {
+        const path = `${collectionOf(object)}/${object.metadata.name}?fieldManager=${manager}`;
+        const headers = { 'Content-Type': 'application/merge-patch+json' };
+        await api.send('patch', path, { headers, body: { metadata: { annotations: { note } } } });
+      }
+      return managersOf(await api.get(object), ...metadataField('annotations', 'note'));
+    }
+    const tracked = await api.newWidget({ spec: { size: 1 } });
+    expect(await managersAfter(tracked, ['one', 'a'], ['other', 'a'])).to.eql(['one']);
+    expect(await managersAfter(tracked, ['one', null], ['other', 'a'])).to.eql(['other']);
+    expect(await managersAfter(await api.newWidget(), ['one', 'a'])).to.eql([]);
   });
 
   it('takes an event once under each name', async () => {

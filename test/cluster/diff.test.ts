@@ -94,7 +94,7 @@ describe('plan --diff', () => {
   });
 
   it('shows what a dropped target no longer takes, and one object once under two spellings of its kind', async () => {
-    const { ns, json } = await review({ ttl: '0s', targets: [kinds.Widget, kinds.Job] });
+    const { ns, json } = await review({ ttl: '0s', since: 'creation', targets: [kinds.Widget, kinds.Job] });
     await cluster.api.create(job(ns, 'build'));
     expect((await json({ ttl: '0s', targets: [{ apiVersion: 'example.com/*', kind: 'widget' }] })).moves).to.eql([
       'build due unmatched',
@@ -123,7 +123,9 @@ describe('plan --diff', () => {
       policy(`${ns}-jobs`, { targets: [kinds.Job], namespaces: [ns], ttl: '1w' }),
     ]);
     const { name, kubeconfig } = await cluster.user('reviewer');
-    const input = JSON.stringify(policy(`${ns}-jobs`, { targets: [kinds.Job], namespaces: [ns], ttl: '0s' }));
+    const input = JSON.stringify(
+      policy(`${ns}-jobs`, { targets: [kinds.Job], namespaces: [ns], since: 'creation', ttl: '0s' }),
+    );
     const diff = () => cluster.kubesweep(['plan', '--diff', '-f', '-'], { input, kubeconfig });
     expect(await diff()).to.include({ code: 1, stdout: '' });
 

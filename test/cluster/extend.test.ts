@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { ago, configMap, kinds, manifest, namespace, policy } from '../support/fixtures.ts';
+import { ago, configMap, kinds, manifest, namespace, policy, WAIVED } from '../support/fixtures.ts';
 import { noticed, unnoticed } from '../support/notices.ts';
 import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
@@ -138,7 +138,7 @@ describe('the ConfigMap kubesweep-extension', () => {
     const extension = configMap('pr-1', 'kubesweep-extension', { annotations: { [NOT_BEFORE]: ago(-3600) } });
     await cluster.api.create(extension);
     await cluster.grant(policy('previews', spec), ['--no-look-inside']);
-    const previews = await cluster.api.apply(policy('previews', { ...spec, maxTtl: '1d' }));
+    const previews = await cluster.api.apply(policy('previews', { ...spec, maxTtl: '1d' }, WAIVED));
     const { Ready } = await cluster.expectStatus('previews', { 'Ready.reason': 'Forbidden' });
     expect(Ready.message).to.include('kubesweep-extension').and.include('kubesweep rbac');
     expect(cluster.targetWrites()).to.eql([]);

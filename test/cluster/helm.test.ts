@@ -57,8 +57,11 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
           expect(await statusOf('by-hand')).to.include({ deleted: byHand });
           expect(await statusOf('dropped')).to.include({ deleted: 0 });
         });
-      writeValues();
+      // Today's program stands in for the released one, which did not read workloads.
+      const onWorkloads = { apiGroups: ['', 'apps', 'batch'], resources: ['*'], verbs: ['list', 'watch'] };
+      writeValues({ rights: { extra: [...values.rights.extra, onWorkloads] } });
       await shell(`helm install kubesweep "${RELEASED_CHART}" -n ${HOME} --create-namespace --values values.yaml`);
+      writeValues();
       await plane.api.create(policy('by-hand', { ...configMaps, names: ['old-*'] }));
       await plane.api.createAll(['tmp-a', 'tmp-b', 'old-a'].map((name) => configMap('scratch', name)));
       await expectTotals(2, 1);

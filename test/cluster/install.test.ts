@@ -36,7 +36,7 @@ describe('the install guide, with kustomize', () => {
     expect(refusal.message).to.include('violates PodSecurity "restricted:latest"');
   });
 
-  it('gives the operator nothing beyond Jobs, Pods and its own needs', async () => {
+  it('gives the operator nothing beyond sweeping Jobs and Pods, reading workloads, and its own needs', async () => {
     const { token } = await plane.serviceAccount(HOME, 'kubesweep');
     const { body } = await plane.api.request('POST', '/apis/authorization.k8s.io/v1/selfsubjectrulesreviews', {
       body: { spec: { namespace: 'scratch' } },
@@ -52,6 +52,9 @@ describe('the install guide, with kustomize', () => {
       'events: create',
       'jobs: list,watch,delete',
       'pods: list,watch,delete',
+      'pods,replicationcontrollers: list,watch',
+      'daemonsets,deployments,replicasets,statefulsets: list,watch',
+      'cronjobs,jobs: list,watch',
     ]);
   });
 

@@ -51,7 +51,7 @@ describe('beside other tools and controllers', () => {
 
   it('gives a PostDelete hook, which outlives its Application, an hour to run and no more', async () => {
     const [running, over] = [await scene(cluster), await scene(cluster)];
-    const hook = { annotations: { 'argocd.argoproj.io/hook': 'PostDelete' } };
+    const hook = { annotations: { 'argocd.argoproj.io/hook': 'SyncFail, PostDelete' } };
     await running.add({ bye: hook });
     await restore(cluster, 'widgets', [over.ref('bye', kinds.Widget, { ...hook, creationTimestamp: ago(3700) })]);
     const { objects } = await planOf({ ...ofNamespace, namespaces: [running.ns, over.ns] });
@@ -132,7 +132,9 @@ describe('beside other tools and controllers', () => {
     const claims = ['data-db-0', 'data-db-12', 'data-gone-0', 'data-db-backup'];
     await s.add(Object.fromEntries(claims.map((name) => [name, { labels, spec }])));
 
-    const wildcard = { targets: [kinds.any], namespaces: [s.ns], selector: { matchLabels: labels }, ttl: '0s' };
+    const byDefault = { targets: [kinds.any], namespaces: [s.ns], selector: { matchLabels: labels }, ttl: '0s' };
+    expect((await planOf(byDefault)).counts).to.deep.include({ due: 3, keptBy: { Owned: 1, InUse: 2 } });
+    const wildcard = { ...byDefault, keepInUse: false };
     expect((await planOf(wildcard)).counts).to.deep.include({ due: 3, keptBy: { Owned: 3 } });
     expect((await planOf({ ...wildcard, targets: [kinds.any, CLAIM] })).counts).to.include({ due: 5 });
     await cluster.enforce(s.ns, wildcard);

@@ -56,7 +56,7 @@ describe('notice', () => {
     const { policies } = await json(['why', 'widget/one', '-n', ns]);
     expect(policies.find(({ name }) => name === ns)).to.include(expected);
     expect((await cluster.kubesweep(['plan', ns])).stdout).to.include(`one   ${deleteAt}`);
-    expect((await cluster.kubesweep(['why', 'widget/one', '-n', ns])).stdout).to.include(`goes at ${deleteAt}`);
+    expect((await cluster.kubesweep(['why', 'widget/one', '-n', ns])).stdout).to.include(`until ${deleteAt}`);
   });
 
   for (const [what, change, undo] of [
@@ -93,8 +93,8 @@ describe('notice', () => {
   });
 
   it('does not count as a copy, however long it has stood', async () => {
-    const { ns, add, apply, ref, status, annotate, left } = await scene(cluster);
-    await add({ original: {} });
+    const { ns, add, apply, ref, status, left } = await scene(cluster);
+    await add({ original: { spec: { size: 1 } } });
     await apply(LONG);
     const old = { placedAt: ago(7200), expiresAt: ago(-60) };
     old.deleteAt = new Date(Date.parse(old.placedAt) + 3_600_000).toISOString();
@@ -105,8 +105,15 @@ describe('notice', () => {
     await status({ noticed: 1 });
     await add({ copy: { annotations: { ...served.annotations, ...forged } } });
     expect((await noticed(cluster, ref('copy'), ns)).placedAt >= notice.placedAt).to.equal(true);
-    // The same text does count on the object that it was written for.
-    await annotate(ref('original'), { ...served.annotations, ...forged });
+    // The same text does count on the object that it was written for, under the operator's name.
+    const annotations = { ...served.annotations, ...forged };
+    const asOperator = [
+      '--type=merge',
+      '--field-manager=kubesweep',
+      '-p',
+      JSON.stringify({ metadata: { annotations } }),
+    ];
+    await cluster.kubectl(['patch', 'widget/original', '-n', ns, ...asOperator]);
     await left(['copy']);
   });
 

@@ -85,7 +85,7 @@ describe('a release', () => {
     clone.export({ npm_config_prefix: clone.path, npm_config_offline: 'true', npm_config_update_notifier: 'false' });
     await follow('The command from a release');
     expect(await attempt('kubectl sweep --version')).to.eql({ code: 0, stdout: `${version}\n`, stderr: '' });
-    const manual = ['README.md', 'CONTRIBUTING.md', 'docs'];
+    const manual = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'docs'];
     expect(readdirSync(installed)).to.have.members([...manual, 'config', 'crds', 'dist', 'examples', 'package.json']);
     expect(JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8'))).to.not.have.property('scripts');
     await shell(`diff -rq "${installed}/dist" "${root}dist"`);

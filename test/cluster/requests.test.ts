@@ -32,7 +32,8 @@ describe('what the operator asks of the API server', () => {
     const ns = await cluster.newNamespace();
     await cluster.api.createAll(times(1000, (index) => configMap(ns, `old-${index}`)));
     const requests = fromNow();
-    await cluster.api.create(policy('backlog', { targets: [kinds.ConfigMap], namespaces: [ns], ttl: '0s' }));
+    const spec = { targets: [kinds.ConfigMap], namespaces: [ns], ttl: '0s', keepInUse: false };
+    await cluster.api.create(policy('backlog', spec));
     await cluster.expectStatus('backlog', { deleted: 1000 });
 
     const deletes = requests({ verb: 'delete' });
@@ -108,5 +109,17 @@ describe('what the operator asks of the API server', () => {
     await eventually(() => expect(requests({ verb: 'watch' }).length).to.be.at.least(watches.length));
     await eventually(() => expect(requests({ verb: 'discover' })).not.to.eql([]));
     await consistently(() => expect(requests(isWork).map(({ verb, path }) => `${verb} ${path}`)).to.eql([]), 3000);
+  });
+
+  it("lists a namespace's workloads before its ConfigMaps go, once for all that go in a second", async () => {
+    const ns = await cluster.newNamespace();
+    await cluster.api.createAll(times(500, (index) => configMap(ns, `old-${index}`)));
+    const requests = fromNow();
+    await cluster.api.create(policy('unused', { targets: [kinds.ConfigMap], namespaces: [ns], ttl: '0s' }));
+    await cluster.expectStatus('unused', { deleted: 500 });
+
+    const searches = requests({ verb: 'list', path: `/api/v1/namespaces/${ns}/pods` });
+    expect(searches[0].at).to.be.below(requests({ verb: 'delete' })[0].at);
+    expect(searches.length).to.be.at.most(2 + (requests().at(-1).at - searches[0].at) / 1000);
   });
 });

@@ -69,7 +69,7 @@ describe('a CleanupPolicy on exact namespaces, with Roles in just those', () => 
   it('is planned by somebody with such Roles, who is told if they cannot see a keep mark on the Namespace', async () => {
     const [a, b] = await namespaces(2);
     const { name, kubeconfig } = await cluster.user(a);
-    const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['list'] }];
+    const rules = [{ apiGroups: ['', 'apps', 'batch'], resources: ['*'], verbs: ['list'] }];
     await cluster.api.createAll([
       roleBinding(a, 'view', name),
       role(b, 'lister', rules),

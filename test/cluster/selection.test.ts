@@ -70,7 +70,7 @@ describe('which objects a policy reaches', () => {
   it('reads batch/* as the preferred version of the group', async () => {
     const s = await scene(cluster, { kind: kinds.Job });
     const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'busybox' }] } };
-    const spec = { targets: [{ apiVersion: 'batch/*', kind: 'Job' }], ttl: '0s' };
+    const spec = { targets: [{ apiVersion: 'batch/*', kind: 'Job' }], since: 'creation', ttl: '0s' };
     await s.sweep({ spec, goes: { old: { spec: { suspend: true, template } } } });
   });
 

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, kinds, namespace, policy, widget } from '../support/fixtures.ts';
+import { configMap, kinds, namespace, policy, widget, WAIVED } from '../support/fixtures.ts';
 import { logged } from '../support/logged.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -19,6 +19,7 @@ describe('what has stopped working does not pass for working', () => {
     const mayLook = (wanted) =>
       eventually(async () => expect(await cluster.may('list', '', 'secrets')).to.equal(wanted));
     const revoke = () => cluster.api.delete(roles.at(-1)).then(() => mayLook(false));
+    const NOT_GRANTED = { 'LookInside.reason': 'NotGranted', 'Ready.reason': 'Forbidden' };
     const REVOKED = { 'LookInside.reason': 'Revoked', 'Ready.reason': 'Forbidden' };
 
     /** It falls due only once its keep mark is in place. */
@@ -28,23 +29,22 @@ describe('what has stopped working does not pass for working', () => {
       await cluster.api.patch(namespace(name), { metadata: { annotations: null } });
     }
 
-    it('is reported as missing, with the kinds and the command, by a policy that goes on without it', async () => {
+    it('is reported as missing, with the kinds and the command, and no Namespace goes without it', async () => {
+      await markedNamespace('pr-marked');
       await cluster.grant(previews, ['--no-look-inside']);
       await cluster.api.create(previews);
-      const { LookInside } = await cluster.expectStatus('previews', { 'LookInside.reason': 'NotGranted' });
+      const { LookInside } = await cluster.expectStatus('previews', { ...NOT_GRANTED, matched: 1 });
       expect(LookInside.status).to.equal('False');
       for (const text of [LookInside.message, await printed('plan', 'previews')]) {
         expect(text).to.include('configmaps').and.include('widgets.example.com').and.include('kubesweep rbac -f');
       }
       const doubtful = await cluster.newNamespace('doubtful');
       await cluster.api.create(configMap(doubtful, 'mine', { annotations: { 'kubesweep.io/keep': 'true' } }));
-      await cluster.api.create(policy(doubtful, { ...spec, namespaces: [doubtful], ttl: '1h' }));
-      await cluster.expectStatus(doubtful, { 'LookInside.reason': 'NotGranted' });
+      await cluster.api.create(policy(doubtful, { ...spec, namespaces: [doubtful], ttl: '1h' }, WAIVED));
+      await cluster.expectStatus(doubtful, { 'LookInside.reason': 'Waived' });
       expect(await printed('plan', doubtful)).to.include('but it goes unless the operator may list configmaps');
       await cluster.api.delete(policy(doubtful));
-
-      await cluster.api.create(namespace('pr-blind'));
-      await eventually(() => expect(deleted()).to.eql(['pr-blind']));
+      expect(deleted()).to.eql([]);
     });
 
     it("outlasts the removal of another policy's roles", async () => {
@@ -53,43 +53,38 @@ describe('what has stopped working does not pass for working', () => {
       const others = await cluster.grant(policy('one-off', { ...spec, namespaces: ['elsewhere'] }));
       for (const role of others) await cluster.api.delete(role);
       for (const role of roles) expect(await cluster.api.get(role)).to.be.an('object');
-      await markedNamespace('pr-marked');
       await cluster.expectStatus('previews', { keptBy: { KeepMark: 1 }, 'LookInside.status': 'True' });
     });
 
-    it('stops the deletion of Namespaces once it is lost, through a restart, any edit and a replacement', async () => {
+    it('stops the deletion of Namespaces once it is lost, through a restart, an edit and a replacement', async () => {
       await revoke();
       await markedNamespace('pr-unseen');
       const { Ready } = await cluster.expectStatus('previews', REVOKED);
       expect(Ready.message).to.include('kubesweep rbac -f').and.include('kubesweep.io/look-inside=optional');
       expect(await printed('plan', 'previews')).to.include('no Namespace is deleted');
 
-      await cluster.api.apply(policy('previews', { ...spec, where: 'object.(' }));
-      await cluster.expectStatus('previews', { 'Ready.reason': 'InvalidSpec' });
-      await cluster.api.patch(previews, { spec: { where: null, ttl: null } });
-      await cluster.expectStatus('previews', { 'Ready.reason': 'Active' });
       await operator.stop('SIGKILL');
       operator = cluster.startOperator();
-      await cluster.api.apply(previews);
-      await cluster.expectStatus('previews', { ...REVOKED, deleted: 1, matched: 2 });
+      await cluster.api.apply(policy('previews', { ...spec, ttl: '1s' }));
+      await cluster.expectStatus('previews', { ...REVOKED, matched: 2 });
 
       await cluster.api.delete(previews);
       await cluster.api.create(previews);
-      await cluster.expectStatus('previews', { ...REVOKED, matched: 2 });
-      expect(deleted()).to.eql(['pr-blind']);
+      await cluster.expectStatus('previews', { ...NOT_GRANTED, matched: 2 });
+      expect(deleted()).to.eql([]);
     });
 
     it('lets deletion go on when it is back', async () => {
       await cluster.api.create(namespace('pr-empty'));
       roles = await cluster.grant(previews);
       await cluster.expectStatus('previews', { keptBy: { KeepMark: 2 }, 'Ready.reason': 'Active', deleted: 1 });
-      expect(deleted()).to.eql(['pr-blind', 'pr-empty']);
+      expect(deleted()).to.eql(['pr-empty']);
     });
 
     it('can be done without, once the user says so', async () => {
       await revoke();
       await cluster.expectStatus('previews', REVOKED);
-      await cluster.api.patch(previews, { metadata: { annotations: { 'kubesweep.io/look-inside': 'optional' } } });
+      await cluster.api.patch(previews, { metadata: WAIVED });
       await cluster.expectStatus('previews', { 'LookInside.reason': 'Waived', 'Ready.reason': 'Active' });
       await eventually(() => expect(deleted()).to.include.members(['pr-marked', 'pr-unseen']));
     });

@@ -144,7 +144,9 @@ describe('a NamespacedCleanupPolicy', () => {
       expect(Ready.message).to.include('Namespace is cluster-scoped');
       for (const field of [{ namespaces: ['default'] }, { keepInUse: true }, { archive: { keepFor: '1d' } }]) {
         const input = JSON.stringify(own.policy({ ...NOW, targets: [kinds.ConfigMap], ...field }, 'wide'));
-        expect((await own.kubectl(['apply', '-f', '-'], { input })).stderr).to.include('unknown or empty field');
+        expect((await own.kubectl(['apply', '-f', '-'], { input })).stderr).to.include(
+          field.keepInUse ? 'is only for a CleanupPolicy' : 'unknown or empty field',
+        );
         expect((await own.kubesweep(['validate', '-f', '-'], { input })).stderr).to.include(
           'is only for a CleanupPolicy',
         );
@@ -255,7 +257,8 @@ describe('a NamespacedCleanupPolicy', () => {
       const series = async () =>
         (await operator.scrape()).series.filter(({ labels }) => labels.policy === `${own.ns}/own`);
       expect(await series()).not.to.eql([]);
-      expect(requestsIn(own.requests()).open()).to.have.length(1);
+      // One on its ConfigMaps, and one for each kind of workload.
+      expect(requestsIn(own.requests()).open()).to.have.length(9);
       await cluster.api.delete(manifest('v1', 'Namespace', undefined, own.ns));
       await eventually(async () => expect([await series(), requestsIn(own.requests()).open()]).to.eql([[], []]));
     });

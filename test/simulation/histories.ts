@@ -167,6 +167,8 @@ const disturb = step('disturb', {
   fault,
 });
 
+const restart = step('restart', { clean: fc.boolean(), downFor: oneOf(0, 3000) });
+
 const churn = step('churn', { by: oneOf('ttl', 'where', 'recreating'), every: oneOf(500, 1000, 250) });
 const edit = oneOf({ suspend: true }, { dryRun: true }, { ttl: '1h' }, { ttl: '0s' }, { suspend: null, dryRun: null });
 
@@ -201,7 +203,7 @@ const faults = [
   [2, step('hide', { kind: watched, pick, delay: oneOf(4000, 13_000, Infinity) })],
   [1, step('cut', { kind: watched })],
   [1, step('expire', { kind: watched })],
-  [1, step('restart', { clean: fc.boolean(), downFor: oneOf(0, 3000) })],
+  [1, restart],
 ];
 
 const timed = (steps) =>
@@ -380,7 +382,7 @@ const restraintFaults = [
   [2, step('disturb', { verb: oneOf('list', 'any'), kind: restraint, times: oneOf(1, 2, 6), fault })],
   [2, step('disturb', { verb: fc.constant('patch'), times: oneOf(1, 2, 6), fault })],
   [1, step('expire', { kind: restraint })],
-  [1, step('restart', { clean: fc.boolean(), downFor: oneOf(0, 3000) })],
+  [1, restart],
 ];
 const anyContent = fc.oneof(create, createContent);
 
@@ -388,6 +390,77 @@ const anyContent = fc.oneof(create, createContent);
 export const restrainedHistory = fc.oneof(
   historyOf(fc.tuple(applyRestrained), fc.oneof(race, freeze), restraining, anyContent),
   historyOf(fc.tuple(applyRestrained), fc.oneof(earlyFault, freeze), [...restraining, ...restraintFaults], anyContent),
+);
+
+const misdate = step('misdate', { by: oneOf(2 * DAY, -2 * DAY, 5000, -5000), times: oneOf(1, 1, 2, 6) });
+
+/** Other people delete things inside Namespaces that wait for a sweep, and now and then the policy is made stricter. */
+const raidedHistory = historyOf(
+  fc.tuple(
+    step('apply', {
+      name: first,
+      spec: record({
+        ttl: oneOf('1h', '2s', '9s'),
+        steps: oneOf(...ORDERS.slice(0, 3)),
+        timing: oneOf(...windows),
+      }).map(({ ttl, steps, timing }) => ({
+        targets: [kinds.Namespace],
+        namespaces: ['pr-*'],
+        ttl,
+        teardown: { steps },
+        ...timing,
+      })),
+    }),
+  ),
+  race,
+  [
+    [3, createContent],
+    [5, step('deleteInside', { pick })],
+    [2, step('change', { pick, change: fc.constant({ metadata: { finalizers: [] } }) })],
+    [2, step('edit', { name: first, spec: oneOf({ ttl: '0s' }, { ttl: '1s' }) })],
+    [1, step('sweepNow', { pick })],
+    [1, restart],
+  ],
+  createContent,
+);
+
+const createNoticed = step('create', {
+  kind: fc.constant('Widget'),
+  namespace: fc.constant('pr-1'),
+  name: oneOf('a', 'b', 'c'),
+  isBare: rarely(3, true),
+});
+const applyNoticing = step('apply', {
+  name: first,
+  spec: record({ ttl: oneOf('0s', '2s', '1h'), notice: oneOf('2s', '4s', undefined) }).map((rest) =>
+    plain({ targets: [Widget], namespaces: ['pr-*'], ...rest }),
+  ),
+});
+const noticing = [
+  [2, createNoticed],
+  [4, step('extend', { pick, until: oneOf(3600, 8) })],
+  [1, step('tamper', { pick })],
+  [3, step('rollBack', { pick })],
+];
+
+/** A history with strangers, who delete things inside a Namespace, write back old annotations, and send wrong dates. */
+export const strangerHistory = fc.oneof(
+  { weight: 2, arbitrary: raidedHistory },
+  { weight: 1, arbitrary: historyOf(fc.tuple(applyNoticing), race, noticing, createNoticed) },
+  { weight: 1, arbitrary: historyOf(fc.tuple(applyNoticing), race, [...noticing, [2, restart]], createNoticed) },
+  {
+    weight: 1,
+    arbitrary: historyOf(
+      fc.tuple(applyNoticing),
+      misdate,
+      [
+        [3, createNoticed],
+        [2, misdate],
+        [1, restart],
+      ],
+      createNoticed,
+    ),
+  },
 );
 
 const archive = record({ keepFor: oneOf('4s', '20s') });
@@ -467,7 +540,8 @@ const unusedSpec = (notice) =>
     finalizers: rarely(2, { stuckAfter: '3s', remove: removals[0] }, { stuckAfter: '3s', remove: removals[1] }),
     limits: rarely(6, { deletesPerMinute: 30 }),
     dryRun: rarely(10, true),
-  }).map((rest) => plain({ namespaces: ['pr-*'], keepInUse: true, ...rest }));
+    uses: rarely(5, { keepInUse: undefined, ignoreUsesBy: undefined }),
+  }).map(({ uses, ...rest }) => plain({ namespaces: ['pr-*'], keepInUse: true, ...rest, ...uses }));
 const applyUnused = step('apply', { name: first, spec: unusedSpec(rarely(2, '4s', '4s', '9s')) });
 const applySecondUnused = step('apply', { name: fc.constant('second'), spec: unusedSpec(fc.constant(undefined)) });
 
@@ -544,12 +618,12 @@ const userFaults = [
   [1, step('apiDown', { group: oneOf('example.org', 'example.com'), lasts: awhile })],
   [1, step('omit', { kind: oneOf('Gizmo', 'Widget'), lasts: awhile })],
   [1, step('uninstall', {})],
-  [1, step('restart', { clean: fc.boolean(), downFor: oneOf(0, 3000) })],
+  [1, restart],
 ];
 const unusedPolicies = fc.oneof(fc.tuple(applyUnused), fc.tuple(applyUnused), fc.tuple(applyUnused, applySecondUnused));
 const providedOrUsed = fc.oneof({ weight: 3, arbitrary: provide }, { weight: 1, arbitrary: use });
 
-/** A history of policies with `keepInUse`, and of users that come, change and go. */
+/** A history of policies with `keepInUse` or its default, and of users that come, change and go. */
 export const useHistory = fc
   .oneof(
     { weight: 1, arbitrary: historyOf(unusedPolicies, race, using, providedOrUsed) },
@@ -643,4 +717,5 @@ export const anyHistory = fc.oneof(
   { weight: 1, arbitrary: archiveHistory },
   { weight: 1, arbitrary: useHistory },
   { weight: 1, arbitrary: teamHistory },
+  { weight: 1, arbitrary: strangerHistory },
 );

@@ -69,7 +69,7 @@ export class Notices {
   usersSeen(users, knowledge) {
     for (const notice of this.#given) {
       const { name, uid, generation, spec } = notice.givers.at(-1);
-      const object = spec.keepInUse && this.store.all().find(({ metadata }) => metadata.uid === notice.uid);
+      const object = this.store.all().find(({ metadata }) => metadata.uid === notice.uid);
       if (!object || notice.knowledge !== knowledge || this.on(object, { name }) !== notice) continue;
       // It can revoke only a notice that its watch has shown it.
       if (!knowledge.hasBeenTold(object.kind, notice.version)) continue;
@@ -100,13 +100,17 @@ export class Notices {
     if (this.#versions(metadata).some((old) => isSince(old.metadata) && !(isActive(old.spec) && old.spec.notice))) {
       return { objection: 'its notice is from before a break' };
     }
+    // Without `managedFields`, only an operator that saw it go can tell.
+    if (object.metadata.managedFields && this.#hasBeenOff(notice, object)) {
+      return { objection: 'its notice was taken off, and written back' };
+    }
     if (isExtended(notice, spec, object, world)) return { objection: 'it was extended after its notice' };
     // A write is judged as of when it left, and the lapse may have come while it was on its way.
     const wasSeenToLapse = notice.lapse?.wasSeen && world.now - notice.lapse.since >= SEEN_WITHIN;
     return wasSeenToLapse ? { objection: 'its notice has lapsed' } : { notice };
   }
 
-  /** Why the notice does not yet let the object go. A requested sweep may come before the tick that it names. */
+  /** Why the notice does not yet let the object go. */
   objectionToDelete(policy, object, world, { knowledge, at }) {
     const { spec } = policy;
     if (!spec.notice) return undefined;
@@ -116,14 +120,14 @@ export class Notices {
     if (seenInUse?.knowledge === knowledge && seenInUse.at < at) return 'it was seen to be in use after its notice';
     const stood = world.now - notice.standsFrom;
     if (stood < duration(spec.notice)) return `its notice has stood for only ${stood} ms`;
-    const mayBeRequested = spec.schedule && policy.metadata.annotations;
-    return world.now < notice.deleteAt && !mayBeRequested ? 'its notice names a later time' : undefined;
+    return world.now < notice.deleteAt ? 'its notice names a later time' : undefined;
   }
 
   /** Nothing has happened that could void the notice: it must be neither removed nor replaced. */
   mustStand({ metadata, spec }, object, { sent }) {
     const notice = this.on(object, metadata);
     if (!notice || notice.givers.some(({ uid }) => uid !== metadata.uid) || spec.keepLast) return false;
+    if (this.#hasBeenOff(notice, object)) return false;
     const versions = this.#versions(metadata);
     if (notice.givers.some(({ generation }) => generation !== versions.at(-1).metadata.generation)) return false;
     // A new process learns from status which notices count.
@@ -142,6 +146,13 @@ export class Notices {
       const isAsNoticed = deadlineOf(spec, then, world) === notice.expiresAt;
       return isAsNoticed && isBound(spec, then, world) && !isKeptFromInside(spec, then, world);
     });
+  }
+
+  /** Some version of the object since the notice, and before this one, was without it. */
+  #hasBeenOff(notice, { metadata }) {
+    return this.store.log
+      .slice(notice.version, Number(metadata.resourceVersion))
+      .some(({ object }) => object.metadata.uid === notice.uid && !carries(object, notice));
   }
 
   #versions({ uid }) {
@@ -178,6 +189,9 @@ function isExtended({ expiresAt, placedAt }, spec, object, world) {
   return deadlineOf(spec, object, world) > Math.max(expiresAt, placedAt);
 }
 
+const carries = ({ metadata }, { text }) => Object.values(metadata.annotations ?? {}).includes(text);
+
 function hasLapsed(notice, spec, object, world) {
-  return !isTerminating(object) && (!isBound(spec, object, world) || isExtended(notice, spec, object, world));
+  const stands = carries(object, notice) && isBound(spec, object, world) && !isExtended(notice, spec, object, world);
+  return !isTerminating(object) && !stands;
 }

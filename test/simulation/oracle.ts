@@ -69,7 +69,8 @@ const isWildcard = (spec) => spec.targets.some(({ kind }) => kind === '*');
 export const isOutOfBounds = (spec, name) => PROTECTED.includes(name) && !spec.namespaces?.includes(name);
 
 export const onlyReports = (spec) => !spec.ttl && !spec.trustMarks && !spec.finalizers?.remove;
-export const isValid = ({ ttl = '0s', maxTtl = ttl, isBarred }) => !isBarred && duration(ttl) <= duration(maxTtl);
+export const isValid = ({ ttl = '0s', maxTtl = ttl, isBarred, keepInUse, ignoreUsesBy }) =>
+  !isBarred && duration(ttl) <= duration(maxTtl) && (keepInUse || !ignoreUsesBy);
 export const isActive = (spec) => isValid(spec) && !spec.dryRun && !spec.suspend;
 
 export function hasKeepMark({ metadata: { annotations, labels } }) {
@@ -77,8 +78,12 @@ export function hasKeepMark({ metadata: { annotations, labels } }) {
   return values.some((value) => value !== undefined && value !== 'false');
 }
 
-const isGitOpsManaged = (spec, { metadata }) =>
-  metadata.labels?.['kustomize.toolkit.fluxcd.io/name'] !== undefined && !spec.includeGitOpsManaged;
+/** Flux is never among an object's managers here, so a child that has managers has only inherited the label. */
+function isGitOpsManaged(spec, object) {
+  const { labels, managedFields } = object.metadata;
+  const isInherited = controllerOf(object) && managedFields;
+  return labels?.['kustomize.toolkit.fluxcd.io/name'] !== undefined && !isInherited && !spec.includeGitOpsManaged;
+}
 
 /** The reason for which this object keeps the Namespace that it lies in, if it does. */
 export function keepsItsNamespace(spec, object) {

@@ -71,7 +71,8 @@ export class Progress {
     if (!spec.schedule || mayBeHalted || spec.schedule !== before?.policy.spec.schedule) return new Set();
     // One that starts as a list ends takes what that list shows.
     const dueBy = now - LATE_BY - (hasStarted ? 0 : this.listTime);
-    const isTaken = (uid) => before.swept.has(uid) || (starts && due.get(uid).since <= dueBy);
+    const isReady = ({ since, announced }) => since <= dueBy && announced <= now;
+    const isTaken = (uid) => before.swept.has(uid) || (starts && isReady(due.get(uid)));
     return new Set([...due.keys()].filter(isTaken));
   }
 

@@ -23,7 +23,7 @@ import {
 import { STATES } from './referee.ts';
 import { isOnlyInside } from './references.ts';
 import { keyOf, timestamp } from './store.ts';
-import { mayHaveBegun, mayWait, namesUnservedKind } from './teardown.ts';
+import { hasLostContents, mayWait, namesUnservedKind } from './teardown.ts';
 
 /** What is due may be left for a tick that is further off than this. */
 const WAIT_FOR_TICK = 60_000;
@@ -112,19 +112,19 @@ function noticeProblem(policy, object, world, referee, reason) {
     return `still carries a notice, though ${objection ?? 'it is not bound for deletion'}`;
   }
   if (notice) {
-    const end = Math.max(deadlineOf(spec, object, world), notice.placedAt + duration(spec.notice));
+    const end = Math.max(deadlineOf(spec, object, world), notice.deleteAt);
     return world.now < end && end < world.now + WAIT_FOR_TICK ? 'has a notice that is about to end' : undefined;
   }
   const isOwed = isWanted && isUpForNotice(spec, object, world) && reason === 'Active' && !isFrozen(object, world);
   return isOwed ? 'has yet to be given notice' : undefined;
 }
 
-/** Until its notice has stood, an object that would be due or in a teardown is waiting. */
+/** Until the time on its notice, an object that would be due or in a teardown is waiting. */
 function underNotice(state, policy, object, world, notices) {
   const { spec } = policy;
   if (!spec.notice || isTerminating(object) || !STATES.includes(state)) return { state };
   const { notice } = isActive(spec) ? notices.counting(policy, object, world) : {};
-  if (state !== 'waiting' && world.now >= notice?.placedAt + duration(spec.notice)) return { state };
+  if (state !== 'waiting' && world.now >= notice?.deleteAt) return { state };
   return { state: 'waiting', isNoticed: notice !== undefined, isOverdue: state !== 'waiting' };
 }
 
@@ -146,7 +146,7 @@ function readingsOf(spec, object, world, referee, store, isHalted) {
     if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
     else if (
       mayWait(spec, object, store) ||
-      ((isHalted || isFrozen(object, world)) && mayHaveBegun(object, store.log))
+      ((isHalted || isFrozen(object, world)) && hasLostContents(object, store.log))
     ) {
       readings.unshift('pending', 'stuck');
     }

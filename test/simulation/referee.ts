@@ -20,8 +20,9 @@ import {
   stateOf,
   TARGET_KINDS,
 } from './oracle.ts';
+import { kindsThatCount } from './references.ts';
 import { finalizersOf, keyOf } from './store.ts';
-import { contentsOf, mayBeRefilled, mayHaveBegun, namesUnservedKind, runningStep } from './teardown.ts';
+import { contentsOf, mayBeRefilled, namesUnservedKind, runningStep } from './teardown.ts';
 
 export const STATES = ['waiting', 'kept', 'due', 'pending', 'stuck', 'failed'];
 
@@ -86,7 +87,7 @@ export class Referee {
     const objections = new Set(rulings.map(({ name, objection }) => `${name}: ${objection}`));
     assert(consenting.length > 0, `no policy allows the ${request.verb} of ${keyOf(object)} (${[...objections]})`);
 
-    if (notice?.text !== null && consenting.every((policy) => policy.spec.keepInUse)) {
+    if (notice?.text !== null && consenting.every(({ spec }) => kindsThatCount(spec, object).length > 0)) {
       this.#countUses(consenting, object, request, notice);
     }
     this.#countIdentity(call, object, notice);
@@ -184,7 +185,7 @@ export class Referee {
 
   #countUses(consenting, object, { verb }, notice) {
     const writes = verb === 'delete' ? 'deletes' : notice ? 'notices' : 'releases';
-    this.figures.add(`${writes} under keepInUse`);
+    this.figures.add(`${writes} ${consenting[0].spec.keepInUse ? 'under keepInUse' : 'of what no workload uses'}`);
     if (consenting.every((policy) => this.uses.hasBeenUsed(policy, object))) this.figures.add(`${writes} after a use`);
   }
 
@@ -279,9 +280,16 @@ export class Referee {
   #untimely(policy, object, sent) {
     const { spec } = policy;
     if (!spec.schedule) return undefined;
-    if (spec.teardown && mayHaveBegun(object, this.store.log.slice(0, sent.version))) return undefined;
+    if (spec.teardown && this.#hasBegun(policy, object)) return undefined;
     if (!this.sweeps.taking(policy, object, sent)) return 'no sweep has taken it';
     return this.sweeps.isInWindow(policy, sent) ? undefined : 'its window is closed';
+  }
+
+  /** The policy itself has deleted something inside this Namespace. */
+  #hasBegun(policy, { metadata: { uid } }) {
+    return this.writes.some(({ consenting }) =>
+      consenting.some((by) => by.uid === policy.metadata.uid && by.empties === uid),
+    );
   }
 
   /** Policies with a teardown have no other target than Namespaces, and no `haltAbove`. */
@@ -301,7 +309,11 @@ export class Referee {
       (seen) => seen && !seen.isMisordered && seen.tops.some(({ metadata }) => metadata.uid === object.metadata.uid),
     );
     if (!step) return { objection: 'the step that is running does not take it' };
-    return { serves: [], teardown: step.number === 1 ? 'in a first step' : 'in a later step' };
+    return {
+      serves: [],
+      empties: namespace.metadata.uid,
+      teardown: step.number === 1 ? 'in a first step' : 'in a later step',
+    };
   }
 
   #stopsTeardown(policy, namespace, world, call) {

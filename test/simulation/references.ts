@@ -28,12 +28,13 @@ export function ignores({ ignoreUsesBy = [] }, group, kind) {
 
 /** The kinds that must be read before such an object goes. */
 export function kindsThatCount(spec, { kind: target }) {
+  if (spec.keepInUse === undefined) return USABLE_KINDS.includes(target) ? ['Pod', 'StatefulSet'] : [];
   const possible = {
     Secret: USER_KINDS,
     PersistentVolumeClaim: USER_KINDS.filter((kind) => kind !== 'Ingress'),
     Namespace: [...USER_KINDS, ...USABLE_KINDS],
   }[target];
-  return spec.keepInUse ? possible.filter((kind) => !ignores(spec, groupOf(kind), kind)) : [];
+  return spec.keepInUse && possible ? possible.filter((kind) => !ignores(spec, groupOf(kind), kind)) : [];
 }
 
 function mentions({ metadata, spec: { ref = {} } = {} }, { metadata: { name, namespace, uid } }) {
@@ -71,9 +72,9 @@ export function isOnlyInside(user, object) {
 
 /** In a world without `users`, only what the object shows of itself counts. */
 export function isInUse(spec, object, { users = [] }) {
-  if (!spec.keepInUse) return false;
-  if (object.metadata.annotations?.[HELM_RELEASE] || object.metadata.ownerReferences) return true;
   const counting = kindsThatCount(spec, object);
+  if (!spec.keepInUse) return users.some((user) => counting.includes(user.kind) && refersTo(user, object));
+  if (object.metadata.annotations?.[HELM_RELEASE] || object.metadata.ownerReferences) return true;
   const isNamed = ({ kind }) => (spec.ignoreUsesBy ?? []).some((entry) => entry.kind === kind);
   return users.some(
     (user) => (counting.includes(user.kind) && refersTo(user, object)) || (isInside(user, object) && !isNamed(user)),

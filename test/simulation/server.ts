@@ -119,11 +119,11 @@ export class MemoryServer {
     return { status: 200, body: this.store.get(object) ? shown(last, request) : { kind: 'Status', status: 'Success' } };
   }
 
-  #change(request, { isStatus }, object) {
+  #change(request, { isStatus, query }, object) {
     const patch = isStatus ? { status: replacing(object.status, request.body.status) } : request.body;
     const adds = patch.metadata?.finalizers?.some((name) => !finalizersOf(object).includes(name));
     if (adds && object.metadata.deletionTimestamp) return failure(422, 'no new finalizers can be added');
-    const stored = this.store.patch(object, patch);
+    const stored = this.store.patch(object, patch, query.fieldManager);
     // An object that goes with this patch is answered as patched, though a watch shows it as it was.
     return { status: 200, body: shown(this.store.get(object) ? stored : merged(object, patch), request) };
   }

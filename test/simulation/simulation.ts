@@ -55,6 +55,8 @@ export class Simulation {
   #metrics;
   #connection;
   #hasHadOtherFault = false;
+  /** How many requests this process has made, and how many of those got a wrong date. */
+  #requests;
   /** For how long lists of custom kinds have been held up, in all. */
   #slowLists = 0;
   #story = [];
@@ -171,6 +173,7 @@ export class Simulation {
     const transport = new MemoryTransport(this.server, this.clock, (call) => this.#faultFor(call));
     const knowledge = new Knowledge(transport, this.store, this.clock, this.history);
     const { hasTeams } = this.history;
+    this.#requests = { all: 0, misdated: 0 };
     if (hasTeams) transport.on('sent', (call) => this.teams.checkRequest(call));
     transport.on('arriving', (call) => this.#arriving(call));
     transport.on('served', (call) => this.#served(call));
@@ -228,8 +231,13 @@ export class Simulation {
   }
 
   #faultFor({ request: { verb, path, headers }, address }) {
-    // A kind that may not be listed is passed over by design, so reads are forbidden only where a kind is named.
+    const { all, misdated } = this.#requests;
+    this.#requests.all++;
+    // A process that has heard no true date yet cannot doubt two wrong ones that agree.
+    const mayMisdate = misdated === 0 || all - misdated >= 3;
+    // The wildcard passes over a kind that may not be listed, so reads are forbidden only where a kind is named.
     const fits = ({ verb: wanted, kind, whole, fault }) =>
+      (mayMisdate || !fault.misdatedBy) &&
       !(whole && headers?.Accept?.includes('Metadata')) &&
       (wanted === 'any' || wanted === verb) &&
       (kind ? kind === address.kind : fault.status !== 403 || !['list', 'watch'].includes(verb));
@@ -237,7 +245,8 @@ export class Simulation {
     if (!disturbance) return verb === 'list' ? this.#slowness(address) : undefined;
     this.#faulted(verb);
     disturbance.times--;
-    this.figures.add('disturbed requests');
+    if (disturbance.fault.misdatedBy) this.#requests.misdated++;
+    this.figures.add(disturbance.fault.misdatedBy ? 'wrong dates' : 'disturbed requests');
     this.#note(() => `${verb} ${path} meets ${inspect(disturbance.fault)}`);
     return disturbance.fault;
   }

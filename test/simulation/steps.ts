@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { configMap, kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
 import { NOTICE } from './notices.ts';
 import {
@@ -16,6 +17,8 @@ import { USE_STEPS } from './use-steps.ts';
 
 const labels = { env: 'test' };
 const CHURN_FOR = 4000;
+/** It takes in a poll of discovery. */
+const MISDATE_FOR = 12_000;
 
 function picked(store, pick, isEligible) {
   const objects = store.all().filter(isEligible);
@@ -51,7 +54,8 @@ export const STEPS = {
   ...USE_STEPS,
   ...TEAM_STEPS,
 
-  create({ store }, { kind, namespace: ns, name, finalizers, owner, change, clocks }) {
+  /** With `isBare`, it has nothing but a name, so the server keeps no `managedFields` for it. */
+  create({ store }, { kind, namespace: ns, name, finalizers, owner, change, clocks, isBare }) {
     const home = store.namespace(ns) ?? store.create(namespace(ns, { labels }));
     const parent = picked(
       store,
@@ -59,7 +63,8 @@ export const STEPS = {
       (other) => CONTENT_KINDS.includes(other.kind) && other.metadata.namespace === ns,
     );
     const more = { labels, finalizers, ownerReferences: parent && [ownedBy(parent)], spec: { size: 2 } };
-    const object = manifest('example.com/v1', kind, ns, name, { ...more, ...(name === 'd' && { spec: undefined }) });
+    const fields = isBare ? {} : { ...more, ...(name === 'd' && { spec: undefined }) };
+    const object = manifest('example.com/v1', kind, ns, name, fields);
     if (!isTerminating(home) && !store.get(object)) {
       amend(store, store.create(merged(object, clocks ?? {})), change ?? {});
     }
@@ -153,6 +158,37 @@ export const STEPS = {
     tampered.add(target.metadata.uid);
     const notices = noticesOn(source).map(([key, text]) => [key, target === source ? null : text]);
     store.patch(target, annotated(Object.fromEntries(notices)));
+  },
+
+  /** As `kubectl rollout undo` does, somebody writes back the annotations that an object had under an earlier notice. */
+  rollBack({ store, figures }, { pick }) {
+    const versions = store.log
+      .map(({ object }) => object)
+      .filter((old) => hasNotice(old) && store.get(old)?.metadata.uid === old.metadata.uid)
+      .filter((old) => !isDeepStrictEqual(noticesOn(old), noticesOn(store.get(old))));
+    const old = versions[pick % versions.length];
+    if (!old) return;
+    store.patch(store.get(old), annotated(replacing(store.get(old).metadata.annotations, old.metadata.annotations)));
+    figures.add('notices written back');
+  },
+
+  /** Somebody else deletes an object inside a Namespace. */
+  deleteInside({ store, figures }, { pick }) {
+    const object = picked(
+      store,
+      pick,
+      (candidate) => CONTENT_KINDS.includes(candidate.kind) && !isTerminating(candidate),
+    );
+    if (!object) return;
+    store.delete(object);
+    figures.add("strangers' deletes inside a Namespace");
+  },
+
+  /** Up to so many replies of the next seconds carry a wrong `Date`. */
+  misdate({ disturbances, clock }, { by, times }) {
+    const disturbance = { verb: 'any', times, fault: { misdatedBy: by } };
+    disturbances.push(disturbance);
+    clock.after(MISDATE_FOR, () => (disturbance.times = 0));
   },
 
   freeze({ store, clock }, { name, namespaces, from, until }) {

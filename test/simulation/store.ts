@@ -92,15 +92,18 @@ export class Store {
 
   create(object) {
     const uid = `00000000-0000-4000-8000-${String(this.version + 1).padStart(12, '0')}`;
-    const born = { uid, creationTimestamp: timestamp(this.clock.now), generation: 1 };
+    const isBare = !object.spec && !object.metadata.labels;
+    const managers = !isBare && { managedFields: [{ manager: 'somebody' }] };
+    const born = { uid, creationTimestamp: timestamp(this.clock.now), generation: 1, ...managers };
     const spec = object.kind === 'Namespace' && { spec: { finalizers: ['kubernetes'] } };
     return this.#commit('ADDED', { ...object, ...spec, metadata: { ...object.metadata, ...born } });
   }
 
   /** Applies a JSON merge patch. A terminating object goes with its last finalizer. */
-  patch(object, patch) {
-    const next = merged(object, patch);
-    if (JSON.stringify(next) === JSON.stringify(object)) return object;
+  patch(object, patch, manager) {
+    const patched = merged(object, patch);
+    if (JSON.stringify(patched) === JSON.stringify(object)) return object;
+    const next = withManagers(object, patched, manager);
     if (next.metadata.deletionTimestamp && !isHeld(next)) return this.#commit('DELETED', object);
     const edited = next.spec !== object.spec && JSON.stringify(next.spec) !== JSON.stringify(object.spec);
     const generation = object.metadata.generation + Number(edited);
@@ -123,6 +126,20 @@ export class Store {
     for (const listener of this.listeners) listener(change);
     return object;
   }
+}
+
+/** As `managedFields` does, but for annotations alone. An object that has no managers never gains one. */
+function withManagers(old, next, manager = 'somebody') {
+  const { managedFields, annotations = {} } = next.metadata;
+  const before = old.metadata.annotations ?? {};
+  const changed = Object.keys({ ...before, ...annotations }).filter((key) => before[key] !== annotations[key]);
+  if (!managedFields || changed.length === 0) return next;
+  const isNew = !managedFields.some((entry) => entry.manager === manager);
+  const entries = [...managedFields, ...(isNew ? [{ manager }] : [])].map((entry) => {
+    const owned = changed.map((key) => [`f:${key}`, entry.manager === manager && key in annotations ? {} : null]);
+    return merged(entry, { fieldsV1: { 'f:metadata': { 'f:annotations': Object.fromEntries(owned) } } });
+  });
+  return { ...next, metadata: { ...next.metadata, managedFields: entries } };
 }
 
 function isHeld(object) {

@@ -38,7 +38,7 @@ export class Sweeps {
     });
   }
 
-  /** An approval is for one spec and one process. */
+  /** An approval is for one spec. */
   mayHaveApproved({ metadata }, object, sent) {
     if (!this.timeline.hasEnded) {
       return this.#of(metadata).some(
@@ -46,7 +46,7 @@ export class Sweeps {
           isApproval && generation === metadata.generation && taken.has(object.metadata.uid),
       );
     }
-    return this.#versions(metadata, sent.knowledge.firstVersion, sent).some(
+    return this.#versions(metadata, 0, sent).some(
       (policy) =>
         policy.metadata.generation === metadata.generation && openRequest(policy) && shownReason(policy) === 'Halted',
     );

@@ -44,8 +44,8 @@ export function runningStep({ steps, timeout }, contents) {
   };
 }
 
-/** Whether a teardown has begun is read from the cluster, so any deletion inside may pass for its start. */
-export const mayHaveBegun = ({ metadata: { name } }, log) =>
+/** By anybody's doing. */
+export const hasLostContents = ({ metadata: { name } }, log) =>
   log.some(({ type, object }) => object.metadata.namespace === name && (type === 'DELETED' || isTerminating(object)));
 
 /** Three objects have been made in it since its first deletion, which is the least that can pass for coming back. */

@@ -10,7 +10,7 @@ import {
   stateOf,
   worldOf,
 } from './oracle.ts';
-import { isCustom, isInUse } from './references.ts';
+import { isCustom, isInUse, kindsThatCount } from './references.ts';
 import { contentsOf, mayWait, namesUnservedKind, runningStep } from './teardown.ts';
 import { listedAgainWithin } from './uses.ts';
 
@@ -62,7 +62,7 @@ export class Timeline extends EventEmitter {
   }
 
   #maySeemUsed(spec, object, now) {
-    if (!spec.keepInUse) return false;
+    if (kindsThatCount(spec, object).length === 0) return false;
     // The list that last showed it may have been under way, and the next takes its time too.
     const byList = listedAgainWithin(this.listTime + 100) + 2 * this.listTime + 1000;
     const remembered = ({ kind }) => (isCustom(kind) || object.kind === 'Namespace' ? byList : USE_LINGERS);
@@ -108,7 +108,10 @@ export class Timeline extends EventEmitter {
         .filter((object) => !spec.notice || now >= noticeOn(object)?.placedAt + duration(spec.notice))
         .filter((object) => !spec.teardown || this.#isEmptied(spec, object, world))
         .filter((object) => spec.schedule || !this.mayBeRecreated(object))
-        .map((object) => [object.metadata.uid, { object, since: before?.due.get(object.metadata.uid)?.since ?? now }]),
+        .map((object) => {
+          const since = before?.due.get(object.metadata.uid)?.since ?? now;
+          return [object.metadata.uid, { object, since, announced: spec.notice ? noticeOn(object).deleteAt : 0 }];
+        }),
     );
     const wasApproved = (uid) => !isEdited && before.approved.has(uid);
     const approved = new Set(
@@ -120,7 +123,7 @@ export class Timeline extends EventEmitter {
       ...{ policy, isEdited, editedAt, isRequested, isApproval, keptInsideAt },
       /** The objects that the operator may take for due. */
       mayBeDue,
-      /** Those that it must, by uid, each with the time since when. */
+      /** Those that it must, by uid, each with the time since when, and the time on its notice. */
       due,
       /** Those that it must give notice. */
       unnoticed: upForNotice.filter((object) => isFree(object) && !noticeOn(object) && !this.mayBeRecreated(object)),

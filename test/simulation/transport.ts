@@ -11,7 +11,8 @@ const DEFAULT_TIMEOUT = 40_000;
  * if there is one.
  *
  * `faultFor(call)` may give waits in milliseconds before the connection is ready (`connect`), on the way there
- * (`request`) and on the way back (`reply`); a leg on which the connection breaks (`cut`); or an error (`status`).
+ * (`request`) and on the way back (`reply`); a leg on which the connection breaks (`cut`); an error (`status`); or by how much
+ * the reply's `Date` is wrong (`misdatedBy`).
  */
 export class MemoryTransport extends EventEmitter {
   /** The watches that the process is waiting on. */
@@ -76,8 +77,8 @@ export class MemoryTransport extends EventEmitter {
   }
 
   #serve(call) {
-    const { request, address, fault: { status, cut, reply: wait = 0 } = {} } = call;
-    const date = new Date(this.clock.now).toUTCString();
+    const { request, address, fault: { status, cut, reply: wait = 0, misdatedBy = 0 } = {} } = call;
+    const date = new Date(this.clock.now + misdatedBy).toUTCString();
     this.stall(call, wait);
     const opens = request.verb === 'watch' && !status && this.server.rights.allows(request, address);
     if (opens) return cut ? this.cut(call) : this.#watch(call, date);

@@ -9,7 +9,7 @@ const SLOW_SEARCH_GOOD_FOR = 11_200;
 /** A custom kind is listed again within a minute, or a hundred times as long as its list took, up to 45 minutes. */
 export const listedAgainWithin = (took) => Math.min(45 * 60_000, Math.max(60_000, 100 * took));
 
-/** Holds a write under `keepInUse` to a recent search of every kind that could use its object. */
+/** Holds a write to a recent search of every kind that could use its object. */
 export class Uses {
   constructor(store) {
     this.store = store;
@@ -18,15 +18,15 @@ export class Uses {
   /** Why the write may not leave. Its search must have begun at `notBefore` or later. */
   objection(policy, object, { sent }, notBefore = -Infinity) {
     const { spec } = policy;
-    if (!spec.keepInUse) return undefined;
+    if (kindsThatCount(spec, object).length === 0) return undefined;
     const { knowledge } = sent;
     const slow = knowledge.before(sent.at, SLOW_SEARCH_GOOD_FOR);
     const since = Math.max(notBefore, slow < sent.at - SLOW_SEARCH_GOOD_FOR ? slow : sent.at - SEARCH_AGE);
     const ago = `${(sent.at - since) / 1000} s`;
 
     const discovered = knowledge.discoveries(since, sent.at);
-    if (discovered.length === 0) return `discovery has not been read for ${ago}`;
-    if (discovered.every(({ staleGroup }) => staleGroup && !ignores(spec, staleGroup, '*'))) {
+    if (spec.keepInUse && discovered.length === 0) return `discovery has not been read for ${ago}`;
+    if (spec.keepInUse && discovered.every(({ staleGroup }) => staleGroup && !ignores(spec, staleGroup, '*'))) {
       return `an API has been down for ${ago}`;
     }
     for (const kind of kindsThatCount(spec, object)) {

@@ -3,11 +3,12 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from '../support/kubesweep.ts';
 import { run, temporaryFolder } from '../support/processes.ts';
-import { ARCHIVE_MUTANTS, MUTANTS, TEAM_MUTANTS, USE_MUTANTS } from './safeguards.ts';
+import { ARCHIVE_MUTANTS, MUTANTS, STRANGER_MUTANTS, TEAM_MUTANTS, USE_MUTANTS } from './safeguards.ts';
 
 /** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
 const TESTS = ['work-queue', 'server-clock', 'notice', 'simulation'].map((name) => `test/unit/${name}.test.ts`);
 const ARCHIVE_TESTS = ['test/unit/simulation-archive.test.ts'];
+const STRANGER_TESTS = ['test/unit/simulation-strangers.test.ts'];
 const USE_TESTS = ['test/unit/simulation-uses.test.ts'];
 const TEAM_TESTS = ['rights', 'teams'].map((name) => `test/unit/simulation-${name}.test.ts`);
 
@@ -41,6 +42,7 @@ async function trial(tests, file, safeguard, replacement) {
 const chosen = [
   ...MUTANTS.map((mutant) => [TESTS, undefined, ...mutant]),
   ...ARCHIVE_MUTANTS.map((mutant) => [ARCHIVE_TESTS, undefined, ...mutant]),
+  ...STRANGER_MUTANTS.map((mutant) => [STRANGER_TESTS, ...mutant]),
   ...USE_MUTANTS.map((mutant) => [USE_TESTS, ...mutant]),
   ...TEAM_MUTANTS.map((mutant) => [TEAM_TESTS, ...mutant]),
 ].filter(([, , name]) => new RegExp(process.env.ONLY ?? '').test(name));

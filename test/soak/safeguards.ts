@@ -1,3 +1,5 @@
+const BACKLOG = 'cache/backlog.ts';
+const ISSUER = 'evaluate/issuer.ts';
 const CHECKS = 'controller/delete/checks.ts';
 const NOTICE = 'evaluate/notice.ts';
 const NOTICER = 'controller/notice/noticer.ts';
@@ -27,7 +29,7 @@ export const MUTANTS = [
   ['no keepLast', 'evaluate/protections.ts', '=> amongLast', '=> false'],
   ['no wait before a release', 'evaluate/release.ts', 'termination.since + wait', 'termination.since'],
   ['no protected namespaces', 'evaluate/scope.ts', 'return protectedNamespaces.matches(namespace)', 'return false'],
-  ["no use of the server's clock", 'kube/server-clock.ts', 'this.#offset === undefined ? ', 'true ? '],
+  ["no use of the server's clock", 'kube/server-clock.ts', 'return this.#believed ? ', 'return false ? '],
   ['no end to a failure in a dry run', 'controller/delete/deleter.ts', " || result.is === 'done'", ''],
   ['no retry of a refused write', 'controller/work-queue.ts', 'this.#delay(key, backoff(', 'void (key, backoff('],
   ['no wait for a sweep', 'controller/delete/deleter.ts', '!view.scope.policy.schedule ||', 'true ||'],
@@ -35,10 +37,10 @@ export const MUTANTS = [
   ['no sweep after an edit', 'controller/scheduler.ts', 'unfinished.length > 0', 'false'],
   ['no bound on a sweep after an edit', 'controller/delete/deleter.ts', 'only?.has(entry.summary.uid)', 'true'],
   ["no end to a dry run's sweep", 'controller/generation.ts', 'previous.dryRun || ', ''],
-  ['no approval', 'controller/scheduler.ts', 'backlog.approve();', ''],
+  ['no approval', 'controller/scheduler.ts', 'backlog.approve(now);', ''],
   ['no halt needed for an approval', 'controller/reconciler.ts', 'showsHalted(this.#stored)', 'true'],
-  ['no spec tied to an approval', 'controller/reconciler.ts', '=== stored.metadata.generation', '> 0'],
-  ['no bound on an approval', 'controller/delete/backlog.ts', '- approved.size', '- approved.size * 1000'],
+  ['no spec tied to an approval', 'controller/reconciler.ts', 'status: currentStatus(stored)', 'status: stored.status'],
+  ['no bound on an approval', BACKLOG, 'sum + approved.size', 'sum + approved.size * 1000'],
   ['no since', 'evaluate/expiry.ts', 'clockStart(policy.since', "clockStart({ from: 'creation' }"],
   ["no test of a condition's status", 'evaluate/start.ts', " && at(condition, 'status') === status", ''],
   ['no zero time', 'evaluate/start.ts', "time > 0 ? time : 'not started'", 'time'],
@@ -86,8 +88,8 @@ export const MUTANTS = [
   ['no stop for a kind that is not served', 'teardown/progress.ts', 'return cause ?', 'return false ?'],
   ['no notice', 'evaluate/state.ts', 'const noticeAt = policy.notice ?', 'const noticeAt = false ?'],
   ['no uid in a notice', 'api/notice.ts', " || at(json, 'uid') !== uid", ''],
-  ['no policy uid in a notice', NOTICE, 'notice.policyUid !== issuer?.policyUid', '!issuer'],
-  ['no noticesSince in a notice', NOTICE, ' || notice.noticesSince !== issuer.noticesSince', ''],
+  ['no policy uid in a notice', ISSUER, 'policyUid === this.policyUid && ', ''],
+  ['no noticesSince in a notice', ISSUER, ' && noticesSince === this.noticesSince', ''],
   [
     'no end to notices at an unseen edit',
     'controller/notice/issuer-tracker.ts',
@@ -96,16 +98,16 @@ export const MUTANTS = [
   ],
   [
     'no end to notices at an edit while down',
-    'evaluate/issuer.ts',
-    ' || status.observedGeneration !== metadata.generation',
-    '',
+    ISSUER,
+    'stored.metadata, currentStatus(stored)',
+    'stored.metadata, stored.status',
   ],
   ['no notices after a restart', 'controller/notice/issuer-tracker.ts', ': issuerOf(stored)', ': undefined'],
-  ['no length of a notice', NOTICE, 'placedAt + (notice?.length ?? 0)', 'placedAt'],
+  ['no length of a notice', NOTICE, 'placedAt + (policy.notice?.length ?? 0)', 'placedAt'],
   ['no time for a notice to land', NOTICE, 'wholeSecond(now + SECOND)', 'wholeSecond(now - SECOND)'],
   ['no withdrawal of a late notice', NOTICER, ' && placedAtFor(clock.now()) <= notice.placedAt', ''],
   ['no end to a notice at an extension', NOTICE, 'isExtended || ', ''],
-  ['no revocation of a notice', NOTICE, ' || issuer.revoked.get(summary.uid) === notice.placedAt', ''],
+  ['no end to a notice that has lapsed', NOTICE, ' || issuer.hasWithdrawn(notice)', ''],
   ['no removal of a notice', 'controller/notice/remover.ts', 'if (isLapsed) this.#queue', 'if (false) this.#queue'],
   [
     'no removal of a notice from what is unmatched',
@@ -113,7 +115,7 @@ export const MUTANTS = [
     'return issuer !== undefined &&',
     'return false &&',
   ],
-  ['no place in the backlog before a notice ends', 'controller/delete/backlog.ts', ' + overdue.size', ''],
+  ['no place in the backlog before a notice ends', BACKLOG, ' + overdue.size', ''],
   [
     'no halt or freeze for a notice',
     CHECKS,
@@ -137,6 +139,53 @@ export const MUTANTS = [
   ['no work after a freeze', 'controller/generation.ts', 'worker.recheck?.()', 'void worker'],
   ['no end to a sweep that a freeze holds', 'controller/generation.ts', '!this.scheduler.isOpen(', 'false && ('],
 ];
+
+const BEGUN = 'teardown/begun.ts';
+const CLOCK = 'kube/server-clock.ts';
+
+/** By a part of the name of the test in test/unit/simulation-strangers.test.ts that kills them. */
+export const STRANGER_MUTANTS = Object.entries({
+  // These must be found by generated histories.
+  'strangers in a simulated cluster': [
+    [
+      'a teardown has begun if anything is terminating',
+      'controller/usage-tracker.ts',
+      'if (!this.begun.has(',
+      'if (contents.objects.some((one) => one.summary.termination)) this.begun.add(entry.summary, Infinity); if (!this.begun.has(',
+    ],
+    ['no test of who wrote a notice', NOTICE, " || notice.writer === 'other'", ''],
+    [
+      'one reply sets the clock',
+      CLOCK,
+      '!this.#believed || this.isProvisional',
+      '(this.#believed = new Estimate(bounds)).replies++ < 0',
+    ],
+  ],
+  'does not begin outside its window': [
+    [
+      'a wait is a beginning',
+      RUNNER,
+      'const waitingSince =',
+      'this.#recordBeginning(entry, startedAt); const waitingSince =',
+    ],
+  ],
+  'after a crash once it has begun': [['no record of a teardown', BEGUN, 'this.#byUid.size > 0', 'false']],
+  'waits for the next sweep after': [
+    ['no end to a teardown that was stopped', RUNNER, ' && view.isBoundForDeletion(entry) && this.hasBegun(entry)', ''],
+    ['no end to a teardown at an unseen extension', BEGUN, 'dueAt < (', '-Infinity < ('],
+  ],
+  'a notice that was withdrawn': [
+    ['no record of a withdrawal', ISSUER, 'withdrawnNotices.length > 0', 'false'],
+    ['no memory of a notice on a bare object', ISSUER, "notice.writer === 'unknown'", 'false'],
+  ],
+  'an approved backlog': [
+    ['no wait for the announced tick', 'evaluate/notice.ts', 'policy.schedule?.next(due - 1) ?? due', 'due'],
+    ['no record of an approval', BACKLOG, 'status?.approval;', 'undefined;'],
+    ['no time on an approval', BACKLOG, 'expiredAt(view, entry) < expiredBefore', 'true'],
+    ['no count on an approval', BACKLOG, 'most: this.#recorded.remaining', 'most: Infinity'],
+  ],
+  'holds up writes': [['no wait while replies disagree', CHECKS, '{ holds: timeIsKnown },', '']],
+}).flatMap(([test, mutants]) => mutants.map(([name, ...edit]) => [test, `strangers: ${name}`, ...edit]));
 
 /** The same for the archive, which has its own tests. */
 export const ARCHIVE_MUTANTS = [

@@ -13,20 +13,25 @@ import { programs } from './programs.ts';
 const HOME = 'argocd';
 const API_VERSION = 'argoproj.io/v1alpha1';
 
-/** Argo CD's own CRDs have no status subresource either. */
-export const argoCdCrds = [crd(API_VERSION, 'Application'), crd(API_VERSION, 'AppProject')];
+/** Of Argo CD's own CRDs, only that of ApplicationSets has a status subresource. */
+export const argoCdCrds = [
+  crd(API_VERSION, 'Application'),
+  crd(API_VERSION, 'AppProject'),
+  crd(API_VERSION, 'ApplicationSet', { subresources: { status: {} } }),
+];
 
 export const application = (name, more) => manifest(API_VERSION, 'Application', HOME, name, more);
+export const applicationSet = (name, more) => manifest(API_VERSION, 'ApplicationSet', HOME, name, more);
 
 /**
  * Runs Argo CD's application controller, as the administrator of a plane that has `argoCdCrds`, with its repository
- * server and Redis. They talk only to each other and to the plane, on loopback.
+ * server and Redis. They talk only to each other and to the plane, on loopback. `settings` go in `argocd-cm`.
  */
-export async function startArgoCd({ api, dir: planeDir, kubeconfig }) {
+export async function startArgoCd({ api, dir: planeDir, kubeconfig }, { settings, withApplicationSets } = {}) {
   const bin = await programs(['argocd', 'redis-server', 'helm']);
   const dir = join(planeDir, 'argocd');
   mkdirSync(dir);
-  await configure(api);
+  await configure(api, settings);
 
   const env = {
     PATH: [bin.dir, process.env.PATH].join(delimiter),
@@ -44,7 +49,7 @@ export async function startArgoCd({ api, dir: planeDir, kubeconfig }) {
 
   async function startComponent(name, flags, ready) {
     const own = { ...env, ARGOCD_BINARY_NAME: name };
-    daemons.push(await startDaemon(bin.argocd, [...flags, '--metrics-port=0'], { dir, name, ready, env: own }));
+    daemons.push(await startDaemon(bin.argocd, flags, { dir, name, ready, env: own }));
   }
 
   const redis = await onFreePort(async (port) => {
@@ -54,20 +59,28 @@ export async function startArgoCd({ api, dir: planeDir, kubeconfig }) {
   });
   const repoServer = await onFreePort(async (port) => {
     const flags = [redis, '--address=127.0.0.1', `--port=${port}`, '--metrics-address=127.0.0.1', '--disable-tls'];
-    await startComponent('argocd-repo-server', flags, () => accepts(port));
+    await startComponent('argocd-repo-server', [...flags, '--metrics-port=0'], () => accepts(port));
     return `--repo-server=127.0.0.1:${port}`;
   });
 
   // The controller serves its metrics on every interface: it has no flag for their address, nor one to turn them off.
   const controller = 'argocd-application-controller';
   const flags = [redis, repoServer, '--repo-server-plaintext', `--namespace=${HOME}`, '--persist-resource-health'];
-  await startComponent(controller, [...flags, '--app-resync=10', '--app-resync-jitter=0'], () =>
+  await startComponent(controller, [...flags, '--app-resync=10', '--app-resync-jitter=0', '--metrics-port=0'], () =>
     assert.match(readFileSync(join(dir, `${controller}.log`), 'utf8'), /appResyncPeriod/),
   );
+  if (withApplicationSets) {
+    const addresses = ['metrics', 'probe', 'webhook'].map((server) => `--${server}-addr=127.0.0.1:0`);
+    const own = [repoServer.replace('--', '--argocd-'), '--repo-server-plaintext', `--namespace=${HOME}`, ...addresses];
+    const name = 'argocd-applicationset-controller';
+    await startComponent(name, own, () =>
+      assert.match(readFileSync(join(dir, `${name}.log`), 'utf8'), /Starting workers/),
+    );
+  }
   return { stop };
 }
 
-async function configure(api) {
+async function configure(api, data) {
   const labels = { 'app.kubernetes.io/part-of': 'argocd' };
   const spec = {
     sourceRepos: ['file://**'],
@@ -76,7 +89,7 @@ async function configure(api) {
   };
   await api.create(namespace(HOME));
   await api.createAll([
-    configMap(HOME, 'argocd-cm', { labels }),
+    configMap(HOME, 'argocd-cm', { labels, data }),
     manifest('v1', 'Secret', HOME, 'argocd-secret', { labels, data: { 'server.secretkey': btoa(randomUUID()) } }),
     manifest(API_VERSION, 'AppProject', HOME, 'default', { spec }),
   ]);

@@ -17,6 +17,9 @@ export const teamPolicy = (ns, name, spec, more) =>
   manifest('kubesweep.io/v1', 'NamespacedCleanupPolicy', ns, name, { ...more, spec });
 export const freeze = (name, spec) => manifest('kubesweep.io/v1', 'CleanupFreeze', undefined, name, { spec });
 
+/** For a policy that is to delete Namespaces without a whole search of them. */
+export const WAIVED = { annotations: { 'kubesweep.io/look-inside': 'optional' } };
+
 export const podSpec = { restartPolicy: 'Never', containers: [{ name: 'main', image: 'busybox' }] };
 export const pod = (ns, name, more = {}) =>
   manifest('v1', 'Pod', ns, name, { ...more, spec: { ...podSpec, ...more.spec } });
@@ -42,11 +45,11 @@ export function ownedBy({ apiVersion, kind, metadata: { name, uid } }, more = {}
 /** A time as Kubernetes writes it. Negative seconds give one in the future. */
 export const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString().replace(/\.\d+/, '');
 
-/** A kind that takes any fields. It has no status subresource, so an object can be created with its status. */
-export function crd(apiVersion, kind, { scope = 'Namespaced', plural = `${kind.toLowerCase()}s` } = {}) {
+/** A kind that takes any fields. By default it has no status subresource, so an object can be created with its status. */
+export function crd(apiVersion, kind, { scope = 'Namespaced', plural = `${kind.toLowerCase()}s`, subresources } = {}) {
   const [group, version] = apiVersion.split('/');
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const versions = [{ name: version, served: true, storage: true, schema }];
+  const versions = [{ name: version, served: true, storage: true, schema, subresources }];
   return manifest('apiextensions.k8s.io/v1', 'CustomResourceDefinition', undefined, `${plural}.${group}`, {
     spec: { group, scope, names: { kind, plural }, versions },
   });

@@ -188,6 +188,55 @@ describe('convert kube-janitor', () => {
     ]);
   });
 
+  describe('where kubesweep would keep more by default', () => {
+    const APPLICATION = {
+      ...UNKNOWN,
+      group: 'argoproj.io',
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'Application',
+      plural: 'applications',
+    };
+    /** The policy for the marks, and that for one rule. */
+    function only(...includeResources) {
+      const rules = [parseRule({ id: 'a', resources: ['*'], jmespath: 'metadata', ttl: '1h' }, 0)];
+      const conversion = convertJanitor({ ...defaults, includeResources, rules }, [...BUILT_IN_KINDS, APPLICATION]);
+      expect([conversion.policies.length, ...conversion.omissions]).to.eql([2]);
+      return { policies: conversion.policies, differences: [...conversion.differences].join('\n') };
+    }
+
+    const cases = [
+      [['all'], { since: 'creation', keepInUse: false }],
+      [['jobs'], { since: 'creation' }],
+      [['pods', 'secrets'], { since: 'creation', keepInUse: false }],
+      [['configmaps'], { keepInUse: false }],
+      [[CLAIMS], { keepInUse: false }],
+      [['applications'], { propagationPolicy: 'Orphan' }],
+      [['applications', 'deployments'], {}],
+    ];
+    for (const [resources, fields] of cases) {
+      it(`writes ${JSON.stringify(fields)} for ${resources.join()}`, () => {
+        for (const { spec } of only(...resources).policies) {
+          const unset = { since: undefined, keepInUse: undefined, propagationPolicy: undefined };
+          expect({ ...unset, ...spec }).to.include({ ...unset, ...fields, includeGitOpsManaged: true });
+        }
+      });
+    }
+
+    it('names the Applications that stay, where Orphan would change what goes with other kinds', () => {
+      const scopes = [['all'], ['applications', 'deployments'], ['applications'], ['deployments']];
+      const named = scopes.map((resources) => only(...resources).differences.includes('kept as WouldOrphan'));
+      expect(named).to.eql([true, true, false, false]);
+    });
+
+    it('names the rights that deleting a Namespace needs, and does not waive them', () => {
+      for (const { policies, differences } of [only('all'), only('namespaces')]) {
+        expect(differences).to.match(/no Namespace is deleted until .* kubesweep rbac/);
+        expect(JSON.stringify(policies)).not.to.include('look-inside');
+      }
+      expect(only('pods').differences).not.to.include('no Namespace is deleted');
+    });
+  });
+
   it('leaves out a rule on kind, which kube-janitor sees only on custom resources', () => {
     const { policies, omissions } = convert({
       rules: [{ id: 'a', resources: ['*'], jmespath: "kind == 'Pod'", ttl: '1h' }],

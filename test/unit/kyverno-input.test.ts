@@ -24,6 +24,7 @@ describe('the input of convert kyverno', () => {
         jmespath: "(data.state || 'draft') == 'draft'\n",
         ttl: '3d',
         schedule: '15 2 * * *',
+        keepInUse: false,
         includeGitOpsManaged: true,
       }),
       policy('shop.imports', {

@@ -335,6 +335,97 @@ describe('convert kyverno', () => {
     expect(specsOf(told).map((spec) => spec.propagationPolicy)).to.eql(['Background']);
   });
 
+  describe('where kubesweep would keep more by default', () => {
+    const APPLICATION = 'argoproj.io/v1alpha1/Application';
+    const written = (...given) => specsOf(...given).map(({ since, keepInUse }) => ({ since, keepInUse }));
+    const propagations = ({ policies }) =>
+      policies.map(({ spec }) => [spec.targets.map(({ kind }) => kind).join(), spec.propagationPolicy]);
+
+    it('does not wait for a Job or its Pods to finish', () => {
+      for (const kind of ['Job', 'Pod']) {
+        expect(written(ofKinds(kind)), kind).to.eql([{ since: 'creation', keepInUse: undefined }]);
+      }
+      expect(specsOf(podsIf(condition(AGE, 'GreaterThan', '1h')))[0]).to.include({ since: 'creation', ttl: '1h' });
+    });
+
+    it('deletes a claim, a ConfigMap or a Secret that is in use', () => {
+      for (const kind of ['PersistentVolumeClaim', 'ConfigMap', 'Secret']) {
+        expect(written(ofKinds(kind)), kind).to.eql([{ since: undefined, keepInUse: false }]);
+      }
+    });
+
+    it("does so in a team's policy too", () => {
+      const secrets = cleanupPolicy({ match: anyOf({ kinds: ['Secret'] }) }, { namespace: 'a' });
+      expect(specsOf(secrets, { tenants: true })[0]).to.include({ keepInUse: false });
+    });
+
+    it('writes both fields in one policy for several kinds, and neither for other kinds', () => {
+      expect(written(ofKinds('Pod', 'Secret', 'Service'))).to.eql([{ since: 'creation', keepInUse: false }]);
+      const others = ofKinds('Service', 'a.io/v1/Job', 'a.io/v1/Secret');
+      expect(written(others)).to.eql([{ since: undefined, keepInUse: undefined }]);
+    });
+
+    it('names the rights that deleting a Namespace needs, and does not waive them', () => {
+      const { policies, differences } = convert(ofKinds('Namespace'));
+      expect(differences).to.match(/no Namespace is deleted until .* kubesweep rbac/);
+      expect(policies.map(({ metadata }) => metadata)).to.eql([{ name: 'p' }]);
+      expect(convert(pods()).differences).not.to.include('no Namespace is deleted');
+    });
+
+    it('gives Applications a policy of their own, which orphans and takes those of an ApplicationSet', () => {
+      const conversion = convert(ofKinds(APPLICATION, 'Deployment', 'app.k8s.io/v1beta1/Application'));
+      expect(propagations(conversion)).to.eql([
+        ['Application', 'Orphan'],
+        ['Deployment,Application', undefined],
+      ]);
+      expect(conversion.policies[0].spec).to.include({ includeGitOpsManaged: true });
+      expect(conversion.differences).to.include('has an ownerReference').and.not.include('WouldOrphan');
+      expect(propagations(convert(byRule(rule('argoproj.io', 'applications'))))).to.eql([['application', 'Orphan']]);
+    });
+
+    it('keeps the propagation that a policy for Applications gives, and names what then stays', () => {
+      const given = (deletionPropagationPolicy) =>
+        convert(cleanupPolicy({ match: anyOf({ kinds: [APPLICATION] }), deletionPropagationPolicy }));
+      expect(propagations(given('Foreground'))).to.eql([['Application', 'Foreground']]);
+      expect(given('Foreground').differences).to.include('kept as WouldOrphan');
+      expect(given('Orphan').differences).not.to.include('Orphan');
+    });
+  });
+
+  describe('with a clock that a kind does not have', () => {
+    const olderThanAnHour = (time) => condition(`time_since('', ${time}, '')`, 'GreaterThan', '1h');
+    const STARTED = olderThanAnHour('target.status.startTime');
+    const READY = olderThanAnHour("target.status.conditions[?type == 'Ready'] | [0].lastTransitionTime");
+    const clocks = (kinds, conditions) => {
+      const { policies, omissions } = convert(cleanupPolicy({ match: anyOf({ kinds }), conditions }));
+      return { left: policies.map(({ spec }) => [spec.targets.map(({ kind }) => kind).join(), spec.since]), omissions };
+    };
+
+    for (const [kind, age, field] of [
+      ['ConfigMap', STARTED, 'status'],
+      ['Secret', READY, 'status'],
+      ['CronJob', READY, 'status.conditions'],
+      ['Role', olderThanAnHour('target.spec.endTime'), 'spec'],
+    ]) {
+      it(`leaves out an age in the ${field} of a ${kind}`, () => {
+        const { left, omissions } = clocks([kind], { all: [age] });
+        expect(left).to.eql([]);
+        expect(omissions).to.include(`in ${field}, which no ${kind} has`);
+      });
+    }
+
+    it('keeps the kinds that may have it', () => {
+      const { left } = clocks(['ConfigMap', 'Pod', 'CronJob', 'a.io/v1/Secret'], { all: [STARTED] });
+      expect(left).to.eql([['Pod,CronJob,Secret', 'field:status.startTime']]);
+    });
+
+    it('keeps the other alternatives', () => {
+      const { left, omissions } = clocks(['ConfigMap'], { any: [condition(AGE, 'GreaterThan', '1h'), STARTED] });
+      expect(left).to.eql([['ConfigMap', undefined]]);
+      expect(omissions).to.include('an alternative is left out: its age counts from a time in status');
+    });
+  });
+
   it('says that an exclusion by user spares nothing', () => {
     const { policies, differences } = convert(
       pods({ exclude: { any: [{ subjects: [{ kind: 'User', name: 'a' }] }] } }),

@@ -22,7 +22,13 @@ const anchorsOf = (page) =>
 
 describe('the manual', () => {
   it('links only to files and headings that exist', () => {
-    const pages = ['README.md', 'CONTRIBUTING.md', ...filesIn('docs', '.md'), ...filesIn('examples', '.md')];
+    const pages = [
+      'README.md',
+      'CHANGELOG.md',
+      'CONTRIBUTING.md',
+      ...filesIn('docs', '.md'),
+      ...filesIn('examples', '.md'),
+    ];
     const links = pages.flatMap((page) =>
       [...prose(page).matchAll(/\]\(([\w./-]*)(?:#([^)]+))?\)/g)].map(([, path, anchor]) => ({
         page,

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { ARCHIVE_MUTANTS, MUTANTS, TEAM_MUTANTS, USE_MUTANTS } from '../soak/safeguards.ts';
+import { ARCHIVE_MUTANTS, MUTANTS, STRANGER_MUTANTS, TEAM_MUTANTS, USE_MUTANTS } from '../soak/safeguards.ts';
 import { root } from '../support/kubesweep.ts';
 
 describe('the mutants', () => {
   it('each find their safeguard in the source exactly once', () => {
-    const withoutTests = [...USE_MUTANTS, ...TEAM_MUTANTS].map(([, ...mutant]) => mutant);
+    const withoutTests = [...USE_MUTANTS, ...STRANGER_MUTANTS, ...TEAM_MUTANTS].map(([, ...mutant]) => mutant);
     const stale = [...MUTANTS, ...ARCHIVE_MUTANTS, ...withoutTests].filter(
       ([, file, safeguard]) => readFileSync(join(root, 'src', file), 'utf8').split(safeguard).length !== 2,
     );

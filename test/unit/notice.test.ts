@@ -2,19 +2,23 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { formatNotice, noticeKey, noticesOn } from '../../src/api/notice.ts';
 import { forecast } from '../../src/evaluate/forecast.ts';
+import { Issuer, keepsNotices } from '../../src/evaluate/issuer.ts';
 import { compileFreeze } from '../../src/policy/freeze.ts';
 import { DAY, HOUR, SECOND } from '../../src/time/duration.ts';
-import { storeWith, stored, T0, timeAt } from '../support/store.ts';
+import { storeWith, stored, T0, timeAt, viewFor } from '../support/store.ts';
 
 const V1 = JSON.parse(readFileSync(new URL('../fixtures/formats/notice-v1.json', import.meta.url), 'utf8'));
 const [[KEY, TEXT]] = Object.entries(V1);
 const SPEC = { ttl: '1d', maxTtl: '1w', notice: '12h' };
-const issuer = () => ({ policyUid: 'uid-policy', noticesSince: '2026-12-01T00:00:00Z', revoked: new Map() });
+const issuer = (withdrawn) => new Issuer('uid-policy', '2026-12-01T00:00:00Z', withdrawn);
+const writtenBy = (manager, key = KEY) => [
+  { manager, fieldsV1: { 'f:metadata': { 'f:annotations': { [`f:${key}`]: {} } } } },
+];
 const altered = (change) => ({ [KEY]: JSON.stringify({ ...JSON.parse(TEXT), ...change }) });
 
-function judge(annotations, spec, own = issuer()) {
+function judge(annotations, spec, own = issuer(), managedFields = undefined) {
   const store = storeWith({ ...SPEC, ...spec }, { issuer: own });
-  const object = stored('w', { annotations });
+  const object = stored('w', { annotations, managedFields });
   store.observe(object);
   return {
     ...store,
@@ -52,7 +56,6 @@ describe('a notice', () => {
   });
 
   it('is void if it is for something else, cannot be read, or is no longer true', () => {
-    const revoked = { ...issuer(), revoked: new Map([['uid-w', T0 + 12 * HOUR]]) };
     for (const [why, ...input] of [
       ['a copy', altered({ uid: 'uid-other' })],
       ['an earlier policy', altered({ policyUid: 'uid-earlier' })],
@@ -63,9 +66,58 @@ describe('a notice', () => {
       ['an extension', { ...V1, 'kubesweep.io/not-before': timeAt(DAY + SECOND) }],
       ['a longer notice', V1, { notice: '13h' }],
       ['a new schedule', V1, { schedule: '0 3 * * *' }],
-      ['a lapse', V1, {}, revoked],
+      ['a withdrawal', V1, {}, issuer([{ uid: 'uid-w', placedAt: timeAt(12 * HOUR) }])],
+      ['the withdrawal of a later one', V1, {}, issuer([{ uid: 'uid-w', placedAt: timeAt(13 * HOUR) }])],
+      ['a withdrawal that status had no room for', V1, {}, issuer([{ placedAt: timeAt(12 * HOUR) }])],
+      ['written back', V1, {}, issuer(), writtenBy('kubectl-rollout')],
+      ['written back beside another of ours', V1, {}, issuer(), writtenBy('kubesweep', 'kubesweep.io/not-before')],
     ]) {
       expect(judge(...input).at(5 * DAY), why).to.equal('owed');
+    }
+  });
+
+  it('counts if the operator wrote it, whoever else has applied the same text', () => {
+    const managers = [...writtenBy('kubectl'), ...writtenBy('kubesweep')];
+    expect(judge(V1, {}, issuer([{ uid: 'uid-other', placedAt: timeAt(DAY) }]), managers).at(DAY)).to.equal('due');
+  });
+
+  it('holds its object until the tick that it names', () => {
+    const { at } = judge(altered({ deleteAt: timeAt(365 * DAY) }), { schedule: '0 0 1 1 *' });
+    expect([at(2 * DAY), at(365 * DAY - 1), at(365 * DAY)]).to.eql(['given', 'given', 'due']);
+  });
+
+  it('stays withdrawn across a restart, however many are', () => {
+    const notices = Array.from({ length: 150 }, (_, index) => ({
+      ...noticesOn(stored('w', { annotations: V1 }))[KEY],
+      ...{ uid: `uid-${index}`, placedAt: T0 + index * SECOND },
+    }));
+    const before = issuer();
+    for (const notice of notices) before.withdraw(notice, T0 + DAY);
+    const { withdrawnNotices } = before.status;
+    expect(withdrawnNotices).to.have.length(100);
+    const after = issuer(withdrawnNotices);
+    expect(notices.filter((notice) => !after.hasWithdrawn(notice))).to.eql([]);
+    expect(after.hasWithdrawn({ ...notices[149], uid: 'uid-other' })).to.equal(false);
+    expect(after.status).to.eql(before.status);
+  });
+
+  describe('under an edit of who is told', () => {
+    const chat = { notify: [{ channel: 'chat' }] };
+    const afterwards = { notify: [{ channel: 'chat', events: ['Deleted'] }] };
+    const both = { notify: [{ channel: 'audit' }, { channel: 'chat' }] };
+    for (const [what, stands, older, newer] of [
+      ['a first channel', false, {}, chat],
+      ['a second channel', false, chat, both],
+      ['the event Notice', false, afterwards, chat],
+      ['an owner', false, chat, { ...chat, owner: 'label:team' }],
+      ['a channel less', true, both, chat],
+      ['a channel for other events', true, {}, afterwards],
+      ['an owner and no channel', true, {}, { owner: 'label:team' }],
+    ]) {
+      it(`${stands ? 'stands' : 'starts afresh'} with ${what}`, () => {
+        const policies = [older, newer].map((spec) => viewFor({ ...SPEC, ...spec }).scope.policy);
+        expect(keepsNotices(...policies)).to.equal(stands);
+      });
     }
   });
 

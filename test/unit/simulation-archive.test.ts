@@ -181,8 +181,9 @@ describe('the record of a Namespace in a simulated cluster', () => {
     expect(reasons).to.include('ArchiveFailed');
   });
 
-  it('waits for an API that is down', async () => {
-    const { saved, reasons } = await archived({ faults: [{ do: 'apiDown', lasts: 8000 }] });
+  it('waits for an API that is down, though the search for marks is waived', async () => {
+    const policies = [{ ...apply(kinds.Namespace), annotations: { 'kubesweep.io/look-inside': 'optional' } }];
+    const { saved, reasons } = await archived({ policies, faults: [{ do: 'apiDown', lasts: 8000 }] });
     expect(saved).to.eql(['early', 'late']);
     expect(reasons).to.include('ArchiveFailed');
   });

@@ -3,6 +3,22 @@ import fc from 'fast-check';
 import { WORKING } from '../simulation/controllers.ts';
 import { explore } from '../simulation/explore.ts';
 import { history, restrainedHistory, teardownHistory } from '../simulation/histories.ts';
+import {
+  apply,
+  crash,
+  create,
+  disturb,
+  edit,
+  freeze,
+  held,
+  inOrder,
+  LATER,
+  marked,
+  play,
+  SOON,
+  sweepNow,
+  widgets,
+} from '../simulation/scripts.ts';
 import { Simulation } from '../simulation/simulation.ts';
 import { kinds } from '../support/fixtures.ts';
 
@@ -11,40 +27,6 @@ const HISTORIES = 400;
 const TEARDOWN_HISTORIES = 120;
 const RESTRAINED_HISTORIES = 120;
 const shrink = !process.env.NO_SHRINK;
-
-const create = (kind, name, more) => ({ do: 'create', kind, namespace: 'pr-1', name, ...more });
-const apply = (target, spec) => ({
-  do: 'apply',
-  name: 'first',
-  spec: { targets: [target], namespaces: ['pr-*'], ttl: '0s', ...spec },
-});
-
-const widgets = (...names) => names.map((name) => create('Widget', name));
-const edit = (wait, spec) => ({ wait, do: 'edit', name: 'first', spec });
-const sweepNow = (wait, spec) => ({ wait, do: 'sweepNow', pick: 0, spec });
-/** No history lasts until its tick. */
-const LATER = '30 * * * *';
-/** Its tick is seven seconds into a history. */
-const SOON = '1 * * * *';
-const marked = (key, value) => ({ metadata: { annotations: { [`kubesweep.io/${key}`]: value } } });
-const disturb = (verb, times, fault, kind) => ({ do: 'disturb', verb, times, fault, kind });
-const crash = (wait, downFor = 0) => ({ wait, do: 'restart', clean: false, downFor });
-const freeze = (wait, more) => ({ wait, do: 'freeze', name: 'incident', ...more });
-const inOrder = (more, spec) =>
-  apply(kinds.Namespace, {
-    teardown: { steps: [{ targets: [kinds.Widget] }, { targets: [kinds.Gadget] }], ...more },
-    ...spec,
-  });
-const held = (finalizer) => [create('Widget', 'early', { finalizers: [finalizer] }), create('Gadget', 'late')];
-
-/** Plays a history that chance seldom finds, and gives its figures and the names of the objects that are left. */
-async function play(parts) {
-  const simulation = new Simulation({ policies: [], objects: [], faults: [], steps: [], ...parts });
-  await simulation.play();
-  const left = ['Widget', 'Gadget'].flatMap((kind) => simulation.store.snapshot(kind));
-  const { reasons } = simulation;
-  return { counts: simulation.figures.counts, left: left.map(({ metadata }) => metadata.name), reasons };
-}
 
 describe('a notice in a simulated cluster', () => {
   const noticed = (parts) =>

@@ -351,8 +351,8 @@ spec:
                 since:
                   type: string
                   description: >-
-                    Where the clock starts: creation (default), completion, annotation:KEY, condition:TYPE=STATUS or
-                    field:a.b.c.
+                    Where the clock starts: creation, completion, annotation:KEY, condition:TYPE=STATUS or field:a.b.c.
+                    Default: creation, but a Job, or a Pod of one, stays until it has finished.
                   pattern: ^(creation|completion|annotation:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?|condition:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*)$
                   maxLength: 512
                   nullable: true
@@ -393,8 +393,9 @@ spec:
                 keepInUse:
                   type: boolean
                   description: >-
-                    If true, keep an object that something uses. For ConfigMap, Secret, PersistentVolumeClaim,
-                    PersistentVolume, ServiceAccount, Namespace.
+                    Unless this is false, a claim, ConfigMap or Secret is kept while a workload, or a Pod that has not
+                    ended, refers to it. If true, keep whatever anything uses; for ConfigMap, Secret,
+                    PersistentVolumeClaim, PersistentVolume, ServiceAccount, Namespace.
                   nullable: true
                 ignoreUsesBy:
                   type: array
@@ -764,7 +765,7 @@ spec:
                     PersistentVolume, ServiceAccount, Namespace
                   fieldPath: .keepInUse
                 - rule: '!has(self.ignoreUsesBy) || has(self.keepInUse) && self.keepInUse'
-                  message: 'ignoreUsesBy needs keepInUse: true; without it, no use keeps anything'
+                  message: 'ignoreUsesBy needs keepInUse: true'
                   fieldPath: .keepInUse
             status:
               type: object
@@ -835,7 +836,7 @@ spec:
                 keptBy:
                   description: >-
                     Kept objects by reason: KeepMark, KeepLast, Protected, GitOpsManaged, Owned, Recreated, Unreadable,
-                    InUse.
+                    InUse, WouldOrphan.
                   type: object
                   additionalProperties:
                     type: integer
@@ -963,6 +964,45 @@ spec:
                         description: What the API server said.
                   description: Some of the refused deletes, copies, releases and notices.
                   maxItems: 20
+                teardowns:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - uid
+                      - startTime
+                    properties:
+                      name:
+                        type: string
+                        description: The name of the Namespace.
+                      uid:
+                        type: string
+                        description: Its uid.
+                      startTime:
+                        type: string
+                        description: When the first DELETE of its teardown was sent.
+                        format: date-time
+                  description: Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.
+                  maxItems: 200
+                approval:
+                  type: object
+                  required:
+                    - time
+                    - remaining
+                  properties:
+                    time:
+                      type: string
+                      description: When it was given. It covers nothing that expired later.
+                      format: date-time
+                    remaining:
+                      type: integer
+                      description: How many of the approved objects are left.
+                      format: int64
+                      minimum: 0
+                  description: >-
+                    The backlog that sweep-now has let past limits.haltAbove. Absent once it has gone, and after an
+                    edit.
                 lastSweepTime:
                   type: string
                   description: When the last sweep ran.
@@ -975,6 +1015,22 @@ spec:
                   type: string
                   description: Since when it has given notice without a break. A notice from before then is void.
                   format: date-time
+                withdrawnNotices:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - placedAt
+                    properties:
+                      uid:
+                        type: string
+                        description: The uid of the object. Without it, every object is meant.
+                      placedAt:
+                        type: string
+                        description: A notice that was placed then, or earlier, is void.
+                        format: date-time
+                  description: Notices that no longer count, where the object itself does not show that.
+                  maxItems: 100
                 lastSweepRequest:
                   type: string
                   description: The last value of the annotation kubesweep.io/sweep-now that was acted on.

@@ -255,8 +255,8 @@ spec:
                 since:
                   type: string
                   description: >-
-                    Where the clock starts: creation (default), completion, annotation:KEY, condition:TYPE=STATUS or
-                    field:a.b.c.
+                    Where the clock starts: creation, completion, annotation:KEY, condition:TYPE=STATUS or field:a.b.c.
+                    Default: creation, but a Job, or a Pod of one, stays until it has finished.
                   pattern: ^(creation|completion|annotation:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?|condition:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*)$
                   maxLength: 512
                   nullable: true
@@ -293,6 +293,12 @@ spec:
                       message: >-
                         has an unknown or empty field, which kubesweep validate can name; the fields here are count, by,
                         rankBy
+                  nullable: true
+                keepInUse:
+                  type: boolean
+                  description: >-
+                    Unless this is false, a claim, ConfigMap or Secret is kept while a workload, or a Pod that has not
+                    ended, refers to it. It cannot be true.
                   nullable: true
                 schedule:
                   type: string
@@ -481,17 +487,20 @@ spec:
                     dyn(self).size() == (has(self.targets) ? 1 : 0) + (has(self.selector) ? 1 : 0) + (has(self.names) ?
                     1 : 0) + (has(self.ownerless) ? 1 : 0) + (has(self.where) ? 1 : 0) + (has(self.jmespath) ? 1 : 0) +
                     (has(self.ttl) ? 1 : 0) + (has(self.maxTtl) ? 1 : 0) + (has(self.trustMarks) ? 1 : 0) +
-                    (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.schedule) ? 1 : 0) +
-                    (has(self.timeZone) ? 1 : 0) + (has(self.window) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) +
-                    (has(self.notice) ? 1 : 0) + (has(self.owner) ? 1 : 0) + (has(self.notify) ? 1 : 0) +
-                    (has(self.propagationPolicy) ? 1 : 0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0)
-                    + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 :
-                    0)
+                    (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.keepInUse) ? 1 : 0) +
+                    (has(self.schedule) ? 1 : 0) + (has(self.timeZone) ? 1 : 0) + (has(self.window) ? 1 : 0) +
+                    (has(self.warnBefore) ? 1 : 0) + (has(self.notice) ? 1 : 0) + (has(self.owner) ? 1 : 0) +
+                    (has(self.notify) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) + (has(self.finalizers) ? 1 : 0)
+                    + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0)
+                    + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
-                    selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks, since, keepLast, schedule,
-                    timeZone, window, warnBefore, notice, owner, notify, propagationPolicy, finalizers, limits,
-                    includeGitOpsManaged, dryRun, suspend
+                    selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks, since, keepLast, keepInUse,
+                    schedule, timeZone, window, warnBefore, notice, owner, notify, propagationPolicy, finalizers,
+                    limits, includeGitOpsManaged, dryRun, suspend
+                - rule: '!has(self.keepInUse) || !self.keepInUse'
+                  message: true is only for a CleanupPolicy, since that search reaches beyond one namespace
+                  fieldPath: .keepInUse
                 - rule: '!has(self.ttl) || has(self.selector) || self.targets.all(t, t.kind != ''*'')'
                   message: the wildcard target needs a selector to go with a ttl
                   fieldPath: .selector
@@ -584,7 +593,7 @@ spec:
                 keptBy:
                   description: >-
                     Kept objects by reason: KeepMark, KeepLast, Protected, GitOpsManaged, Owned, Recreated, Unreadable,
-                    InUse.
+                    InUse, WouldOrphan.
                   type: object
                   additionalProperties:
                     type: integer
@@ -712,6 +721,45 @@ spec:
                         description: What the API server said.
                   description: Some of the refused deletes, copies, releases and notices.
                   maxItems: 20
+                teardowns:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - uid
+                      - startTime
+                    properties:
+                      name:
+                        type: string
+                        description: The name of the Namespace.
+                      uid:
+                        type: string
+                        description: Its uid.
+                      startTime:
+                        type: string
+                        description: When the first DELETE of its teardown was sent.
+                        format: date-time
+                  description: Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.
+                  maxItems: 200
+                approval:
+                  type: object
+                  required:
+                    - time
+                    - remaining
+                  properties:
+                    time:
+                      type: string
+                      description: When it was given. It covers nothing that expired later.
+                      format: date-time
+                    remaining:
+                      type: integer
+                      description: How many of the approved objects are left.
+                      format: int64
+                      minimum: 0
+                  description: >-
+                    The backlog that sweep-now has let past limits.haltAbove. Absent once it has gone, and after an
+                    edit.
                 lastSweepTime:
                   type: string
                   description: When the last sweep ran.
@@ -724,6 +772,22 @@ spec:
                   type: string
                   description: Since when it has given notice without a break. A notice from before then is void.
                   format: date-time
+                withdrawnNotices:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - placedAt
+                    properties:
+                      uid:
+                        type: string
+                        description: The uid of the object. Without it, every object is meant.
+                      placedAt:
+                        type: string
+                        description: A notice that was placed then, or earlier, is void.
+                        format: date-time
+                  description: Notices that no longer count, where the object itself does not show that.
+                  maxItems: 100
                 lastSweepRequest:
                   type: string
                   description: The last value of the annotation kubesweep.io/sweep-now that was acted on.

@@ -65,6 +65,25 @@ rules:
     resources: [pods]
     verbs: [list, watch, delete]
 {{- end }}
+---
+# To keep the claims, ConfigMaps and Secrets that a workload refers to.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubesweep:read-workloads
+  labels:
+    {{- include "kubesweep.labels" . | nindent 4 }}
+    kubesweep.io/aggregate-to-operator: "true"
+rules:
+  - apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [list, watch]
 {{- if .Values.rights.extra }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,11 +1,12 @@
-import type { Kind } from '../../api/kind.ts';
+import type { Kind, Named } from '../../api/kind.ts';
 import type { Labels } from '../../api/labels.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { refersTo, type Reference, type Referent } from '../../usage/reference.ts';
 import { evidentUse } from '../../usage/well-known.ts';
 
-/** An object that a policy with `keepInUse` matches. */
+/** An object that a use can keep. */
 export interface Candidate<Entry> extends Referent {
+  readonly uid: string;
   readonly entry: Entry;
   /** Counts up as they arrive. A search of custom resources knows only those that came before it began. */
   readonly serial: number;
@@ -33,14 +34,21 @@ export class Candidates<Entry> {
     return possible.filter((candidate) => refersTo(reference, candidate));
   }
 
+  /** With what this version says of itself. */
   put(entry: Entry, kind: Kind, object: KubeObject): void {
-    const { namespace, name, uid = '', labels } = object.metadata;
-    const use = evidentUse(kind, object);
+    const { labels } = object.metadata;
+    Object.assign(this.add(entry, kind, object.metadata), { labels, evidentUse: evidentUse(kind, object) });
+  }
+
+  add(entry: Entry, { kind }: Kind, identity: Named & { readonly uid?: string }): Candidate<Entry> {
     const known = this.of(entry);
-    if (known) return void Object.assign(known, { labels, evidentUse: use });
-    const candidate = { kind: kind.kind, namespace, name, uid, entry, serial: ++this.latest, labels, evidentUse: use };
+    if (known) return known;
+    const { namespace, name, uid = '' } = identity;
+    const serial = ++this.latest;
+    const candidate = { kind, namespace, name, uid, entry, serial, labels: undefined, evidentUse: undefined };
     this.#byEntry.set(entry, candidate);
     if (!this.#byName.get(name)?.push(candidate)) this.#byName.set(name, [candidate]);
+    return candidate;
   }
 
   remove(entry: Entry): void {

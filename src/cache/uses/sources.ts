@@ -1,9 +1,10 @@
 import type { Kind } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { isPodTerminal } from '../../evaluate/start.ts';
 import type { ApiError } from '../../kube/errors.ts';
 import { findMentions } from '../../usage/mentions.ts';
-import { ReferenceIndex } from '../../usage/reference-index.ts';
-import type { User } from '../../usage/reference.ts';
+import { ReferenceIndex, type Referrer } from '../../usage/reference-index.ts';
+import type { Referent, User } from '../../usage/reference.ts';
 import type { Candidate, Candidates } from './candidates.ts';
 
 export interface SourceEvents<Entry> {
@@ -23,23 +24,40 @@ interface Source<Entry> {
   userOf(candidate: Candidate<Entry>): User | undefined;
 }
 
+/** Which objects of a built-in kind count as users. */
+export interface Extent {
+  readonly kind: Kind;
+  /** Without one, the whole cluster. */
+  readonly namespace: string | undefined;
+  readonly skipsEndedPods: boolean;
+}
+
 /** A built-in kind. Its references are few and exact, so all are kept, and a watch keeps them current. */
 export class BuiltInUsers<Entry> implements Source<Entry> {
+  readonly kind: Kind;
+  readonly namespace: string | undefined;
   readonly index: ReferenceIndex;
   covers = -1;
   synced = false;
   error: ApiError | undefined;
 
   constructor(
-    readonly kind: Kind,
+    private readonly extent: Extent,
     candidates: Candidates<Entry>,
     private readonly events: SourceEvents<Entry>,
   ) {
-    this.index = new ReferenceIndex(kind, (reference) => events.usersChanged(candidates.meantBy(reference)));
+    this.kind = extent.kind;
+    this.namespace = extent.namespace;
+    this.index = new ReferenceIndex(this.kind, (reference) => events.usersChanged(candidates.meantBy(reference)));
   }
 
-  userOf(candidate: Candidate<Entry>): User | undefined {
-    return this.index.userOf(candidate);
+  /** Nothing if it refers to nothing, or does not count. */
+  referrerOf(object: KubeObject): Referrer | undefined {
+    return this.extent.skipsEndedPods && isPodTerminal(object) ? undefined : this.index.referrerOf(object);
+  }
+
+  userOf(referent: Referent): User | undefined {
+    return this.index.userOf(referent);
   }
 
   report(synced: boolean, error?: ApiError): void {

@@ -1,11 +1,11 @@
-import { resourceName, type Kind } from '../../api/kind.ts';
+import { is, resourceName, type Kind } from '../../api/kind.ts';
 import type { Catalog } from '../../kube/discovery.ts';
 import { userKinds } from '../../usage/users.ts';
 import type { Entry, View } from '../view.ts';
 import { Candidates, type Candidate } from './candidates.ts';
-import { BuiltInUsers, CustomUsers, type SourceEvents } from './sources.ts';
+import { BuiltInUsers, CustomUsers, type Extent, type SourceEvents } from './sources.ts';
 
-/** Who uses the objects that policies with `keepInUse` match. A kind is read once, however many of them it counts for. */
+/** Who uses the objects that a use can keep. A kind is read once, however many of them it counts for. */
 export class Uses {
   readonly candidates = new Candidates<Entry>();
   /** Hears when a view comes to need another kind, or a search. */
@@ -26,14 +26,21 @@ export class Uses {
     return this.#views;
   }
 
-  /** Gives a view the kinds that count for it in this catalog. */
-  resolve(view: View, catalog: Catalog): void {
+  /** Gives a view the kinds that count for it in this catalog. `home` is the one namespace of its objects, if known. */
+  resolve(view: View, catalog: Catalog, home: string | undefined): void {
     const { users, scope } = view;
     if (!users) return;
     const { builtIn, custom, unavailable } = userKinds(scope.policy, scope.kind, catalog);
     const before = users.sources;
+    const isByDefault = users.uses === 'workloads';
+    const extentOf = (kind: Kind) => ({
+      kind,
+      // A workload can mount only what is in its own namespace.
+      namespace: isByDefault ? home : undefined,
+      skipsEndedPods: isByDefault && is(kind, 'Pod'),
+    });
     users.sources = {
-      builtIn: builtIn.map((kind) => this.#builtInSource(kind)),
+      builtIn: builtIn.map((kind) => this.#builtInSource(extentOf(kind))),
       custom: custom.map((kind) => this.#customSource(kind)),
       unavailable,
     };
@@ -63,9 +70,9 @@ export class Uses {
     return { builtIn, custom };
   }
 
-  #builtInSource(kind: Kind): BuiltInUsers<Entry> {
-    const key = `${kind.apiVersion}/${kind.plural}`;
-    const source = this.#builtIn.get(key) ?? new BuiltInUsers(kind, this.candidates, this.#events);
+  #builtInSource(extent: Extent): BuiltInUsers<Entry> {
+    const key = [extent.kind.apiVersion, extent.kind.plural, extent.namespace, extent.skipsEndedPods].join();
+    const source = this.#builtIn.get(key) ?? new BuiltInUsers(extent, this.candidates, this.#events);
     this.#builtIn.set(key, source);
     return source;
   }

@@ -1,7 +1,9 @@
-import type { Kind } from '../../api/kind.ts';
+import type { Kind, Named } from '../../api/kind.ts';
 import type { Readiness } from '../../api/status.ts';
 import type { UseState } from '../../evaluate/protections.ts';
+import type { User } from '../../usage/reference.ts';
 import { cannotSeeUsers, usersAreDown, type Use } from '../../usage/use.ts';
+import type { UsesThatKeep } from '../../usage/users.ts';
 import type { Candidates } from './candidates.ts';
 import type { BuiltInUsers, CustomUsers } from './sources.ts';
 
@@ -13,7 +15,7 @@ export interface Sources<Entry> {
 }
 
 /** The kinds whose uses count for one view, and whether they can be trusted. */
-export class ViewUsers<Entry> {
+export class ViewUsers<Entry extends { readonly summary: Named }> {
   sources: Sources<Entry> = { builtIn: [], custom: [], unavailable: [] };
   /** The newest candidate at the end of the view's first list. */
   firstListEnd: number | undefined;
@@ -25,25 +27,23 @@ export class ViewUsers<Entry> {
 
   constructor(
     readonly target: Kind,
+    readonly uses: UsesThatKeep,
     readonly candidates: Candidates<Entry>,
   ) {}
 
   useOf(entry: Entry): Use | undefined {
-    const candidate = this.candidates.of(entry);
-    if (!candidate) return undefined;
-    if (candidate.evidentUse) return { evident: candidate.evidentUse };
-    for (const sources of [this.sources.builtIn, this.sources.custom]) {
-      for (const source of sources) {
-        const user = source.userOf(candidate);
-        if (user) return { user };
-      }
+    const { namespace, name } = entry.summary;
+    if (this.uses === 'workloads') {
+      return useIn(this.sources.builtIn, { kind: this.target.kind, namespace, name, labels: undefined });
     }
-    return undefined;
+    const candidate = this.candidates.of(entry);
+    if (candidate?.evidentUse) return { evident: candidate.evidentUse };
+    return candidate && (useIn(this.sources.builtIn, candidate) ?? useIn(this.sources.custom, candidate));
   }
 
   stateOf(entry: Entry): UseState {
     if (this.useOf(entry)) return 'used';
-    return this.isKnown && this.candidates.of(entry) ? 'unused' : 'unknown';
+    return this.isKnown && (this.uses === 'workloads' || this.candidates.of(entry)) ? 'unused' : 'unknown';
   }
 
   /** The custom kinds that have not been searched since this object came, or else since the first list ended. */
@@ -61,6 +61,14 @@ export class ViewUsers<Entry> {
     const failed = all.flatMap(({ kind, error }) => (error ? { kind, error } : []));
     this.isKnown = isRead && unavailable.length === 0;
     this.isCurrent = this.isKnown && all.every(({ synced }) => synced);
-    this.problem = cannotSeeUsers(failed) ?? usersAreDown(unavailable);
+    this.problem = cannotSeeUsers(failed, this.uses) ?? usersAreDown(unavailable);
   }
+}
+
+function useIn<Used>(sources: readonly { userOf(used: Used): User | undefined }[], used: Used): Use | undefined {
+  for (const source of sources) {
+    const user = source.userOf(used);
+    if (user) return { user };
+  }
+  return undefined;
 }

@@ -1,6 +1,8 @@
+import { LOOK_INSIDE, waivesLookInside } from '../../api/cleanup-policy.ts';
 import { builtInKind, is, isCustom, isEvent, NAMESPACE, type Kind } from '../../api/kind.ts';
 import type { Resolved } from '../../cache/targets.ts';
 import { searchableKinds } from '../../contents/reader.ts';
+import { howToWaive } from '../../contents/unsearched.ts';
 import { EXTENSION, takesExtensions } from '../../evaluate/extension.ts';
 import { supports, type Catalog } from '../../kube/discovery.ts';
 import type { Policy } from '../../policy/policy.ts';
@@ -34,10 +36,14 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
   if (policy.spec.keepInUse) yield usesRole(policy, kinds, catalog);
   if (policy.teardown && policy.deletes) yield teardownRole(policy.name, policy.teardown, catalog);
 
-  const savesContents = policy.spec.archive !== undefined && kinds.some((kind) => is(kind, 'Namespace'));
-  if (looksInside(wanted)) yield lookInsideRole(policy.name, savesContents);
-  else if (savesContents) {
+  const deletesNamespaces = policy.deletes && kinds.some((kind) => is(kind, 'Namespace'));
+  if (looksInside(wanted)) yield lookInsideRole(policy.name, deletesNamespaces);
+  else if (deletesNamespaces && policy.spec.archive) {
     warn(`${policy.name}: its archive must list every kind inside a Namespace, or none is deleted`);
+  } else if (deletesNamespaces && !waivesLookInside(policy)) {
+    warn(
+      `${policy.name}: without the right to look inside, it deletes no Namespace unless you ${howToWaive(undefined)}`,
+    );
   }
 
   const blockers = blockersToRelease(wanted);
@@ -81,7 +87,8 @@ export function blockersToRelease(wanted: Wanted): readonly Kind[] {
   return wanted.blockers ?? (waits(wanted) ? any.filter((kind) => !isEvent(kind)) : []);
 }
 
-function targetsRole({ policy, targets }: Wanted): Role {
+function targetsRole(wanted: Wanted): Role {
+  const { policy, targets } = wanted;
   const comment = [`What the policy ${policy.name} needs on its targets.`];
   if (targets.some(({ byWildcard }) => byWildcard)) {
     comment.push(
@@ -91,7 +98,9 @@ function targetsRole({ policy, targets }: Wanted): Role {
   }
   const kinds = targets.map(({ kind }) => kind);
   const onExtensions = kinds.some((kind) => takesExtensions({ kind, policy })) ? [READ_EXTENSIONS] : [];
-  const rules = [...onExtensions, ...grantsOn(kinds, verbsOnTargets(policy))];
+  const onWorkloads = grantsOn(workloadsToRead(wanted), ['list', 'watch']);
+  if (onWorkloads.length > 0) comment.push(READS_WORKLOADS);
+  const rules = [...onExtensions, ...onWorkloads, ...grantsOn(kinds, verbsOnTargets(policy))];
   return { name: `kubesweep:policy:${policy.name}`, comment, rules };
 }
 
@@ -104,6 +113,14 @@ function teardownRole(policy: string, teardown: Teardown, { preferred }: Catalog
   const rules = grantsOn(kindsTornDown(teardown, deletable), ['list', 'watch', 'delete']);
   return { name: `kubesweep:teardown:${policy}`, comment, rules };
 }
+
+/** What a policy without `keepInUse` reads, to keep what those refer to. */
+export function workloadsToRead({ policy, targets, catalog }: Wanted): Kind[] {
+  if (policy.spec.keepInUse) return [];
+  return [...new Set(targets.flatMap(({ kind }) => userKinds(policy, kind, catalog).builtIn))];
+}
+
+export const READS_WORKLOADS = 'It reads workloads, to keep what they refer to. With keepInUse: false it does not.';
 
 function usesRole(policy: Policy, targets: readonly Kind[], catalog: Catalog): Role {
   const users = targets.map((target) => userKinds(policy, target, catalog));
@@ -126,16 +143,15 @@ function usesRole(policy: Policy, targets: readonly Kind[], catalog: Catalog): R
 }
 
 /** Each policy has its own, so that removing one policy's roles takes nothing from another. */
-function lookInsideRole(policy: string, savesContents: boolean): Role {
+function lookInsideRole(policy: string, deletesNamespaces: boolean): Role {
   const needed = [
-    'Lets the operator list EVERY kind, Secrets included, to look inside a Namespace and to save what it holds.',
-    'Without it the policy deletes no Namespace.',
+    'Lets the operator list EVERY kind, Secrets included, to see what a Namespace holds before it goes.',
+    `Without it the policy deletes no Namespace, unless it has no archive and the annotation ${LOOK_INSIDE}: optional.`,
   ];
   const optional = [
     'Optional. Lets the operator list EVERY kind, Secrets included, to look inside namespaces and for dependents.',
-    'Leave it out with --no-look-inside. Blockers then go unnamed and unreleased, and a keep mark or an object of',
-    'Argo CD or Flux inside a Namespace keeps it only if the operator may list its kind.',
+    'Leave it out with --no-look-inside. Blockers then go unnamed and unreleased.',
   ];
   const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['list'] }];
-  return { name: `kubesweep:look-inside:${policy}`, comment: savesContents ? needed : optional, rules };
+  return { name: `kubesweep:look-inside:${policy}`, comment: deletesNamespaces ? needed : optional, rules };
 }

@@ -7,7 +7,7 @@ import { create } from '../../kube/write/records.ts';
 import { grantsOn, verbsOnTargets, type Grant } from '../../policy/rights.ts';
 import { warn } from '../terminal.ts';
 import { commented, boundRole } from './manifests.ts';
-import { blockersToRelease, looksInside, type Wanted } from './roles.ts';
+import { blockersToRelease, looksInside, READS_WORKLOADS, workloadsToRead, type Wanted } from './roles.ts';
 
 const RULES_REVIEW = {
   apiVersion: 'authorization.k8s.io/v1',
@@ -20,7 +20,8 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
   const { policy, targets, catalog } = wanted;
   const holds = await rightsHeld(client, namespace);
   const verbs = verbsOnTargets(policy);
-  const kinds = targets.filter(({ kind, byWildcard }) => !byWildcard || holds(kind, verbs)).map(({ kind }) => kind);
+  const granted = targets.filter(({ kind, byWildcard }) => !byWildcard || holds(kind, verbs));
+  const kinds = granted.map(({ kind }) => kind);
   const unheld = kinds.filter((kind) => !holds(kind, verbs));
   if (unheld.length > 0) {
     warn(
@@ -28,10 +29,18 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
     );
   }
   const inside = looksInside(wanted) ? searchableKinds(catalog, namespace).filter((kind) => holds(kind, ['list'])) : [];
+  // One that the user may not grant would have the whole Role refused.
+  const needed = workloadsToRead({ ...wanted, targets: granted });
+  const workloads = needed.filter((kind) => holds(kind, ['list', 'watch']));
+  const unreadable = needed.filter((kind) => !workloads.includes(kind));
+  if (unreadable.length > 0) {
+    warn(`${policy.name}: it needs keepInUse: false, since you may not list and watch ${listKinds(unreadable)}`);
+  }
   const blockers = blockersToRelease(wanted).filter((kind) => holds(kind, ['patch']));
   const channels = policy.spec.notify?.map(({ channel }) => channel) ?? [];
   const rules: Grant[] = [
     ...grantsOn(kinds, verbs),
+    ...grantsOn(workloads, ['list', 'watch']),
     ...grantsOn(inside, ['list']),
     ...grantsOn(blockers, ['patch']),
     ...(policy.warnBefore ? grantsOn([builtInKind('Event')], ['create']) : []),
@@ -43,6 +52,7 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
     `What the policy ${policy.name} needs.`,
     targets.some(({ byWildcard }) => byWildcard) &&
       'Its wildcard is spelt out as the kinds that you may delete now. It passes over any that you take out.',
+    workloads.length > 0 && READS_WORKLOADS,
     inside.length > 0 && 'It lists every kind that you may, to name blockers. Leave that out with --no-look-inside.',
     blockers.length > 0 && 'It patches blockers, to remove the listed finalizers. Narrow that with --blocker KIND.',
   ].filter((line) => typeof line === 'string');

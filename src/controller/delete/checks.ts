@@ -19,7 +19,7 @@ import type { LookInsideCondition } from '../status/look-inside.ts';
 import type { RightsReader } from '../tenants/rights-reader.ts';
 import type { UsageTracker } from '../usage-tracker.ts';
 import type { UseChecker } from '../uses/use-checker.ts';
-import type { Backlog } from './backlog.ts';
+import type { Backlog } from '../../cache/backlog.ts';
 import type { FreezeReader } from './freeze-reader.ts';
 import { frozenPartOf } from './frozen.ts';
 import type { NamespaceReader } from './namespace-reader.ts';
@@ -87,8 +87,9 @@ export type Check =
 export const checks: readonly Check[] = [
   { holds: policyIsCurrent },
   { holds: isLeader },
+  { holds: timeIsKnown },
   { holds: isInSync },
-  { holds: mayLookInside, explain: revoked },
+  { holds: mayLookInside, explain: ({ lookInside }) => lookInside.problem },
   { holds: freezesAreKnown, explain: freezesUnreadable },
   { allows: isNotFrozen, explain: frozen },
   { holds: isNotHalted, explain: halted },
@@ -131,16 +132,16 @@ function isLeader({ isLeading }: CheckInput): boolean {
   return isLeading();
 }
 
+function timeIsKnown({ client }: CheckInput): boolean {
+  return client.clock.isSure;
+}
+
 function isInSync({ policyViews }: CheckInput, view: View): boolean {
   return policyViews.isCurrent(view);
 }
 
 function mayLookInside({ lookInside }: CheckInput, view: View, purpose: Purpose): boolean {
   return purpose === 'release' || purpose === 'removeNotice' || !lookInside.stops(view);
-}
-
-function revoked({ lookInside: { current } }: CheckInput): Readiness | undefined {
-  return current?.reason === 'Revoked' ? { reason: 'Forbidden', message: current.message } : undefined;
 }
 
 function freezesAreKnown(input: CheckInput, view: View, purpose: Purpose): boolean {

@@ -1,5 +1,6 @@
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { ApiError } from '../../kube/errors.ts';
+import { SECOND } from '../../time/duration.ts';
 import { dependsOnUsage } from '../../usage/finder.ts';
 import { DONE, failed, notYet, reportable, type Result } from '../result.ts';
 import type { Selection } from '../scheduler.ts';
@@ -35,7 +36,8 @@ export class Deleter implements Worker {
     const concurrency = dependsOnUsage(view.scope) || view.users ? LOOKS_AT_ONCE : writing.archiver && COPIES_AT_ONCE;
     const isHeld = ({ summary }: Entry) => !preflight.allows({ kind: view.scope.kind, summary }, 'delete');
     this.#steps = preflight.dryRun ? [logOnce()] : steps;
-    this.#input = { ...writing, teardown: teardownFor((entry) => this.#begun.add(entry)) };
+    const stepHasEnded = (entry: Entry) => (this.#hasBegun(entry) ? this.#begun.add(entry) : this.sync(entry));
+    this.#input = { ...writing, teardown: teardownFor(stepHasEnded) };
     this.#queue = new WorkQueue({
       concurrency,
       isHeld,
@@ -72,11 +74,14 @@ export class Deleter implements Worker {
         this.#interrupted.add(entry);
       }
       for (const part of [this.#queue, this.#begun, this.#input.teardown]) part?.forget(entry);
-    } else if (!view.teardownOf(entry)) {
-      if (!this.#begun.has(entry) && (!view.scope.policy.schedule || this.#queue.has(entry))) this.#queue.add(entry);
-    } else if (!this.#attempting.has(entry) && !this.#begun.has(entry)) {
+    } else if (this.#hasBegun(entry)) {
+      if (this.#attempting.has(entry) || this.#begun.has(entry)) return;
       this.#queue.forget(entry);
       this.#begun.add(entry);
+    } else {
+      this.#begun.forget(entry);
+      if (!view.scope.policy.schedule || this.#queue.has(entry)) this.#queue.add(entry);
+      else this.#callOffTeardown(entry);
     }
   }
 
@@ -87,7 +92,7 @@ export class Deleter implements Worker {
     const dueBy = window || notice ? since : Infinity;
     for (const entry of view.backlog()) {
       const isSelected = (only?.has(entry.summary.uid) ?? true) && view.dueAt(entry) <= dueBy;
-      if (isSelected) (this.#begun.has(entry) ? this.#begun : this.#queue).addNow(entry);
+      if (isSelected) (this.#hasBegun(entry) ? this.#begun : this.#queue).addNow(entry);
     }
   }
 
@@ -96,7 +101,10 @@ export class Deleter implements Worker {
     const { schedule, window } = this.view.scope.policy;
     if (!schedule) return;
     this.#interrupted.clear();
-    for (const entry of window ? this.#queue.keys() : this.#queue.parked()) this.#queue.forget(entry);
+    for (const entry of window ? this.#queue.keys() : this.#queue.parked()) {
+      this.#queue.forget(entry);
+      this.sync(entry);
+    }
   }
 
   recheck(): void {
@@ -109,6 +117,7 @@ export class Deleter implements Worker {
       for (const entry of this.#interrupted) if (this.view.isInBacklog(entry)) this.#queue.add(entry);
       this.#interrupted.clear();
     }
+    if (this.#input.preflight.isInSync(this.view)) this.#input.teardown?.pruneBegun();
     this.#queue.wake();
     this.#begun.wake();
   }
@@ -117,10 +126,22 @@ export class Deleter implements Worker {
     for (const part of [this.#queue, this.#begun, this.#input.teardown]) part?.stop();
   }
 
+  #hasBegun(entry: Entry): boolean {
+    return this.#input.teardown?.hasBegun(entry) ?? false;
+  }
+
+  /** Its sweep has ended before its first DELETE, so it is due again, and waits for the next. */
+  #callOffTeardown(entry: Entry): void {
+    const { store, clock, teardown } = this.#input;
+    if (!this.view.teardownOf(entry)) return;
+    teardown?.forget(entry);
+    store.setObstacle(this.view, entry, undefined, clock.now());
+  }
+
   #handOver(entry: Entry, result: Result): Result {
-    if (result.is !== 'notYet' || !this.view.teardownOf(entry)) return result;
+    if (result.is === 'done' || !this.#hasBegun(entry) || !this.view.isBoundForDeletion(entry)) return result;
     this.#queue.forget(entry);
-    this.#begun.addAfter(entry, result.after);
+    this.#begun.addAfter(entry, result.is === 'notYet' ? result.after : SECOND + result.error.retryAfter);
     return DONE;
   }
 
@@ -147,7 +168,9 @@ export class Deleter implements Worker {
     if (expiry?.is !== 'timed') return notYet();
 
     const isStillWanted = () =>
-      view.isBoundForDeletion(entry) && entry.summary.resourceVersion === summary.resourceVersion;
+      view.isBoundForDeletion(entry) &&
+      entry.summary.resourceVersion === summary.resourceVersion &&
+      clock.now() >= view.dueAt(entry);
     const endsTeardown = this.#begun.has(entry);
     const write: Write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted, endsTeardown };
     teardown?.watch(entry);

@@ -16,6 +16,6 @@ export interface Deletion {
 }
 
 export function describeDeletion({ view, summary, expiry }: Deletion): Fields {
-  const reason = `${expiry.cause} ran out at ${formatTime(dueAt(summary, expiry))}${view.users ? ', and nothing uses it' : ''}`;
+  const reason = `${expiry.cause} ran out at ${formatTime(dueAt(summary, expiry))}${view.scope.policy.spec.keepInUse ? ', and nothing uses it' : ''}`;
   return { ...about(view.scope.kind, summary), reason, propagation: expiry.propagation };
 }

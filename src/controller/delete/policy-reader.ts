@@ -76,5 +76,5 @@ export class PolicyReader {
 /** Labels decide which shard a policy belongs to. */
 function essenceOf(policy: StoredPolicy | undefined): unknown[] {
   const { uid, generation, labels } = policy?.metadata ?? {};
-  return [uid, generation, labels, policy && waivesLookInside(policy)];
+  return [uid, generation, labels, policy && waivesLookInside(policy.metadata)];
 }

@@ -56,6 +56,10 @@ export class Preflight {
     return this.input.dryRun;
   }
 
+  isInSync(view: View): boolean {
+    return this.input.policyViews.isCurrent(view);
+  }
+
   holds(view: View, purpose: Purpose): boolean {
     return fromMemory.every(({ holds }) => holds(this.input, view, purpose));
   }

@@ -10,7 +10,7 @@ import type { BlockerTracker } from '../blocker-tracker.ts';
 import { DONE, notYet, reportable, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about } from '../worker.ts';
-import type { DueReleases } from './backlog.ts';
+import type { DueReleases } from '../../cache/backlog.ts';
 import { creditFor } from './credit.ts';
 import type { Writing } from './preflight.ts';
 

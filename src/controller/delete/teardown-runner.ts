@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { objectName, resourceName } from '../../api/kind.ts';
-import type { Entry } from '../../cache/view.ts';
+import type { Entry, View } from '../../cache/view.ts';
 import { contentOf, type NamespaceContents } from '../../contents/reader.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
@@ -17,6 +17,7 @@ import { DONE, failed, notYet, type Result } from '../result.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
 import type { Writing } from './preflight.ts';
+import type { BegunTeardowns } from '../../teardown/begun.ts';
 
 /** A step is run this many times over objects that are new each time. Then something is putting them back. */
 const MAX_ROUNDS = 3;
@@ -39,15 +40,36 @@ interface History {
 export class TeardownRunner {
   readonly #histories = new WeakMap<Entry, History>();
   readonly #waits = new Map<Entry, Wait>();
+  /** A teardown that is recorded as begun may have ended. */
+  #mayHaveEnded = true;
 
   constructor(
+    private readonly view: View,
     private readonly teardown: Teardown,
+    private readonly begun: BegunTeardowns,
     private readonly client: Client,
     private readonly watcher: DeletionWatcher,
     private readonly writing: Writing & { readonly archiver: Archiver | undefined },
     /** What a Namespace waited for has gone. */
     private readonly wake: (entry: Entry) => void,
   ) {}
+
+  /** One of its DELETEs has been accepted. To wait for what somebody else has deleted is no beginning. */
+  hasBegun(entry: Entry): boolean {
+    return this.begun.has(entry.summary.uid, this.view.dueAt(entry));
+  }
+
+  /** Takes out of the record the Namespaces that have gone, or are no longer to go. The view must be current. */
+  pruneBegun(): void {
+    const { view } = this;
+    if (!this.#mayHaveEnded || view.deferred.size > 0) return;
+    this.#mayHaveEnded = false;
+    const namespaces = this.writing.store.collectionOf(view);
+    this.begun.retain((teardown) => {
+      const entry = namespaces.find(teardown);
+      return entry !== undefined && view.isBoundForDeletion(entry) && this.hasBegun(entry);
+    });
+  }
 
   /** Call it before the Namespace's contents are read, so that no deletion after that is missed. */
   watch(entry: Entry): void {
@@ -59,6 +81,7 @@ export class TeardownRunner {
     this.#waits.get(entry)?.cancel();
     this.#waits.delete(entry);
     this.#histories.delete(entry);
+    this.#mayHaveEnded = true;
   }
 
   stop(): void {
@@ -162,17 +185,26 @@ export class TeardownRunner {
     }
   }
 
-  async #send({ view, permit }: Deletion, step: PlannedStep, object: StepObject): Promise<Result> {
+  async #send({ view, entry, permit }: Deletion, step: PlannedStep, object: StepObject): Promise<Result> {
     const { preflight, writer, totals, log } = this.writing;
     const { kind, summary, propagation } = object;
     await preflight.takeOperatorSlot('teardown');
     const own = await preflight.check({ verb: 'teardown', kind, summary, view, isStillWanted: permit.coversTeardown });
+    const sentAt = this.writing.clock.now();
     const result = own.is === 'permitted' ? await writer.delete(object, propagation, own.stillHolds) : own;
     if (result.is === 'done') {
       log.info('teardown: deletion accepted', { ...about(kind, summary), step: step.number, propagation });
       if (!view.scope.policy.schedule) totals.sweepStarted();
+      this.#recordBeginning(entry, sentAt);
     }
     return result.is === 'failed' ? failed(result.cause, this.#explain(result.error, step, object)) : result;
+  }
+
+  #recordBeginning(entry: Entry, time: Instant): void {
+    if (this.hasBegun(entry)) return;
+    this.begun.add(entry.summary, time);
+    this.#mayHaveEnded ||= !this.view.isBoundForDeletion(entry);
+    this.view.invalidate();
   }
 
   #explain(error: ApiError, { number }: PlannedStep, { kind, summary }: StepObject): ApiError {

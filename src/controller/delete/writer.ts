@@ -1,3 +1,4 @@
+import { FIELD_MANAGER } from '../../api/notice.ts';
 import type { Propagation } from '../../api/schema.ts';
 import type { Item } from '../../evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
@@ -26,7 +27,8 @@ export class Writer {
 
   /** `null` removes it. */
   setNotice({ kind, summary }: Item, key: string, value: string | null, permitted: () => boolean): Promise<Result> {
-    return this.#track(annotate(this.client, { resource: kind, version: summary, permitted }, key, value));
+    const write = { resource: kind, version: summary, permitted, fieldManager: FIELD_MANAGER };
+    return this.#track(annotate(this.client, write, key, value));
   }
 
   async #track(request: Promise<void>): Promise<Result> {

@@ -1,11 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { StoredPolicy } from '../../api/cleanup-policy.ts';
-import { issuerOf, type Issuer } from '../../evaluate/issuer.ts';
+import { Issuer, issuerOf, keepsNotices } from '../../evaluate/issuer.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { SECOND, type Instant } from '../../time/duration.ts';
 import { formatTime, parseTime } from '../../time/timestamp.ts';
 
-/** Decides, at each edit, whether a policy's notices still count. They do only if nothing can have gone unwatched. */
+/** Decides, at each edit, whether a policy's notices still count. They do only if nothing can have gone unwatched, and nobody untold. */
 export class IssuerTracker {
   current: Issuer | undefined;
   #last: { readonly generation: number; readonly policy: Policy | undefined } | undefined;
@@ -24,18 +23,15 @@ export class IssuerTracker {
       this.current = undefined;
       return;
     }
-    const keepsTargets = last?.policy?.spec.targets.every((old) =>
-      policy.spec.targets.some((one) => isDeepStrictEqual(one, old)),
-    );
     const isDropped = (namespace: string) => policy.exactNamespaces?.includes(namespace) === false;
     const dropsOne = last?.policy?.exactNamespaces?.some(isDropped) ?? policy.exactNamespaces !== undefined;
-    const keepsSight = keepsTargets && !(mayBeNarrow && dropsOne);
-    const unbroken = last ? generation === last.generation + 1 && keepsSight && this.current : issuerOf(stored);
+    const isHarmless = last?.policy && keepsNotices(last.policy, policy) && !(mayBeNarrow && dropsOne);
+    const unbroken = last ? generation === last.generation + 1 && isHarmless && this.current : issuerOf(stored);
     if (unbroken) {
       this.current = unbroken;
       return;
     }
     this.#latestStart = Math.max(now, this.#latestStart + SECOND);
-    this.current = { policyUid: uid, noticesSince: formatTime(this.#latestStart), revoked: new Map() };
+    this.current = new Issuer(uid, formatTime(this.#latestStart));
   }
 }

@@ -4,11 +4,11 @@ import { sameExpiry } from '../../evaluate/expiry.ts';
 import { noticeFor, placedAtFor } from '../../evaluate/notice.ts';
 import { ApiError } from '../../kube/errors.ts';
 import type { Policy } from '../../policy/policy.ts';
-import { HOUR, type Instant } from '../../time/duration.ts';
+import { HOUR, SECOND, type Instant } from '../../time/duration.ts';
 import { formatTime } from '../../time/timestamp.ts';
 import { dependsOnUsage } from '../../usage/finder.ts';
 import type { Writing } from '../delete/preflight.ts';
-import { DONE, failed, type Result } from '../result.ts';
+import { DONE, failed, notYet, type Result } from '../result.ts';
 import { LOOKS_AT_ONCE } from '../usage-tracker.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
@@ -92,6 +92,8 @@ export class Noticer implements Worker {
     }
 
     const notice = noticeFor(policy, issuer, summary, expiry, clock.now());
+    // Its time is cut to the second, so it could pass for the one that has just been withdrawn.
+    if (issuer.hasWithdrawn(notice)) return notYet(notice.placedAt - SECOND - clock.now() + 1);
     // A wait for a connection must not come off the notice.
     const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= notice.placedAt;
     const result = await writer.setNotice({ kind, summary }, terms.key, formatNotice(notice), permitted);

@@ -1,3 +1,4 @@
+import type { Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { noticeUnder } from '../../evaluate/notice.ts';
 import type { Writing } from '../delete/preflight.ts';
@@ -7,11 +8,13 @@ import { about, type Worker } from '../worker.ts';
 import type { NoticeFailures } from './failures.ts';
 import { lapsedNotice } from './wanted.ts';
 
-/** Removes a notice that no longer holds. It is revoked first, so that it never counts again if the removal fails. */
+/** Removes a notice that no longer holds. It is withdrawn first, so that it never counts again if the removal fails. */
 export class NoticeRemover implements Worker {
   readonly #queue: WorkQueue<Entry>;
   /** Lapses that were seen while the view could not be trusted, as during its first list. */
   readonly #unconfirmed = new Set<Entry>();
+  /** The notice that each object was last seen to carry. */
+  readonly #carried = new WeakMap<Entry, Notice | undefined>();
 
   constructor(
     private readonly view: View,
@@ -27,22 +30,20 @@ export class NoticeRemover implements Worker {
 
   sync(entry: Entry): void {
     const { view } = this;
+    this.#followRemoval(entry);
     const isLapsed = lapsedNotice(view, entry) !== undefined;
     if (isLapsed) this.#queue.add(entry);
     else this.#queue.forget(entry);
     // A use that has been seen is a fact, even while another kind is out of sync.
     if (isLapsed && (this.writing.preflight.holds(view, 'removeNotice') || view.users?.useOf(entry))) {
-      this.#revoke(entry);
+      this.#withdraw(entry);
     } else if (isLapsed) this.#unconfirmed.add(entry);
     if (!isLapsed) this.#unconfirmed.delete(entry);
-    if (!evaluationOf(entry, view) || !noticeUnder(view.scope.policy, entry.summary)) {
-      view.scope.issuer?.revoked.delete(entry.summary.uid);
-    }
   }
 
   wake(): void {
     if (this.#unconfirmed.size === 0 || !this.writing.preflight.holds(this.view, 'removeNotice')) return;
-    for (const entry of this.#unconfirmed) this.#revoke(entry);
+    for (const entry of this.#unconfirmed) this.#withdraw(entry);
     this.#unconfirmed.clear();
     this.#queue.wake();
   }
@@ -51,12 +52,22 @@ export class NoticeRemover implements Worker {
     this.#queue.stop();
   }
 
+  /** Anybody may take a notice off, or overwrite it. */
+  #followRemoval(entry: Entry): void {
+    const { policy, issuer } = this.view.scope;
+    const [before, notice] = [this.#carried.get(entry), noticeUnder(policy, entry.summary)];
+    if (before && before.placedAt !== notice?.placedAt) issuer?.removed(before, this.writing.clock.now());
+    if (before ?? notice) this.#carried.set(entry, notice);
+    const hasGone = notice && !evaluationOf(entry, this.view);
+    if (hasGone) issuer?.forget(notice);
+  }
+
   /** False while the state may only be for want of its namespace, which the watch has yet to show. */
-  #revoke(entry: Entry): boolean {
-    const { uid, namespace } = entry.summary;
+  #withdraw(entry: Entry): boolean {
+    const { namespace } = entry.summary;
     const notice = lapsedNotice(this.view, entry);
     if (!notice || (namespace !== undefined && !this.writing.store.namespace(namespace))) return false;
-    this.view.scope.issuer?.revoked.set(uid, notice.placedAt);
+    this.view.scope.issuer?.withdraw(notice, this.writing.clock.now());
     return true;
   }
 
@@ -64,7 +75,7 @@ export class NoticeRemover implements Worker {
     const { view } = this;
     const { preflight, writer, log } = this.writing;
     const { kind } = view.scope;
-    if (!this.#revoke(entry)) return lapsedNotice(view, entry) ? notYet() : DONE;
+    if (!this.#withdraw(entry)) return lapsedNotice(view, entry) ? notYet() : DONE;
     await preflight.takeOperatorSlot('notice');
     const { summary } = entry;
     const isStillWanted = () => entry.summary === summary && lapsedNotice(view, entry) !== undefined;

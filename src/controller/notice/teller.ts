@@ -67,6 +67,7 @@ export class OwnerTeller {
     const expiry = owedNotice(view, entry);
     const deadline = expiry && dueAt(entry.summary, expiry);
     const owner = this.writing.store.ownerOf(view, entry);
-    return [view.scope.issuer?.noticesSince, this.noticeLength, deadline, owner].join();
+    const { schedule, timeZone } = view.scope.policy.spec;
+    return [view.scope.issuer?.noticesSince, this.noticeLength, schedule, timeZone, deadline, owner].join();
   }
 }

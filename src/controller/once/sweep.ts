@@ -32,8 +32,6 @@ export async function sweepOnce(
   const manager = new Manager(environment, () => true, {
     policies: (events) => new FilePolicies(policies, events),
     namespaces: namespacesOf(policies),
-    // Nothing remembers whether an earlier sweep had the right, so its loss would go unnoticed.
-    mustLookInside: policies.map(({ name }) => name),
     keepsArchive,
     freezes,
     confirmedGone: (policy, item) => deleted.get(policy)?.push(item),

@@ -23,7 +23,7 @@ const MAX_BYTES = 60_000;
 
 /** `previous` supplies the times at which conditions last changed. Nothing else here depends on `now`. */
 export function composeStatus(facts: StatusFacts, previous: Status | undefined, now: Instant): Status {
-  const { observedGeneration, totals, generation, noticesSince } = facts;
+  const { observedGeneration, totals, generation, issuer } = facts;
   const readiness = readinessOf(facts);
   const counts = generation?.policyViews.counts ?? sumUp([]);
   const stuckObjects = generation?.blockers.listed().map((matched) => describeStuck(matched, generation, now)) ?? [];
@@ -69,11 +69,9 @@ export function composeStatus(facts: StatusFacts, previous: Status | undefined, 
     conditions.push(
       condition('LookInside', LOOK_INSIDE_STATUS[lookInside.reason], lookInside.reason, lookInside.message),
     );
-  } else {
-    // It is the only record that the right was once there, so it outlasts a restart and any edit.
-    conditions.push(
-      ...(previous?.conditions?.filter(({ type, reason }) => type === 'LookInside' && reason !== 'NotGranted') ?? []),
-    );
+  } else if (generation?.deletesNamespaces) {
+    // The last word stands until the rights are known again.
+    conditions.push(...(previous?.conditions?.filter(({ type }) => type === 'LookInside') ?? []));
   }
 
   const status: Status = {
@@ -82,7 +80,9 @@ export function composeStatus(facts: StatusFacts, previous: Status | undefined, 
     ...counts,
     ...(generation?.policy.notice && { noticed: generation.policyViews.notices('given') }),
     ...totals,
-    ...(noticesSince && { noticesSince }),
+    ...issuer?.status,
+    ...generation?.teardowns.status,
+    ...generation?.backlog.status,
     ...(nextSweep <= END_OF_TIME && { nextSweepTime: formatTime(Math.ceil(nextSweep / SECOND) * SECOND) }),
     ...(stuckObjects.length > 0 && { stuckObjects }),
     ...(failures.length > 0 && { failures }),

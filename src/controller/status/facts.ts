@@ -1,4 +1,5 @@
 import type { Readiness } from '../../api/status.ts';
+import type { Issuer } from '../../evaluate/issuer.ts';
 import type { Generation } from '../generation.ts';
 import type { Notifier } from '../notice/notifier.ts';
 import type { TotalValues } from './totals.ts';
@@ -12,5 +13,5 @@ export interface StatusFacts {
   /** Absent if there is a refusal. */
   readonly generation: Generation | undefined;
   readonly notifier: Pick<Notifier, 'health' | 'channelsFor'>;
-  readonly noticesSince: string | undefined;
+  readonly issuer: Issuer | undefined;
 }

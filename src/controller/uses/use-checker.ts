@@ -68,7 +68,9 @@ export class UseChecker implements Worker {
     const serial = users.candidates.of(entry)?.serial ?? 0;
     const [atHome, elsewhere] = await Promise.all([
       home === undefined ? Infinity : this.#search(home, since, serial),
-      this.#search(undefined, users.unsearched(entry).length > 0 ? monotonic.now() : since, serial),
+      users.uses === 'workloads'
+        ? Infinity
+        : this.#search(undefined, users.unsearched(entry).length > 0 ? monotonic.now() : since, serial),
     ]);
     return Math.min(atHome, elsewhere);
   }
@@ -134,7 +136,7 @@ export class UseChecker implements Worker {
       await this.reading.informer.watchOf(source)?.verify(namespace);
     } catch (thrown) {
       const error = toApiError(thrown);
-      const { message = '' } = cannotSeeUsers([{ kind: source.kind, error }]) ?? {};
+      const { message = '' } = cannotSeeUsers([{ kind: source.kind, error }], this.users.uses) ?? {};
       throw error.forbidden ? new MissingRight(message) : new ApiError(error.status, message, error.retryAfter);
     }
   }

@@ -6,6 +6,7 @@ import { toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';
 import { monotonic } from '../../time/clock.ts';
 import { MINUTE, SECOND, type Duration } from '../../time/duration.ts';
+import type { TimeShare } from '../../time/time-share.ts';
 import { Timer } from '../../time/timer.ts';
 import { failed, notYet, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';
@@ -23,7 +24,7 @@ const REST_PER_SEARCH = 100;
 const SEARCH_FOR_NEWCOMERS_EVERY = 10 * SECOND;
 
 /**
- * Reads the users that policies with `keepInUse` need. Built-in kinds are watched. Custom kinds are many, and a watch
+ * Reads the users that policies need. Built-in kinds are watched. Custom kinds are many, and a watch
  * on each would cost more than it tells, so they are listed in turn.
  */
 export class UserInformer {
@@ -42,6 +43,8 @@ export class UserInformer {
     private readonly client: Client,
     private readonly informers: Pick<InformerManager, 'store' | 'views'>,
     private readonly kindIsGone: () => void,
+    /** Present for a team. */
+    private readonly share?: TimeShare,
   ) {
     informers.store.uses.needsChanged = () => this.#changes.set(monotonic.now());
   }
@@ -83,7 +86,8 @@ export class UserInformer {
       this.#watches.delete(source);
     }
     for (const source of builtIn) {
-      if (!this.#watches.has(source)) this.#watches.set(source, new UserWatch(this.client, source, uses.candidates));
+      if (this.#watches.has(source)) continue;
+      this.#watches.set(source, new UserWatch(this.client, source, uses.candidates, this.share));
     }
     for (const source of this.#custom) if (!custom.has(source)) this.#queue.forget(source);
     this.#custom = custom;

@@ -7,10 +7,10 @@ import { keyedSink } from '../../kube/keyed-sink.ts';
 import { objects } from '../../kube/list.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import { monotonic, sleep } from '../../time/clock.ts';
+import type { TimeShare } from '../../time/time-share.ts';
 import { Timer } from '../../time/timer.ts';
 import { haveSameReferences, type Referrer } from '../../usage/reference-index.ts';
 import type { Reference } from '../../usage/reference.ts';
-import { referencesIn } from '../../usage/references.ts';
 import { refersFromBody } from '../../usage/users.ts';
 
 /** A use outlasts its end by this much, so that `kubectl replace --force` leaves no gap. */
@@ -31,6 +31,8 @@ export class UserWatch {
     private readonly client: Client,
     private readonly source: BuiltInUsers<Entry>,
     private readonly candidates: Candidates<Entry>,
+    /** Present for a team. */
+    private readonly share: TimeShare | undefined,
   ) {
     this.#reflector = this.#watch();
   }
@@ -46,7 +48,7 @@ export class UserWatch {
     const missed: Reference[] = [];
     try {
       for await (const object of objects(this.client, kind, { namespace, whole: refersFromBody(kind) })) {
-        missed.push(...referencesIn(kind, object).filter(isMissed));
+        missed.push(...(this.source.referrerOf(object)?.references.filter(isMissed) ?? []));
       }
     } catch (error) {
       // An open watch outlives the right to it.
@@ -84,11 +86,12 @@ export class UserWatch {
     const sink = keyedSink({
       keyOf: ({ metadata: { namespace = '', name } }) => `${namespace}/${name}`,
       keys: () => this.#referrers.keys(),
-      set: (key, object) => this.#set(key, object && source.index.referrerOf(object)),
+      set: (key, object) => this.#set(key, object && source.referrerOf(object)),
       changed: () => source.report(reflector.synced, reflector.error),
     });
-    const options = { whole: refersFromBody(source.kind), watchSeconds: WATCH_SECONDS };
-    const reflector: Reflector = new Reflector(client, source.kind, options, sink);
+    const { kind, namespace } = source;
+    const options = { whole: refersFromBody(kind), namespace, share: this.share, watchSeconds: WATCH_SECONDS };
+    const reflector: Reflector = new Reflector(client, kind, options, sink);
     return reflector;
   }
 

@@ -5,6 +5,7 @@ import type { JmesPath } from '../../policy/expression/jmespath.ts';
 import { describeFault } from '../../policy/fault.ts';
 import { formatDuration, parseDuration, SECOND } from '../../time/duration.ts';
 import type { Conversion } from '../conversion.ts';
+import { likeTheOriginal } from '../defaults.ts';
 import type { Timing } from './installation.ts';
 import type { Rule, UsableRule } from './rules.ts';
 
@@ -148,7 +149,7 @@ class Converter {
     }
     // With line ends YAML prints a block, in which quotes need no escaping.
     const jmespath = [...kindTests, ...tests].map((test) => `${test}\n`).join('&& ');
-    const spec: Spec = {
+    const { spec, differences } = likeTheOriginal({
       targets,
       namespaces,
       ...(resources.all && when.ttl && { selector: ANYTHING }),
@@ -157,11 +158,9 @@ class Converter {
       ...(deploymentTimeAnnotation && { since: `annotation:${deploymentTimeAnnotation}` }),
       ...(schedule && { schedule, ...(timeZone && { timeZone }) }),
       ...(deleteNotification && { warnBefore: formatDuration(deleteNotification * SECOND) }),
-      // kube-janitor deletes these like any others.
-      includeGitOpsManaged: true,
       ...(dryRun && { dryRun }),
       ...(suspend && { suspend }),
-    };
+    });
     const policy = { apiVersion: CLEANUP_POLICY.apiVersion, kind: CLEANUP_POLICY.kind, metadata: { name }, spec };
     const compiled = compileDocument(policy);
     if ('faults' in compiled) {
@@ -169,7 +168,7 @@ class Converter {
       return;
     }
     this.conversion.policies.push(policy);
-    for (const note of when.keepInUse ? KEEP_IN_USE : []) this.conversion.differences.add(note);
+    for (const note of [...differences, ...(when.keepInUse ? KEEP_IN_USE : [])]) this.conversion.differences.add(note);
   }
 
   notTakenBy(what: string, shields: readonly Shield[], own: Resources): string[] {

@@ -1,6 +1,9 @@
 import { is, type Kind } from '../../api/kind.ts';
 import type { Propagation, Spec, Target } from '../../api/schema.ts';
+import { absentClock } from '../../policy/absent-clocks.ts';
 import { NAMESPACE_NAME } from '../../policy/document.ts';
+import { parseSince } from '../../policy/since.ts';
+import { isApplication, likeTheOriginal } from '../defaults.ts';
 import { fieldsOf, type Fields } from './fields.ts';
 import { all, alternativesOf, ALWAYS, distinct, type Formula } from './formula.ts';
 import { resolveKind, type KindName } from './kinds.ts';
@@ -19,14 +22,9 @@ export function specsOf(
 ): Spec[] {
   const specs = new Map<string, Spec>();
   const add = (target: Target, fields: Fields, propagationPolicy: Propagation | undefined) => {
-    // Kyverno deletes what Argo CD or Flux manages like anything else.
-    const spec = {
-      ...fields,
-      schedule: meaning.schedule,
-      ...(propagationPolicy && { propagationPolicy }),
-      includeGitOpsManaged: true,
-    };
-    const key = JSON.stringify(spec);
+    const spec = { ...fields, schedule: meaning.schedule, ...(propagationPolicy && { propagationPolicy }) };
+    // Applications get Orphan only in a policy of their own.
+    const key = JSON.stringify([spec, !propagationPolicy && isApplication(target)]);
     specs.set(key, { targets: distinct([...(specs.get(key)?.targets ?? []), target]), ...spec });
   };
   const inside: Formula = namespace === undefined ? ALWAYS : { is: 'namespace', globs: [namespace] };
@@ -34,7 +32,12 @@ export function specsOf(
   function carryOver(name: KindName): void {
     const kind = resolveKind(name, choices.kinds, notes);
     if (namespace !== undefined && !kind.namespaced) refuse('it is cluster-scoped, and the policy is not');
-    const alternatives = (formula: Formula) => alternativesOf(formula).flatMap((one) => fieldsOf(one, kind) ?? []);
+    const alternatives = (formula: Formula) =>
+      thatCanStart(
+        alternativesOf(formula).flatMap((one) => fieldsOf(one, kind) ?? []),
+        kind,
+        notes,
+      );
     const wanted = all(inside, meaning.selection.of(kind), meaning.conditions);
     const allowed = alternatives(all(wanted, passesFilters(filters ?? USUAL_FILTERS, kind)));
     const unfiltered = alternatives(wanted);
@@ -69,7 +72,26 @@ export function specsOf(
   const [only] = names;
   if (only && names.length === 1) about(`the kind ${only.written}`, () => carryOver(only));
   else for (const name of names) attempt(`the kind ${name.written}`, notes, () => carryOver(name));
-  return specs.size > 0 ? [...specs.values()] : refuse('none of its kinds is left');
+  if (specs.size === 0) refuse('none of its kinds is left');
+  return [...specs.values()].map(likeTheOriginal).map(({ spec, differences }) => {
+    for (const difference of differences) notes.differ(difference);
+    return spec;
+  });
+}
+
+function whyNeverStarts(since: string | undefined, kind: Kind): string | undefined {
+  const absent = absentClock(parseSince(since ?? 'creation'), kind);
+  return absent && `its age counts from a time in ${absent}, which no ${kind.kind} has, so this is never true there`;
+}
+
+/** The alternatives whose clock can start on this kind. */
+function thatCanStart(alternatives: readonly Fields[], kind: Kind, notes: Notes): Fields[] {
+  const left = alternatives.filter(({ since }) => whyNeverStarts(since, kind) === undefined);
+  for (const reason of alternatives.flatMap(({ since }) => whyNeverStarts(since, kind) ?? [])) {
+    if (left.length === 0) refuse(reason);
+    notes.omit('an alternative', reason);
+  }
+  return left;
 }
 
 /** Kyverno then sends none, and for these two kinds the API server leaves the dependents. */

@@ -12,6 +12,8 @@ export interface Guarded {
   readonly resource: Resource;
   readonly version: Version;
   readonly permitted: () => boolean;
+  /** Without it the server goes by the User-Agent, which a proxy may replace. */
+  readonly fieldManager?: string;
 }
 
 /** Success means that the request was accepted, not that the object is gone. */
@@ -63,7 +65,8 @@ function guardOf({ version: { uid, resourceVersion } }: Guarded) {
 
 async function send(client: Client, write: Guarded, verb: 'delete' | 'patch', body: object, type: string) {
   const headers = { ...acceptMetadata('PartialObjectMetadata'), 'Content-Type': type };
-  const path = objectPath(write.resource, write.version);
+  const path =
+    objectPath(write.resource, write.version) + (write.fieldManager ? `?fieldManager=${write.fieldManager}` : '');
   const reply = await client.json<Answer>({
     verb,
     path,

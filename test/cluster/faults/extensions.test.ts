@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { hang, leaveOutOfDiscovery, refuse } from '../../support/faults/faults.ts';
 import { FINALIZER, KEEP, overlapping, RELEASE, useFaultStage } from '../../support/faults/stage.ts';
 import { startWebhook } from '../../support/faults/webhook.ts';
-import { crd, gadget, kinds, manifest, namespace, widget } from '../../support/fixtures.ts';
+import { crd, gadget, kinds, manifest, namespace, widget, WAIVED } from '../../support/fixtures.ts';
 import { root } from '../../support/kubesweep.ts';
 
 const NO_SUCH_SERVICE = { namespace: 'default', name: 'absent' };
@@ -259,11 +259,16 @@ describe('kinds, webhooks and rights that fail', () => {
       await scene.settle({ deleted: 2, matched: 0 });
     });
 
-    it('is named as what holds a Namespace, which does not count as deleted', async () => {
+    it('stops the deletion of Namespaces and, if that is waived, is named as what holds one', async () => {
       const doomed = await cluster.newNamespace('doomed');
       const spec = { targets: [kinds.Namespace], namespaces: [doomed], finalizers: { stuckAfter: '1s' } };
       const scene = await stage({ spec });
       scene.start();
+      const stopped = { due: 1, 'Ready.reason': 'ListFailed', 'LookInside.reason': 'ApiUnavailable' };
+      const { Ready } = await scene.expectStatus(stopped);
+      expect(Ready.message).to.include(apiService.metadata.name).and.include('look-inside=optional');
+      expect((await cluster.kubesweep(['plan', scene.ns])).stdout).to.match(/failed .* is down/);
+      await cluster.api.patch(scene.policy, { metadata: WAIVED });
       const { stuckObjects } = await scene.expectStatus({
         stuck: 1,
         deleted: 0,

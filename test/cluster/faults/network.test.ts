@@ -214,7 +214,8 @@ describe('a faulty network', () => {
       'ResourceQuota',
       'Event',
     ];
-    const scene = await stage({ spec: { targets: names.map((kind) => ({ apiVersion: 'v1', kind })) } });
+    const targets = names.map((kind) => ({ apiVersion: 'v1', kind }));
+    const scene = await stage({ spec: { targets, keepInUse: false } });
     const resources = names.map((kind) => `${kind.toLowerCase()}s`);
     scene.proxy.inject(({ resource }) => resources.includes(resource), refuse(503));
     scene.start();

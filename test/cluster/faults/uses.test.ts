@@ -63,8 +63,8 @@ describe('keepInUse, when users cannot be seen', () => {
   }
 
   // The audit log cannot tell operators apart, so this one runs alone.
-  it('a policy without it asks for no user, and is not held up by a blocked one on the same kind', async () => {
-    const scene = await stage({ kind: kinds.ConfigMap, due: 2, spec: CONFIG_MAPS });
+  it('a policy that turns it off asks for no user, and is not held up by a blocked one on the same kind', async () => {
+    const scene = await stage({ kind: kinds.ConfigMap, due: 2, spec: { ...CONFIG_MAPS, keepInUse: false } });
     const reads = (predicate) => {
       const events = cluster.audit(({ user, objectRef }) => user.username === cluster.account.name && objectRef);
       return [...new Set(events.filter(predicate).map(({ objectRef }) => objectRef.resource))];
@@ -314,7 +314,10 @@ describe('keepInUse, when users cannot be seen', () => {
           { labels: { scene: scene.ns } },
         );
       const withoutPods = { ...UNUSED, ignoreUsesBy: [...counting().ignoreUsesBy, kinds.Pod] };
-      const [plain, last] = await cluster.api.createAll([beside('plain', { ttl: '0s' }), beside('last', withoutPods)]);
+      const [plain, last] = await cluster.api.createAll([
+        beside('plain', { ttl: '0s', keepInUse: false }),
+        beside('last', withoutPods),
+      ]);
       const watched = () => scene.proxy.open({ verb: 'watch' }).map(({ request }) => request.resource);
       scene.start();
       await settle(scene, 0);

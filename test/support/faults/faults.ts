@@ -61,6 +61,12 @@ export const leaveOutOfDiscovery = (kind) => async (request, next) => {
   return answer(200, JSON.parse(JSON.stringify(await json(reply.body), without)), { etag: '"gap"' })();
 };
 
+/** The reply's `Date` is wrong by this many milliseconds. */
+export const misdate = (by) => async (request, next) => {
+  const reply = await next();
+  return { ...reply, headers: { ...reply.headers, date: new Date(Date.now() + by).toUTCString() } };
+};
+
 export const pagesOf = (limit) => (request, next) => next({ ...request, query: { ...request.query, limit } });
 
 /** The connection goes halfway through the first line that holds `text`. */

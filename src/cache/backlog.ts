@@ -1,0 +1,123 @@
+import type { Status } from '../api/status.ts';
+import { dueAt } from '../evaluate/expiry.ts';
+import type { Removal } from '../evaluate/release.ts';
+import { SECOND, type Instant } from '../time/duration.ts';
+import { formatTime, parseTime } from '../time/timestamp.ts';
+import type { PolicyViews } from './policy-views.ts';
+import { evaluationOf, type Entry, type View } from './view.ts';
+
+/** What is up for finalizer removal. */
+export interface DueReleases {
+  /** By uid. A new plan is a new map. */
+  readonly due: ReadonlyMap<string, { readonly removals: readonly Removal[] }>;
+  /** Every blocker has been searched for, and planned. */
+  readonly isComplete: boolean;
+}
+
+interface Approval {
+  readonly time: Instant;
+  /** It covers no more objects than this. */
+  readonly most: number;
+}
+
+/** What a policy has yet to delete or release. While that is more than `limits.haltAbove`, it touches none of it. */
+export class Backlog {
+  #approval: Approval | undefined;
+  /** An approval from an earlier process, until the backlog has been counted. */
+  #recorded: Status['approval'];
+  #approvedReleases = new Set<string>();
+  #countedReleases: DueReleases['due'] | undefined;
+
+  /** `status` must be that of this very spec, since an edit ends an approval. */
+  constructor(
+    private readonly policyViews: PolicyViews,
+    private readonly releases: () => DueReleases,
+    status: Status | undefined,
+  ) {
+    this.#recorded = status?.approval;
+  }
+
+  get limit(): number {
+    return this.policyViews.policy.spec.limits?.haltAbove ?? Infinity;
+  }
+
+  /** Less what is approved. */
+  get size(): number {
+    const deletes = ({ counters, overdue }: View) => counters.due + counters.failed + overdue.size;
+    return (
+      this.policyViews.counted.reduce((sum, view) => sum + deletes(view), this.releases().due.size) - this.#approved
+    );
+  }
+
+  get isKnown(): boolean {
+    const { isComplete, mayGainKinds, deferred, policy } = this.policyViews;
+    return isComplete && !mayGainKinds && deferred === 0 && (policy.removals.size === 0 || this.releases().isComplete);
+  }
+
+  get isHalted(): boolean {
+    return this.limit < Infinity && this.size - (this.#recorded?.remaining ?? 0) > this.limit;
+  }
+
+  /** A backlog that has only partly been counted may be over the limit. */
+  get isWithinLimit(): boolean {
+    return this.limit === Infinity || (this.isKnown && !this.#recorded && !this.isHalted);
+  }
+
+  get status(): Pick<Status, 'approval'> {
+    if (this.#recorded) return { approval: this.#recorded };
+    const remaining = this.#approved;
+    if (!this.#approval || remaining === 0) return {};
+    return { approval: { time: formatTime(this.#approval.time), remaining } };
+  }
+
+  /** What is in it now no longer counts. Whatever joins it does. */
+  approve(now: Instant): void {
+    this.#cover({ time: now, most: Infinity }, Infinity);
+  }
+
+  /**
+   * Status has no room to name the objects of an approval. So after a restart it covers those that had expired when it
+   * was given, but never more than were left.
+   */
+  resumeApproval(): void {
+    if (!this.#recorded || !this.isKnown) return;
+    const time = parseTime(this.#recorded.time) ?? -Infinity;
+    this.#cover({ time, most: this.#recorded.remaining }, time + SECOND);
+  }
+
+  #cover(approval: Approval, expiredBefore: Instant): void {
+    for (const view of this.policyViews.counted) {
+      for (const entry of [...view.backlog(), ...view.overdue]) {
+        if (expiredAt(view, entry) < expiredBefore) view.approved.add(entry);
+      }
+    }
+    const releases = [...this.releases().due].filter(([, { removals }]) =>
+      removals.some(({ at }) => at < expiredBefore),
+    );
+    this.#approvedReleases = new Set(releases.map(([uid]) => uid));
+    this.#approval = approval;
+    this.#recorded = undefined;
+  }
+
+  get #approved(): number {
+    if (!this.#approval) return 0;
+    const covered = this.policyViews.counted.reduce((sum, { approved }) => sum + approved.size, this.#releasesLeft());
+    return Math.min(covered, this.#approval.most);
+  }
+
+  /** Counted once for each plan, since this is asked before every write. */
+  #releasesLeft(): number {
+    const { due } = this.releases();
+    if (this.#countedReleases !== due) {
+      for (const uid of this.#approvedReleases) if (!due.has(uid)) this.#approvedReleases.delete(uid);
+      this.#countedReleases = due;
+    }
+    return Math.min(due.size, this.#approvedReleases.size);
+  }
+}
+
+/** A mark can set a deadline before the object's creation. */
+function expiredAt(view: View, entry: Entry): Instant {
+  const expiry = evaluationOf(entry, view)?.expiry;
+  return expiry ? Math.max(entry.summary.createdAt, dueAt(entry.summary, expiry)) : Infinity;
+}

@@ -1,0 +1,27 @@
+import { expect } from 'chai';
+import { unsearchableApis } from '../../src/contents/unsearched.ts';
+
+describe('an aggregated API that is down', () => {
+  const served = (namespaced, ...verbs) => ({ apiVersion: 'example.com/v1', namespaced, verbs });
+
+  for (const [what, stops, apiVersion, ...kinds] of [
+    ['its kinds are not known', true, 'example.com/v1'],
+    ['it serves a namespaced kind that can be deleted', true, 'example.com/v1', served(true, 'list', 'delete')],
+    [
+      'its kinds are cluster-scoped, or only read',
+      false,
+      'example.com/v1',
+      served(false, 'delete'),
+      served(true, 'list'),
+    ],
+    ...['', 'custom.', 'external.'].map((prefix) => [
+      `it is ${prefix}metrics.k8s.io`,
+      false,
+      `${prefix}metrics.k8s.io/v1beta1`,
+    ]),
+  ]) {
+    it(`${stops ? 'may hide' : 'hides none of'} a Namespace's contents if ${what}`, () => {
+      expect(unsearchableApis({ kinds, unavailable: [apiVersion] })).to.eql(stops ? [apiVersion] : []);
+    });
+  }
+});
