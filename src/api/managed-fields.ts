@@ -1,3 +1,5 @@
+import type { Instant } from '../time/duration.ts';
+import { parseTime } from '../time/timestamp.ts';
 import { at, listAt, textAt } from './json.ts';
 import type { KubeObject } from './object.ts';
 
@@ -6,9 +8,18 @@ import type { KubeObject } from './object.ts';
  * `managedFields`, but not for an object that was created with nothing but a name.
  */
 export function managersOf(object: KubeObject, ...path: readonly string[]): string[] {
-  return listAt(object, 'metadata', 'managedFields')
-    .filter((entry) => path.length === 0 || at(entry, 'fieldsV1', ...path) !== undefined)
-    .flatMap((entry) => textAt(entry, 'manager') ?? []);
+  return entriesFor(object, path).flatMap((entry) => textAt(entry, 'manager') ?? []);
+}
+
+/** The field had its present value by the end of this second. Infinite if the server has kept no record. */
+export function writtenBy(object: KubeObject, ...path: readonly string[]): Instant {
+  return Math.min(...entriesFor(object, path).map((entry) => parseTime(at(entry, 'time')) ?? Infinity));
+}
+
+function entriesFor(object: KubeObject, path: readonly string[]): unknown[] {
+  return listAt(object, 'metadata', 'managedFields').filter(
+    (entry) => path.length === 0 || at(entry, 'fieldsV1', ...path) !== undefined,
+  );
 }
 
 /** The path of a label or an annotation, as `managedFields` writes it. */

@@ -62,6 +62,7 @@ export const MAX_LISTED = 20;
 export const MAX_BLOCKERS = 5;
 export const MAX_WITHDRAWALS = 100;
 export const MAX_TEARDOWNS = 200;
+export const MAX_APPROVED_UIDS = 200;
 
 const { Optional } = Type;
 const Text = (description: string) => Type.String({ description });
@@ -105,6 +106,12 @@ const Approval = Type.Object(
   {
     time: Time('When it was given. It covers nothing that expired later.'),
     remaining: Count('How many of the approved objects are left.'),
+    uids: Type.Optional(
+      Type.Array(Text('The uid of one.'), {
+        description: 'All that are left. Absent while they are too many to name.',
+        maxItems: MAX_APPROVED_UIDS,
+      }),
+    ),
   },
   {
     description:

@@ -1,4 +1,4 @@
-import type { Status } from '../api/status.ts';
+import { MAX_APPROVED_UIDS, type Status } from '../api/status.ts';
 import { dueAt } from '../evaluate/expiry.ts';
 import type { Removal } from '../evaluate/release.ts';
 import { SECOND, type Instant } from '../time/duration.ts';
@@ -67,32 +67,31 @@ export class Backlog {
     if (this.#recorded) return { approval: this.#recorded };
     const remaining = this.#approved;
     if (!this.#approval || remaining === 0) return {};
-    return { approval: { time: formatTime(this.#approval.time), remaining } };
+    const uids = this.#covered <= MAX_APPROVED_UIDS && this.#approvedUids();
+    return { approval: { time: formatTime(this.#approval.time), remaining, ...(uids && { uids }) } };
   }
 
-  /** What is in it now no longer counts. Whatever joins it does. */
-  approve(now: Instant): void {
-    this.#cover({ time: now, most: Infinity }, Infinity);
+  /** What was in it at that time no longer counts. Whatever has joined it since does. */
+  approve(time: Instant): void {
+    this.#cover({ time, most: Infinity });
   }
 
-  /**
-   * Status has no room to name the objects of an approval. So after a restart it covers those that had expired when it
-   * was given, but never more than were left.
-   */
+  /** Status has no room to name the objects of a large approval. Then it covers no more objects than were left. */
   resumeApproval(): void {
     if (!this.#recorded || !this.isKnown) return;
-    const time = parseTime(this.#recorded.time) ?? -Infinity;
-    this.#cover({ time, most: this.#recorded.remaining }, time + SECOND);
+    const { time, remaining, uids } = this.#recorded;
+    this.#cover({ time: parseTime(time) ?? -Infinity, most: remaining }, uids && new Set(uids));
   }
 
-  #cover(approval: Approval, expiredBefore: Instant): void {
+  #cover(approval: Approval, named?: ReadonlySet<string>): void {
+    const covers = (uid: string, since: Instant) => named?.has(uid) ?? since < approval.time + SECOND;
     for (const view of this.policyViews.counted) {
       for (const entry of [...view.backlog(), ...view.overdue]) {
-        if (expiredAt(view, entry) < expiredBefore) view.approved.add(entry);
+        if (covers(entry.summary.uid, expiredAt(view, entry))) view.approved.add(entry);
       }
     }
-    const releases = [...this.releases().due].filter(([, { removals }]) =>
-      removals.some(({ at }) => at < expiredBefore),
+    const releases = [...this.releases().due].filter(([uid, { removals }]) =>
+      removals.some(({ at }) => covers(uid, at)),
     );
     this.#approvedReleases = new Set(releases.map(([uid]) => uid));
     this.#approval = approval;
@@ -100,9 +99,16 @@ export class Backlog {
   }
 
   get #approved(): number {
-    if (!this.#approval) return 0;
-    const covered = this.policyViews.counted.reduce((sum, { approved }) => sum + approved.size, this.#releasesLeft());
-    return Math.min(covered, this.#approval.most);
+    return this.#approval ? Math.min(this.#covered, this.#approval.most) : 0;
+  }
+
+  get #covered(): number {
+    return this.policyViews.counted.reduce((sum, { approved }) => sum + approved.size, this.#releasesLeft());
+  }
+
+  #approvedUids(): string[] {
+    const entries = this.policyViews.counted.flatMap(({ approved }) => [...approved]);
+    return [...entries.map(({ summary }) => summary.uid), ...this.#approvedReleases].sort();
   }
 
   /** Counted once for each plan, since this is asked before every write. */

@@ -145,8 +145,9 @@ export class Store {
     const entry = known ?? { summary, evaluations: [], wakeAt: Infinity, position: NOWHERE, epoch: 0 };
     entry.epoch = collection.epoch;
     if (!known) collection.add(entry);
-    if (expiries.some(({ view }) => view.users?.uses === 'all'))
+    if (expiries.some(({ view }) => view.users?.uses === 'all')) {
       this.uses.candidates.put(entry, collection.kind, object);
+    }
     this.#update(entry, summary, expiries, now);
     if (!this.#isOfInterest(entry)) collection.remove(entry);
   }

@@ -24,25 +24,26 @@ export function unsearchableApis({ kinds, unavailable }: Catalog): string[] {
   });
 }
 
-/** Why no Namespace may be deleted on the word of such a search. `waiver` is how to go on all the same. */
+/** Why no Namespace may be deleted on the word of such a search. `waiver` is how to go on all the same, if one can. */
 export function cannotLookInside(
   { forbidden, unavailable: [down] }: Unsearched,
-  waiver: string,
+  waiver: string | undefined,
 ): Readiness | undefined {
   const effect = 'so no Namespace is deleted';
+  const otherwise = waiver ? `Or go on without it: ${waiver}` : 'Its archive cannot do without';
   if (forbidden.length > 0) {
     const what = `the right to list what is inside a Namespace is missing, ${effect}`;
-    const message = `${what}. ${grantHint()}. Or go on without it: ${waiver}. The kinds: ${listKinds(forbidden)}`;
+    const message = `${what}. ${grantHint()}. ${otherwise}. The kinds: ${listKinds(forbidden)}`;
     return { reason: 'Forbidden', message };
   }
   if (down === undefined) return undefined;
   const what = `the API ${down} is down, and a Namespace may hold its objects, ${effect}`;
   const mend = `Mend or remove it; see: kubectl get apiservice ${apiServiceName(down)}`;
-  return { reason: 'ListFailed', message: `${what}. ${mend}. Or go on without it: ${waiver}` };
+  return { reason: 'ListFailed', message: `${what}. ${mend}. ${otherwise}` };
 }
 
 /** Throws unless the search saw everything. */
-export function insistOnWholeSearch(unsearched: Unsearched, waiver: string): void {
+export function insistOnWholeSearch(unsearched: Unsearched, waiver: string | undefined): void {
   const problem = cannotLookInside(unsearched, waiver);
   if (!problem) return;
   throw problem.reason === 'Forbidden' ? new MissingRight(problem.message) : new ApiError(503, problem.message);

@@ -1,5 +1,6 @@
 import { conditionOf, currentStatus, policyKey, SWEEP_NOW, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { valueOf } from '../api/labels.ts';
+import { metadataField, writtenBy } from '../api/managed-fields.ts';
 import type { Readiness, Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
 import { describeFault } from '../policy/fault.ts';
@@ -192,7 +193,9 @@ export class PolicyReconciler {
     const request = valueOf(this.#stored.metadata.annotations, SWEEP_NOW);
     if (!request || request === this.#totals.values.lastSweepRequest) return;
     this.#totals.values.lastSweepRequest = request;
-    this.#generation?.scheduler.request(now, showsHalted(this.#stored));
+    // It may have been set long ago, while no operator ran.
+    const setAt = Math.min(now, writtenBy(this.#stored, ...metadataField('annotations', SWEEP_NOW)));
+    this.#generation?.scheduler.request(now, showsHalted(this.#stored) ? setAt : undefined);
   }
 
   #adopt(status: Status | undefined): void {

@@ -35,8 +35,8 @@ export interface Selection {
 interface Sweep extends Selection {
   /** By `keyOf`, which outlives an edit. */
   readonly started: Set<string>;
-  /** It lets the present backlog past `haltAbove`. */
-  approves?: boolean;
+  /** It lets the backlog of that time past `haltAbove`. */
+  approvedAt?: Instant | undefined;
 }
 
 /** Starts a policy's sweeps: at each tick of its schedule, on request, and again after an edit. */
@@ -70,13 +70,13 @@ export class Scheduler {
     return this.#openedAt !== undefined && now < this.#closesAt;
   }
 
-  request(at: Instant, approves = false): void {
+  request(at: Instant, approvedAt = this.#sweeps[0]?.approvedAt): void {
     if (this.policy.spec.suspend) return;
     // A tick that is taken up late must not cut short a later request.
     const since = Math.max(at, this.#openedAt ?? at);
     this.#openedAt = since;
     // It takes all that any earlier one would have.
-    this.#sweeps = [{ since, started: new Set(), approves: approves || this.#sweeps.some((sweep) => sweep.approves) }];
+    this.#sweeps = [{ since, started: new Set(), approvedAt }];
   }
 
   /** Takes over from the scheduler of the spec before. No approval outlives the spec that it was given for. */
@@ -88,7 +88,7 @@ export class Scheduler {
     if (hasSameTicks) this.#openedAt = previous.#openedAt;
     this.#sweeps = previous.#sweeps
       .filter((sweep) => sweep.only ?? isOnTime(sweep))
-      .map((sweep) => ({ ...sweep, approves: false }));
+      .map((sweep) => ({ ...sweep, approvedAt: undefined }));
     if (unfinished.length > 0) this.#sweeps.push({ since: now, started: new Set(), only: new Set(unfinished) });
   }
 
@@ -99,7 +99,7 @@ export class Scheduler {
       this.#openedAt = undefined;
       target.sweepEnded();
     }
-    this.#sweeps = this.#sweeps.filter((sweep) => now - sweep.since < this.#openFor && !start(sweep, target, now));
+    this.#sweeps = this.#sweeps.filter((sweep) => now - sweep.since < this.#openFor && !start(sweep, target));
     return Math.min(this.nextTick, this.#closesAt, this.#sweeps.length > 0 ? now + TRY_AGAIN_AFTER : Infinity);
   }
 
@@ -118,12 +118,12 @@ export class Scheduler {
 }
 
 /** Starts a sweep on the kinds that can. Returns whether all have now. */
-function start(sweep: Sweep, target: SweepTarget, now: Instant): boolean {
+function start(sweep: Sweep, target: SweepTarget): boolean {
   const { policyViews, backlog } = target;
   const hasStarted = (view: View) => sweep.started.has(keyOf(view));
-  if (sweep.approves && backlog.isKnown) {
-    backlog.approve(now);
-    sweep.approves = false;
+  if (sweep.approvedAt !== undefined && backlog.isKnown) {
+    backlog.approve(sweep.approvedAt);
+    sweep.approvedAt = undefined;
   }
   for (const view of policyViews.views) {
     if (hasStarted(view) || !target.mayStartSweep(view)) continue;

@@ -56,7 +56,9 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   ).length;
   const backlog = snapshot.backlogOf(policyViews);
   const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
-  if (overdue > 0) {
+  const { approval } = backlog.status;
+  if (approval) notes.unshift(`the approval of ${approval.time} lets ${approval.remaining} more past limits.haltAbove`);
+  if (overdue > 0 && !backlog.isHalted) {
     notes.unshift(
       `${overdue} of those waiting ${overdue === 1 ? 'has' : 'have'} expired, and will go once the notice has stood`,
     );

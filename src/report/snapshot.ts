@@ -302,7 +302,7 @@ export class Snapshot {
   #insistOnApis(policy: Policy, { unavailable }: Unsearched): void {
     const stored = this.#stored.get(policy.name)?.metadata;
     if (waivesLookInside(policy) || (stored && waivesLookInside(stored))) return;
-    insistOnWholeSearch({ forbidden: [], unavailable }, howToWaive(stored?.name));
+    insistOnWholeSearch({ forbidden: [], unavailable }, policy.spec.archive ? undefined : howToWaive(stored?.name));
   }
 
   /** The user may see more inside a Namespace than the operator does. */

@@ -70,7 +70,9 @@ export function referencesIn(kind: Kind, object: KubeObject): Reference[] {
   const add = (found: Found, field: () => string) => {
     const namespace = found.to === 'PersistentVolume' ? undefined : found.namespace;
     const key = `${found.to}/${namespace ?? ''}/${found.name}`;
-    if (!usable.includes(found.to) || references.has(key)) return;
+    // An annotation may only echo the spec, as that of kubectl apply does. Then the spec's field is the one to name.
+    const isKnown = references.get(key)?.field.startsWith('metadata.annotations') === false;
+    if (!usable.includes(found.to) || isKnown) return;
     references.set(key, { to: found.to, namespace, name: found.name, fits: found.fits, field: field() });
   };
   walk(object, (field) => {

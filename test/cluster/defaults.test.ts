@@ -146,8 +146,9 @@ describe('by default', () => {
     const stored = await apply({ ttl: '0s', since: 'completion' });
     const { Ready } = await status({ 'Ready.reason': 'Active' });
     const { stderr } = await cluster.kubesweep(['validate', '-f', '-'], { input: JSON.stringify(stored) });
-    for (const text of [Ready.message, stderr])
+    for (const text of [Ready.message, stderr]) {
       expect(text).to.include('spec.since: ConfigMap has no time of completion');
+    }
   });
 
   it("a clock is said to be absent just where the API server's schema has no such field", async () => {

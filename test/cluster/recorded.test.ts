@@ -172,9 +172,24 @@ describe('what a deletion rests on', () => {
     await scene.expectStatus({ noticed: 3, 'approval.remaining': 3 });
     await restart(scene, () => scene.create('late'));
     await scene.expectStatus({ noticed: 4, 'approval.remaining': 3, 'Ready.reason': 'Active' });
-    expect((await planOf(undefined, scene)).notes.join()).not.to.include('would halt');
+    expect((await planOf(undefined, scene)).notes.join())
+      .to.include('lets 3 more past')
+      .and.not.include('would halt');
     await scene.create('later');
     await scene.expectStatus({ noticed: 4, waiting: 6, 'Ready.reason': 'Halted' });
+  });
+
+  it('an approval that no operator saw takes in nothing that came after it', async () => {
+    const scene = await stage({ due: 3, spec: { limits: { haltAbove: 1 } } });
+    scene.start();
+    await scene.expectStatus({ 'Ready.reason': 'Halted' });
+    await restart(scene, async () => {
+      await sweepNow(scene, 'approve');
+      await past(new Date(Date.now() + 1000).toISOString());
+      await scene.createMany(2, 'late');
+    });
+    await scene.expectStatus({ lastSweepRequest: 'approve', 'Ready.reason': 'Halted' });
+    expect(deletes(scene)).to.eql([]);
   });
 
   it('a reply with a Date two days ahead deletes nothing, and is logged', async () => {

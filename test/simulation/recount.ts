@@ -3,7 +3,6 @@ import { isFrozen, isWhollyFrozen } from './freezes.ts';
 import { combinations } from './knowledge.ts';
 import {
   deadlineOf,
-  duration,
   fitsGlobs,
   isActive,
   isBound,

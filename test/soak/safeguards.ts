@@ -37,7 +37,7 @@ export const MUTANTS = [
   ['no sweep after an edit', 'controller/scheduler.ts', 'unfinished.length > 0', 'false'],
   ['no bound on a sweep after an edit', 'controller/delete/deleter.ts', 'only?.has(entry.summary.uid)', 'true'],
   ["no end to a dry run's sweep", 'controller/generation.ts', 'previous.dryRun || ', ''],
-  ['no approval', 'controller/scheduler.ts', 'backlog.approve(now);', ''],
+  ['no approval', 'controller/scheduler.ts', 'backlog.approve(sweep.approvedAt);', ''],
   ['no halt needed for an approval', 'controller/reconciler.ts', 'showsHalted(this.#stored)', 'true'],
   ['no spec tied to an approval', 'controller/reconciler.ts', 'status: currentStatus(stored)', 'status: stored.status'],
   ['no bound on an approval', BACKLOG, 'sum + approved.size', 'sum + approved.size * 1000'],
@@ -181,8 +181,9 @@ export const STRANGER_MUTANTS = Object.entries({
   'an approved backlog': [
     ['no wait for the announced tick', 'evaluate/notice.ts', 'policy.schedule?.next(due - 1) ?? due', 'due'],
     ['no record of an approval', BACKLOG, 'status?.approval;', 'undefined;'],
-    ['no time on an approval', BACKLOG, 'expiredAt(view, entry) < expiredBefore', 'true'],
-    ['no count on an approval', BACKLOG, 'most: this.#recorded.remaining', 'most: Infinity'],
+    ['no names on an approval', BACKLOG, 'uids && new Set(uids)', 'undefined'],
+    ['no time on a large approval', BACKLOG, 'since < approval.time + SECOND', 'true'],
+    ['no count on a large approval', BACKLOG, 'most: remaining', 'most: Infinity'],
   ],
   'holds up writes': [['no wait while replies disagree', CHECKS, '{ holds: timeIsKnown },', '']],
 }).flatMap(([test, mutants]) => mutants.map(([name, ...edit]) => [test, `strangers: ${name}`, ...edit]));

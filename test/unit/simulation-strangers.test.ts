@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { MAX_APPROVED_UIDS } from '../../src/api/status.ts';
 import { DAY } from '../../src/time/duration.ts';
 import { explore } from '../simulation/explore.ts';
 import { strangerHistory } from '../simulation/histories.ts';
@@ -150,21 +151,33 @@ describe('an approved backlog', () => {
     });
   }
 
-  it('does not take in what was created while no operator ran', async () => {
-    const leave = { wait: 0, do: 'delete', pick: 1 };
-    const newcomers = widgets('f', 'g').map((step) => ({ wait: 0, ...step }));
-    const steps = [sweepNow(3000), crash(3000, 3000), leave, leave, ...newcomers];
-    expect((await play({ policies: halting({ notice: '9s' }), objects, steps })).left).to.eql(['c', 'e', 'f', 'g']);
+  const kept = ['f', 'g'].map((name) => create('Widget', name, { change: marked('keep', 'true') }));
+  /** kube-system and pr-1 are there before the objects. */
+  const mark = (value, ...picks) =>
+    picks.map((pick) => ({ wait: 0, do: 'change', pick, change: marked('keep', value) }));
+  const approvedThenDown = [sweepNow(3000), crash(3000, 3000)];
+  const noticing = halting({ notice: '9s' });
+
+  it('does not pass to objects that were kept, from those that are kept now', async () => {
+    const steps = [...approvedThenDown, ...mark('true', 4, 5), ...mark(null, 6, 7)];
+    expect((await play({ policies: noticing, objects: [...objects, ...kept], steps })).left).to.have.length(6);
   });
 
-  it('does not grow by old objects that were kept when it was approved', async () => {
-    const kept = ['f', 'g'].map((name) => create('Widget', name, { change: marked('keep', 'true') }));
-    const unmark = [6, 7].map((pick) => ({ wait: 0, do: 'change', pick, change: marked('keep', null) }));
-    const steps = [sweepNow(3000), crash(3000, 3000), ...unmark];
-    expect(
-      (await play({ policies: halting({ notice: '9s' }), objects: [...objects, ...kept], steps })).left,
-    ).to.have.length(6);
-  });
+  for (const size of [4, MAX_APPROVED_UIDS + 1]) {
+    const many = widgets(...Array.from({ length: size }, (_, index) => `w${index}`));
+
+    it(`of ${size} does not take in what was created while no operator ran`, async () => {
+      const leave = { wait: 0, do: 'delete', pick: 1 };
+      const newcomers = widgets('f', 'g').map((step) => ({ wait: 0, ...step }));
+      const steps = [...approvedThenDown, leave, leave, ...newcomers];
+      expect((await play({ policies: noticing, objects: many, steps })).left).to.have.length(size);
+    });
+
+    it(`of ${size} does not grow by old objects that were kept when it was approved`, async () => {
+      const steps = [...approvedThenDown, ...mark(null, 2, 3)];
+      expect((await play({ policies: noticing, objects: [...kept, ...many], steps })).left).to.have.length(size + 2);
+    });
+  }
 });
 
 describe('a reply with a wrong date', () => {

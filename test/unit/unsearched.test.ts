@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { unsearchableApis } from '../../src/contents/unsearched.ts';
+import { cannotLookInside, unsearchableApis } from '../../src/contents/unsearched.ts';
 
 describe('an aggregated API that is down', () => {
   const served = (namespaced, ...verbs) => ({ apiVersion: 'example.com/v1', namespaced, verbs });
@@ -24,4 +24,9 @@ describe('an aggregated API that is down', () => {
       expect(unsearchableApis({ kinds, unavailable: [apiVersion] })).to.eql(stops ? [apiVersion] : []);
     });
   }
+
+  it('is offered no waiver where an archive would still fail', () => {
+    const { message } = cannotLookInside({ forbidden: [], unavailable: ['example.com/v1'] }, undefined);
+    expect(message).to.include('archive cannot do without').and.not.include('go on');
+  });
 });

@@ -89,6 +89,13 @@ describe('text that a program reads', () => {
     expect(annotated('Deployment', annotations)).to.eql(['home/c']);
   });
 
+  it('gives the field of the spec, not the annotation of kubectl apply that repeats it', () => {
+    const spec = { containers: [{ envFrom: [{ secretRef: { name: 'a' } }] }] };
+    const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify({ spec }) };
+    const references = referencesIn(builtInKind('Pod'), { metadata: { ...metadata, annotations }, spec });
+    expect(references.find(({ to }) => to === 'Secret').field).to.equal('spec.containers[0].envFrom[0].secretRef');
+  });
+
   it('takes the namespace from the annotation beside it', () => {
     expect(annotated('Service', { 'secret-name': 'a', 'secret-namespace': 'there' })).to.eql(['there/a']);
   });

@@ -757,6 +757,13 @@ spec:
                       description: How many of the approved objects are left.
                       format: int64
                       minimum: 0
+                    uids:
+                      type: array
+                      items:
+                        type: string
+                        description: The uid of one.
+                      description: All that are left. Absent while they are too many to name.
+                      maxItems: 200
                   description: >-
                     The backlog that sweep-now has let past limits.haltAbove. Absent once it has gone, and after an
                     edit.

@@ -1,4 +1,5 @@
 import { conditionOf, waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
+import { at } from '../../api/json.ts';
 import { is, listKinds } from '../../api/kind.ts';
 import type { LookInside, Readiness } from '../../api/status.ts';
 import type { View } from '../../cache/view.ts';
@@ -57,7 +58,8 @@ export class LookInsideCondition {
     if (!waivesLookInside(this.stored().metadata)) insistOnWholeSearch(unsearched, this.#waiver);
   }
 
-  get #waiver(): string {
+  get #waiver(): string | undefined {
+    if (at(this.stored().spec, 'archive') !== undefined) return undefined;
     return howToWaive(this.isInCluster ? this.stored().metadata.name : undefined);
   }
 }
