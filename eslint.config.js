@@ -25,7 +25,7 @@ const layers = {
   time: [],
   telemetry: [],
   api: ['time'],
-  kube: ['time'],
+  kube: ['time', 'api'],
   policy: ['time', 'api'],
   convert: ['time', 'api', 'policy'],
   evaluate: ['time', 'api', 'policy'],

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../api/object.ts';
 import { parseJson } from '../kube/client.ts';
-import { tagLongIntegers } from '../kube/exact-json.ts';
+import { parseExactly } from '../kube/exact-json.ts';
 import { isApiObject, type ApiObject } from '../kube/resource.ts';
 import { decode, Unreadable, type Cipher, type Decoded, type Description } from './format.ts';
 import { nameFile, parsePath, type RecordFile } from './paths.ts';
@@ -85,7 +85,7 @@ export class ArchiveReader {
 
 function parseObject(line: string): SavedObject | undefined {
   try {
-    const object = parseJson<Partial<ApiObject>>(tagLongIntegers(line));
+    const object = parseJson<Partial<ApiObject>>(line, parseExactly);
     const { apiVersion, kind } = object;
     return isApiObject(object) && apiVersion && kind ? { ...object, apiVersion, kind } : undefined;
   } catch {

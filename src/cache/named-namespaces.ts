@@ -1,9 +1,9 @@
+import pMap from 'p-map';
 import { NAMESPACE } from '../api/kind.ts';
 import type { Client } from '../kube/client.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
 import { monotonic } from '../time/clock.ts';
-import { inParallel } from '../time/parallel.ts';
 import { Timer } from '../time/timer.ts';
 import type { NamespaceSource } from './source.ts';
 
@@ -20,7 +20,10 @@ export function namedNamespaces(client: Client, names: readonly string[]): Names
       else store.setNamespace(name, undefined, client.clock.now());
     }
     async function readAll(): Promise<void> {
-      const error: ApiError | undefined = await inParallel(names, AT_ONCE, read).then(() => undefined, toApiError);
+      const error: ApiError | undefined = await pMap(names, read, { concurrency: AT_ONCE }).then(
+        () => undefined,
+        toApiError,
+      );
       Object.assign(store.collection(NAMESPACE), { synced: !error, error });
       if (error) timer.set(monotonic.now() + RETRY_AFTER);
       syncChanged();

@@ -1,6 +1,6 @@
 import { is, NAMESPACE, sameKind, type Kind } from '../api/kind.ts';
 import { valueOf, type Labels } from '../api/labels.ts';
-import type { KubeObject } from '../api/object.ts';
+import { wellFormed, type KubeObject } from '../api/object.ts';
 import { dueAt, expiryOf, extended, type Expiry } from '../evaluate/expiry.ts';
 import { takesExtensions } from '../evaluate/extension.ts';
 import { match } from '../evaluate/match.ts';
@@ -107,18 +107,9 @@ export class Store {
   }
 
   /** Evaluates a version of an object. With `joining`, the other views have it from the watch, or will. */
-  observe(collection: Collection, object: KubeObject, now: Instant, joining?: ReadonlySet<View>): void {
+  observe(collection: Collection, served: KubeObject, now: Instant, joining?: ReadonlySet<View>): void {
+    const object = wellFormed(served);
     if (!joining && is(collection.kind, 'Namespace')) this.observeNamespace(object, now);
-    try {
-      this.#observe(collection, object, now, joining);
-    } catch {
-      // An aggregated API can serve metadata of any shape. Without a resourceVersion the object is only reported.
-      const { name, namespace, uid } = object.metadata;
-      this.#observe(collection, { metadata: { name, namespace, uid } }, now, joining);
-    }
-  }
-
-  #observe(collection: Collection, object: KubeObject, now: Instant, joining?: ReadonlySet<View>): void {
     const { namespace, resourceVersion } = object.metadata;
     const known = collection.find(object.metadata);
     const views = collection.viewsIn(namespace);

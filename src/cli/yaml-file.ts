@@ -4,6 +4,7 @@ import { boolYaml11Tag, CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js
 import { at } from '../api/json.ts';
 import { messageOf } from '../policy/fault.ts';
 import { Failure } from './failure.ts';
+import { decodeText } from '../api/text.ts';
 
 const MAX_BYTES = 4 * 2 ** 20;
 const MAX_VALUES = 1_000_000;
@@ -37,10 +38,9 @@ export async function readText(path: string): Promise<string> {
     throw new Failure(`${displayName(path)}: larger than the limit of ${MAX_BYTES >> 20} MiB; split it`);
   }
   try {
-    // Files that were joined with cat each bring their byte order mark.
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)).replace(/^\uFEFF/gm, '');
-  } catch {
-    throw new Failure(`${displayName(path)}: not UTF-8 text; save it as UTF-8`);
+    return decodeText(Buffer.concat(chunks));
+  } catch (error) {
+    throw new Failure(`${displayName(path)}: ${messageOf(error)}`);
   }
 }
 

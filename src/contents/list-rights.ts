@@ -1,8 +1,8 @@
+import pMap from 'p-map';
 import { resourceName, type Kind } from '../api/kind.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import { mayList } from '../kube/list.ts';
-import { inParallel } from '../time/parallel.ts';
 import { searchableKinds } from './reader.ts';
 import { unsearchableApis } from './unsearched.ts';
 
@@ -46,9 +46,13 @@ export class ListRights {
       this.#allowed.clear();
     }
     const untried = kinds.filter((kind) => known(kind) === undefined);
-    await inParallel(untried, AT_ONCE, async (kind) => {
-      this.#allowed.set(resourceName(kind), await mayList(this.client, kind, PLACE));
-    });
+    await pMap(
+      untried,
+      async (kind) => {
+        this.#allowed.set(resourceName(kind), await mayList(this.client, kind, PLACE));
+      },
+      { concurrency: AT_ONCE },
+    );
     if (kinds.every((kind) => known(kind) !== undefined)) this.forbidden = kinds.filter((kind) => !known(kind));
   }
 }

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { resourceName, type Kind } from '../api/kind.ts';
 import { controllerOf, type KubeObject, type OwnerReference } from '../api/object.ts';
 import { isPostDeleteHook } from '../evaluate/gitops.ts';
@@ -9,7 +10,6 @@ import { toApiError, type ApiError } from '../kube/errors.ts';
 import { listIfSmall, objects } from '../kube/list.ts';
 import { monotonic } from '../time/clock.ts';
 import { MINUTE } from '../time/duration.ts';
-import { inParallel } from '../time/parallel.ts';
 import { RecentReads } from './recent-reads.ts';
 import type { Unsearched } from './unsearched.ts';
 
@@ -93,9 +93,13 @@ export class ContentsReader {
       }
       if (isEmpty) empty.add(resourceName(kind));
     };
-    await inParallel(remaining, LISTS_AT_ONCE, async (kind) => {
-      if (wantsMore) await readKind(kind).catch((error: unknown) => unread.push({ kind, error: toApiError(error) }));
-    });
+    await pMap(
+      remaining,
+      async (kind) => {
+        if (wantsMore) await readKind(kind).catch((error: unknown) => unread.push({ kind, error: toApiError(error) }));
+      },
+      { concurrency: LISTS_AT_ONCE },
+    );
     return unread.sort((a, b) => resourceName(a.kind).localeCompare(resourceName(b.kind)));
   }
 

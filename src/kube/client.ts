@@ -50,9 +50,9 @@ function succeeded({ status }: Head): boolean {
 
 /** The one place where the server is taken at its word about the shape of what it sends. */
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters
-export function parseJson<Body extends object>(text: string): Body {
+export function parseJson<Body extends object>(text: string, parse: (text: string) => unknown = JSON.parse): Body {
   try {
-    const value: unknown = JSON.parse(text);
+    const value = parse(text);
     if (typeof value === 'object' && value !== null) return value as Body;
   } catch {
     // The parser's own message quotes the text, which may be an object's data.

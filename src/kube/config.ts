@@ -46,7 +46,7 @@ function homeFolder(): string {
 function fromContext(config: Kubeconfig, name = config.currentContext): Cluster {
   const context = config.context(name);
   const cluster = config.cluster(context?.cluster);
-  if (!context || !cluster?.server) {
+  if (!context || !cluster) {
     const problem = name ? `has no usable context "${name}"` : 'has no current context';
     const known = config.names('contexts').join(', ') || 'none is defined';
     throw new Error(`the kubeconfig ${problem}. Choose one with --context: ${known}`);
@@ -60,7 +60,7 @@ function fromContext(config: Kubeconfig, name = config.currentContext): Cluster 
   if (!cluster.server.includes('://') && URL.canParse(server)) {
     return { ...found, server, user: { impersonate: user.impersonate } };
   }
-  throw new Error(`the server of the cluster "${context.cluster ?? ''}" is not a URL. Write it as https://HOST:PORT`);
+  throw new Error(`the server of the cluster "${context.cluster}" is not a URL. Write it as https://HOST:PORT`);
 }
 
 function fromPod(host: string, port: string): Cluster {

@@ -1,5 +1,5 @@
+import pMap from 'p-map';
 import { monotonic } from '../time/clock.ts';
-import { inParallel } from '../time/parallel.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, toApiError } from './errors.ts';
 import { listOne } from './list.ts';
@@ -85,10 +85,13 @@ export class Discovery {
     const isDown = ({ group }: ServedKind) => unavailable.some((apiVersion) => apiVersion.startsWith(`${group}/`));
     const isMissing = (kind: ServedKind) => !served.has(nameOf(kind)) && !isDown(kind);
     const omitted = new Set(before.preferred.filter((kind) => isMissing(kind) && supports(kind, 'list')));
-    await inParallel([...omitted], LISTS_AT_ONCE, (kind) =>
-      listOne(this.client, kind, undefined).catch((error: unknown) => {
-        if ([403, 404].includes(toApiError(error).status)) omitted.delete(kind);
-      }),
+    await pMap(
+      [...omitted],
+      (kind) =>
+        listOne(this.client, kind, undefined).catch((error: unknown) => {
+          if ([403, 404].includes(toApiError(error).status)) omitted.delete(kind);
+        }),
+      { concurrency: LISTS_AT_ONCE },
     );
     return [...omitted];
   }

@@ -1,24 +1,13 @@
-import { randomBytes } from 'node:crypto';
+import { parse, stringify } from 'lossless-json';
 
-/*
- * Kubernetes' integers have 64 bits, and JavaScript's 53. So that a copy of an object is exact, a long integer travels
- * as a string with a tag that no object can hold.
- */
-const TAG = `int${randomBytes(12).toString('hex')}`;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-const TAGGED = new RegExp(`"?${TAG}(-?\\d+)"?`, 'g');
+/* Kubernetes' integers have 64 bits, and JavaScript's 53. So that a copy of an object is exact, a long one is a bigint. */
 
-/** For JSON, before it is parsed. */
-export function tagLongIntegers(json: string): string {
-  if (!/\d{16}/.test(json)) return json;
-  return json.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${TAG}${token}"` : token));
-}
-
-/** For JSON or YAML, after it is written. */
-export function untagLongIntegers(text: string): string {
-  return text.replace(TAGGED, '$1');
+export function parseExactly(json: string): unknown {
+  // Nearly all objects have none, and the built-in parser is several times as fast.
+  if (!/\d{16}/.test(json)) return JSON.parse(json);
+  return parse(json, null, (number) => (/^-?\d{16,}$/.test(number) ? BigInt(number) : Number(number)));
 }
 
 export function exactJson(value: object): string {
-  return untagLongIntegers(JSON.stringify(value));
+  return stringify(value) ?? '';
 }

@@ -3,7 +3,7 @@ import { sleep } from '../time/clock.ts';
 import type { TimeShare } from '../time/time-share.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ReplyTooLarge } from './errors.ts';
-import { tagLongIntegers } from './exact-json.ts';
+import { parseExactly } from './exact-json.ts';
 import {
   acceptMetadata,
   collectionPath,
@@ -19,7 +19,7 @@ export interface ListOptions {
   readonly namespace?: string | undefined;
   /** Fetch whole objects, and not only their metadata. */
   readonly whole?: boolean;
-  /** Keep long integers whole, as exact-json.ts has them. */
+  /** Keep long integers whole, as bigints. */
   readonly exact?: boolean;
   readonly labelSelector?: string | undefined;
   readonly fieldSelector?: string;
@@ -90,7 +90,7 @@ async function fetchPage(client: Client, resource: Resource, options: ListOption
       const path = `${collectionPath(resource, namespace)}?${query.toString()}`;
       const maxBytes = limit > 1 ? MAX_PAGE_BYTES : undefined;
       const { body } = await client.send({ verb: 'list', path, headers, signal, maxBytes });
-      const { kind, metadata, items } = parseJson<ListBody>(exact ? tagLongIntegers(body) : body);
+      const { kind, metadata, items } = parseJson<ListBody>(body, exact ? parseExactly : JSON.parse);
       // An empty list of some kinds has no items, such as ValidatingAdmissionPolicyBindings on Kubernetes 1.30.
       const isList = items !== undefined || kind === `${resource.kind}List`;
       if (!metadata || !isList) throw new ApiError(0, 'the reply is not a list');

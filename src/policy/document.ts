@@ -3,7 +3,6 @@ import { FreezeSpec } from '../api/freeze.ts';
 import { at, isRecord, listAt, textAt } from '../api/json.ts';
 import { BUILT_IN_KINDS, CLEANUP_FREEZE, CLEANUP_POLICY, groupOf, NAMESPACED_POLICY, type Kind } from '../api/kind.ts';
 import { Spec, type Target } from '../api/schema.ts';
-import { compileJmesPath, NO_CONTEXT } from './expression/jmespath.ts';
 import type { Fault } from './fault.ts';
 import { compileFreeze } from './freeze.ts';
 import { compilePolicy, type Compiled, type Policy } from './policy.ts';
@@ -46,7 +45,7 @@ export function compileDocument(document: unknown, namespace?: string): Compiled
   const compiled = compilePolicy(policyKey({ namespace, name }), spec);
   const faults = [
     ...envelopeFaults(document, isNamespaced(document) ? NAMESPACED_POLICY : CLEANUP_POLICY, Spec),
-    ...('faults' in compiled ? compiled.faults : [...targetFaults(compiled.policy), ...contextFaults(compiled.policy)]),
+    ...('faults' in compiled ? compiled.faults : targetFaults(compiled.policy)),
   ];
   if (faults.length > 0 && at(spec, 'namespaces') === undefined && !envelopeWarnings(document).next().done) {
     faults.push({ field: 'kind', message: `to clean up its own namespace, a team writes a ${NAMESPACED_POLICY.kind}` });
@@ -60,13 +59,6 @@ function* envelopeWarnings(document: unknown): Generator<Fault> {
   if (!at(document, 'metadata', 'namespace') || isNamespaced(document)) return;
   const message = 'limits nothing, since a CleanupPolicy is cluster-scoped; spec.namespaces says where it acts';
   yield { field: 'metadata.namespace', message };
-}
-
-/** The API server stores such a policy, and the operator keeps whatever the expression fails on. */
-function* contextFaults({ spec: { jmespath } }: Policy): Generator<Fault> {
-  if (jmespath?.includes('_context') && compileJmesPath(jmespath).readsContext) {
-    yield { field: 'spec.jmespath', message: NO_CONTEXT };
-  }
 }
 
 function* envelopeFaults(document: unknown, kind: Kind, spec: typeof Spec | typeof FreezeSpec): Generator<Fault> {

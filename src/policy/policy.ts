@@ -8,7 +8,7 @@ import { absentClock } from './absent-clocks.ts';
 import { checkSpec } from './check.ts';
 import { compileCel } from './expression/cel.ts';
 import type { Expression } from './expression/expression.ts';
-import { compileJmesPath } from './expression/jmespath.ts';
+import { compileJmesPathField } from './expression/jmespath.ts';
 import { InvalidValue, messageOf, type Fault } from './fault.ts';
 import { Globs } from './glob.ts';
 import { parseKeepLast, type KeepLast } from './keep-last.ts';
@@ -111,16 +111,15 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   const maxTtl = parsed('maxTtl', (text) => parseMaxTtl(text, textAt(unchecked, 'ttl')));
   const expressions = [
     parsed('where', (text) => ({ field: 'where' as const, expression: compileCel(text) })),
-    parsed('jmespath', (text) => ({ field: 'jmespath' as const, expression: compileJmesPath(text) })),
+    parsed('jmespath', (text) => ({ field: 'jmespath' as const, expression: compileJmesPathField(text) })),
   ].filter((entry) => entry !== undefined);
+  if ('spec' in checked) faults.push(...volumeGuardsIn(checked.spec));
   if ('faults' in checked || faults.length > 0) return { faults };
 
   const { spec } = checked;
   const since = parseSince(spec.since ?? 'creation');
   const rules = spec.finalizers?.remove ?? [];
-  const removals = new Map(
-    rules.filter((rule) => !guardsVolume(rule.name)).map((rule) => [rule.name, duration(rule.after) ?? Infinity]),
-  );
+  const removals = new Map(rules.map((rule) => [rule.name, duration(rule.after) ?? Infinity]));
   const trusted = new Set(spec.trustMarks);
   const deletes = spec.ttl !== undefined || trusted.size > 0;
   const address = parsePolicyKey(name);
@@ -129,7 +128,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     name,
     tenant: address.namespace,
     spec,
-    warnings: [...warningsOn(spec, expressions, deletes)],
+    warnings: [...warningsOn(spec, deletes)],
     namespaces: namespaces && new Globs(namespaces),
     exactNamespaces: namespaces?.every((one) => !/[*?!]/.test(one)) ? [...new Set(namespaces)] : undefined,
     namespaceSelector: spec.namespaceSelector && new Selector(spec.namespaceSelector),
@@ -158,7 +157,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   return { policy };
 }
 
-function* warningsOn(spec: Spec, expressions: Policy['expressions'], deletes: boolean): Generator<Fault> {
+function* warningsOn(spec: Spec, deletes: boolean): Generator<Fault> {
   for (const field of deletes ? [] : (['notice', 'archive'] as const)) {
     if (spec[field]) {
       yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };
@@ -173,11 +172,11 @@ function* warningsOn(spec: Spec, expressions: Policy['expressions'], deletes: bo
       };
     }
   }
-  for (const { field, expression } of expressions) {
-    if (expression.defect) yield { field: `spec.${field}`, message: `${expression.defect}. So every object is kept` };
-  }
+}
+
+function* volumeGuardsIn(spec: Spec): Generator<Fault> {
   for (const [index, { name }] of spec.finalizers?.remove?.entries() ?? []) {
-    const message = `${name} guards a volume, so it is never removed and this entry does nothing; take it out`;
+    const message = `${name} guards a volume, so it is never removed; take it out`;
     if (guardsVolume(name)) yield { field: `spec.finalizers.remove[${index}]`, message };
   }
 }

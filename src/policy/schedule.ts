@@ -25,8 +25,7 @@ function zoneNamed(name: string): Zone {
 export function parseSchedule(text: string, timeZone: string | undefined, opensWindows = false): Schedule {
   const zone = timeZone === undefined ? UTC : zoneNamed(timeZone);
   const { pattern, surelyTicks } = readCrontab(text.trim());
-  // `0 0 30 2 */1` never ticks in a CronJob, but does as croner reads it, so stored policies may have it.
-  if (!surelyTicks && !everTicks(pattern) && !everTicks(text.trim())) {
+  if (!surelyTicks && !everTicks(pattern)) {
     throw new InvalidValue(`"${text}" names a day that never comes. Check its day and month`);
   }
   const find = opensWindows && !ticksEveryHour(pattern) ? nextTickOnce : nextTick;

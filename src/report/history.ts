@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { groupOf } from '../api/kind.ts';
 import { standsForVolume, VOLUME_NOT_SAVED } from '../api/record.ts';
 import type { Reference } from '../api/status.ts';
@@ -7,7 +8,6 @@ import type { ArchiveReader, Found } from '../archive/reader.ts';
 import { expiryOf } from '../archive/record.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
-import { inParallel } from '../time/parallel.ts';
 import { formatTime } from '../time/timestamp.ts';
 
 /** One record, without its contents. Of one whose header cannot be read, there is only what its path tells. */
@@ -63,8 +63,7 @@ export async function historyOf(
     }
   }
 
-  const entries: HistoryEntry[] = [];
-  await inParallel(found.entries(), AT_ONCE, async ([index, one]) => (entries[index] = await entryOf(one)));
+  const entries = await pMap(found, entryOf, { concurrency: AT_ONCE });
   // One can expire between the list and the read.
   return entries.filter(({ problem }) => problem?.reason !== 'Missing');
 }

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { is, resourceName, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { BuiltInUsers, CustomUsers } from '../cache/uses/sources.ts';
@@ -5,7 +6,6 @@ import type { Entry } from '../cache/view.ts';
 import type { Client } from '../kube/client.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
-import { inParallel } from '../time/parallel.ts';
 import { refersFromBody } from '../usage/users.ts';
 
 /** Wants every object of one kind. */
@@ -36,7 +36,7 @@ export async function listFor(
     sharing.some(({ kind }) => is(kind, 'Namespace')) ? 0 : sharing.some(({ isLast }) => isLast) ? 2 : 1;
   for (const round of [0, 1, 2]) {
     const own = [...lists.values()].filter((sharing) => roundOf(sharing) === round);
-    await inParallel(own, LISTS_AT_ONCE, (sharing) => serve(client, sharing, progress));
+    await pMap(own, (sharing) => serve(client, sharing, progress), { concurrency: LISTS_AT_ONCE });
   }
 }
 

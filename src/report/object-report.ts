@@ -164,7 +164,6 @@ export function conditionsOf(snapshot: Snapshot, policy: Policy, from: Instant |
     ...(freezeError && !reportOnly ? [`a freeze may hold it up: they could not be read (${freezeError.message})`] : []),
     ...(spec.window ? [`deletes are sent for ${spec.window} from each tick, and what is left waits for the next`] : []),
     ...(spec.dryRun ? ['dryRun is set, so nothing is deleted or released'] : []),
-    ...(tick === Infinity ? ['its schedule names a day that never comes, so only sweep-now deletes anything'] : []),
     ...(tick !== undefined && tick < Infinity ? [`what is due goes at the sweep of ${formatTime(tick)}`] : []),
   ];
 }

@@ -1,6 +1,6 @@
+import pMap from 'p-map';
 import { Unreadable } from '../archive/format.ts';
 import type { ArchiveReader, Found, SavedObject } from '../archive/reader.ts';
-import { inParallel } from '../time/parallel.ts';
 import { arrange, itemOf, keyOf, supersedes, type Item } from './order.ts';
 import type { Outcome } from './outcome.ts';
 import type { Restorer } from './restorer.ts';
@@ -50,7 +50,9 @@ export class SavedContents {
     for (const { uid } of stages.flat()) restorer.owners.expect(uid);
     for (const stage of stages) {
       for await (const objects of this.#load(stage)) {
-        await inParallel(objects, AT_ONCE, async (object) => report(await restorer.restore(object, { keep })));
+        await pMap(objects, async (object) => report(await restorer.restore(object, { keep })), {
+          concurrency: AT_ONCE,
+        });
       }
     }
     for await (const outcome of restorer.adopt()) await report(outcome);

@@ -1,3 +1,4 @@
+import winston from 'winston';
 import { printable } from './printable.ts';
 
 export const LOG_LEVELS = ['error', 'warn', 'info', 'debug'] as const;
@@ -21,10 +22,18 @@ const LINES: Record<LogFormat, (time: string, level: LogLevel, message: string, 
 };
 
 export function createLog(threshold: LogLevel, format: LogFormat, stream: NodeJS.WriteStream = process.stdout): Log {
+  const line = winston.format.printf(({ level, message, fields }) =>
+    printable(LINES[format](new Date().toISOString(), level as LogLevel, String(message), fields as Fields)),
+  );
+  const logger = winston.createLogger({
+    level: threshold,
+    format: line,
+    transports: new winston.transports.Stream({ stream, eol: '\n' }),
+  });
   const at = (level: LogLevel) => (message: string, fields?: Fields) => {
-    if (LOG_LEVELS.indexOf(level) > LOG_LEVELS.indexOf(threshold)) return;
+    if (!logger.isLevelEnabled(level)) return;
     gatherOutput(stream);
-    stream.write(`${printable(LINES[format](new Date().toISOString(), level, message, fields))}\n`);
+    logger.log({ level, message, fields });
   };
   return { error: at('error'), warn: at('warn'), info: at('info'), debug: at('debug') };
 }

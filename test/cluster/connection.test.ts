@@ -501,15 +501,6 @@ describe('connecting, beside kubectl', () => {
       });
       return expectOnlyKubesweepToConnect(kubeconfig);
     });
-
-    it("reads the JavaScript client's spellings of a token file and a plugin", async () => {
-      const { token } = cluster.account;
-      const tokenFile = write('js-token', token);
-      await expectOnlyKubesweepToConnect(config({ user: { 'token-file': tokenFile } }));
-      await expectOnlyKubesweepToConnect(provider('tokenFile', { tokenFile }));
-      const exec = { command: 'cat', args: [write('js-reply', { status: { token } })] };
-      await expectOnlyKubesweepToConnect(provider('exec', { exec }));
-    });
   });
 });
 

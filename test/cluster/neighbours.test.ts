@@ -150,9 +150,9 @@ describe('beside other tools and controllers', () => {
     const guard = 'external-provisioner.volume.kubernetes.io/finalizer';
     const [held] = await s.addTerminating({ disk: { finalizers: [guard, DEAD] } });
     await s.apply(removing(guard, DEAD));
-    const { Ready } = await s.status({ finalizersRemoved: 1, 'Ready.reason': 'Active' });
+    const { Ready } = await s.status({ finalizersRemoved: 0, 'Ready.reason': 'InvalidSpec' });
     expect(Ready.message).to.include(`spec.finalizers.remove[0]: ${guard} guards a volume`);
-    expect((await cluster.api.get(held)).metadata.finalizers).to.eql([guard]);
+    expect((await cluster.api.get(held)).metadata.finalizers).to.eql([guard, DEAD]);
   });
 
   it("follows Kyverno's propagation annotation where its marks are trusted, and keeps on a typo", async () => {
@@ -183,9 +183,11 @@ describe('beside other tools and controllers', () => {
 
   it('keeps what a stored JMESPath would match only because it has no _context', async () => {
     const s = await scene(cluster);
-    const spec = { ttl: '0s', jmespath: '!(_context.pvc_is_mounted)' };
-    const { Ready } = await s.sweep({ spec, stays: { data: {} }, counts: { keptBy: { Unreadable: 1 } } });
+    await s.add({ data: {} });
+    await s.apply({ ttl: '0s', jmespath: '!(_context.pvc_is_mounted)' });
+    const { Ready } = await s.status({ 'Ready.reason': 'InvalidSpec' });
     expect(Ready.message).to.include('_context');
+    await s.left(['data']);
   });
 
   it('warns in a plan of how many due objects belong to a Helm release, or cascade through Argo CD', async () => {

@@ -11,7 +11,7 @@ import { expiryOf } from '../../src/archive/record.ts';
 import { FolderStore } from '../../src/archive/stores/folder.ts';
 import { parseSize } from '../../src/archive/stores/quota.ts';
 import { SecretStore } from '../../src/archive/stores/secrets.ts';
-import { exactJson, tagLongIntegers } from '../../src/kube/exact-json.ts';
+import { exactJson, parseExactly } from '../../src/kube/exact-json.ts';
 import { SavedContents } from '../../src/restore/contents.ts';
 import { root } from '../support/kubesweep.ts';
 
@@ -108,8 +108,8 @@ describe('a file of a record', () => {
       fc.string(),
       fc.double({ noNaN: true, noDefaultInfinity: true }),
       (id, text, real) => {
-        const json = `{"id":${id},"text":${JSON.stringify(`${text}":${id},\\`)},"more":[${JSON.stringify(real)},${id}]}`;
-        expect(exactJson(JSON.parse(tagLongIntegers(json)))).to.equal(json);
+        const json = `{"id":${id},"__proto__":{"isLosslessNumber":true},"text":${JSON.stringify(`${text}":${id},\\`)},"more":[${JSON.stringify(real)},${id}]}`;
+        expect(exactJson(parseExactly(json))).to.equal(json);
       },
     );
     fc.assert(property, runs);

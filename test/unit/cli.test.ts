@@ -49,17 +49,25 @@ describe('the command line', () => {
       expect(await validate({ jmespath: "metadata.labels.role == '_context'" })).to.include({ code: 0 });
     });
 
-    for (const [field, spec, metadata] of [
+    for (const [field, spec] of [
       ['spec.where', { where: 'cel.bind(a, 1, a == 1)' }],
-      ['metadata.namespace', {}, { namespace: 'ci' }],
       ['spec.finalizers.remove[0]', { finalizers: { remove: [{ name: 'external-attacher/ebs', after: '1h' }] } }],
+      ['spec.schedule', { schedule: '0 0 30 2 */1' }],
     ]) {
+      it(`refuses a policy whose ${field} could never do anything`, async () => {
+        const { code, stderr } = await validate(spec);
+        expect(code).to.equal(1);
+        expect(stderr).to.include(`jobs: ${field}: `);
+      });
+    }
+
+    for (const [field, spec, metadata] of [['metadata.namespace', {}, { namespace: 'ci' }]]) {
       it(`passes a policy whose ${field} does nothing, and says so`, async () => {
         const { stderr, ...rest } = await validate(spec, metadata);
         expect(rest).to.eql({ code: 0, stdout: 'jobs: valid\n' });
         expect(stderr)
           .to.include(`jobs: warning: ${field}: `)
-          .and.match(/nothing|every object is kept/);
+          .and.match(/nothing/);
       });
     }
   });

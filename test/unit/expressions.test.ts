@@ -139,7 +139,7 @@ describe('where', () => {
     }
   });
 
-  it('keeps every object, and stays valid, if only Kubernetes would refuse it', () => {
+  it('is refused if Kubernetes would refuse it', () => {
     for (const [source, cause] of [
       ['cel.bind(size, object.spec.size, size == 3)', /unknown function cel\.bind\(\) at line 1, column 1$/],
       ["bytes(object.kind).base64() != ''", /unknown function base64\(\)/],
@@ -148,9 +148,7 @@ describe('where', () => {
       ["true == 'size' in object.spec", /parentheses/],
       [`0${' + 1'.repeat(300)} > 0`, /nests deeper/],
     ]) {
-      expect(compileCel(source).test(object).error, source)
-        .to.match(/^Kubernetes would refuse it: /)
-        .and.match(cause);
+      expect(() => compileCel(source), source).to.throw(cause);
     }
   });
 

@@ -7,6 +7,7 @@ const PINNED = {
   '@aws-sdk/client-s3': 'its releases from January 2027 on need Node 22',
   '@jmespath-community/jmespath':
     'its interpreter is subclassed, its syntax tree walked and its errors matched by text',
+  '@kubernetes/client-node': 'the module that loads kubeconfigs is imported by its path, and 2.0 needs Node 22',
   '@marcbachmann/cel-js': 'its syntax tree is what gets checked and evaluated',
   re2js: "the size of its compiled program is a pattern's cost, which can decide whether an object is kept",
   croner: 'the quirks of its parser decide whether a stored schedule is valid, and its errors are edited as text',

@@ -69,8 +69,8 @@ describe('schedules', () => {
     }
   });
 
-  it('never ticks, and stays valid, if a star in a step leaves only a day that never comes', () => {
-    expect(parseSchedule('0 0 30 2 */1').next(0)).to.equal(Infinity);
+  it('is refused if a star in a step leaves only a day that never comes', () => {
+    expect(() => parseSchedule('0 0 30 2 */1')).to.throw(/never comes/);
   });
 
   it('does not tick on the day when the clocks skip its time', () => {

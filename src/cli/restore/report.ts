@@ -1,9 +1,14 @@
 import { once } from 'node:events';
-import { dump } from 'js-yaml';
+import { dump, DUMP_SCHEMA, type ScalarTagDefinition } from 'js-yaml';
 import { objectName } from '../../api/kind.ts';
-import { untagLongIntegers } from '../../kube/exact-json.ts';
 import { isLoss, type Outcome } from '../../restore/outcome.ts';
 import { print, warn } from '../terminal.ts';
+
+const INT = DUMP_SCHEMA.tags.find(({ tagName }) => tagName === 'tag:yaml.org,2002:int') as ScalarTagDefinition;
+const WITH_BIGINTS = DUMP_SCHEMA.withTags({
+  ...INT,
+  identify: (value) => typeof value === 'bigint' || INT.identify(value),
+});
 
 /** Prints each outcome as it comes, and keeps the losses for the end, where they will be seen. */
 export class RestoreReport {
@@ -38,6 +43,6 @@ export class RestoreReport {
 }
 
 async function printManifest(manifest: object): Promise<void> {
-  const yaml = untagLongIntegers(dump(manifest, { noRefs: true, lineWidth: -1 }));
+  const yaml = dump(manifest, { schema: WITH_BIGINTS, noRefs: true, lineWidth: -1 });
   if (!process.stdout.write(`---\n${yaml}`)) await once(process.stdout, 'drain');
 }

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { namespaceOf, resourceName, type Kind } from '../../api/kind.ts';
 import type { BuiltInUsers } from '../../cache/uses/sources.ts';
 import type { ViewUsers } from '../../cache/uses/view-users.ts';
@@ -5,7 +6,6 @@ import type { Entry, View } from '../../cache/view.ts';
 import type { Discovery } from '../../kube/discovery.ts';
 import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
 import { monotonic, type Clock } from '../../time/clock.ts';
-import { inParallel } from '../../time/parallel.ts';
 import { cannotSeeUsers } from '../../usage/use.ts';
 import { refersAcrossNamespaces, userKinds } from '../../usage/users.ts';
 import type { DiscoveryPoller } from '../discovery-poller.ts';
@@ -109,9 +109,9 @@ export class UseChecker implements Worker {
     return this.#searches.get(namespace);
   }
 
-  #readNamespace(namespace: string): Promise<void> {
+  async #readNamespace(namespace: string): Promise<void> {
     const local = this.users.sources.builtIn.filter(({ kind }) => !refersAcrossNamespaces(kind, this.users.target));
-    return inParallel(local, LISTS_AT_ONCE, (source) => this.#verify(source, namespace));
+    await pMap(local, (source) => this.#verify(source, namespace), { concurrency: LISTS_AT_ONCE });
   }
 
   async #readCluster(startedAt: number): Promise<void> {
@@ -127,8 +127,8 @@ export class UseChecker implements Worker {
       throw new ApiError(0, 'the kinds that could use it have just changed');
     }
     const wide = sources.builtIn.filter(({ kind }) => refersAcrossNamespaces(kind, target));
-    await inParallel(wide, LISTS_AT_ONCE, (source) => this.#verify(source, undefined));
-    await inParallel(sources.custom, LISTS_AT_ONCE, (source) => informer.search(source, startedAt));
+    await pMap(wide, (source) => this.#verify(source, undefined), { concurrency: LISTS_AT_ONCE });
+    await pMap(sources.custom, (source) => informer.search(source, startedAt), { concurrency: LISTS_AT_ONCE });
   }
 
   async #verify(source: BuiltInUsers<Entry>, namespace: string | undefined): Promise<void> {

@@ -1,5 +1,5 @@
 import { at, isRecord, listAt, textAt } from '../../api/json.ts';
-import { compileJmesPath, type JmesPath } from '../../policy/expression/jmespath.ts';
+import { compileJmesPath, mayRead, type JmesPath } from '../../policy/expression/jmespath.ts';
 import { messageOf } from '../../policy/fault.ts';
 import { besideUnusedClaim, UNUSED_CLAIM } from './context.ts';
 
@@ -47,8 +47,7 @@ export function parseRule(entry: unknown, index: number): Rule {
     const whole = compileJmesPath(source);
     const beside = besideUnusedClaim(whole);
     const { expression } = beside ?? { expression: whole };
-    const reads = (field: string) =>
-      expression && (expression.roots.has(field) || (expression.roots.has('@') && expression.source.includes(field)));
+    const reads = (field: string) => expression && mayRead(expression, field);
     if (reads('_context')) {
       const obstacle = `it reads _context, of which only ${UNUSED_CLAIM} can be carried over, alone or joined to other tests by &&`;
       return { id, resources, obstacle };

@@ -123,11 +123,10 @@ function expand(source: string, variables: ReadonlyMap<string, () => ASTNode>): 
 
 function whereOf(node: ASTNode, negated: boolean): Formula {
   const text = negated ? `!(${print(node)})` : print(node, BESIDE_AND);
-  let defect: string | undefined;
   try {
-    ({ defect } = compileCel(text));
+    compileCel(text);
   } catch (error) {
-    defect = messageOf(error);
+    return refuse(`where cannot say it: ${messageOf(error)}`);
   }
-  return defect === undefined ? where(text) : refuse(`where cannot say it: ${defect}`);
+  return where(text);
 }

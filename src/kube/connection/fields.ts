@@ -30,8 +30,11 @@ export class Fields {
     return [...this.#values.keys()];
   }
 
-  has(key: string): boolean {
-    return this.#values.has(key);
+  /** The fields that are neither lists nor mappings, each as text. */
+  get scalars(): Record<string, string | undefined> {
+    return Object.fromEntries(
+      this.keys.flatMap((key) => (typeof this.raw(key) === 'object' ? [] : [[key, this.text(key)]])),
+    );
   }
 
   raw(key: string): unknown {

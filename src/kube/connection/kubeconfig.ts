@@ -1,5 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
+// The package's index loads every generated client. This is the part that its KubeConfig loads entries with.
+import { newClusters, newContexts, newUsers, type Context } from '@kubernetes/client-node/dist/config_types.js';
+import { decodeText } from '../../api/text.ts';
 import { toApiError } from '../errors.ts';
 import { Fields } from './fields.ts';
 
@@ -48,11 +51,7 @@ export interface Impersonation {
   readonly extra: readonly (readonly [key: string, values: readonly string[]])[];
 }
 
-export interface Context {
-  readonly cluster: string | undefined;
-  readonly user: string | undefined;
-  readonly namespace: string | undefined;
-}
+const SKIP_INVALID = { onInvalidEntry: 'filter' } as const;
 
 export function readPem(pem: Pem | undefined): Buffer | undefined {
   return pem && ('file' in pem ? readFileSync(pem.file) : pem.data);
@@ -65,7 +64,7 @@ export class Kubeconfig {
   constructor(paths: readonly string[]) {
     this.#files = paths.map((path) => ({
       path,
-      fields: reading(path, () => Fields.parse(readFileSync(path, 'utf8'))),
+      fields: reading(path, () => Fields.parse(decodeText(readFileSync(path)))),
     }));
   }
 
@@ -78,28 +77,21 @@ export class Kubeconfig {
   }
 
   context(name: string | undefined): Context | undefined {
-    return this.#entry('context', name, (context) => ({
-      cluster: context.text('cluster'),
-      user: context.text('user'),
-      namespace: context.text('namespace'),
-    }));
+    return this.#entry('context', name, ({ scalars }) => newContexts([{ name, context: scalars }], SKIP_INVALID)[0]);
   }
 
   cluster(name: string | undefined): ClusterInfo | undefined {
-    return this.#entry('cluster', name, parseCluster);
+    return this.#entry('cluster', name, (fields, folder) => parseCluster(name, fields, folder));
   }
 
   user(name: string | undefined): AuthInfo | undefined {
-    return this.#entry('user', name, parseUser);
+    return this.#entry('user', name, (fields, folder) => parseUser(name, fields, folder));
   }
 
   #entry<Entry>(kind: string, name: string | undefined, parse: (entry: Fields, folder: string) => Entry) {
     for (const { path, fields } of this.#files) {
-      const found = reading(path, () => {
-        const entry = named(fields.mappings(`${kind}s`), name);
-        return entry && parse(entry.mapping(kind), dirname(path));
-      });
-      if (found) return found;
+      const entry = reading(path, () => named(fields.mappings(`${kind}s`), name));
+      if (entry) return reading(path, () => parse(entry.mapping(kind), dirname(path)));
     }
     return undefined;
   }
@@ -124,41 +116,41 @@ function named(entries: readonly Fields[], name: string | undefined): Fields | u
   return entries.find((entry) => entry.text('name') === name);
 }
 
-function parseCluster(cluster: Fields, folder: string): ClusterInfo {
+/** What is read from `fields` here is what kubectl reads and the client does not. */
+function parseCluster(name: string | undefined, fields: Fields, folder: string): ClusterInfo | undefined {
+  const [cluster] = newClusters([{ name, cluster: fields.scalars }], SKIP_INVALID);
+  if (!cluster) return undefined;
   return {
-    server: cluster.text('server') ?? '',
-    certificateAuthority: parsePem(cluster, 'certificate-authority', folder),
-    tlsServerName: cluster.text('tls-server-name'),
-    insecureSkipTlsVerify: cluster.flag('insecure-skip-tls-verify'),
-    proxyUrl: cluster.text('proxy-url'),
-    disableCompression: cluster.flag('disable-compression'),
-    execExtension: named(cluster.mappings('extensions'), 'client.authentication.k8s.io/exec')?.raw('extension'),
+    server: cluster.server,
+    certificateAuthority: pemOf(cluster.caFile, cluster.caData, folder),
+    tlsServerName: cluster.tlsServerName,
+    proxyUrl: cluster.proxyUrl,
+    insecureSkipTlsVerify: fields.flag('insecure-skip-tls-verify'),
+    disableCompression: fields.flag('disable-compression'),
+    execExtension: named(fields.mappings('extensions'), 'client.authentication.k8s.io/exec')?.raw('extension'),
   };
 }
 
-function parseUser(user: Fields, folder: string): AuthInfo {
-  const provider = user.mapping('auth-provider');
-  const [name, config] = [provider.text('name'), provider.mapping('config')];
-  const token = user.text('token');
-  const tokenFile = user.text('tokenFile');
-  // The JavaScript client's kubeconfigs have spellings of their own for a token file and a plugin.
-  const otherTokenFile = token ? undefined : (user.text('token-file') ?? config.text('tokenFile'));
-  const withExec = [user, config].find((fields) => fields.has('exec'));
+function parseUser(name: string | undefined, fields: Fields, folder: string): AuthInfo | undefined {
+  // To kubectl, token-file is no field.
+  const [user] = newUsers([{ name, user: { ...fields.scalars, 'token-file': undefined } }], SKIP_INVALID);
+  if (!user) return undefined;
+  const [tokenFile, provider] = [fields.text('tokenFile'), fields.mapping('auth-provider')];
+  const providerName = provider.text('name');
   return {
-    token,
-    tokenFile: tokenFile ? resolve(folder, tokenFile) : otherTokenFile,
-    username: user.text('username'),
-    password: user.text('password'),
-    clientCertificate: parsePem(user, 'client-certificate', folder),
-    clientKey: parsePem(user, 'client-key', folder),
-    exec: withExec && parseExec(withExec.mapping('exec'), folder),
-    authProvider: name ? { name, config } : undefined,
-    impersonate: parseImpersonation(user),
+    token: user.token,
+    username: user.username,
+    password: user.password,
+    clientCertificate: pemOf(user.certFile, user.certData, folder),
+    clientKey: pemOf(user.keyFile, user.keyData, folder),
+    tokenFile: tokenFile && resolve(folder, tokenFile),
+    exec: fields.raw('exec') === undefined ? undefined : parseExec(fields.mapping('exec'), folder),
+    authProvider: providerName ? { name: providerName, config: provider.mapping('config') } : undefined,
+    impersonate: parseImpersonation(fields),
   };
 }
 
-function parsePem(fields: Fields, key: string, folder: string): Pem | undefined {
-  const [file, data] = [fields.text(key), fields.text(`${key}-data`)];
+function pemOf(file: string | undefined, data: string | undefined, folder: string): Pem | undefined {
   if (file) return { file: resolve(folder, file) };
   return data ? { data: Buffer.from(data, 'base64') } : undefined;
 }

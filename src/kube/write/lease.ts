@@ -1,8 +1,10 @@
+import type { V1LeaseSpec } from '@kubernetes/client-node';
 import { sleep } from '../../time/clock.ts';
 import type { Client } from '../client.ts';
 import { ApiError, toApiError } from '../errors.ts';
 import { get } from '../list.ts';
 import { collectionPath, objectPath, type ApiObject, type Resource } from '../resource.ts';
+import type { Wire } from '../../api/object.ts';
 
 /* client-go's durations. A leader stops 5 s before anyone else may start. */
 const LEASE_SECONDS = 15;
@@ -15,13 +17,7 @@ const REQUEST_TIMEOUT = 4000;
 
 const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
 
-interface LeaseSpec {
-  readonly holderIdentity?: string;
-  readonly leaseDurationSeconds?: number;
-  readonly acquireTime?: string;
-  readonly renewTime?: string;
-  readonly leaseTransitions?: number;
-}
+type LeaseSpec = Wire<V1LeaseSpec>;
 
 interface Lease extends ApiObject {
   readonly metadata: ApiObject['metadata'] & { readonly annotations?: Readonly<Record<string, string>> };

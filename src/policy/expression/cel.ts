@@ -2,7 +2,7 @@ import { Budget, MAX_STEPS, OVER_BUDGET } from './budget.ts';
 import { compile } from './cel/compile.ts';
 import { Failure } from './cel/failure.ts';
 import type { Program } from './cel/program.ts';
-import { parse, passesLibraryCheck, type Syntax } from './cel/syntax.ts';
+import { parse, type Syntax } from './cel/syntax.ts';
 import { BOOL, unify } from './cel/type.ts';
 import { fromJson } from './cel/value.ts';
 import { invalidAt, type Expression, type ExpressionError } from './expression.ts';
@@ -10,18 +10,12 @@ import { invalidAt, type Expression, type ExpressionError } from './expression.t
 /** Compiles CEL that gives a boolean from one variable. Any answer that it gives is the one that Kubernetes gives. */
 export function compileCel(source: string, variable = 'object'): Expression {
   const syntax = parse(source, variable);
-  const { readsBody } = syntax;
   try {
     compileWhole(syntax);
-    return new CelExpression(source, variable, readsBody);
   } catch (failure) {
-    if (!(failure instanceof Failure)) throw failure;
-    const refusal = invalidAt(source, failure.range?.start ?? 0, failure.message);
-    if (!passesLibraryCheck(syntax)) throw refusal;
-    // Stored policies may hold whatever cel-js accepts. They stay valid, and keep every object.
-    const error = `Kubernetes would refuse it: ${refusal.message}`;
-    return { source, readsBody, defect: error, test: () => ({ error }) };
+    throw failure instanceof Failure ? invalidAt(source, failure.range?.start ?? 0, failure.message) : failure;
   }
+  return new CelExpression(source, variable, syntax.readsBody);
 }
 
 function compileWhole(syntax: Syntax): Program['run'] {

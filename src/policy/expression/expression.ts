@@ -7,8 +7,6 @@ export interface Expression {
   readonly source: string;
   /** False if an object's metadata is all that it looks at. */
   readonly readsBody: boolean;
-  /** Why it fails on every object, if it does. */
-  readonly defect?: string;
   /** An error quotes the expression and never the object, since it ends up in logs and in status. */
   test(object: object, maxSteps?: number): boolean | ExpressionError;
 }

@@ -1,6 +1,6 @@
 import { compile, TreeInterpreter, type JSONValue } from '@jmespath-community/jmespath';
 import { at, isRecord } from '../../api/json.ts';
-import { messageOf } from '../fault.ts';
+import { InvalidValue, messageOf } from '../fault.ts';
 import { Budget, MAX_STEPS, OVER_BUDGET } from './budget.ts';
 import { invalidAt, MAX_LOOP_DEPTH, type Expression } from './expression.ts';
 import { unquoted, withPlainConstants } from './jmespath-quotes.ts';
@@ -28,14 +28,19 @@ const STANDARD = new Set(
 export interface JmesPath extends Expression {
   /** The top-level fields that it reads; `@` stands for the whole object. */
   readonly roots: ReadonlySet<string>;
-  readonly readsContext: boolean;
   readonly mayGiveNumber: boolean;
 }
 
-/** As null, it would make its negation true of every object. */
-export const NO_CONTEXT = 'it reads _context, which only kube-janitor provides';
+/** The `jmespath` of a policy. As null, `_context` would make its negation true of every object. */
+export function compileJmesPathField(source: string): Expression {
+  const expression = compileJmesPath(source);
+  if (mayRead(expression, '_context')) throw new InvalidValue('it reads _context, which only kube-janitor provides');
+  return expression;
+}
 
-class NoContext extends Error {}
+export function mayRead({ roots, source }: JmesPath, field: string): boolean {
+  return roots.has(field) || (roots.has('@') && source.includes(field));
+}
 
 export function compileJmesPath(source: string): JmesPath {
   const tree = parseJmesPath(source);
@@ -46,7 +51,6 @@ export function compileJmesPath(source: string): JmesPath {
   return {
     source,
     roots,
-    readsContext: roots.has('_context') || (roots.has('@') && source.includes('_context')),
     mayGiveNumber: mayGiveNumber(tree),
     readsBody: [...roots].some((root) => !['metadata', 'kind', 'apiVersion'].includes(root)),
     test(object, maxSteps = MAX_STEPS) {
@@ -55,7 +59,6 @@ export function compileJmesPath(source: string): JmesPath {
         return isTruthy(interpreter.search(tree, object as JSONValue));
       } catch (failure) {
         if (budget.exhausted) return OVER_BUDGET;
-        if (failure instanceof NoContext) return { error: NO_CONTEXT };
         // The library's type errors name functions and types, never values.
         return {
           error: /^Invalid (type|arity)/.test(messageOf(failure)) ? messageOf(failure) : 'it cannot be evaluated',
@@ -158,10 +161,7 @@ function janitorInterpreter(budget: Budget): Interpreter {
   return new (class extends Base {
     override visit(...[node, value]: Parameters<Interpreter['visit']>): ReturnType<Interpreter['visit']> {
       budget.spend(1);
-      if (node.type === 'Field' && at(value, node.name) === undefined) {
-        if (node.name === '_context' && at(value, 'metadata') !== undefined) throw new NoContext();
-        return null;
-      }
+      if (node.type === 'Field' && at(value, node.name) === undefined) return null;
       if (node.type.startsWith('MultiSelect') && value === null) return null;
       if (node.type !== 'Comparator' && node.type !== 'Function' && node.type !== 'Flatten') {
         return super.visit(node, value);

@@ -56,12 +56,6 @@ export function parse(source: string, variable: string): Syntax {
   return { source, variable, parsed, visits, readsBody };
 }
 
-/** Whether the type checker of cel-js takes it for a condition. It knows more than Kubernetes' does, and less. */
-export function passesLibraryCheck({ parsed }: Syntax): boolean {
-  const { error, type = 'dyn' } = parsed.check();
-  return !error && (type === 'bool' || type === 'dyn');
-}
-
 function walk(root: ASTNode): Visit[] {
   const visits: Visit[] = [{ node: root, loops: 0, depth: 0 }];
   for (const { node, loops, depth } of visits) {
