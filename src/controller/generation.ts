@@ -3,7 +3,7 @@ import { is } from '../api/kind.ts';
 import type { LookInside, Readiness } from '../api/status.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
-import { isInForce } from '../evaluate/freezes.ts';
+import { frozenPartOf, isInForce, type Frozen } from '../evaluate/freezes.ts';
 import type { Issuer } from '../evaluate/issuer.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -19,7 +19,6 @@ import { BlockerTracker } from './blocker-tracker.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Backlog } from '../cache/backlog.ts';
 import { Deleter } from './delete/deleter.ts';
-import { frozenPartOf, type Frozen } from './delete/frozen.ts';
 import { PolicyReader } from './delete/policy-reader.ts';
 import { Preflight } from './delete/preflight.ts';
 import { Releaser } from './delete/releaser.ts';
@@ -39,6 +38,8 @@ import { UsageTracker } from './usage-tracker.ts';
 import { UseChecker } from './uses/use-checker.ts';
 import type { Worker } from './worker.ts';
 import { BegunTeardowns } from '../teardown/begun.ts';
+import type { Facts } from '../decide/facts.ts';
+import { readinessUnder } from '../decide/guards.ts';
 
 const LOOK_AT_FREEZES_EVERY = 15_000;
 
@@ -74,6 +75,7 @@ export class Generation implements SweepTarget {
   readonly releaser: Releaser;
   readonly backlog: Backlog;
   readonly teardowns: BegunTeardowns;
+  readonly facts: Facts;
   readonly queues = new Map<View, ViewQueues>();
   readonly #preflight: Preflight;
   readonly #stop = new AbortController();
@@ -101,15 +103,21 @@ export class Generation implements SweepTarget {
     this.backlog = new Backlog(this.policyViews, () => this.releaser, currentStatus(stored));
     const tearsDown = policy.teardown && !this.dryRun;
     this.teardowns = tearsDown ? (previous?.teardowns ?? new BegunTeardowns(stored)) : new BegunTeardowns();
+    const { dryRun, backlog, policyViews } = this;
+    const { freezes, policies, isLeading } = shared;
+    this.facts = {
+      ...{ policy, dryRun, freezes, backlog, lookInside },
+      isInCluster: policies.isCluster,
+      clock: client.clock,
+      archive: shared.archiveProbe,
+      sweeps: this.scheduler,
+    };
     this.#preflight = new Preflight(
+      this.facts,
       {
-        ...{ client, lookInside, dryRun: this.dryRun, policyViews: this.policyViews, backlog: this.backlog },
-        isLeading: shared.isLeading,
+        ...{ client, dryRun, policyViews, freezes, isLeading },
         namespaces: access.namespaces,
         rights: shared.tenant?.rights,
-        freezes: shared.freezes,
-        archiveProbe: shared.archiveProbe,
-        scheduler: this.scheduler,
         policy: new PolicyReader(shared.policies, stored, log, signal),
         usageIn: (view) => this.queues.get(view)?.usage,
         usesIn: (view) => this.queues.get(view)?.uses,
@@ -163,15 +171,19 @@ export class Generation implements SweepTarget {
     return this.deletesNamespaces ? this.parts.lookInside.current : undefined;
   }
 
-  /** What a check that holds back its deletes has to say in status. */
+  /** What a guard that holds back its deletes has to say in status. */
   get heldBack(): Readiness | undefined {
-    return this.#preflight.explain();
+    const kinds = this.policyViews.views.map(({ scope }) => scope.kind);
+    let reach: PolicyViews['reach'] | undefined;
+    return readinessUnder(kinds, () => (reach ??= this.policyViews.reach), this.facts);
   }
 
   /** The freezes in force that hold some of what it could delete. */
   get frozen(): Frozen | undefined {
     const { freezes, operator: client } = this.shared;
-    return this.dryRun ? undefined : frozenPartOf(this.policyViews, freezes.all, client.clock.now());
+    return this.dryRun
+      ? undefined
+      : frozenPartOf(this.policy, () => this.policyViews.reach, freezes.all, client.clock.now());
   }
 
   /** How much of its reach a freeze holds changes as namespaces come and go, of which it hears nothing. */

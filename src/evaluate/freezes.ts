@@ -3,6 +3,7 @@ import { CLEANUP_FREEZE, is, namespaceOf } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import { describeFault } from '../policy/fault.ts';
 import { compileFreeze, type Freeze } from '../policy/freeze.ts';
+import type { Policy } from '../policy/policy.ts';
 import type { Instant } from '../time/duration.ts';
 import { formatTime } from '../time/timestamp.ts';
 import type { Item } from './summary.ts';
@@ -36,6 +37,35 @@ export function freezeOver(freezes: readonly Freeze[], { kind, summary }: Item, 
       // A policy that tidies up old freezes must not lift one.
       (isFreeze && freeze.name === summary.name && time < freeze.until),
   );
+}
+
+const NAMED = 3;
+
+export interface Frozen {
+  /** There is nowhere that the policy can act. */
+  readonly isWhole: boolean;
+  readonly message: string;
+}
+
+/** How much of a policy's reach the freezes in force hold, if any. Working out the reach takes every namespace. */
+export function frozenPartOf(
+  policy: Policy,
+  reachOf: () => readonly (string | undefined)[],
+  freezes: readonly Freeze[],
+  now: Instant,
+): Frozen | undefined {
+  const inForce = freezes.filter((freeze) => isInForce(freeze, now));
+  if (inForce.length === 0 || policy.reportOnly) return undefined;
+  const reach = reachOf();
+  const holding = inForce.filter((freeze) => !freeze.namespaces || reach.some((place) => reaches(freeze, place)));
+  if (holding.length === 0) return undefined;
+  const held = reach.filter((place) => holding.some((freeze) => reaches(freeze, place))).length;
+  const causes = holding.slice(0, NAMED).map(describeFreeze).join('; and ');
+  const isWhole = held === reach.length;
+  const what = isWhole
+    ? 'nothing is deleted or released'
+    : `Nothing is deleted in ${held} of its ${reach.length} namespaces`;
+  return { isWhole, message: `${what}, because of ${causes}` };
 }
 
 /** When one of them next begins or ends. */

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import { monotonic } from '../time/clock.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, toApiError } from './errors.ts';
 import { listOne } from './list.ts';
 import type { Resource } from './resource.ts';
+import { SharedRead } from '../time/shared-read.ts';
 
 export interface ServedKind extends Resource {
   readonly group: string;
@@ -48,8 +48,7 @@ export class Discovery {
   /** What those say, until one changes. */
   #shown: Catalog | undefined;
   #last: { shown: Catalog; catalog: Catalog } | undefined;
-  #askedAt = -Infinity;
-  #reading: Promise<Catalog> | undefined;
+  readonly #reads = new SharedRead(() => this.#read());
 
   constructor(private readonly client: Client) {}
 
@@ -58,13 +57,10 @@ export class Discovery {
    * replies, and gives the same catalog object.
    */
   read(since = Infinity): Promise<Catalog> {
-    const last = this.#last;
-    if (last && last.shown === this.#shown && this.#askedAt >= since) return Promise.resolve(last.catalog);
-    return (this.#reading ??= this.#read().finally(() => (this.#reading = undefined)));
+    return this.#reads.get(since);
   }
 
   async #read(): Promise<Catalog> {
-    const askedAt = monotonic.now();
     const groups = await Promise.all([this.#groups('/api'), this.#groups('/apis')]);
     const shown = (this.#shown ??= toCatalog(groups.flat()));
     const last = this.#last;
@@ -72,7 +68,6 @@ export class Discovery {
     const catalog = withOmitted(shown, omitted, last?.catalog);
     const isSame = last?.shown === shown && last.catalog.preferred.length === catalog.preferred.length;
     this.#last = isSame ? last : { shown, catalog };
-    this.#askedAt = askedAt;
     return this.#last.catalog;
   }
 
@@ -105,6 +100,7 @@ export class Discovery {
     if (!groups) throw new ApiError(0, 'the server has no aggregated discovery; Kubernetes 1.30 or later is needed');
     this.#documents.set(path, { etag, groups });
     this.#shown = undefined;
+    this.#reads.forget();
     return groups;
   }
 }

@@ -54,7 +54,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   const overdue = counted.flatMap((view) =>
     [...view.overdue].filter((entry) => snapshot.waitsOnlyForNotice(view, entry)),
   ).length;
-  const backlog = snapshot.backlogOf(policyViews);
+  const backlog = snapshot.countBacklog(policyViews);
   const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
   const { approval } = backlog.status;
   if (approval) notes.unshift(`the approval of ${approval.time} lets ${approval.remaining} more past limits.haltAbove`);

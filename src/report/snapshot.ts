@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf, currentStatus, policyKey, waivesLookInside, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { conditionOf, currentStatus, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { is, NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Explanation } from '../blockers/explanation.ts';
@@ -33,7 +33,10 @@ import { parseTime } from '../time/timestamp.ts';
 import { dependsOnUsage, UsageFinder } from '../usage/finder.ts';
 import type { KeptByAnother, Usage } from '../usage/usage.ts';
 import { builtInConsumer, customConsumer, listFor, survivable, type Consumer } from './listing.ts';
-import { howToWaive, insistOnWholeSearch, type Unsearched } from '../contents/unsearched.ts';
+import { insistOnWholeSearch } from '../contents/unsearched.ts';
+import type { Status } from '../api/status.ts';
+import type { Facts } from '../decide/facts.ts';
+import { factsFrom } from './facts.ts';
 
 export interface UsageAndSteps extends Usage {
   /** Of the Namespace's teardown, if the policy has one. */
@@ -54,6 +57,7 @@ export class Snapshot {
   readonly #usage = new Map<View, Map<Entry, UsageAndSteps>>();
   readonly #unsearched = new Map<View, Map<Entry, string>>();
   readonly #stored = new Map<string, StoredPolicy>();
+  readonly #facts = new Map<Policy, Facts>();
   readonly #since = monotonic.now();
 
   constructor(
@@ -82,15 +86,32 @@ export class Snapshot {
     return parseTime(this.#stored.get(name)?.status?.lastSweepTime);
   }
 
-  /** As the operator counts it. A file with another spec would end an approval. */
-  backlogOf(policyViews: PolicyViews): Backlog {
+  factsOf(policy: Policy): Facts {
+    return this.#facts.get(policy) ?? this.#learnFacts(policy, undefined);
+  }
+
+  #learnFacts(policy: Policy, backlog: Backlog | undefined): Facts {
+    const { catalog, freezes, client } = this;
+    const [stored, status] = [this.#stored.get(policy.name), this.#statusOf(policy)];
+    const facts = factsFrom({ policy, stored, status, catalog, freezes, backlog, clock: client.clock });
+    this.#facts.set(policy, facts);
+    return facts;
+  }
+
+  /** A file with another spec is an edit, which the status does not speak for. */
+  #statusOf({ name, spec }: Policy): Status | undefined {
+    const stored = this.#stored.get(name);
+    return stored && isDeepStrictEqual(stored.spec, spec) ? currentStatus(stored) : undefined;
+  }
+
+  /** Counts it as the operator does. The policy's facts then go by that count. */
+  countBacklog(policyViews: PolicyViews): Backlog {
     const { policy, counted } = policyViews;
-    const stored = this.#stored.get(policy.name);
-    const status = stored && isDeepStrictEqual(stored.spec, policy.spec) ? currentStatus(stored) : undefined;
     const releases = this.releases(counted).filter(({ removals }) => removals.some(({ at }) => at <= this.now));
     const due = new Map(releases.map((release) => [release.summary.uid, release]));
-    const backlog = new Backlog(policyViews, () => ({ due, isComplete: true }), status);
+    const backlog = new Backlog(policyViews, () => ({ due, isComplete: true }), this.#statusOf(policy));
     backlog.resumeApproval();
+    this.#learnFacts(policy, backlog);
     return backlog;
   }
 
@@ -284,7 +305,12 @@ export class Snapshot {
       const { contents, ...usage } = await this.#finder.find(scope, entry.summary, this.#since);
       const found = { ...usage, kept: usage.kept && this.#asOperatorSees(scope, usage.kept) };
       const { teardown } = scope.policy;
-      if (!found.kept) this.#insistOnApis(scope.policy, found);
+      const doubt = !found.kept && is(scope.kind, 'Namespace') && this.factsOf(scope.policy).lookInside.problem;
+      if (doubt) this.#noteUnsearched(view, entry, doubt.message);
+      // No waiver lets an archive leave a kind out.
+      else if (!found.kept && scope.policy.spec.archive) {
+        insistOnWholeSearch({ forbidden: [], unavailable: found.unavailable }, undefined);
+      }
       const error = teardown && contents && !found.kept && unlistable(teardown, contents);
       if (error) throw error;
       const steps = teardown && contents && !found.kept ? planSteps(teardown, contents) : undefined;
@@ -293,16 +319,13 @@ export class Snapshot {
       this.store.setObstacle(view, entry, found.kept ?? this.#teardownOf(view, entry, steps), this.client.clock.now());
     } catch (error) {
       const failed = { state: 'failed', forbidden: false, detail: toApiError(error).message } as const;
-      this.#unsearched.set(view, (this.#unsearched.get(view) ?? new Map<Entry, string>()).set(entry, failed.detail));
+      this.#noteUnsearched(view, entry, failed.detail);
       this.store.setObstacle(view, entry, failed, this.client.clock.now());
     }
   }
 
-  /** An API that is down is down for the operator too. The user's own rights say nothing of the operator's. */
-  #insistOnApis(policy: Policy, { unavailable }: Unsearched): void {
-    const stored = this.#stored.get(policy.name)?.metadata;
-    if (waivesLookInside(policy) || (stored && waivesLookInside(stored))) return;
-    insistOnWholeSearch({ forbidden: [], unavailable }, policy.spec.archive ? undefined : howToWaive(stored?.name));
+  #noteUnsearched(view: View, entry: Entry, why: string): void {
+    this.#unsearched.set(view, (this.#unsearched.get(view) ?? new Map<Entry, string>()).set(entry, why));
   }
 
   /** The user may see more inside a Namespace than the operator does. */

@@ -1,6 +1,7 @@
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
+import { decide } from '../decide/decide.ts';
 import { dueAt } from '../evaluate/expiry.ts';
-import { expectedDue, forecast } from '../evaluate/forecast.ts';
+import { expectedDue } from '../evaluate/forecast.ts';
 import { describeFreeze } from '../evaluate/freezes.ts';
 import { noticeUnder } from '../evaluate/notice.ts';
 import type { Instant } from '../time/duration.ts';
@@ -11,7 +12,7 @@ import type { Snapshot } from './snapshot.ts';
 export interface TimingReport {
   /** With its notice and its cap. */
   readonly dueAt: string | null;
-  /** With the schedule, the window and the freezes too. */
+  /** With the schedule, the window and the freezes too. Null while a guard blocks it with no end in sight. */
   readonly deleteAt: string | null;
   /** When it was given the notice that counts. */
   readonly noticedAt?: string;
@@ -28,16 +29,18 @@ export function timingOf(
   view: View,
   entry: Entry,
 ): { timing: TimingReport; remarks: string[] } | undefined {
-  const expiry = evaluationOf(entry, view)?.expiry;
-  if (expiry?.is !== 'timed') return undefined;
-  const [{ scope }, { summary }, { freezes, now }] = [view, entry, snapshot];
+  const { expiry, objectState } = evaluationOf(entry, view) ?? {};
+  if (expiry?.is !== 'timed' || !objectState) return undefined;
+  const [{ scope }, { summary }, { now }] = [view, entry, snapshot];
   const { policy } = scope;
   const deadline = dueAt(summary, expiry);
-  const { deleteAt, freeze } = forecast(scope, summary, deadline, {
-    freezes,
-    now,
-    lastSweep: snapshot.lastSweepOf(policy),
-  });
+  const matched = { scope, summary, expiry, objectState };
+  const decision = decide(matched, snapshot.factsOf(policy), snapshot.lastSweepOf(policy));
+  const { deleteAt, freeze } = decision;
+  const causes = new Set([
+    ...(freeze ? [`it is held by ${describeFreeze(freeze)}`] : []),
+    ...(decision.is === 'blocked' ? [decision.brief ?? decision.message] : []),
+  ]);
   const state = view.noticeOf(entry);
   const notice = state === 'given' || view.expired.has(entry) ? noticeUnder(policy, summary) : undefined;
   return {
@@ -52,7 +55,7 @@ export function timingOf(
       ...(state === 'given' && notice
         ? [`its notice of ${policy.spec.notice ?? ''} runs from ${formatTime(notice.placedAt)}`]
         : []),
-      ...(freeze ? [`it is held by ${describeFreeze(freeze)}`] : []),
+      ...causes,
     ],
   };
 }

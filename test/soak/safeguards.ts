@@ -1,6 +1,7 @@
 const BACKLOG = 'cache/backlog.ts';
 const ISSUER = 'evaluate/issuer.ts';
 const CHECKS = 'controller/delete/checks.ts';
+const GUARDS = 'decide/guards.ts';
 const NOTICE = 'evaluate/notice.ts';
 const NOTICER = 'controller/notice/noticer.ts';
 const RUNNER = 'controller/delete/teardown-runner.ts';
@@ -21,11 +22,11 @@ export const MUTANTS = [
   ['no GitOps check inside a Namespace', 'usage/namespace.ts', 'return tool && kept(', 'return undefined && kept('],
   ['no keep check before a release', 'evaluate/release.ts', 'if (summary.traits.keepMark)', 'if (false)'],
   ['no confirmation of deletion', 'cache/expectation.ts', 'if (this.#gone) count();', 'this.confirmGone();'],
-  ['no confirmation of the policy', CHECKS, '{ read: policyIsUnchanged },', ''],
-  ['no confirmation of the namespace', CHECKS, '{ read: namespaceIsUnchanged },', ''],
+  ['no confirmation of the policy', CHECKS, '  policyIsUnchanged,', ''],
+  ['no confirmation of the namespace', CHECKS, '  namespaceIsUnchanged,', ''],
   ['no test of a blocker', 'blockers/releases.ts', "typeof match(scope, object) === 'boolean'", 'true'],
   ['no dry run', 'policy/policy.ts', 'dryRun || suspend', 'suspend'],
-  ['no halt', CHECKS, '{ holds: isNotHalted, explain: halted },', ''],
+  ['no halt', GUARDS, 'isFrozen,\n  isHalted,', 'isFrozen,'],
   ['no keepLast', 'evaluate/protections.ts', '=> amongLast', '=> false'],
   ['no wait before a release', 'evaluate/release.ts', 'termination.since + wait', 'termination.since'],
   ['no protected namespaces', 'evaluate/scope.ts', 'return protectedNamespaces.matches(namespace)', 'return false'],
@@ -54,7 +55,7 @@ export const MUTANTS = [
   ["no stop for a later step's owner", 'teardown/steps.ts', 'later < 0 ||', 'true ||'],
   ['no withFinalizers', 'teardown/steps.ts', '!step.withFinalizers ||', 'true ||'],
   ['no memory of a DELETE in a step', RUNNER, '=> !summary.termination', '=> true'],
-  ['no confirmation of the Namespace before a step', CHECKS, '{ read: teardownIsStillDue },', ''],
+  ['no confirmation of the Namespace before a step', CHECKS, '  teardownIsStillDue,', ''],
   ['no check within a step', RUNNER, 'isStillWanted: permit.coversTeardown', 'isStillWanted: () => true'],
   ['no keep check after a conflict in a step', RUNNER, '|| keepsNamespace(', '|| false && keepsNamespace('],
   [
@@ -116,24 +117,19 @@ export const MUTANTS = [
     'return false &&',
   ],
   ['no place in the backlog before a notice ends', BACKLOG, ' + overdue.size', ''],
-  [
-    'no halt or freeze for a notice',
-    CHECKS,
-    "purpose === 'warn' ||",
-    "purpose === 'warn' || purpose === 'giveNotice' ||",
-  ],
+  ['no halt or freeze for a notice', GUARDS, "action === 'warn' ||", "action === 'warn' || action === 'giveNotice' ||"],
   ['no cap', 'evaluate/deadline.ts', 'return deadline.at > cap ?', 'return false ?'],
   ['no keep mark under a cap', 'evaluate/expiry.ts', 'return unreadable.get(KEEP) ??', 'return undefined ??'],
   ['no not-before', 'evaluate/deadline.ts', 'notBefore > marked.at', 'false'],
   ['no extension inside a Namespace', 'evaluate/expiry.ts', 'until === undefined ||', 'true ||'],
   ['no cap on an extension', 'evaluate/expiry.ts', 'capOf(summary, unextended)', 'Infinity'],
-  ['no confirmation of an extension', CHECKS, '{ read: extensionIsUnchanged },', ''],
+  ['no confirmation of an extension', CHECKS, '  extensionIsUnchanged,', ''],
   ['no window', 'controller/scheduler.ts', 'policy.window ?? TOO_LATE', 'TOO_LATE'],
-  ['no check of the window as a DELETE leaves', CHECKS, '{ holds: isInWindow },', ''],
-  ['no end to a teardown outside its window', CHECKS, "purpose !== 'delete' ||", ''],
+  ['no check of the window as a DELETE leaves', GUARDS, '  isOutsideWindow,', ''],
+  ['no end to a teardown outside its window', GUARDS, "action !== 'delete' ||", ''],
   ["no request's window beside a tick's", 'controller/scheduler.ts', 'Math.max(at, this.#openedAt ?? at)', 'at'],
-  ['no freeze', CHECKS, '{ allows: isNotFrozen, explain: frozen },', '{ allows: () => true, explain: frozen },'],
-  ['no fresh list of freezes', CHECKS, '{ read: freezesAreFresh },', ''],
+  ['no freeze', GUARDS, 'if (!freeze) return undefined;', 'return undefined;'],
+  ['no fresh list of freezes', CHECKS, '  freezesAreFresh,', ''],
   ['no age limit on a list of freezes', CHECKS, '...passed(until), isForOneWrite', '...passed(), isForOneWrite'],
   ['no hold by an invalid freeze', 'evaluate/freezes.ts', 'from: -Infinity', 'from: Infinity'],
   ['no work after a freeze', 'controller/generation.ts', 'worker.recheck?.()', 'void worker'],
@@ -185,7 +181,7 @@ export const STRANGER_MUTANTS = Object.entries({
     ['no time on a large approval', BACKLOG, 'since < approval.time + SECOND', 'true'],
     ['no count on a large approval', BACKLOG, 'most: remaining', 'most: Infinity'],
   ],
-  'holds up writes': [['no wait while replies disagree', CHECKS, '{ holds: timeIsKnown },', '']],
+  'holds up writes': [['no wait while replies disagree', CHECKS, '  timeIsKnown,', '']],
 }).flatMap(([test, mutants]) => mutants.map(([name, ...edit]) => [test, `strangers: ${name}`, ...edit]));
 
 /** The same for the archive, which has its own tests. */
@@ -248,7 +244,7 @@ export const ARCHIVE_MUTANTS = [
   ['no expiry after a restart', 'controller/manager.ts', 'collector.start()', 'void collector'],
   ['no expiry of what was just written', COPIER, 'this.collector.expect([file]);', ''],
   ['no expiry after a lost reply', COPIER, 'this.collector.expectStray();', ''],
-  ['no report of a store that is down', CHECKS, '{ holds: archiveAnswers, explain: archiveFailed },', ''],
+  ['no report of a store that is down', GUARDS, '  archiveIsDown,', ''],
   ['no report of a failed copy', 'controller/status/ready.ts', 'if (refusal.isNotArchived)', 'if (false)'],
 ].map(([name, ...edit]) => [`archive: ${name}`, ...edit]);
 
@@ -280,7 +276,7 @@ export const USE_MUTANTS = Object.entries({
     ['no guard on a release', 'blockers/releases.ts', 'views.some(mayBeUsed)', 'false'],
   ],
   'finds a custom resource that came just before the deadline': [
-    ['no search before a write', CHECKS, '{ read: usersAreFresh },', ''],
+    ['no search before a write', CHECKS, '  usersAreFresh,', ''],
     ['no search after the deadline', CHECKER, 'last.startedAt >= since', 'true'],
     ['no fresh list of a custom kind', CHECKER, 'informer.search(source, startedAt)', 'informer.search(source, 0)'],
   ],
@@ -336,9 +332,7 @@ export const TEAM_MUTANTS = Object.entries({
     ['no release of a namespace', 'controller/tenants/tenants.ts', 'tenant.access.stop();', ''],
     ['no end to its timers', 'cache/informer-manager.ts', '[this.#deadlines, ', '['],
   ],
-  'stops the write for an object that it had listed': [
-    ['no probe before a write', CHECKS, '{ read: teamMayStillRead },', ''],
-  ],
+  'stops the write for an object that it had listed': [['no probe before a write', CHECKS, '  teamMayStillRead,', '']],
   'again after a second': [['no end to a probe', RIGHTS, 'REUSE_FOR = 1000', 'REUSE_FOR = 5000']],
   'that came within that second': [
     ['no probe for a newer version', RIGHTS, 'last?.news.versions === collection.news.versions', 'last'],

@@ -8,6 +8,7 @@ import { Reflector } from '../../kube/reflector.ts';
 import type { Freeze } from '../../policy/freeze.ts';
 import { backoff } from '../../time/backoff.ts';
 import { monotonic } from '../../time/clock.ts';
+import { SharedRead } from '../../time/shared-read.ts';
 import { Timer } from '../../time/timer.ts';
 
 const REUSE_FOR = 1000;
@@ -33,8 +34,7 @@ export class FreezeReader {
   readonly #boundary: Timer;
   readonly #stop = new AbortController();
   #reflector: Reflector | undefined;
-  #reading: Promise<number | undefined> | undefined;
-  #lastRead = { at: -Infinity, goodUntil: -Infinity };
+  readonly #reads = new SharedRead(() => this.#read());
   #failures = 0;
 
   constructor(
@@ -62,9 +62,10 @@ export class FreezeReader {
 
   /** Until when, on the monotonic clock, a write may rely on `all`. Nothing if it may not. */
   confirm(): Promise<number | undefined> {
-    const age = monotonic.now() - this.#lastRead.at;
-    if (age >= REUSE_FOR) this.#reading ??= this.#read().finally(() => (this.#reading = undefined));
-    return this.#reading && age >= REUSE_FOR + OVERLAP ? this.#reading : Promise.resolve(this.#lastRead.goodUntil);
+    const now = monotonic.now();
+    const next = this.#reads.get(now - REUSE_FOR);
+    const last = this.#reads.recent(now - REUSE_FOR - OVERLAP);
+    return last === undefined ? next : Promise.resolve(last);
   }
 
   stop(): void {
@@ -73,14 +74,14 @@ export class FreezeReader {
   }
 
   #invalidate(): void {
-    this.#lastRead.at = -Infinity;
+    this.#reads.forget();
     this.#refresh.set(monotonic.now());
   }
 
   /** A read that is under way may have begun before the news. */
   async #readAgain(): Promise<void> {
-    await this.#reading;
-    this.#lastRead.at = -Infinity;
+    await this.#reads.underWay;
+    this.#reads.forget();
     await this.confirm();
   }
 
@@ -90,9 +91,7 @@ export class FreezeReader {
       this.#adopt([...(await this.#list()), ...this.fromFiles], true, undefined);
       this.#failures = 0;
       // A server that takes seconds to answer must not stop every write for good.
-      const goodUntil = Math.max(startedAt + TAKES_HOLD_WITHIN, monotonic.now() + TAKES_HOLD_WITHIN - REUSE_FOR);
-      this.#lastRead = { at: startedAt, goodUntil };
-      return goodUntil;
+      return Math.max(startedAt + TAKES_HOLD_WITHIN, monotonic.now() + TAKES_HOLD_WITHIN - REUSE_FOR);
     } catch (thrown) {
       const error = toApiError(thrown);
       const isLasting = ++this.#failures >= FAILURES_BEFORE_REPORT || error.forbidden;

@@ -5,6 +5,7 @@ import type { Log } from '../../telemetry/log.ts';
 import { backoff } from '../../time/backoff.ts';
 import { monotonic } from '../../time/clock.ts';
 import type { PolicySource } from '../policy-source.ts';
+import { SharedRead } from '../../time/shared-read.ts';
 
 /** A long sweep confirms its policy this often. */
 const REUSE_FOR = 1000;
@@ -16,8 +17,7 @@ const LONGEST_BACKOFF = 8000;
 /** Knows whether one generation of a policy is still in force. Its watch may have gone silent, so it also asks. */
 export class PolicyReader {
   readonly #key: string;
-  #confirming: Promise<number | undefined> | undefined;
-  #confirmed = { at: -Infinity, goodUntil: -Infinity };
+  readonly #reads = new SharedRead(() => this.#ask());
   #doubt = { count: 0, until: 0 };
   #mismatches = 0;
 
@@ -40,14 +40,12 @@ export class PolicyReader {
 
   /** Until when, on the monotonic clock, a write may rely on the policy. Nothing if it may not. */
   confirm(): Promise<number | undefined> {
-    if (monotonic.now() - this.#confirmed.at < REUSE_FOR) return Promise.resolve(this.#confirmed.goodUntil);
-    return (this.#confirming ??= this.#ask().finally(() => (this.#confirming = undefined)));
+    return this.#reads.get(monotonic.now() - REUSE_FOR);
   }
 
   async #ask(): Promise<number | undefined> {
     const goodUntil = monotonic.now() + GOOD_FOR;
     if (await this.#isUnchanged()) {
-      this.#confirmed = { at: monotonic.now(), goodUntil };
       this.#doubt = { count: 0, until: 0 };
       return goodUntil;
     }

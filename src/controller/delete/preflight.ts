@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import type { Readiness } from '../../api/status.ts';
 import type { Store } from '../../cache/store.ts';
 import type { View } from '../../cache/view.ts';
 import type { Item } from '../../evaluate/summary.ts';
@@ -10,8 +9,10 @@ import type { Usage } from '../../usage/usage.ts';
 import type { Notifier } from '../notice/notifier.ts';
 import { notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { Totals } from '../status/totals.ts';
-import { checks, purposeOf, type CheckInput, type Purpose, type Write } from './checks.ts';
+import { actionOf, checks, standing, type CheckInput, type Write } from './checks.ts';
 import type { Writer } from './writer.ts';
+import type { Facts } from '../../decide/facts.ts';
+import { heldBack, isSingledOut, type Action } from '../../decide/guards.ts';
 
 /** Every check has passed. */
 export interface Permit {
@@ -35,16 +36,13 @@ export interface Writing {
   readonly log: Log;
 }
 
-const fromMemory = checks.filter((check) => 'holds' in check);
-const perObject = checks.filter((check) => 'allows' in check);
-const reads = checks.flatMap((check) => ('read' in check ? check.read : []));
-
-/** Takes one policy's writes through its rate limits and the list of checks. */
+/** Takes one policy's writes through its rate limits, the guards and the checks. */
 export class Preflight {
   #turn = Promise.resolve();
   readonly #operatorTurns = { teardown: Promise.resolve(), notice: Promise.resolve() };
 
   constructor(
+    private readonly facts: Facts,
     private readonly input: CheckInput,
     private readonly limiters: { readonly policy: Limiter; readonly operator: Limiter },
     private readonly stopped: AbortSignal,
@@ -60,28 +58,20 @@ export class Preflight {
     return this.input.policyViews.isCurrent(view);
   }
 
-  holds(view: View, purpose: Purpose): boolean {
-    return fromMemory.every(({ holds }) => holds(this.input, view, purpose));
+  /** Nothing holds back this action for the whole view. */
+  holds(view: View, action: Action): boolean {
+    const { input, facts } = this;
+    return standing.every((check) => check(input, view)) && !heldBack({ action, kind: view.scope.kind }, facts);
   }
 
-  allows(item: Item, purpose: Purpose): boolean {
-    return perObject.every(({ allows }) => allows(this.input, item, purpose));
-  }
-
-  explain(): Readiness | undefined {
-    const { input } = this;
-    for (const check of checks) {
-      if ('read' in check) continue;
-      const passes = 'holds' in check && input.policyViews.views.every((view) => check.holds(input, view, 'delete'));
-      const readiness = !passes && check.explain?.(input);
-      if (readiness) return readiness;
-    }
-    return undefined;
+  /** Nothing holds it back for this object in particular. What is held back is parked, and takes no turn. */
+  allows(item: Item, action: Action): boolean {
+    return !isSingledOut(action, item, this.facts);
   }
 
   /** Waits for a turn, if a write for one of these views could go now. */
-  async admit(views: readonly View[], purpose: Purpose): Promise<boolean> {
-    if (!views.some((view) => this.holds(view, purpose))) return false;
+  async admit(views: readonly View[], action: Action): Promise<boolean> {
+    if (!views.some((view) => this.holds(view, action))) return false;
     // A policy queues at the operator's limiter with one write at a time, so its backlog cannot crowd out the others.
     if (!this.dryRun) await (this.#turn = this.#turn.then(() => this.#takeSlots()));
     return true;
@@ -95,13 +85,13 @@ export class Preflight {
   async check(write: Write): Promise<Permit | NotYet | FailedResult> {
     const until = { oneWrite: Infinity, teardown: Infinity };
     let usage: Usage | undefined;
-    const purpose = purposeOf(write);
-    const passes = () => write.isStillWanted() && this.holds(write.view, purpose) && this.allows(write, purpose);
+    const action = actionOf(write);
+    const passes = () => write.isStillWanted() && this.holds(write.view, action) && this.allows(write, action);
     const stillHolds = () => monotonic.now() < until.oneWrite && passes();
     const coversTeardown = () => monotonic.now() < until.teardown && passes();
     if (!stillHolds()) return notYet();
-    for (const read of reads) {
-      const reading = read(this.input, write);
+    for (const check of checks) {
+      const reading = check(this.input, write);
       if (!reading) continue;
       const result = await reading;
       if (result.is !== 'passed') return result;

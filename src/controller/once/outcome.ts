@@ -4,10 +4,8 @@ import type { Explanation } from '../../blockers/explanation.ts';
 import type { BlockerSearch } from '../../blockers/search.ts';
 import { sumUp, type Counts } from '../../cache/counts.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
-import { describeFreeze, freezeOver } from '../../evaluate/freezes.ts';
+import { heldBack } from '../../decide/guards.ts';
 import type { Item } from '../../evaluate/summary.ts';
-import type { Freeze } from '../../policy/freeze.ts';
-import type { Instant } from '../../time/duration.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from '../status/facts.ts';
 import { readinessOf } from '../status/ready.ts';
@@ -34,8 +32,6 @@ export interface Outcome {
 
 export interface Ending {
   readonly deleted: readonly Item[];
-  readonly freezes: readonly Freeze[];
-  readonly now: Instant;
   /** Absent if there is no time for one. */
   readonly search: BlockerSearch | undefined;
 }
@@ -72,7 +68,7 @@ export async function outcomeOf(name: string, facts: StatusFacts, ending: Ending
             ? ['DeleteFailed', objectState.detail]
             : explanations.has(entry)
               ? whyTerminating(view, entry, explanations.get(entry))
-              : whyDue(item, generation, ready, ending);
+              : whyDue(item, generation, ready);
         yield { kind: item.kind, summary: item.summary, state: objectState?.state ?? 'due', reason, message };
       }
     }
@@ -92,10 +88,10 @@ function whyTerminating(view: View, entry: Entry, explanation: Explanation | und
   return finalizers ? ['Finalizer', `it has the finalizers ${finalizers}`] : ['Terminating', 'it is still terminating'];
 }
 
-function whyDue(item: Item, generation: Generation | undefined, ready: Readiness, ending: Ending): [string, string] {
+function whyDue(item: Item, generation: Generation | undefined, ready: Readiness): [string, string] {
   if (generation?.dryRun) return [generation.policy.spec.suspend ? 'Suspended' : 'DryRun', 'it would be deleted'];
-  const freeze = freezeOver(ending.freezes, item, ending.now);
-  if (freeze) return ['Frozen', `it is held by ${describeFreeze(freeze)}`];
+  const held = generation && heldBack({ action: 'delete', kind: item.kind, object: item }, generation.facts);
+  if (held?.is === 'blocked') return [held.reason, held.brief ?? held.message];
   if (READY_STATUS[ready.reason] !== 'True') return [ready.reason, `the policy is ${ready.reason}`];
   return ['NotReached', 'the sweep ended before its turn'];
 }

@@ -53,7 +53,7 @@ export async function sweepOnce(
   const outcomes: Outcome[] = [];
   await manager.drain(async () => {
     for (const [name, reconciler] of manager.reconcilers) {
-      const { access, freezes: known } = reconciler.shared;
+      const { access } = reconciler.shared;
       const { store } = access.informers;
       for (const namespace of policies.find((policy) => policy.name === name)?.exactNamespaces ?? []) {
         const isMissing =
@@ -61,7 +61,7 @@ export async function sweepOnce(
         if (isMissing) log.warn('the cluster has no such namespace', { policy: name, namespace });
       }
       const search = interrupted.aborted ? undefined : access.blockerSearch();
-      const ending = { deleted: deleted.get(name) ?? [], freezes: known.all, now: client.clock.now(), search };
+      const ending = { deleted: deleted.get(name) ?? [], search };
       outcomes.push(await outcomeOf(name, reconciler.facts(), ending));
     }
   });

@@ -1,0 +1,32 @@
+import type { Readiness } from '../api/status.ts';
+import type { ApiError } from '../kube/errors.ts';
+import type { Freeze } from '../policy/freeze.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Clock } from '../time/clock.ts';
+import type { Instant } from '../time/duration.ts';
+
+/** What is known of one policy and its cluster, beyond any one object. The operator has it from watches, and a command from lists. */
+export interface Facts {
+  readonly policy: Policy;
+  /** False for a file under `run --once`, which has no object to annotate. */
+  readonly isInCluster: boolean;
+  readonly dryRun: boolean;
+  readonly clock: Clock;
+  readonly freezes: {
+    readonly all: readonly Freeze[];
+    readonly isKnown: boolean;
+    /** Why they cannot be read, once that is more than a passing fault. */
+    readonly error: ApiError | undefined;
+  };
+  readonly backlog: {
+    readonly size: number;
+    readonly isHalted: boolean;
+    /** False too while it has been counted only in part. */
+    readonly isWithinLimit: boolean;
+  };
+  /** Why a search inside a Namespace would miss some kinds. */
+  readonly lookInside: { readonly problem: Readiness | undefined };
+  /** Why the archive's store cannot be used. */
+  readonly archive: { readonly problem: string | undefined };
+  readonly sweeps: { isInWindow(now: Instant): boolean };
+}
