@@ -2,7 +2,7 @@
 BIN := node_modules/.bin
 MOCHA := $(BIN)/mocha --exit $(MOCHA_FLAGS)
 
-.PHONY: help build image release generate format lint programs test test-unit test-cluster test-image soak mutants bench demo clean
+.PHONY: help build image release generate format lint programs test test-all test-unit test-cluster test-ecosystem test-image soak mutants bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,10 +42,12 @@ programs: $(INSTALLED) ## Fetch etcd, Kubernetes and the other programs that tes
 	@$(BIN)/tsx test/support/fetch-programs.ts
 
 # The servers of a test are small and short-lived, so collecting their garbage less often saves much of their CPU time.
-test test-cluster: export GOGC = 800
-test test-cluster: export GOMEMLIMIT = 768MiB
+test test-cluster test-ecosystem: export GOGC = 800
+test test-cluster test-ecosystem: export GOMEMLIMIT = 768MiB
 
-test: build programs ## Run all tests; KUBERNETES_VERSION=1.30 picks another version
+test-all: test test-ecosystem ## Run all tests; KUBERNETES_VERSION=1.30 picks another version
+
+test: build programs ## Run the unit and cluster tests
 	$(MOCHA) --parallel --jobs 4 'test/cluster/**/*.test.ts' 'test/unit/**/*.test.ts'
 
 test-unit: build ## Run the tests that need no cluster
@@ -53,6 +55,9 @@ test-unit: build ## Run the tests that need no cluster
 
 test-cluster: build programs ## Run the tests against a real control plane
 	$(MOCHA) --parallel --jobs 4 'test/cluster/**/*.test.ts'
+
+test-ecosystem: build programs ## Run the tests that need Argo CD, MinIO, Alertmanager or a package
+	$(MOCHA) --parallel --jobs 3 'test/ecosystem/**/*.test.ts'
 
 test-image: build programs ## Build the image with buildah and see it sweep; needs root; PULL=1 pulls the real base
 	PULL='$(PULL)' $(MOCHA) test/image/image.test.ts

@@ -5,56 +5,37 @@ import globals from 'globals';
 import ts from 'typescript-eslint';
 import { noCycle } from './scripts/no-cycle.js';
 
-/** A preview is made of the same parts as the operator's decisions. */
-const JUDGING = [
-  'time',
-  'api',
-  'policy',
-  'evaluate',
-  'kube',
-  'contents',
-  'cache',
-  'usage',
-  'teardown',
-  'blockers',
-  'archive',
+/** The folders of src/. Each imports only from those before it, and those of one line not from each other. */
+const ORDER = [
+  ['runtime'],
+  ['api'],
+  ['kube', 'expression'],
+  ['policy'],
+  ['decide', 'convert'],
+  ['graph'],
+  ['cache', 'archive', 'notify'],
+  ['controller', 'preview'],
+  ['cli'],
 ];
-
-/** What each folder of src/ may import. docs/architecture.md gives the reasons. */
-const layers = {
-  time: [],
-  telemetry: [],
-  api: ['time'],
-  kube: ['time', 'api'],
-  policy: ['time', 'api'],
-  convert: ['time', 'api', 'policy'],
-  evaluate: ['time', 'api', 'policy'],
-  contents: ['time', 'api', 'policy', 'evaluate', 'kube'],
-  usage: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
-  cache: ['time', 'api', 'policy', 'evaluate', 'kube', 'usage'],
-  teardown: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents'],
-  blockers: ['time', 'api', 'policy', 'evaluate', 'kube', 'contents', 'cache'],
-  notify: ['time', 'api', 'kube', 'telemetry'],
-  archive: ['time', 'api', 'policy', 'kube'],
-  restore: ['time', 'api', 'evaluate', 'kube', 'archive'],
-  report: JUDGING,
-  scan: [...JUDGING, 'report'],
-  controller: [...JUDGING, 'notify', 'telemetry'],
-};
-layers.cli = Object.keys(layers);
+const layers = Object.fromEntries(
+  ORDER.flatMap((line, index) => line.map((folder) => [folder, ORDER.slice(0, index).flat()])),
+);
 
 for (const entry of readdirSync(new URL('src', import.meta.url), { withFileTypes: true })) {
-  if (entry.isDirectory() && !(entry.name in layers)) throw new Error(`Add src/${entry.name}/ to the layers.`);
+  if (entry.isDirectory() && !(entry.name in layers)) throw new Error(`Add src/${entry.name}/ to ORDER.`);
 }
 
-const PURE = ['time', 'api', 'policy', 'convert', 'evaluate'];
+const PURE = ['api', 'expression', 'policy', 'decide', 'convert'];
 
 const writers = {
   regex: '/kube/write/',
   message: 'Only controller/, the default archive, and the commands that must, write to the cluster.',
 };
 const targetWrites = { regex: '/kube/write/guarded', message: 'Only controller/delete/writer.ts writes to targets.' };
-const inputOutput = { regex: `^(node:.*|${builtinModules.join('|')})$`, message: 'This folder is pure: no I/O.' };
+const inputOutput = {
+  regex: `^(node:.*|${builtinModules.join('|')})$|/kube/(?!errors)|/runtime/(log|metrics|timer)`,
+  message: 'This folder is pure: no I/O.',
+};
 
 function importRule(files, folder, extra) {
   const closed = Object.keys(layers).filter((other) => other !== folder && !layers[folder].includes(other));
@@ -115,11 +96,11 @@ export default ts.config(
   ...Object.keys(layers).map((folder) =>
     importRule(`src/${folder}/**`, folder, [
       ...(PURE.includes(folder) ? [inputOutput] : []),
-      ...(folder === 'kube' ? [] : [['controller', 'restore'].includes(folder) ? targetWrites : writers]),
+      ...(folder === 'kube' ? [] : [folder === 'controller' ? targetWrites : writers]),
     ]),
   ),
   importRule('src/controller/delete/writer.ts', 'controller', []),
-  importRule('src/archive/stores/secrets.ts', 'archive', [targetWrites]),
+  importRule('src/archive/{stores/secrets.ts,restore/**}', 'archive', [targetWrites]),
   // These send what the user asks for, with the user's rights.
   importRule('src/cli/{extend/postpone,freeze,rbac/tenant}.ts', 'cli', []),
 );

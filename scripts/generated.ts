@@ -65,7 +65,7 @@ export function generatedFiles(): Record<string, string> {
   return {
     ...Object.fromEntries(DEFINITIONS.flatMap(filesOf)),
     'config/chart/values.schema.json': json(valuesSchema()),
-    'src/scan/recipes.json': json(recipes()),
+    'src/preview/scan/recipes.json': json(recipes()),
     'config/argocd/argocd-cm-patch.yaml': yaml(argoCdPatch()),
   };
 }

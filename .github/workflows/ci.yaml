@@ -35,7 +35,7 @@ jobs:
           path: ~/.cache/kubesweep
           key: programs-${{ matrix.kubernetes }}-${{ hashFiles('test/support/catalog.ts') }}
       - run: make lint
-      - run: make test
+      - run: make test-all
 
   image:
     runs-on: ubuntu-24.04

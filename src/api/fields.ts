@@ -1,5 +1,5 @@
 import * as Type from 'typebox/type';
-import { DURATION_PATTERN } from '../time/duration.ts';
+import { DURATION_PATTERN } from '../runtime/duration.ts';
 
 /*
  * The parts that a spec is described with. Besides JSON Schema they use two keywords: `rules`, in CEL over `self`, which

@@ -1,5 +1,5 @@
-import type { Instant } from '../time/duration.ts';
-import { parseTime } from '../time/timestamp.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { parseTime } from '../runtime/timestamp.ts';
 import { at, listAt, textAt } from './json.ts';
 import type { KubeObject } from './object.ts';
 

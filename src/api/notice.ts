@@ -1,5 +1,5 @@
-import type { Instant } from '../time/duration.ts';
-import { formatTime, parseTime } from '../time/timestamp.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { formatTime, parseTime } from '../runtime/timestamp.ts';
 import { at, textAt } from './json.ts';
 import type { Named } from './kind.ts';
 import { managersOf, metadataField } from './managed-fields.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { namespaceOf, resourceName, type Kind, type Named } from '../api/kind.ts';
-import { parseDuration, type Instant } from '../time/duration.ts';
+import { parseDuration, type Instant } from '../runtime/duration.ts';
 import { PARTIAL } from './store.ts';
 
 /*

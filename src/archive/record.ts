@@ -1,4 +1,4 @@
-import { HOUR, parseDuration, SECOND, type Duration, type Instant } from '../time/duration.ts';
+import { HOUR, parseDuration, SECOND, type Duration, type Instant } from '../runtime/duration.ts';
 import { parsePath, type RecordFile } from './paths.ts';
 import type { ArchiveStore } from './store.ts';
 

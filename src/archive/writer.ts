@@ -1,7 +1,7 @@
 import { exactJson } from '../kube/exact-json.ts';
 import type { ApiObject } from '../kube/resource.ts';
-import type { Clock } from '../time/clock.ts';
-import type { Instant } from '../time/duration.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { Instant } from '../runtime/duration.ts';
 import { encode, type Cipher, type Description } from './format.ts';
 import { nameFile, parsePath, type RecordFile } from './paths.ts';
 import type { ArchiveStore } from './store.ts';

@@ -1,8 +1,8 @@
 import { MAX_APPROVED_UIDS, type Status } from '../api/status.ts';
-import { dueAt } from '../evaluate/expiry.ts';
-import type { Removal } from '../evaluate/release.ts';
-import { SECOND, type Instant } from '../time/duration.ts';
-import { formatTime, parseTime } from '../time/timestamp.ts';
+import { dueAt } from '../policy/evaluate/expiry.ts';
+import type { Removal } from '../decide/release.ts';
+import { SECOND, type Instant } from '../runtime/duration.ts';
+import { formatTime, parseTime } from '../runtime/timestamp.ts';
 import type { PolicyViews } from './policy-views.ts';
 import { evaluationOf, type Entry, type View } from './view.ts';
 

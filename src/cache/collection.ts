@@ -1,5 +1,5 @@
 import type { Kind, Named } from '../api/kind.ts';
-import { reachesInto } from '../evaluate/match.ts';
+import { reachesInto } from '../policy/evaluate/match.ts';
 import type { ApiError } from '../kube/errors.ts';
 import { PackedSummary, packUid } from './packed-summary.ts';
 import type { Entry, SyncStatus, View } from './view.ts';

@@ -1,5 +1,5 @@
 import { KEPT_REASONS, STATES, type KeptReason, type State } from '../api/status.ts';
-import type { ObjectState } from '../evaluate/state.ts';
+import type { ObjectState } from '../decide/state.ts';
 
 /** Running counts: one for each state, and one for each reason to keep. */
 export type Counters = Record<State | KeptReason, number>;

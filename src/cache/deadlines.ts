@@ -1,4 +1,4 @@
-import type { Instant } from '../time/duration.ts';
+import type { Instant } from '../runtime/duration.ts';
 
 const MAX_TRACKED = 512;
 

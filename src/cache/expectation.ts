@@ -1,4 +1,4 @@
-import type { Instant } from '../time/duration.ts';
+import type { Instant } from '../runtime/duration.ts';
 
 /**
  * Follows one object from the first write to it until it is gone, and has it counted once.

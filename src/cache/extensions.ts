@@ -1,11 +1,11 @@
 import type { KubeObject } from '../api/object.ts';
-import { CONFIG_MAP, extendsUntil, EXTENSION } from '../evaluate/extension.ts';
+import { CONFIG_MAP, extendsUntil, EXTENSION } from '../policy/evaluate/extension.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
 import { keyedSink } from '../kube/keyed-sink.ts';
 import { objects } from '../kube/list.ts';
 import { Reflector } from '../kube/reflector.ts';
-import type { Instant } from '../time/duration.ts';
+import type { Instant } from '../runtime/duration.ts';
 import type { SyncStatus } from './view.ts';
 
 /** With this, RBAC can limit a list and a watch to the one name. */

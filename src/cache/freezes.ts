@@ -1,5 +1,5 @@
 import { CLEANUP_FREEZE, sameKind } from '../api/kind.ts';
-import { freezeFrom } from '../evaluate/freezes.ts';
+import { freezeFrom } from '../decide/freezes.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import { objects } from '../kube/list.ts';

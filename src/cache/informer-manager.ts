@@ -1,10 +1,10 @@
 import { is, sameKind, type Kind } from '../api/kind.ts';
-import { CONFIG_MAP, takesExtensions } from '../evaluate/extension.ts';
+import { CONFIG_MAP, takesExtensions } from '../policy/evaluate/extension.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
-import { monotonic } from '../time/clock.ts';
-import { Timer } from '../time/timer.ts';
+import { monotonic } from '../runtime/clock.ts';
+import { Timer } from '../runtime/timer.ts';
 import type { Collection } from './collection.ts';
 import { Informer, type ReadLimits } from './informer.ts';
 import type { NamespaceSource, Source } from './source.ts';

@@ -3,8 +3,8 @@ import { NAMESPACE } from '../api/kind.ts';
 import type { Client } from '../kube/client.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
-import { monotonic } from '../time/clock.ts';
-import { Timer } from '../time/timer.ts';
+import { monotonic } from '../runtime/clock.ts';
+import { Timer } from '../runtime/timer.ts';
 import type { NamespaceSource } from './source.ts';
 
 const AT_ONCE = 4;

@@ -1,5 +1,5 @@
-import type { ObjectSummary, Traits } from '../evaluate/summary.ts';
-import { SECOND, type Instant } from '../time/duration.ts';
+import type { ObjectSummary, Traits } from '../policy/evaluate/summary.ts';
+import { SECOND, type Instant } from '../runtime/duration.ts';
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 /** V8 holds a whole number below this in the field itself, and any other in an allocation of its own. */

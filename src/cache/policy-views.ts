@@ -1,9 +1,9 @@
 import { hasNamespace, NAMESPACE, resourceName, sameKind, type Kind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
-import { CONFIG_MAP, EXTENSION, takesExtensions } from '../evaluate/extension.ts';
-import type { Issuer } from '../evaluate/issuer.ts';
-import type { NoticeState } from '../evaluate/state.ts';
-import { isOutOfBounds, type Scope } from '../evaluate/scope.ts';
+import { CONFIG_MAP, EXTENSION, takesExtensions } from '../policy/evaluate/extension.ts';
+import type { Issuer } from '../policy/evaluate/issuer.ts';
+import type { NoticeState } from '../decide/state.ts';
+import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Globs } from '../policy/glob.ts';
@@ -15,7 +15,7 @@ import type { Store } from './store.ts';
 import { resolveWithin } from './targets.ts';
 import { ViewUsers } from './uses/view-users.ts';
 import { View, type SyncStatus } from './view.ts';
-import { usesThatKeep } from '../usage/users.ts';
+import { usesThatKeep } from '../graph/uses/users.ts';
 
 /** The kinds that one policy covers in this cluster, and whether the store can be trusted about them. */
 export class PolicyViews {

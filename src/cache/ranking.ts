@@ -1,5 +1,5 @@
-import type { Rank } from '../evaluate/rank.ts';
-import type { ObjectSummary } from '../evaluate/summary.ts';
+import type { Rank } from '../policy/evaluate/rank.ts';
+import type { ObjectSummary } from '../policy/evaluate/summary.ts';
 import { Heap, NOWHERE, type Placed } from './heap.ts';
 
 interface Member<Key> extends Placed, Rank, Pick<ObjectSummary, 'createdAt' | 'name'> {

@@ -1,6 +1,6 @@
 import type { Kind, Named } from '../api/kind.ts';
-import type { Scope } from '../evaluate/scope.ts';
-import { MINUTE, type Instant } from '../time/duration.ts';
+import type { Scope } from '../policy/evaluate/scope.ts';
+import { MINUTE, type Instant } from '../runtime/duration.ts';
 
 const STRIKES = 3;
 const REMEMBERED = 10_000;

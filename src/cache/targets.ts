@@ -2,7 +2,7 @@ import { CLEANUP_POLICY, groupOf, isCustom, isEvent, resourceName } from '../api
 import type { Target } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
 import { apiServiceName, supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
-import { describeFault } from '../policy/fault.ts';
+import { describeFault } from '../api/fault.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
 import { reachFaults } from '../policy/reach.ts';

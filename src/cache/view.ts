@@ -1,18 +1,18 @@
-import { dueAt, sameExpiry, type Expiry } from '../evaluate/expiry.ts';
-import { validNotice } from '../evaluate/notice.ts';
-import type { Scope } from '../evaluate/scope.ts';
-import type { NoticeState, ObjectState, Obstacle, TearingDown, Waiting } from '../evaluate/state.ts';
-import type { ObjectSummary } from '../evaluate/summary.ts';
+import { dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
+import { validNotice } from '../policy/evaluate/notice.ts';
+import type { Scope } from '../policy/evaluate/scope.ts';
+import type { NoticeState, ObjectState, Obstacle, TearingDown, Waiting } from '../decide/state.ts';
+import type { ObjectSummary } from '../policy/evaluate/summary.ts';
 import type { ApiError } from '../kube/errors.ts';
-import { showsUseInBody } from '../usage/well-known.ts';
-import type { Instant } from '../time/duration.ts';
+import { showsUseInBody } from '../graph/uses/well-known.ts';
+import type { Instant } from '../runtime/duration.ts';
 import { count, emptyCounters } from './counts.ts';
 import { EarliestDeadlines } from './deadlines.ts';
 import type { Placed } from './heap.ts';
 import { Ranking } from './ranking.ts';
 import type { ViewUsers } from './uses/view-users.ts';
-import { waitsForJobs } from '../evaluate/unfinished.ts';
-import { usesThatKeep } from '../usage/users.ts';
+import { waitsForJobs } from '../policy/evaluate/unfinished.ts';
+import { usesThatKeep } from '../graph/uses/users.ts';
 
 /** The store's record of one uid. There is one, however many policies match the object. */
 export interface Entry extends Placed {

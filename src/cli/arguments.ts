@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { parseDuration, type Duration } from '../time/duration.ts';
+import { parseDuration, type Duration } from '../runtime/duration.ts';
 
 export function matching(pattern: RegExp, wanted: string): (text: string) => string {
   return (text) => {

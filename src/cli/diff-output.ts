@@ -1,6 +1,6 @@
 import { policyTitle } from '../api/cleanup-policy.ts';
-import type { ChangedObject, Diff } from '../report/diff.ts';
-import type { FieldChange } from '../report/spec-changes.ts';
+import type { ChangedObject, Diff } from '../preview/diff.ts';
+import type { FieldChange } from '../preview/spec-changes.ts';
 import { jsonArray, jsonGroups } from './json.ts';
 import { asComment, grid, literal } from './markdown.ts';
 import { aligned, bold, type Line } from './terminal.ts';

@@ -1,5 +1,5 @@
 import { ApiError, NoCredentials } from '../kube/errors.ts';
-import { messageOf } from '../policy/fault.ts';
+import { messageOf } from '../api/fault.ts';
 
 /** Ends a command with one line that says what to do. */
 export class Failure extends Error {

@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { namespacePrefix } from '../archive/paths.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
-import { historyOf } from '../report/history.ts';
+import { historyOf } from '../preview/history.ts';
 import { openReader, otherArchiveHint, withArchiveOptions, type ArchiveOptions } from './archive-options.ts';
 import { matching } from './arguments.ts';
 import { connect } from './connect.ts';

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { at } from '../api/json.ts';
-import { printable } from '../telemetry/printable.ts';
+import { printable } from '../runtime/printable.ts';
 import { adviceFor, Failure, Findings } from './failure.ts';
 import { keepHeapTight } from './heap.ts';
 import { warn } from './terminal.ts';

@@ -1,4 +1,4 @@
-import { printable } from '../telemetry/printable.ts';
+import { printable } from '../runtime/printable.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters, and a workflow may add a few. */
 const MAX_BYTES = 60_000;

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { protectNamespaces } from '../evaluate/scope.ts';
+import { protectNamespaces } from '../policy/evaluate/scope.ts';
 import { NAMESPACE_NAME } from '../policy/document.ts';
 import type { Globs } from '../policy/glob.ts';
 import { listOf, matching } from './arguments.ts';

@@ -1,8 +1,8 @@
 import { policyTitle } from '../api/cleanup-policy.ts';
 import { objectName } from '../api/kind.ts';
 import { STATES, type State } from '../api/status.ts';
-import { describeStep } from '../report/object-report.ts';
-import type { Plan, PlannedObject, PlannedRemoval } from '../report/plan.ts';
+import { describeStep } from '../preview/object-report.ts';
+import type { Plan, PlannedObject, PlannedRemoval } from '../preview/plan.ts';
 import { jsonArray, jsonGroups } from './json.ts';
 import { asComment, grid, literal } from './markdown.ts';
 import { aligned, bold, STATE_STYLES, type Line } from './terminal.ts';

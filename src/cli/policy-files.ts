@@ -1,10 +1,10 @@
 import { Option } from 'commander';
 import { policyKey } from '../api/cleanup-policy.ts';
 import { at, textAt } from '../api/json.ts';
-import { freezeFrom } from '../evaluate/freezes.ts';
+import { freezeFrom } from '../decide/freezes.ts';
 import { findCluster, type ClusterChoice } from '../kube/config.ts';
 import { compileDocument, freezeFaults, isMeantAsFreeze, isMeantAsPolicy, isNamespaced } from '../policy/document.ts';
-import { describeFault, type Fault } from '../policy/fault.ts';
+import { describeFault, type Fault } from '../api/fault.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Policy } from '../policy/policy.ts';
 import { repeated } from './arguments.ts';

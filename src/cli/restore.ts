@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import { is, NAMESPACE, namespaceOf } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
-import { KEEP, keepMarkOf } from '../evaluate/marks.ts';
+import { KEEP, keepMarkOf } from '../policy/evaluate/marks.ts';
 import type { Client } from '../kube/client.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
-import { SavedContents } from '../restore/contents.ts';
-import { Restorer } from '../restore/restorer.ts';
-import { formatTime } from '../time/timestamp.ts';
+import { SavedContents } from '../archive/restore/contents.ts';
+import { Restorer } from '../archive/restore/restorer.ts';
+import { formatTime } from '../runtime/timestamp.ts';
 import { openReader, withArchiveOptions, type ArchiveOptions } from './archive-options.ts';
 import { connect } from './connect.ts';
 import { Failure, Findings } from './failure.ts';

@@ -1,10 +1,10 @@
 import { namespaceOf, objectName } from '../api/kind.ts';
 import { formatBytes } from '../api/quantity.ts';
-import { referenceTo, type Item } from '../evaluate/summary.ts';
-import { timeOrNull } from '../report/timing.ts';
-import type { Gap } from '../scan/gaps.ts';
-import type { Finding, Scan, Terminating } from '../scan/scan.ts';
-import { formatDuration, type Instant } from '../time/duration.ts';
+import { referenceTo, type Item } from '../policy/evaluate/summary.ts';
+import { timeOrNull } from '../preview/timing.ts';
+import type { Gap } from '../preview/scan/gaps.ts';
+import type { Finding, Scan, Terminating } from '../preview/scan/scan.ts';
+import { formatDuration, type Instant } from '../runtime/duration.ts';
 import { jsonArray, jsonGroups } from './json.ts';
 import { formatObjectArgument } from './object-argument.ts';
 import { aligned, bold, type Line } from './terminal.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { styleText } from 'node:util';
 import type { State } from '../api/status.ts';
-import { printable } from '../telemetry/printable.ts';
+import { printable } from '../runtime/printable.ts';
 
 type Style = Parameters<typeof styleText>[0];
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { describeFault } from '../policy/fault.ts';
+import { describeFault } from '../api/fault.ts';
 import { Findings } from './failure.ts';
 import { fileOption, readPolicyFiles } from './policy-files.ts';
 import { warn } from './terminal.ts';

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { boolYaml11Tag, CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
 import { at } from '../api/json.ts';
-import { messageOf } from '../policy/fault.ts';
+import { messageOf } from '../api/fault.ts';
 import { Failure } from './failure.ts';
 import { decodeText } from '../api/text.ts';
 

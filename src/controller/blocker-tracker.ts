@@ -1,12 +1,12 @@
 import { MAX_LISTED } from '../api/status.ts';
-import type { Explanation } from '../blockers/explanation.ts';
-import { hasBlockers, type Matched } from '../blockers/releases.ts';
-import type { BlockerSearch } from '../blockers/search.ts';
+import type { Explanation } from '../graph/blockers/explanation.ts';
+import { hasBlockers, type Matched } from '../cache/releases.ts';
+import type { BlockerSearch } from '../graph/blockers/search.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import { evaluationOf, type Entry } from '../cache/view.ts';
-import type { TearingDown } from '../evaluate/state.ts';
-import type { Clock } from '../time/clock.ts';
-import type { Instant } from '../time/duration.ts';
+import type { TearingDown } from '../decide/state.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { Instant } from '../runtime/duration.ts';
 
 interface Finding {
   readonly explanation: Explanation;

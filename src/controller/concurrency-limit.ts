@@ -1,6 +1,6 @@
-import { backoff } from '../time/backoff.ts';
-import { monotonic } from '../time/clock.ts';
-import type { Duration } from '../time/duration.ts';
+import { backoff } from '../runtime/backoff.ts';
+import { monotonic } from '../runtime/clock.ts';
+import type { Duration } from '../runtime/duration.ts';
 import type { Result } from './result.ts';
 
 const LONGEST_PAUSE = 8000;

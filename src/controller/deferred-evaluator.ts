@@ -2,7 +2,7 @@ import type { Store } from '../cache/store.ts';
 import type { Entry, View } from '../cache/view.ts';
 import type { Client } from '../kube/client.ts';
 import { lookUp } from '../kube/list.ts';
-import type { TimeShare } from '../time/time-share.ts';
+import type { TimeShare } from '../runtime/time-share.ts';
 import { DONE, failed, notYet, type Result } from './result.ts';
 import { WorkQueue } from './work-queue.ts';
 import type { Worker } from './worker.ts';

@@ -1,8 +1,8 @@
 import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
-import type { Log } from '../telemetry/log.ts';
-import { monotonic } from '../time/clock.ts';
-import { Timer } from '../time/timer.ts';
+import type { Log } from '../runtime/log.ts';
+import { monotonic } from '../runtime/clock.ts';
+import { Timer } from '../runtime/timer.ts';
 
 const POLL_EVERY = 10_000;
 /** Policies that arrive together share one read, and so one list: it waits until they stop coming, but not for ever. */

@@ -1,11 +1,11 @@
 import { CLEANUP_POLICY } from '../api/kind.ts';
 import { namedNamespaces } from '../cache/named-namespaces.ts';
 import { Discovery } from '../kube/discovery.ts';
-import { monotonic, sleep } from '../time/clock.ts';
-import { SECOND } from '../time/duration.ts';
-import { RateLimiter } from '../time/rate-limiter.ts';
-import { TimeShare } from '../time/time-share.ts';
-import { LONGEST_WAIT } from '../time/timer.ts';
+import { monotonic, sleep } from '../runtime/clock.ts';
+import { SECOND } from '../runtime/duration.ts';
+import { RateLimiter } from '../runtime/rate-limiter.ts';
+import { TimeShare } from '../runtime/time-share.ts';
+import { LONGEST_WAIT } from '../runtime/timer.ts';
 import { Access } from './access.ts';
 import { RecordCollector } from './archive/collector.ts';
 import { ArchiveProbe } from './archive/probe.ts';

@@ -6,7 +6,7 @@ import { keyedSink } from '../kube/keyed-sink.ts';
 import { get } from '../kube/list.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { createEvent, putStatus, type Event } from '../kube/write/records.ts';
-import type { Log } from '../telemetry/log.ts';
+import type { Log } from '../runtime/log.ts';
 import type { PolicyEvents, PolicySource } from './policy-source.ts';
 
 const HINTS = new Map([

@@ -1,6 +1,6 @@
-import type { Failed } from '../evaluate/state.ts';
+import type { Failed } from '../decide/state.ts';
 import { ApiError, MissingRight, toApiError } from '../kube/errors.ts';
-import type { Duration } from '../time/duration.ts';
+import type { Duration } from '../runtime/duration.ts';
 
 /** How an attempt ended. The queue decides from this alone whether, and when, there is another. */
 export type Result = { readonly is: 'done' } | NotYet | FailedResult;

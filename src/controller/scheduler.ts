@@ -4,8 +4,8 @@ import type { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
 import type { Policy } from '../policy/policy.ts';
 import { TOO_LATE } from '../policy/schedule.ts';
-import { MINUTE, type Duration, type Instant } from '../time/duration.ts';
-import { parseTime } from '../time/timestamp.ts';
+import { MINUTE, type Duration, type Instant } from '../runtime/duration.ts';
+import { parseTime } from '../runtime/timestamp.ts';
 import type { Backlog } from '../cache/backlog.ts';
 
 /** A tick that had yet to start when the policy was edited still counts, unless something was holding it back. */

@@ -1,12 +1,12 @@
 import type { Spec } from '../api/schema.ts';
 import type { ArchiveWriter } from '../archive/writer.ts';
-import type { Item } from '../evaluate/summary.ts';
+import type { Item } from '../policy/evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Globs } from '../policy/glob.ts';
 import { isDryRun } from '../policy/policy.ts';
-import type { Log } from '../telemetry/log.ts';
-import type { Metrics } from '../telemetry/metrics.ts';
+import type { Log } from '../runtime/log.ts';
+import type { Metrics } from '../runtime/metrics.ts';
 import type { Access } from './access.ts';
 import type { RecordCollector } from './archive/collector.ts';
 import type { ArchiveProbe } from './archive/probe.ts';

@@ -1,5 +1,5 @@
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
-import type { Log } from '../telemetry/log.ts';
+import type { Log } from '../runtime/log.ts';
 import { about, type Worker } from './worker.ts';
 
 /** Says once for each object why it cannot be read. Status has only their number. */

@@ -1,7 +1,7 @@
 import type { ApiError } from '../kube/errors.ts';
-import { backoff } from '../time/backoff.ts';
-import { sleep } from '../time/clock.ts';
-import type { Duration } from '../time/duration.ts';
+import { backoff } from '../runtime/backoff.ts';
+import { sleep } from '../runtime/clock.ts';
+import type { Duration } from '../runtime/duration.ts';
 import { ConcurrencyLimit } from './concurrency-limit.ts';
 import { notYet, type Result } from './result.ts';
 

@@ -1,7 +1,7 @@
 import type { Kind } from '../api/kind.ts';
 import type { Entry } from '../cache/view.ts';
-import type { ObjectSummary } from '../evaluate/summary.ts';
-import type { Fields } from '../telemetry/log.ts';
+import type { ObjectSummary } from '../policy/evaluate/summary.ts';
+import type { Fields } from '../runtime/log.ts';
 
 /** Does one job for one view, from a queue of its own, so that a slow kind or job holds up no other. */
 export interface Worker {

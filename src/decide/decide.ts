@@ -1,10 +1,10 @@
 import type { KeptReason } from '../api/status.ts';
-import { dueAt, type Expiry } from '../evaluate/expiry.ts';
-import { forecast, type Forecast } from '../evaluate/forecast.ts';
-import type { Scope } from '../evaluate/scope.ts';
-import type { ObjectState } from '../evaluate/state.ts';
-import type { ObjectSummary } from '../evaluate/summary.ts';
-import type { Instant } from '../time/duration.ts';
+import { dueAt, type Expiry } from '../policy/evaluate/expiry.ts';
+import { forecast, type Forecast } from './forecast.ts';
+import type { Scope } from '../policy/evaluate/scope.ts';
+import type { ObjectState } from './state.ts';
+import type { ObjectSummary } from '../policy/evaluate/summary.ts';
+import type { Instant } from '../runtime/duration.ts';
 import type { Facts } from './facts.ts';
 import { heldBack, type Blocked, type NotNow } from './guards.ts';
 

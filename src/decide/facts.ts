@@ -2,8 +2,8 @@ import type { Readiness } from '../api/status.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Clock } from '../time/clock.ts';
-import type { Instant } from '../time/duration.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { Instant } from '../runtime/duration.ts';
 
 /** What is known of one policy and its cluster, beyond any one object. The operator has it from watches, and a command from lists. */
 export interface Facts {

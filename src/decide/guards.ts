@@ -1,9 +1,9 @@
 import { policyArguments, SWEEP_NOW } from '../api/cleanup-policy.ts';
 import { CLEANUP_FREEZE, is, resourceName, type Kind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
-import { describeFreeze, freezeOver, frozenPartOf } from '../evaluate/freezes.ts';
-import type { Item } from '../evaluate/summary.ts';
-import type { Instant } from '../time/duration.ts';
+import { describeFreeze, freezeOver, frozenPartOf } from './freezes.ts';
+import type { Item } from '../policy/evaluate/summary.ts';
+import type { Instant } from '../runtime/duration.ts';
 import type { Facts } from './facts.ts';
 
 /** `teardown` is a write inside a Namespace, or the DELETE that ends its teardown. `release` removes a finalizer. */

@@ -3,7 +3,7 @@ import { parseJson, type Client } from './client.ts';
 import { ApiError, toApiError } from './errors.ts';
 import { listOne } from './list.ts';
 import type { Resource } from './resource.ts';
-import { SharedRead } from '../time/shared-read.ts';
+import { SharedRead } from '../runtime/shared-read.ts';
 
 export interface ServedKind extends Resource {
   readonly group: string;

@@ -1,6 +1,6 @@
-import { backoff } from '../time/backoff.ts';
-import { sleep } from '../time/clock.ts';
-import type { TimeShare } from '../time/time-share.ts';
+import { backoff } from '../runtime/backoff.ts';
+import { sleep } from '../runtime/clock.ts';
+import type { TimeShare } from '../runtime/time-share.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ReplyTooLarge } from './errors.ts';
 import { parseExactly } from './exact-json.ts';

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../time/duration.ts';
+import { MINUTE, SECOND } from '../runtime/duration.ts';
 
 /** Clocks drift, and the API servers of one cluster differ a little. */
 const TOLERANCE = SECOND;

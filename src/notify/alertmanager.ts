@@ -1,5 +1,5 @@
-import { HOUR, MINUTE, type Instant } from '../time/duration.ts';
-import { formatTime } from '../time/timestamp.ts';
+import { HOUR, MINUTE, type Instant } from '../runtime/duration.ts';
+import { formatTime } from '../runtime/timestamp.ts';
 import type { Message, MessageObject } from './message.ts';
 import { wordingOf } from './wording.ts';
 

@@ -1,4 +1,4 @@
-import { printable } from '../telemetry/printable.ts';
+import { printable } from '../runtime/printable.ts';
 
 const ELLIPSIS = '…';
 

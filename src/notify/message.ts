@@ -1,6 +1,6 @@
 import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness, Reference } from '../api/status.ts';
-import type { Instant } from '../time/duration.ts';
+import type { Instant } from '../runtime/duration.ts';
 
 /** A longer digest is sent as several messages. */
 export const MAX_OBJECTS = 500;

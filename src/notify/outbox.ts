@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
-import { backoff } from '../time/backoff.ts';
-import { monotonic, type Clock } from '../time/clock.ts';
-import { MINUTE, SECOND, type Duration, type Instant } from '../time/duration.ts';
-import { Timer } from '../time/timer.ts';
+import { backoff } from '../runtime/backoff.ts';
+import { monotonic, type Clock } from '../runtime/clock.ts';
+import { MINUTE, SECOND, type Duration, type Instant } from '../runtime/duration.ts';
+import { Timer } from '../runtime/timer.ts';
 import type { Channel } from './channel.ts';
 import type { Delivery } from './delivery.ts';
 import { MAX_OBJECTS, type Message, type MessageObject } from './message.ts';

@@ -1,6 +1,6 @@
 import { STATUS_CODES, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import { TunnelRefused } from '../kube/connection/tunnel.ts';
-import { DAY, SECOND, type Duration, type Instant } from '../time/duration.ts';
+import { DAY, SECOND, type Duration, type Instant } from '../runtime/duration.ts';
 import type { Delivery } from './delivery.ts';
 
 /** A timer that is set for more than 24 days fires at once. */

@@ -6,7 +6,7 @@ import type { ConnectionOptions } from 'node:tls';
 import { connectThrough } from '../kube/connection/agent.ts';
 import { addressOf, proxyFor, type Proxy } from '../kube/connection/proxy.ts';
 import { isForwarded, proxyAuthorization } from '../kube/connection/tunnel.ts';
-import { SECOND } from '../time/duration.ts';
+import { SECOND } from '../runtime/duration.ts';
 import type { Delivery } from './delivery.ts';
 import { causeOf, deliveryOf } from './outcome.ts';
 

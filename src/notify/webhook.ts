@@ -1,6 +1,6 @@
 import { parsePolicyKey, policyKind } from '../api/cleanup-policy.ts';
 import { objectPath } from '../kube/resource.ts';
-import { formatTime } from '../time/timestamp.ts';
+import { formatTime } from '../runtime/timestamp.ts';
 import type { Message, MessageObject } from './message.ts';
 import { restoreCommand } from './wording.ts';
 

@@ -1,5 +1,5 @@
-import type { Instant } from '../time/duration.ts';
-import { formatTime } from '../time/timestamp.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { formatTime } from '../runtime/timestamp.ts';
 import { literal } from './literal.ts';
 import type { Message, MessageObject } from './message.ts';
 

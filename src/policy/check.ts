@@ -2,9 +2,9 @@ import { Ajv, type ErrorObject, type SchemaValidateFunction } from 'ajv';
 import type { Static, TObject } from 'typebox/type';
 import type { Rule } from '../api/fields.ts';
 import { at, isRecord, listAt, textAt } from '../api/json.ts';
-import { compileCel } from './expression/cel.ts';
-import type { Expression } from './expression/expression.ts';
-import type { Fault } from './fault.ts';
+import { compileCel } from '../expression/cel.ts';
+import type { Expression } from '../expression/expression.ts';
+import type { Fault } from '../api/fault.ts';
 import { likeliest } from './suggest.ts';
 
 const programs = new Map<string, Expression>();

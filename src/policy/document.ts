@@ -3,7 +3,7 @@ import { FreezeSpec } from '../api/freeze.ts';
 import { at, isRecord, listAt, textAt } from '../api/json.ts';
 import { BUILT_IN_KINDS, CLEANUP_FREEZE, CLEANUP_POLICY, groupOf, NAMESPACED_POLICY, type Kind } from '../api/kind.ts';
 import { Spec, type Target } from '../api/schema.ts';
-import type { Fault } from './fault.ts';
+import type { Fault } from '../api/fault.ts';
 import { compileFreeze } from './freeze.ts';
 import { compilePolicy, type Compiled, type Policy } from './policy.ts';
 import { reachFaults } from './reach.ts';

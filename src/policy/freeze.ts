@@ -1,8 +1,8 @@
 import { FreezeSpec } from '../api/freeze.ts';
-import type { Instant } from '../time/duration.ts';
-import { parseTime } from '../time/timestamp.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { parseTime } from '../runtime/timestamp.ts';
 import { checkSpec } from './check.ts';
-import type { Fault } from './fault.ts';
+import type { Fault } from '../api/fault.ts';
 import { Globs } from './glob.ts';
 
 export interface Freeze {

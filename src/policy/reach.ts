@@ -1,5 +1,5 @@
 import { hasNamespace, type Kind } from '../api/kind.ts';
-import type { Fault } from './fault.ts';
+import type { Fault } from '../api/fault.ts';
 import type { Policy } from './policy.ts';
 
 /** The rules on reach that depend on a kind's scope, which the schema cannot know. */

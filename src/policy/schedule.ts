@@ -1,8 +1,8 @@
 import { Cron } from 'croner';
-import { DAY, HOUR, type Instant } from '../time/duration.ts';
+import { DAY, HOUR, type Instant } from '../runtime/duration.ts';
 import { readCrontab } from './cron.ts';
-import { InvalidValue, messageOf } from './fault.ts';
-import { findZone, UTC, type Zone } from './zone.ts';
+import { InvalidValue, messageOf } from '../api/fault.ts';
+import { findZone, UTC, type Zone } from '../runtime/zone.ts';
 
 /** Without a window, a sweep that cannot start within this time of its tick waits for the next. */
 export const TOO_LATE = HOUR;

@@ -1,7 +1,7 @@
 import { groupOf, isEvent, type Kind } from '../api/kind.ts';
 import type { Target, TeardownStep } from '../api/schema.ts';
-import type { Duration } from '../time/duration.ts';
-import type { Fault } from './fault.ts';
+import type { Duration } from '../runtime/duration.ts';
+import type { Fault } from '../api/fault.ts';
 
 export interface Teardown {
   readonly steps: readonly TeardownStep[];

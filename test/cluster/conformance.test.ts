@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { DAY } from '../../src/time/duration.ts';
-import { compileCel } from '../../src/policy/expression/cel.ts';
-import { InvalidValue } from '../../src/policy/fault.ts';
+import { DAY } from '../../src/runtime/duration.ts';
+import { compileCel } from '../../src/expression/cel.ts';
+import { InvalidValue } from '../../src/api/fault.ts';
 import { parseSchedule } from '../../src/policy/schedule.ts';
 import { kubernetesMinor } from '../support/catalog.ts';
 import { generateExpressions } from '../support/cel/generate.ts';

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { refersTo } from '../../src/usage/reference.ts';
-import { referencesIn } from '../../src/usage/references.ts';
-import { refersFromBody } from '../../src/usage/users.ts';
+import { refersTo } from '../../src/graph/uses/reference.ts';
+import { referencesIn } from '../../src/graph/uses/references.ts';
+import { refersFromBody } from '../../src/graph/uses/users.ts';
 import { kubernetesMinor } from '../support/catalog.ts';
 import { objectWith, servedFields } from '../support/openapi.ts';
 import { startPlane } from '../support/plane.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import { inspect } from 'node:util';
-import { Metrics } from '../../src/telemetry/metrics.ts';
+import { Metrics } from '../../src/runtime/metrics.ts';
 import { ArchiveConnection, MemoryArchive } from './archive.ts';
 import { Archivist } from './archivist.ts';
 import { FakeClock } from './clock.ts';
@@ -11,6 +11,7 @@ import { Knowledge } from './knowledge.ts';
 import { Notices } from './notices.ts';
 import { startManager } from './operator.ts';
 import { CONTENT_KINDS, isValid, POLICY_KINDS } from './oracle.ts';
+import { disagreementWithPlan } from './preview.ts';
 import { Progress } from './progress.ts';
 import { unfinished } from './recount.ts';
 import { Referee } from './referee.ts';
@@ -32,6 +33,10 @@ const RECOVER_WITHIN = 180_000;
 
 /** A watch on users runs for longer than that. */
 const USERS_WATCHED_AGAIN_WITHIN = 240_000;
+
+const PLAN_WITHIN = 30_000;
+const PLAN_ATTEMPTS = 6;
+const BETWEEN_PLANS = 13_000;
 
 /** The real operator, an in-memory cluster and a referee, on one fake clock. */
 export class Simulation {
@@ -117,6 +122,7 @@ export class Simulation {
         await STEPS[step.do](this, step);
       }
       await this.#recover();
+      await this.#comparePlan();
       while (this.archivist.awaitsExpiry(this.timeline.hasEnded)) await this.clock.run(2000);
       await this.clock.run(this.history.lingers ?? 0);
       if (this.history.hasTeams) await this.teams.checkRelease(this.transport, this.#operator, this.#metrics);
@@ -300,6 +306,21 @@ export class Simulation {
     }
     this.figures.add('histories');
     this.figures.add('counted as deleted', this.referee.reportedDeleted());
+  }
+
+  /** A deadline or a tick can fall within one attempt, so only a disagreement that lasts counts. */
+  async #comparePlan() {
+    for (let attempt = 1; ; attempt++) {
+      let outcome;
+      const planning = disagreementWithPlan(this.server, this.clock, this.figures);
+      void Promise.allSettled([planning]).then(([settled]) => (outcome = settled));
+      await this.clock.run(PLAN_WITHIN, () => outcome !== undefined);
+      assert(outcome, 'plan does not end');
+      const disagreement = await planning;
+      if (!disagreement) return;
+      assert(attempt < PLAN_ATTEMPTS, disagreement);
+      await this.clock.run(BETWEEN_PLANS);
+    }
   }
 
   #undercount() {

@@ -1,8 +1,8 @@
 const BACKLOG = 'cache/backlog.ts';
-const ISSUER = 'evaluate/issuer.ts';
+const ISSUER = 'policy/evaluate/issuer.ts';
 const CHECKS = 'controller/delete/checks.ts';
 const GUARDS = 'decide/guards.ts';
-const NOTICE = 'evaluate/notice.ts';
+const NOTICE = 'policy/evaluate/notice.ts';
 const NOTICER = 'controller/notice/noticer.ts';
 const RUNNER = 'controller/delete/teardown-runner.ts';
 const STEPS = 'controller/delete/steps.ts';
@@ -16,20 +16,30 @@ const RECORD = 'archive/record.ts';
 export const MUTANTS = [
   ['no preconditions on a DELETE', 'kube/write/guarded.ts', ', preconditions: guardOf(write)', ''],
   ['no guard on a patch', 'kube/write/guarded.ts', '...guardOf(write), ...change', '...change'],
-  ['no keep check', 'evaluate/protections.ts', '=> summary.traits.keepMark', '=> false'],
-  ['no keep check on the namespace', 'evaluate/namespace.ts', 'keepMarkOf(namespace)', 'undefined'],
-  ['no keep check inside a Namespace', 'usage/namespace.ts', 'if (keepMark) return', 'if (false) return'],
-  ['no GitOps check inside a Namespace', 'usage/namespace.ts', 'return tool && kept(', 'return undefined && kept('],
-  ['no keep check before a release', 'evaluate/release.ts', 'if (summary.traits.keepMark)', 'if (false)'],
+  ['no keep check', 'decide/protections.ts', '=> summary.traits.keepMark', '=> false'],
+  ['no keep check on the namespace', 'policy/evaluate/namespace.ts', 'keepMarkOf(namespace)', 'undefined'],
+  ['no keep check inside a Namespace', 'graph/uses/namespace.ts', 'if (keepMark) return', 'if (false) return'],
+  [
+    'no GitOps check inside a Namespace',
+    'graph/uses/namespace.ts',
+    'return tool && kept(',
+    'return undefined && kept(',
+  ],
+  ['no keep check before a release', 'decide/release.ts', 'if (summary.traits.keepMark)', 'if (false)'],
   ['no confirmation of deletion', 'cache/expectation.ts', 'if (this.#gone) count();', 'this.confirmGone();'],
   ['no confirmation of the policy', CHECKS, '  policyIsUnchanged,', ''],
   ['no confirmation of the namespace', CHECKS, '  namespaceIsUnchanged,', ''],
-  ['no test of a blocker', 'blockers/releases.ts', "typeof match(scope, object) === 'boolean'", 'true'],
+  ['no test of a blocker', 'cache/releases.ts', "typeof match(scope, object) === 'boolean'", 'true'],
   ['no dry run', 'policy/policy.ts', 'dryRun || suspend', 'suspend'],
   ['no halt', GUARDS, 'isFrozen,\n  isHalted,', 'isFrozen,'],
-  ['no keepLast', 'evaluate/protections.ts', '=> amongLast', '=> false'],
-  ['no wait before a release', 'evaluate/release.ts', 'termination.since + wait', 'termination.since'],
-  ['no protected namespaces', 'evaluate/scope.ts', 'return protectedNamespaces.matches(namespace)', 'return false'],
+  ['no keepLast', 'decide/protections.ts', '=> amongLast', '=> false'],
+  ['no wait before a release', 'decide/release.ts', 'termination.since + wait', 'termination.since'],
+  [
+    'no protected namespaces',
+    'policy/evaluate/scope.ts',
+    'return protectedNamespaces.matches(namespace)',
+    'return false',
+  ],
   ["no use of the server's clock", 'kube/server-clock.ts', 'return this.#believed ? ', 'return false ? '],
   ['no end to a failure in a dry run', 'controller/delete/deleter.ts', " || result.is === 'done'", ''],
   ['no retry of a refused write', 'controller/work-queue.ts', 'this.#delay(key, backoff(', 'void (key, backoff('],
@@ -42,25 +52,30 @@ export const MUTANTS = [
   ['no halt needed for an approval', 'controller/reconciler.ts', 'showsHalted(this.#stored)', 'true'],
   ['no spec tied to an approval', 'controller/reconciler.ts', 'status: currentStatus(stored)', 'status: stored.status'],
   ['no bound on an approval', BACKLOG, 'sum + approved.size', 'sum + approved.size * 1000'],
-  ['no since', 'evaluate/expiry.ts', 'clockStart(policy.since', "clockStart({ from: 'creation' }"],
-  ["no test of a condition's status", 'evaluate/start.ts', " && at(condition, 'status') === status", ''],
-  ['no zero time', 'evaluate/start.ts', "time > 0 ? time : 'not started'", 'time'],
-  ['no rankBy', 'evaluate/rank.ts', 'rankBy ? wholeNumber', 'false ? wholeNumber'],
+  ['no since', 'policy/evaluate/expiry.ts', 'clockStart(policy.since', "clockStart({ from: 'creation' }"],
+  ["no test of a condition's status", 'policy/evaluate/start.ts', " && at(condition, 'status') === status", ''],
+  ['no zero time', 'policy/evaluate/start.ts', "time > 0 ? time : 'not started'", 'time'],
+  ['no rankBy', 'policy/evaluate/rank.ts', 'rankBy ? wholeNumber', 'false ? wholeNumber'],
   ['no join without a restart of the watch', 'cache/informer.ts', 'this.#reflector.error && ', ''],
   ["no precedence of the watch over a join's list", 'cache/informer.ts', '!join.watched.has(', '![].includes('],
   ['no teardown', STEPS, 'tearDown, sendDelete]', 'sendDelete]'],
-  ['no order of steps', 'teardown/progress.ts', 'steps.find(({ objects })', 'steps.findLast(({ objects })'],
-  ['no wait for a step', 'teardown/progress.ts', 'objects.length > 0', 'objects.some((o) => !o.summary.termination)'],
-  ['no owner for a dependent', 'teardown/steps.ts', 'owners.at(-1) ?? object', 'object'],
-  ["no stop for a later step's owner", 'teardown/steps.ts', 'later < 0 ||', 'true ||'],
-  ['no withFinalizers', 'teardown/steps.ts', '!step.withFinalizers ||', 'true ||'],
+  ['no order of steps', 'graph/teardown/progress.ts', 'steps.find(({ objects })', 'steps.findLast(({ objects })'],
+  [
+    'no wait for a step',
+    'graph/teardown/progress.ts',
+    'objects.length > 0',
+    'objects.some((o) => !o.summary.termination)',
+  ],
+  ['no owner for a dependent', 'graph/teardown/steps.ts', 'owners.at(-1) ?? object', 'object'],
+  ["no stop for a later step's owner", 'graph/teardown/steps.ts', 'later < 0 ||', 'true ||'],
+  ['no withFinalizers', 'graph/teardown/steps.ts', '!step.withFinalizers ||', 'true ||'],
   ['no memory of a DELETE in a step', RUNNER, '=> !summary.termination', '=> true'],
   ['no confirmation of the Namespace before a step', CHECKS, '  teardownIsStillDue,', ''],
   ['no check within a step', RUNNER, 'isStillWanted: permit.coversTeardown', 'isStillWanted: () => true'],
   ['no keep check after a conflict in a step', RUNNER, '|| keepsNamespace(', '|| false && keepsNamespace('],
   [
     'no keep check between steps or at the timeout',
-    'controller/usage-tracker.ts',
+    'controller/uses/usage-tracker.ts',
     'this.#record(entry, usage.kept);',
     "if (this.view.teardownOf(entry)) return { is: 'done', usage }; this.#record(entry, usage.kept);",
   ],
@@ -73,7 +88,7 @@ export const MUTANTS = [
   ['no wait for the timeout', RUNNER, 'clock.now() < timesOutAt', 'false'],
   [
     'no turn for a live object before the timeout',
-    'teardown/progress.ts',
+    'graph/teardown/progress.ts',
     'Math.max(last, summary.termination?.since ?? Infinity)',
     'Math.max(last, summary.termination?.since ?? 0)',
   ],
@@ -85,9 +100,9 @@ export const MUTANTS = [
     'if (!wait) return notYet(LOOK_AGAIN_AFTER);',
   ],
   ['no end to the wait for a step', RUNNER, '() => this.wake(entry)', '() => undefined'],
-  ['no stop for a kind that may not be listed', 'teardown/progress.ts', 'needed.length > 0', 'false'],
-  ['no stop for a kind that is not served', 'teardown/progress.ts', 'return cause ?', 'return false ?'],
-  ['no notice', 'evaluate/state.ts', 'const noticeAt = policy.notice ?', 'const noticeAt = false ?'],
+  ['no stop for a kind that may not be listed', 'graph/teardown/progress.ts', 'needed.length > 0', 'false'],
+  ['no stop for a kind that is not served', 'graph/teardown/progress.ts', 'return cause ?', 'return false ?'],
+  ['no notice', 'decide/state.ts', 'const noticeAt = policy.notice ?', 'const noticeAt = false ?'],
   ['no uid in a notice', 'api/notice.ts', " || at(json, 'uid') !== uid", ''],
   ['no policy uid in a notice', ISSUER, 'policyUid === this.policyUid && ', ''],
   ['no noticesSince in a notice', ISSUER, ' && noticesSince === this.noticesSince', ''],
@@ -118,11 +133,11 @@ export const MUTANTS = [
   ],
   ['no place in the backlog before a notice ends', BACKLOG, ' + overdue.size', ''],
   ['no halt or freeze for a notice', GUARDS, "action === 'warn' ||", "action === 'warn' || action === 'giveNotice' ||"],
-  ['no cap', 'evaluate/deadline.ts', 'return deadline.at > cap ?', 'return false ?'],
-  ['no keep mark under a cap', 'evaluate/expiry.ts', 'return unreadable.get(KEEP) ??', 'return undefined ??'],
-  ['no not-before', 'evaluate/deadline.ts', 'notBefore > marked.at', 'false'],
-  ['no extension inside a Namespace', 'evaluate/expiry.ts', 'until === undefined ||', 'true ||'],
-  ['no cap on an extension', 'evaluate/expiry.ts', 'capOf(summary, unextended)', 'Infinity'],
+  ['no cap', 'policy/evaluate/deadline.ts', 'return deadline.at > cap ?', 'return false ?'],
+  ['no keep mark under a cap', 'policy/evaluate/expiry.ts', 'return unreadable.get(KEEP) ??', 'return undefined ??'],
+  ['no not-before', 'policy/evaluate/deadline.ts', 'notBefore > marked.at', 'false'],
+  ['no extension inside a Namespace', 'policy/evaluate/expiry.ts', 'until === undefined ||', 'true ||'],
+  ['no cap on an extension', 'policy/evaluate/expiry.ts', 'capOf(summary, unextended)', 'Infinity'],
   ['no confirmation of an extension', CHECKS, '  extensionIsUnchanged,', ''],
   ['no window', 'controller/scheduler.ts', 'policy.window ?? TOO_LATE', 'TOO_LATE'],
   ['no check of the window as a DELETE leaves', GUARDS, '  isOutsideWindow,', ''],
@@ -131,12 +146,12 @@ export const MUTANTS = [
   ['no freeze', GUARDS, 'if (!freeze) return undefined;', 'return undefined;'],
   ['no fresh list of freezes', CHECKS, '  freezesAreFresh,', ''],
   ['no age limit on a list of freezes', CHECKS, '...passed(until), isForOneWrite', '...passed(), isForOneWrite'],
-  ['no hold by an invalid freeze', 'evaluate/freezes.ts', 'from: -Infinity', 'from: Infinity'],
+  ['no hold by an invalid freeze', 'decide/freezes.ts', 'from: -Infinity', 'from: Infinity'],
   ['no work after a freeze', 'controller/generation.ts', 'worker.recheck?.()', 'void worker'],
   ['no end to a sweep that a freeze holds', 'controller/generation.ts', '!this.scheduler.isOpen(', 'false && ('],
 ];
 
-const BEGUN = 'teardown/begun.ts';
+const BEGUN = 'graph/teardown/begun.ts';
 const CLOCK = 'kube/server-clock.ts';
 
 /** By a part of the name of the test in test/unit/simulation-strangers.test.ts that kills them. */
@@ -145,7 +160,7 @@ export const STRANGER_MUTANTS = Object.entries({
   'strangers in a simulated cluster': [
     [
       'a teardown has begun if anything is terminating',
-      'controller/usage-tracker.ts',
+      'controller/uses/usage-tracker.ts',
       'if (!this.begun.has(',
       'if (contents.objects.some((one) => one.summary.termination)) this.begun.add(entry.summary, Infinity); if (!this.begun.has(',
     ],
@@ -175,7 +190,7 @@ export const STRANGER_MUTANTS = Object.entries({
     ['no memory of a notice on a bare object', ISSUER, "notice.writer === 'unknown'", 'false'],
   ],
   'an approved backlog': [
-    ['no wait for the announced tick', 'evaluate/notice.ts', 'policy.schedule?.next(due - 1) ?? due', 'due'],
+    ['no wait for the announced tick', 'policy/evaluate/notice.ts', 'policy.schedule?.next(due - 1) ?? due', 'due'],
     ['no record of an approval', BACKLOG, 'status?.approval;', 'undefined;'],
     ['no names on an approval', BACKLOG, 'uids && new Set(uids)', 'undefined'],
     ['no time on a large approval', BACKLOG, 'since < approval.time + SECOND', 'true'],
@@ -252,7 +267,7 @@ const CHECKER = 'controller/uses/use-checker.ts';
 const WATCH = 'controller/uses/user-watch.ts';
 const SOURCES = 'cache/uses/sources.ts';
 const VIEW_USERS = 'cache/uses/view-users.ts';
-const PROTECTIONS = 'evaluate/protections.ts';
+const PROTECTIONS = 'decide/protections.ts';
 
 /** By a part of the name of the test in test/unit/simulation-uses.test.ts that kills them. */
 export const USE_MUTANTS = Object.entries({
@@ -264,17 +279,17 @@ export const USE_MUTANTS = Object.entries({
     ['no end to a use by a custom resource', SOURCES, 'this.#users = users;', ''],
   ],
   'if the policy ignores its kind': [
-    ['no ignoreUsesBy', 'usage/users.ts', 'return ignoresByName(policy, user) ||', 'return false &&'],
+    ['no ignoreUsesBy', 'graph/uses/users.ts', 'return ignoresByName(policy, user) ||', 'return false &&'],
   ],
-  'if the object owns the resource': [["no pass for an object's own report", 'usage/mentions.ts', ' && !isItsOwn', '']],
-  'of a Helm release': [['no Helm annotation', 'usage/well-known.ts', "'meta.helm.sh/release-name', ", '']],
+  'if the object owns the resource': [
+    ["no pass for an object's own report", 'graph/uses/mentions.ts', ' && !isItsOwn', ''],
+  ],
+  'of a Helm release': [['no Helm annotation', 'graph/uses/well-known.ts', "'meta.helm.sh/release-name', ", '']],
   "of a StatefulSet's claim": [
-    ["no pattern for a StatefulSet's claims", 'usage/reference-index.ts', 'this.#byPattern(referent) ??', ''],
+    ["no pattern for a StatefulSet's claims", 'graph/uses/reference-index.ts', 'this.#byPattern(referent) ??', ''],
   ],
   'outlasts the replacement of its Pod': [['no lingering', WATCH, 'LINGER = 5000', 'LINGER = 0']],
-  'keeps a finalizer on its object': [
-    ['no guard on a release', 'blockers/releases.ts', 'views.some(mayBeUsed)', 'false'],
-  ],
+  'keeps a finalizer on its object': [['no guard on a release', 'cache/releases.ts', 'views.some(mayBeUsed)', 'false']],
   'finds a custom resource that came just before the deadline': [
     ['no search before a write', CHECKS, '  usersAreFresh,', ''],
     ['no search after the deadline', CHECKER, 'last.startedAt >= since', 'true'],

@@ -46,8 +46,9 @@ export function catalog({ version, os, arch, origins = {} }) {
   }
 
   return {
+    // conda-forge and Debian 12 have only 3.4, on which the API server serves no consistent list from its cache.
     etcd: {
-      conda: 'etcd',
+      debian: { packages: ['etcd-server'], suite: 'trixie' },
       release: {
         systems: ['linux'],
         url: `${github}/etcd-io/etcd/releases/download/${ETCD}/etcd-${ETCD}-${os}-${arch}.tar.gz`,

@@ -2,19 +2,30 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { run } from './processes.ts';
 
+const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
+
 /**
  * Unpacks the first of `packages` that apt has, with what it `needs`, and returns the path of the program, or nothing if
  * apt cannot help. The package lists are its own, so it needs no root and changes nothing in the system. A program that
- * `reads` a folder of its package by a built-in path is run in the unpacked tree, so give it absolute paths.
+ * `reads` a folder of its package by a built-in path is run in the unpacked tree, so give it absolute paths. With a
+ * `suite`, the packages are those of that release of Debian, from the mirror that the system uses.
  */
-export async function fromDebian(name, { packages, needs = [], reads }, folder, env) {
+export async function fromDebian(name, { packages, needs = [], reads, suite }, folder, env) {
   const work = join(folder, 'apt');
   const root = join(folder, 'root');
   mkdirSync(join(work, 'lists', 'partial'), { recursive: true });
   const succeeds = async (command, ...args) => (await run(command, args, { cwd: work, env })).code === 0;
-  const apt = (...args) => succeeds('apt-get', `-oDir::State::Lists=${work}/lists`, `-oDir::Cache=${work}`, ...args);
+  const options = [`-oDir::State::Lists=${work}/lists`, `-oDir::Cache=${work}`];
+  const apt = (...args) => succeeds('apt-get', ...options, ...args);
 
   try {
+    if (suite) {
+      const { stdout } = await run('apt-get', [...options, 'update', '--print-uris'], { cwd: work, env });
+      const [, mirror] = /^'(\S+\/debian)\/dists\//m.exec(stdout) ?? [];
+      if (!mirror) return;
+      writeFileSync(join(work, 'sources.list'), `deb [signed-by=${KEYRING}] ${mirror} ${suite} main\n`);
+      options.push(`-oDir::Etc::SourceList=${work}/sources.list`, '-oDir::Etc::SourceParts=/dev/null');
+    }
     // One broken third-party source fails the update, and leaves the others usable.
     await apt('update');
     for (const wanted of packages) {

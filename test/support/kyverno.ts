@@ -1,7 +1,7 @@
 import { BUILT_IN_KINDS } from '../../src/api/kind.ts';
 import { convertKyverno } from '../../src/convert/kyverno/convert.ts';
 import { sourceOf } from '../../src/convert/kyverno/source.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
+import { protectNamespaces } from '../../src/policy/evaluate/scope.ts';
 
 export const protectedNamespaces = protectNamespaces('own', []);
 

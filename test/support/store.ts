@@ -2,8 +2,8 @@ import { expect } from 'chai';
 import { sumUp } from '../../src/cache/counts.ts';
 import { Store } from '../../src/cache/store.ts';
 import { evaluationOf, View } from '../../src/cache/view.ts';
-import { dueAt } from '../../src/evaluate/expiry.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
+import { dueAt } from '../../src/policy/evaluate/expiry.ts';
+import { protectNamespaces } from '../../src/policy/evaluate/scope.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 
 /** When every object of `stored` was created, unless it says otherwise. */

@@ -12,7 +12,7 @@ import { FolderStore } from '../../src/archive/stores/folder.ts';
 import { parseSize } from '../../src/archive/stores/quota.ts';
 import { SecretStore } from '../../src/archive/stores/secrets.ts';
 import { exactJson, parseExactly } from '../../src/kube/exact-json.ts';
-import { SavedContents } from '../../src/restore/contents.ts';
+import { SavedContents } from '../../src/archive/restore/contents.ts';
 import { root } from '../support/kubesweep.ts';
 
 const runs = { seed: 1, numRuns: 300 };

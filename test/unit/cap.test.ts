@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { builtInKind, NAMESPACE } from '../../src/api/kind.ts';
-import { DAY, HOUR } from '../../src/time/duration.ts';
+import { DAY, HOUR } from '../../src/runtime/duration.ts';
 import { storeWith, stored, T0, timeAt } from '../support/store.ts';
 
 const NOT_BEFORE = 'kubesweep.io/not-before';

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { alertsFor, alertsUrl } from '../../src/notify/alertmanager.ts';
 import { slackMessage } from '../../src/notify/slack.ts';
 import { cloudEvent } from '../../src/notify/webhook.ts';
-import { DAY, HOUR } from '../../src/time/duration.ts';
+import { DAY, HOUR } from '../../src/runtime/duration.ts';
 import { job, largest, message, notReady, preview } from '../support/messages.ts';
 
 const { time } = message();

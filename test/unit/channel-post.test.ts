@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { post } from '../../src/notify/post.ts';
-import { DAY } from '../../src/time/duration.ts';
+import { DAY } from '../../src/runtime/duration.ts';
 import { authority, serverCertificate } from '../support/certificate.ts';
 import { startSocks, startTunnel } from '../support/gateways.ts';
 import { run, temporaryFolder } from '../support/processes.ts';

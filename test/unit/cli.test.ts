@@ -57,7 +57,7 @@ describe('the command line', () => {
       it(`refuses a policy whose ${field} could never do anything`, async () => {
         const { code, stderr } = await validate(spec);
         expect(code).to.equal(1);
-        expect(stderr).to.include(`jobs: ${field}: `);
+        expect(stderr).to.include(`(jobs): ${field}: `);
       });
     }
 

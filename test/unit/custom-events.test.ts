@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { builtInKind } from '../../src/api/kind.ts';
-import { inventoryOf } from '../../src/blockers/inventory.ts';
+import { inventoryOf } from '../../src/graph/blockers/inventory.ts';
 import { coversKind } from '../../src/policy/teardown.ts';
 
 describe('a custom kind called Event', () => {

@@ -3,7 +3,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
 import { RE2JS } from 're2js';
-import { formatDuration, parseDuration } from '../../src/time/duration.ts';
+import { formatDuration, parseDuration } from '../../src/runtime/duration.ts';
 
 describe('durations', () => {
   it('adds up its parts', () => {

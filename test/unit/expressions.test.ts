@@ -1,7 +1,7 @@
 import { expect } from 'chai';
-import { compileCel } from '../../src/policy/expression/cel.ts';
-import { compileJmesPath } from '../../src/policy/expression/jmespath.ts';
-import { InvalidValue } from '../../src/policy/fault.ts';
+import { compileCel } from '../../src/expression/cel.ts';
+import { compileJmesPath } from '../../src/expression/jmespath.ts';
+import { InvalidValue } from '../../src/api/fault.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 
 const object = {
@@ -59,9 +59,10 @@ describe('where', () => {
 
   it('takes every printable character of ASCII in a bytes literal, and none that only folds to one', () => {
     const ascii = Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index));
-    const characters = [...ascii.filter((one) => !`'\\`.includes(one)), '\u017f', '\u212a'];
-    const refused = characters.filter((one) => compileCel(`b'${one}' == bytes('${one}')`).test(object) !== true);
-    expect(refused).to.eql(['\u017f', '\u212a']);
+    const compiled = (one) => compileCel(`b'${one}' == bytes('${one}')`);
+    for (const one of ascii.filter((one) => !`'\\`.includes(one)))
+      expect(compiled(one).test(object), one).to.equal(true);
+    for (const one of ['\u017f', '\u212a']) expect(() => compiled(one), one).to.throw('beyond ASCII');
   });
 
   itRefuses(compileCel, [
@@ -101,7 +102,6 @@ describe('where', () => {
     "timestamp(object.data.text) > timestamp('2020-01-01T00:00:00Z')",
     "duration(object.data.text) > duration('1s')",
     "timestamp('2020-01-01T00:00:00Z').getHours(object.data.text) == 1",
-    "bytes(object.data.text).json().a == 'b'",
     'double(object.data.text) > 1.0 || bool(object.data.text)',
     "'%d'.format([object.data.text]) == ''",
     "object.data.list.join() == ''",

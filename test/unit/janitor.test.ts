@@ -4,10 +4,10 @@ import fc from 'fast-check';
 import { BUILT_IN_KINDS } from '../../src/api/kind.ts';
 import { convertJanitor } from '../../src/convert/janitor/convert.ts';
 import { parseRule } from '../../src/convert/janitor/rules.ts';
-import { expiryOf } from '../../src/evaluate/expiry.ts';
-import { match } from '../../src/evaluate/match.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
-import { summarize } from '../../src/evaluate/summary.ts';
+import { expiryOf } from '../../src/policy/evaluate/expiry.ts';
+import { match } from '../../src/policy/evaluate/match.ts';
+import { protectNamespaces } from '../../src/policy/evaluate/scope.ts';
+import { summarize } from '../../src/policy/evaluate/summary.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 
 const defaults = {

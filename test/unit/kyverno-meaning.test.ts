@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { builtInKind } from '../../src/api/kind.ts';
-import { expiryOf } from '../../src/evaluate/expiry.ts';
-import { match } from '../../src/evaluate/match.ts';
-import { summarize } from '../../src/evaluate/summary.ts';
+import { expiryOf } from '../../src/policy/evaluate/expiry.ts';
+import { match } from '../../src/policy/evaluate/match.ts';
+import { summarize } from '../../src/policy/evaluate/summary.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
 import { cleanupDeletes, constraintsTake, NOW, operators } from '../support/kyverno-model.ts';
 import {

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { keepMarkOf, readMarks } from '../../src/evaluate/marks.ts';
-import { DAY, HOUR, MINUTE, SECOND } from '../../src/time/duration.ts';
+import { keepMarkOf, readMarks } from '../../src/policy/evaluate/marks.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../src/runtime/duration.ts';
 import { TOOLS } from '../../src/api/schema.ts';
 import { storeWith, stored, timeAt } from '../support/store.ts';
 

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { load } from 'js-yaml';
-import { Metrics } from '../../src/telemetry/metrics.ts';
+import { Metrics } from '../../src/runtime/metrics.ts';
 import { root } from '../support/kubesweep.ts';
 import { run, temporaryFolder } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';

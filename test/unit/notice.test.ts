@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { formatNotice, noticeKey, noticesOn } from '../../src/api/notice.ts';
-import { forecast } from '../../src/evaluate/forecast.ts';
-import { Issuer, keepsNotices } from '../../src/evaluate/issuer.ts';
+import { forecast } from '../../src/decide/forecast.ts';
+import { Issuer, keepsNotices } from '../../src/policy/evaluate/issuer.ts';
 import { compileFreeze } from '../../src/policy/freeze.ts';
-import { DAY, HOUR, SECOND } from '../../src/time/duration.ts';
+import { DAY, HOUR, SECOND } from '../../src/runtime/duration.ts';
 import { storeWith, stored, T0, timeAt, viewFor } from '../support/store.ts';
 
 const V1 = JSON.parse(readFileSync(new URL('../fixtures/formats/notice-v1.json', import.meta.url), 'utf8'));

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { Outbox } from '../../src/notify/outbox.ts';
-import { MINUTE, SECOND } from '../../src/time/duration.ts';
+import { MINUTE, SECOND } from '../../src/runtime/duration.ts';
 import { FakeClock } from '../simulation/clock.ts';
 import { job } from '../support/messages.ts';
 

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { identityKey } from '../../src/cache/collection.ts';
 import { PackedSummary } from '../../src/cache/packed-summary.ts';
-import { summarize } from '../../src/evaluate/summary.ts';
+import { summarize } from '../../src/policy/evaluate/summary.ts';
 import { stored, WIDGET } from '../support/store.ts';
 
 const FIELDS = [

@@ -1,10 +1,10 @@
 import { expect } from 'chai';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
+import { protectNamespaces } from '../../src/policy/evaluate/scope.ts';
 import { Client } from '../../src/kube/client.ts';
 import { Discovery } from '../../src/kube/discovery.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
-import { policyReportsOn } from '../../src/report/policy-report.ts';
-import { Snapshot } from '../../src/report/snapshot.ts';
+import { policyReportsOn } from '../../src/preview/policy-report.ts';
+import { Snapshot } from '../../src/preview/snapshot.ts';
 
 describe('what a policy makes of one object', () => {
   it('goes by the namespace that a custom resource is in, though its kind is called Namespace', async () => {

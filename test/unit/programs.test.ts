@@ -80,7 +80,7 @@ describe('programs', () => {
   it('prefers a conda client on PATH, asks only conda-forge, and passes on its complaint', async () => {
     writeProgram(join(options.env.PATH, 'mamba'), 'echo "refused: $*" >&2; exit 1');
     expect(await failureOf(fetchAll())).to.match(
-      /refused: create .* --override-channels --channel conda-forge etcd kubernetes-server=1.34.3 kubernetes-client/,
+      /refused: create .* --override-channels --channel conda-forge kubernetes-server=1.34.3 kubernetes-client/,
     );
     expect(readdirSync(cached)).to.eql([]);
   });
@@ -123,6 +123,14 @@ describe('programs', () => {
     writeProgram(join(options.env.PATH, 'apt-get'), `echo "$3 $4" >> "${scratch.path}/asked"; exit 100`);
     expect((await run((await programs(['promtool'], options)).promtool, [])).stdout).to.equal('promtool\n');
     expect(readFileSync(join(scratch.path, 'asked'), 'utf8')).to.include('download promtool\ndownload prometheus');
+  });
+
+  it("asks the system's own mirror for the release of Debian that has etcd 3.5", async () => {
+    const list = 'case "$3" in *SourceList=*) /bin/cat "${3#*=}";; *) exit 100;; esac';
+    const uris = `case "$*" in *--print-uris) echo "'http://mirror.test/debian/dists/old/InRelease' x 0"; exit;; esac`;
+    writeProgram(join(options.env.PATH, 'apt-get'), `${uris}\n${list} > "${scratch.path}/asked"`);
+    await programs(['etcd'], options);
+    expect(readFileSync(join(scratch.path, 'asked'), 'utf8')).to.include('] http://mirror.test/debian trixie main');
   });
 
   it('caches nothing when a package lacks its program', async () => {

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { keepMarkOf } from '../../src/evaluate/marks.ts';
+import { keepMarkOf } from '../../src/policy/evaluate/marks.ts';
 import { builtInKind } from '../../src/api/kind.ts';
 import { storeWith, stored, timeAt } from '../support/store.ts';
 

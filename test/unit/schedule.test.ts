@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { formatTime } from '../../src/time/timestamp.ts';
-import { MINUTE } from '../../src/time/duration.ts';
+import { formatTime } from '../../src/runtime/timestamp.ts';
+import { MINUTE } from '../../src/runtime/duration.ts';
 import { parseSchedule, parseTimeZone } from '../../src/policy/schedule.ts';
 
 function ticks(text, zone, from, count) {

@@ -1,8 +1,8 @@
 import { mock } from 'node:test';
 import { expect } from 'chai';
 import { Scheduler } from '../../src/controller/scheduler.ts';
-import { formatTime } from '../../src/time/timestamp.ts';
-import { HOUR, MINUTE, SECOND } from '../../src/time/duration.ts';
+import { formatTime } from '../../src/runtime/timestamp.ts';
+import { HOUR, MINUTE, SECOND } from '../../src/runtime/duration.ts';
 import { parseSchedule } from '../../src/policy/schedule.ts';
 
 const day = (time) => `2027-01-05T${time}:00Z`;

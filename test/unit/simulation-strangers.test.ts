@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { MAX_APPROVED_UIDS } from '../../src/api/status.ts';
-import { DAY } from '../../src/time/duration.ts';
+import { DAY } from '../../src/runtime/duration.ts';
 import { explore } from '../simulation/explore.ts';
 import { strangerHistory } from '../simulation/histories.ts';
 import {

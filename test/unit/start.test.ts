@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { clockStart } from '../../src/evaluate/start.ts';
+import { clockStart } from '../../src/policy/evaluate/start.ts';
 import { builtInKind } from '../../src/api/kind.ts';
 import { parseSince } from '../../src/policy/since.ts';
 

@@ -4,8 +4,8 @@ import { STATES } from '../../src/api/status.ts';
 import { sumUp } from '../../src/cache/counts.ts';
 import { Store } from '../../src/cache/store.ts';
 import { evaluationOf } from '../../src/cache/view.ts';
-import { dueAt } from '../../src/evaluate/expiry.ts';
-import { HOUR, MINUTE } from '../../src/time/duration.ts';
+import { dueAt } from '../../src/policy/evaluate/expiry.ts';
+import { HOUR, MINUTE } from '../../src/runtime/duration.ts';
 import { viewFor, storeWith, stored, T0, timeAt, WIDGET } from '../support/store.ts';
 
 const bornAt = (name, offset, more) => stored(name, { creationTimestamp: timeAt(offset), ...more });

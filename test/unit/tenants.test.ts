@@ -2,10 +2,10 @@ import { expect } from 'chai';
 import { InformerManager } from '../../src/cache/informer-manager.ts';
 import { PolicyViews } from '../../src/cache/policy-views.ts';
 import { PolicyQuota } from '../../src/controller/tenants/quota.ts';
-import { protectNamespaces } from '../../src/evaluate/scope.ts';
+import { protectNamespaces } from '../../src/policy/evaluate/scope.ts';
 import { Client } from '../../src/kube/client.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
-import { TimeShare } from '../../src/time/time-share.ts';
+import { TimeShare } from '../../src/runtime/time-share.ts';
 import { stored, timeAt, WIDGET } from '../support/store.ts';
 import { eventually } from '../support/wait.ts';
 

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { END_OF_TIME, formatTime, parseTime } from '../../src/time/timestamp.ts';
+import { END_OF_TIME, formatTime, parseTime } from '../../src/runtime/timestamp.ts';
 
 describe('times', () => {
   it('reads one moment in any zone', () => {

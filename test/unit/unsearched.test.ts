@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { cannotLookInside, unsearchableApis } from '../../src/contents/unsearched.ts';
+import { cannotLookInside, unsearchableApis } from '../../src/graph/contents/unsearched.ts';
 
 describe('an aggregated API that is down', () => {
   const served = (namespaced, ...verbs) => ({ apiVersion: 'example.com/v1', namespaced, verbs });

@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import { builtInKind } from '../../src/api/kind.ts';
-import { findMentions } from '../../src/usage/mentions.ts';
-import { refersTo } from '../../src/usage/reference.ts';
-import { referencesIn } from '../../src/usage/references.ts';
-import { evidentUse, isInEveryNamespace } from '../../src/usage/well-known.ts';
+import { findMentions } from '../../src/graph/uses/mentions.ts';
+import { refersTo } from '../../src/graph/uses/reference.ts';
+import { referencesIn } from '../../src/graph/uses/references.ts';
+import { evidentUse, isInEveryNamespace } from '../../src/graph/uses/well-known.ts';
 
 const HUGE = 1_000_000;
 const metadata = { namespace: 'home', name: 'user' };

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { Scheduler } from '../../src/controller/scheduler.ts';
 import { compilePolicy } from '../../src/policy/policy.ts';
-import { DAY, HOUR, MINUTE } from '../../src/time/duration.ts';
-import { formatTime } from '../../src/time/timestamp.ts';
+import { DAY, HOUR, MINUTE } from '../../src/runtime/duration.ts';
+import { formatTime } from '../../src/runtime/timestamp.ts';
 import { kinds } from '../support/fixtures.ts';
 
 const policyWith = (spec) =>

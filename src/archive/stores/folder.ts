@@ -1,7 +1,7 @@
 import { mkdir, open, readdir, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { at } from '../../api/json.ts';
-import { messageOf } from '../../policy/fault.ts';
+import { messageOf } from '../../api/fault.ts';
 import { PARTIAL, type ArchiveStore } from '../store.ts';
 
 /** Of a folder of one object. Nothing lies deeper, so a list never wanders through what else is on the volume. */

@@ -1,6 +1,6 @@
 import { formatBytes, parseQuantity } from '../../api/quantity.ts';
-import { monotonic } from '../../time/clock.ts';
-import { MINUTE, SECOND } from '../../time/duration.ts';
+import { monotonic } from '../../runtime/clock.ts';
+import { MINUTE, SECOND } from '../../runtime/duration.ts';
 
 /** Another shard may have added records. */
 const COUNT_EVERY = 10 * MINUTE;

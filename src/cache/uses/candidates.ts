@@ -1,8 +1,8 @@
 import type { Kind, Named } from '../../api/kind.ts';
 import type { Labels } from '../../api/labels.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { refersTo, type Reference, type Referent } from '../../usage/reference.ts';
-import { evidentUse } from '../../usage/well-known.ts';
+import { refersTo, type Reference, type Referent } from '../../graph/uses/reference.ts';
+import { evidentUse } from '../../graph/uses/well-known.ts';
 
 /** An object that a use can keep. */
 export interface Candidate<Entry> extends Referent {

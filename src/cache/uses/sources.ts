@@ -1,10 +1,10 @@
 import type { Kind } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { isPodTerminal } from '../../evaluate/start.ts';
+import { isPodTerminal } from '../../policy/evaluate/start.ts';
 import type { ApiError } from '../../kube/errors.ts';
-import { findMentions } from '../../usage/mentions.ts';
-import { ReferenceIndex, type Referrer } from '../../usage/reference-index.ts';
-import type { Referent, User } from '../../usage/reference.ts';
+import { findMentions } from '../../graph/uses/mentions.ts';
+import { ReferenceIndex, type Referrer } from '../../graph/uses/reference-index.ts';
+import type { Referent, User } from '../../graph/uses/reference.ts';
 import type { Candidate, Candidates } from './candidates.ts';
 
 export interface SourceEvents<Entry> {

@@ -1,6 +1,6 @@
 import { is, resourceName, type Kind } from '../../api/kind.ts';
 import type { Catalog } from '../../kube/discovery.ts';
-import { userKinds } from '../../usage/users.ts';
+import { userKinds } from '../../graph/uses/users.ts';
 import type { Entry, View } from '../view.ts';
 import { Candidates, type Candidate } from './candidates.ts';
 import { BuiltInUsers, CustomUsers, type Extent, type SourceEvents } from './sources.ts';

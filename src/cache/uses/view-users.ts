@@ -1,9 +1,9 @@
 import type { Kind, Named } from '../../api/kind.ts';
 import type { Readiness } from '../../api/status.ts';
-import type { UseState } from '../../evaluate/protections.ts';
-import type { User } from '../../usage/reference.ts';
-import { cannotSeeUsers, usersAreDown, type Use } from '../../usage/use.ts';
-import type { UsesThatKeep } from '../../usage/users.ts';
+import type { UseState } from '../../decide/protections.ts';
+import type { User } from '../../graph/uses/reference.ts';
+import { cannotSeeUsers, usersAreDown, type Use } from '../../graph/uses/use.ts';
+import type { UsesThatKeep } from '../../graph/uses/users.ts';
 import type { Candidates } from './candidates.ts';
 import type { BuiltInUsers, CustomUsers } from './sources.ts';
 

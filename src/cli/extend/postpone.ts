@@ -1,15 +1,15 @@
 import { is, objectName, type Kind } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../evaluate/extension.ts';
-import { NOT_BEFORE } from '../../evaluate/marks.ts';
-import { summarize } from '../../evaluate/summary.ts';
+import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../policy/evaluate/extension.ts';
+import { NOT_BEFORE } from '../../policy/evaluate/marks.ts';
+import { summarize } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
 import { annotate } from '../../kube/write/guarded.ts';
 import { create } from '../../kube/write/records.ts';
-import type { Instant } from '../../time/duration.ts';
-import { formatTime } from '../../time/timestamp.ts';
+import type { Instant } from '../../runtime/duration.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 import { Failure } from '../failure.ts';
 
 export function isForbidden(error: unknown): boolean {

@@ -1,5 +1,5 @@
 import type { Fate } from '../../archive/fate.ts';
-import type { HistoryEntry } from '../../report/history.ts';
+import type { HistoryEntry } from '../../preview/history.ts';
 import { aligned, type Line } from '../terminal.ts';
 
 const HEAD = ['Saved', 'Namespace', 'Object', 'Policy', 'Kept', 'Why'];

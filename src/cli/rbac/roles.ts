@@ -1,15 +1,15 @@
 import { LOOK_INSIDE, waivesLookInside } from '../../api/cleanup-policy.ts';
 import { builtInKind, is, isCustom, isEvent, NAMESPACE, type Kind } from '../../api/kind.ts';
 import type { Resolved } from '../../cache/targets.ts';
-import { searchableKinds } from '../../contents/reader.ts';
-import { howToWaive } from '../../contents/unsearched.ts';
-import { EXTENSION, takesExtensions } from '../../evaluate/extension.ts';
+import { searchableKinds } from '../../graph/contents/reader.ts';
+import { howToWaive } from '../../graph/contents/unsearched.ts';
+import { EXTENSION, takesExtensions } from '../../policy/evaluate/extension.ts';
 import { supports, type Catalog } from '../../kube/discovery.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { expectsBlockers, grantsOn, kindsTornDown, verbsOnTargets, type Grant } from '../../policy/rights.ts';
 import { coversEveryKind, type Teardown } from '../../policy/teardown.ts';
-import { usersAreDown } from '../../usage/use.ts';
-import { ignoresUsesBy, userKinds } from '../../usage/users.ts';
+import { usersAreDown } from '../../graph/uses/use.ts';
+import { ignoresUsesBy, userKinds } from '../../graph/uses/users.ts';
 import { warn } from '../terminal.ts';
 import type { Role } from './manifests.ts';
 

@@ -1,7 +1,7 @@
 import { parsePolicyKey, TENANT_ACCOUNT } from '../../api/cleanup-policy.ts';
 import { at, listAt } from '../../api/json.ts';
 import { builtInKind, listKinds, type Kind } from '../../api/kind.ts';
-import { searchableKinds } from '../../contents/reader.ts';
+import { searchableKinds } from '../../graph/contents/reader.ts';
 import type { Client } from '../../kube/client.ts';
 import { create } from '../../kube/write/records.ts';
 import { grantsOn, verbsOnTargets, type Grant } from '../../policy/rights.ts';

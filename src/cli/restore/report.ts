@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { dump, DUMP_SCHEMA, type ScalarTagDefinition } from 'js-yaml';
 import { objectName } from '../../api/kind.ts';
-import { isLoss, type Outcome } from '../../restore/outcome.ts';
+import { isLoss, type Outcome } from '../../archive/restore/outcome.ts';
 import { print, warn } from '../terminal.ts';
 
 const INT = DUMP_SCHEMA.tags.find(({ tagName }) => tagName === 'tag:yaml.org,2002:int') as ScalarTagDefinition;

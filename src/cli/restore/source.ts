@@ -1,7 +1,7 @@
 import { groupOf, is, objectName } from '../../api/kind.ts';
 import { Unreadable } from '../../archive/format.ts';
 import type { ArchiveReader, Found, SavedObject } from '../../archive/reader.ts';
-import { SavedContents } from '../../restore/contents.ts';
+import { SavedContents } from '../../archive/restore/contents.ts';
 import { Failure } from '../failure.ts';
 import type { Subject } from '../history/subject.ts';
 

@@ -2,7 +2,7 @@ import { policyTitle } from '../../api/cleanup-policy.ts';
 import { READY_STATUS } from '../../api/status.ts';
 import type { Left, Outcome } from '../../controller/once/outcome.ts';
 import type { Sweep } from '../../controller/once/sweep.ts';
-import { referenceTo, type Item } from '../../evaluate/summary.ts';
+import { referenceTo, type Item } from '../../policy/evaluate/summary.ts';
 import { jsonArray, jsonGroups } from '../json.ts';
 import { aligned, bold, type Line } from '../terminal.ts';
 

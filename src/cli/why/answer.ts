@@ -1,11 +1,11 @@
 import type { Kind } from '../../api/kind.ts';
 import type { Failure } from '../../api/status.ts';
-import type { Explanation } from '../../blockers/explanation.ts';
-import type { AdmissionWebhook } from '../../blockers/webhooks.ts';
-import type { ObjectSummary } from '../../evaluate/summary.ts';
-import type { PolicyDeadline } from '../../report/deadlines.ts';
-import type { PolicyReport } from '../../report/policy-report.ts';
-import type { Instant } from '../../time/duration.ts';
+import type { Explanation } from '../../graph/blockers/explanation.ts';
+import type { AdmissionWebhook } from '../../graph/blockers/webhooks.ts';
+import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
+import type { PolicyDeadline } from '../../preview/deadlines.ts';
+import type { PolicyReport } from '../../preview/policy-report.ts';
+import type { Instant } from '../../runtime/duration.ts';
 
 export interface Refusal extends Failure {
   readonly policy: string;

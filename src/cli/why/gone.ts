@@ -1,6 +1,6 @@
 import { objectName } from '../../api/kind.ts';
-import { referenceTo } from '../../evaluate/summary.ts';
-import type { HistoryEntry } from '../../report/history.ts';
+import { referenceTo } from '../../policy/evaluate/summary.ts';
+import type { HistoryEntry } from '../../preview/history.ts';
 import { restoreFlags, type ArchiveOptions } from '../archive-options.ts';
 import { explain } from '../history/output.ts';
 import type { ServedSubject } from '../history/subject.ts';

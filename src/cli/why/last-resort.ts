@@ -1,8 +1,8 @@
 import { CLEANUP_POLICY, is, resourceName, type Kind } from '../../api/kind.ts';
 import { REFUSED_FINALIZERS } from '../../api/schema.ts';
-import { rootsOf, type Root } from '../../blockers/explanation.ts';
-import { blockersIn } from '../../blockers/releases.ts';
-import type { ObjectSummary } from '../../evaluate/summary.ts';
+import { rootsOf, type Root } from '../../graph/blockers/explanation.ts';
+import { blockersIn } from '../../cache/releases.ts';
+import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import { guardsVolume } from '../../policy/storage-finalizers.ts';
 import { formatObjectArgument } from '../object-argument.ts';
 import { shellWord } from '../terminal.ts';

@@ -1,9 +1,9 @@
 import { objectName, resourceName } from '../../api/kind.ts';
-import type { ArgoCdWait } from '../../blockers/applications.ts';
-import { variedFirst } from '../../blockers/diagnosis.ts';
-import { rootsOf, type Explanation, type Root } from '../../blockers/explanation.ts';
-import { refuserName, type Refuser } from '../../blockers/refusals.ts';
-import { KEEP } from '../../evaluate/marks.ts';
+import type { ArgoCdWait } from '../../graph/blockers/applications.ts';
+import { variedFirst } from '../../graph/blockers/diagnosis.ts';
+import { rootsOf, type Explanation, type Root } from '../../graph/blockers/explanation.ts';
+import { refuserName, type Refuser } from '../../graph/blockers/refusals.ts';
+import { KEEP } from '../../policy/evaluate/marks.ts';
 import { volumeGuardOf } from '../../policy/storage-finalizers.ts';
 import type { Answer } from './answer.ts';
 import { volumeStep } from './volume-steps.ts';

@@ -1,9 +1,9 @@
 import type { RecordFile } from '../../archive/paths.ts';
 import { ArchiveError } from '../../archive/writer.ts';
 import type { Entry } from '../../cache/view.ts';
-import type { Content } from '../../contents/reader.ts';
+import type { Content } from '../../graph/contents/reader.ts';
 import { ApiError } from '../../kube/errors.ts';
-import { HOUR } from '../../time/duration.ts';
+import { HOUR } from '../../runtime/duration.ts';
 import type { Deletion } from '../delete/deletion.ts';
 import { DONE, failed, NotArchived, notYet, type Result } from '../result.ts';
 

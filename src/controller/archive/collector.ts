@@ -15,10 +15,10 @@ import { ArchiveError, storeFailure, type ArchiveWriter } from '../../archive/wr
 import type { Client } from '../../kube/client.ts';
 import type { Discovery } from '../../kube/discovery.ts';
 import { toApiError } from '../../kube/errors.ts';
-import type { Log } from '../../telemetry/log.ts';
-import { monotonic } from '../../time/clock.ts';
-import { HOUR, MINUTE, SECOND, type Duration, type Instant } from '../../time/duration.ts';
-import { Timer } from '../../time/timer.ts';
+import type { Log } from '../../runtime/log.ts';
+import { monotonic } from '../../runtime/clock.ts';
+import { HOUR, MINUTE, SECOND, type Duration, type Instant } from '../../runtime/duration.ts';
+import { Timer } from '../../runtime/timer.ts';
 
 /** A pass lists the whole archive, and gets this share of the time at most. */
 const PASS_SHARE = 1 / 20;

@@ -2,9 +2,9 @@ import { folderOf } from '../../archive/paths.ts';
 import type { ArchiveStore } from '../../archive/store.ts';
 import { storeFailure } from '../../archive/writer.ts';
 import { NAMESPACE } from '../../api/kind.ts';
-import { backoff } from '../../time/backoff.ts';
-import { monotonic } from '../../time/clock.ts';
-import { Timer } from '../../time/timer.ts';
+import { backoff } from '../../runtime/backoff.ts';
+import { monotonic } from '../../runtime/clock.ts';
+import { Timer } from '../../runtime/timer.ts';
 
 const LONGEST_BACKOFF = 15_000;
 /** No policy can delete it, so its folder is empty. */

@@ -1,4 +1,4 @@
-import type { Matched } from '../../blockers/releases.ts';
+import type { Matched } from '../../cache/releases.ts';
 import { messageObject } from '../notice/message-object.ts';
 import type { Writing } from './preflight.ts';
 

@@ -1,10 +1,10 @@
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { ApiError } from '../../kube/errors.ts';
-import { SECOND } from '../../time/duration.ts';
-import { dependsOnUsage } from '../../usage/finder.ts';
+import { SECOND } from '../../runtime/duration.ts';
+import { dependsOnUsage } from '../../graph/uses/finder.ts';
 import { DONE, failed, notYet, reportable, type Result } from '../result.ts';
 import type { Selection } from '../scheduler.ts';
-import { LOOKS_AT_ONCE } from '../usage-tracker.ts';
+import { LOOKS_AT_ONCE } from '../uses/usage-tracker.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { Write } from './checks.ts';

@@ -1,8 +1,8 @@
 import type { Entry, View } from '../../cache/view.ts';
-import { dueAt, type Timed } from '../../evaluate/expiry.ts';
-import type { ObjectSummary } from '../../evaluate/summary.ts';
-import type { Fields } from '../../telemetry/log.ts';
-import { formatTime } from '../../time/timestamp.ts';
+import { dueAt, type Timed } from '../../policy/evaluate/expiry.ts';
+import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
+import type { Fields } from '../../runtime/log.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 import { about } from '../worker.ts';
 import type { Permit } from './preflight.ts';
 

@@ -1,15 +1,15 @@
 import { CLEANUP_FREEZE } from '../../api/kind.ts';
 import { listFreezes, servesFreezes } from '../../cache/freezes.ts';
-import { nextChange } from '../../evaluate/freezes.ts';
+import { nextChange } from '../../decide/freezes.ts';
 import type { Client } from '../../kube/client.ts';
 import type { Catalog, Discovery } from '../../kube/discovery.ts';
 import { toApiError, type ApiError } from '../../kube/errors.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import type { Freeze } from '../../policy/freeze.ts';
-import { backoff } from '../../time/backoff.ts';
-import { monotonic } from '../../time/clock.ts';
-import { SharedRead } from '../../time/shared-read.ts';
-import { Timer } from '../../time/timer.ts';
+import { backoff } from '../../runtime/backoff.ts';
+import { monotonic } from '../../runtime/clock.ts';
+import { SharedRead } from '../../runtime/shared-read.ts';
+import { Timer } from '../../runtime/timer.ts';
 
 const REUSE_FOR = 1000;
 /** Writes go on by the last list while the next is fetched, or a sweep would stall once a second. */

@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { NAMESPACE } from '../../api/kind.ts';
 import type { InformerManager } from '../../cache/informer-manager.ts';
 import type { Store } from '../../cache/store.ts';
-import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../evaluate/extension.ts';
-import { summarizeNamespace, type NamespaceSummary } from '../../evaluate/namespace.ts';
+import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../policy/evaluate/extension.ts';
+import { summarizeNamespace, type NamespaceSummary } from '../../policy/evaluate/namespace.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { get, objects } from '../../kube/list.ts';
-import { monotonic } from '../../time/clock.ts';
+import { monotonic } from '../../runtime/clock.ts';
 
 const REUSE_FOR = 5000;
 const TIMEOUT = 5000;

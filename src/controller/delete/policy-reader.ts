@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { policyKey, waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import { toApiError } from '../../kube/errors.ts';
-import type { Log } from '../../telemetry/log.ts';
-import { backoff } from '../../time/backoff.ts';
-import { monotonic } from '../../time/clock.ts';
+import type { Log } from '../../runtime/log.ts';
+import { backoff } from '../../runtime/backoff.ts';
+import { monotonic } from '../../runtime/clock.ts';
 import type { PolicySource } from '../policy-source.ts';
-import { SharedRead } from '../../time/shared-read.ts';
+import { SharedRead } from '../../runtime/shared-read.ts';
 
 /** A long sweep confirms its policy this often. */
 const REUSE_FOR = 1000;

@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import type { Store } from '../../cache/store.ts';
 import type { View } from '../../cache/view.ts';
-import type { Item } from '../../evaluate/summary.ts';
-import type { Log } from '../../telemetry/log.ts';
-import { monotonic, type Clock } from '../../time/clock.ts';
-import type { Limiter } from '../../time/rate-limiter.ts';
-import type { Usage } from '../../usage/usage.ts';
+import type { Item } from '../../policy/evaluate/summary.ts';
+import type { Log } from '../../runtime/log.ts';
+import { monotonic, type Clock } from '../../runtime/clock.ts';
+import type { Limiter } from '../../runtime/rate-limiter.ts';
+import type { Usage } from '../../graph/uses/usage.ts';
 import type { Notifier } from '../notice/notifier.ts';
 import { notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { Totals } from '../status/totals.ts';

@@ -1,11 +1,11 @@
 import { is, objectName } from '../../api/kind.ts';
-import { outlastsRelease, rootsOf } from '../../blockers/explanation.ts';
-import { guardOf, plannedReleases, type Matched, type Release } from '../../blockers/releases.ts';
+import { outlastsRelease, rootsOf } from '../../graph/blockers/explanation.ts';
+import { guardOf, plannedReleases, type Matched, type Release } from '../../cache/releases.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
-import type { Failed } from '../../evaluate/state.ts';
-import type { ObjectSummary } from '../../evaluate/summary.ts';
-import type { Instant } from '../../time/duration.ts';
-import { formatTime } from '../../time/timestamp.ts';
+import type { Failed } from '../../decide/state.ts';
+import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
+import type { Instant } from '../../runtime/duration.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 import type { BlockerTracker } from '../blocker-tracker.ts';
 import { DONE, notYet, reportable, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';

@@ -1,23 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import { objectName, resourceName } from '../../api/kind.ts';
 import type { Entry, View } from '../../cache/view.ts';
-import { contentOf, type NamespaceContents } from '../../contents/reader.ts';
+import { contentOf, type NamespaceContents } from '../../graph/contents/reader.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { lookUp } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
 import { coversKind, type Teardown } from '../../policy/teardown.ts';
-import type { DeletionWatcher, Wait } from '../../teardown/deletion-watcher.ts';
-import { lastDeletion, runningStep, tearingDown, unlistable } from '../../teardown/progress.ts';
-import { planSteps, type PlannedStep, type StepObject } from '../../teardown/steps.ts';
-import { HOUR, MINUTE, SECOND, type Instant } from '../../time/duration.ts';
-import { keepsNamespace } from '../../usage/namespace.ts';
+import type { DeletionWatcher, Wait } from '../../graph/teardown/deletion-watcher.ts';
+import { lastDeletion, runningStep, tearingDown, unlistable } from '../../graph/teardown/progress.ts';
+import { planSteps, type PlannedStep, type StepObject } from '../../graph/teardown/steps.ts';
+import { HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
+import { keepsNamespace } from '../../graph/uses/namespace.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { DONE, failed, notYet, type Result } from '../result.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
 import type { Writing } from './preflight.ts';
-import type { BegunTeardowns } from '../../teardown/begun.ts';
+import type { BegunTeardowns } from '../../graph/teardown/begun.ts';
 
 /** A step is run this many times over objects that are new each time. Then something is putting them back. */
 const MAX_ROUNDS = 3;

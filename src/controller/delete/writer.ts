@@ -1,10 +1,10 @@
 import { FIELD_MANAGER } from '../../api/notice.ts';
 import type { Propagation } from '../../api/schema.ts';
-import type { Item } from '../../evaluate/summary.ts';
+import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError, Withdrawn, type ApiError } from '../../kube/errors.ts';
 import { annotate, deleteVersion, removeFinalizers } from '../../kube/write/guarded.ts';
-import { monotonic } from '../../time/clock.ts';
+import { monotonic } from '../../runtime/clock.ts';
 import { DONE, failed, notYet, type FailedResult, type Result } from '../result.ts';
 
 /** The only code that writes to targets. `permitted` is asked at the last moment before a request leaves. */

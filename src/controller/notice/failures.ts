@@ -1,6 +1,6 @@
 import type { Entry, View } from '../../cache/view.ts';
-import type { Failed } from '../../evaluate/state.ts';
-import type { Log } from '../../telemetry/log.ts';
+import type { Failed } from '../../decide/state.ts';
+import type { Log } from '../../runtime/log.ts';
 import { reportable, type Result } from '../result.ts';
 import { about, type Worker } from '../worker.ts';
 import { lapsedNotice, owedNotice } from './wanted.ts';

@@ -1,8 +1,8 @@
 import type { StoredPolicy } from '../../api/cleanup-policy.ts';
-import { Issuer, issuerOf, keepsNotices } from '../../evaluate/issuer.ts';
+import { Issuer, issuerOf, keepsNotices } from '../../policy/evaluate/issuer.ts';
 import type { Policy } from '../../policy/policy.ts';
-import { SECOND, type Instant } from '../../time/duration.ts';
-import { formatTime, parseTime } from '../../time/timestamp.ts';
+import { SECOND, type Instant } from '../../runtime/duration.ts';
+import { formatTime, parseTime } from '../../runtime/timestamp.ts';
 
 /** Decides, at each edit, whether a policy's notices still count. They do only if nothing can have gone unwatched, and nobody untold. */
 export class IssuerTracker {

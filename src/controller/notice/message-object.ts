@@ -1,9 +1,9 @@
 import { resourceName, type Kind } from '../../api/kind.ts';
-import { describeCause, type Timed } from '../../evaluate/expiry.ts';
-import { referenceTo, type ObjectSummary } from '../../evaluate/summary.ts';
+import { describeCause, type Timed } from '../../policy/evaluate/expiry.ts';
+import { referenceTo, type ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { MessageObject } from '../../notify/message.ts';
 import type { Policy } from '../../policy/policy.ts';
-import type { Instant } from '../../time/duration.ts';
+import type { Instant } from '../../runtime/duration.ts';
 
 export function messageObject(kind: Kind, summary: ObjectSummary, deleteAt: Instant, message: string): MessageObject {
   // Thousands can wait for a channel, and a spread would give each its own hidden class.

@@ -3,9 +3,9 @@ import type { Readiness } from '../../api/status.ts';
 import type { Delivery } from '../../notify/delivery.ts';
 import type { Message, MessageObject } from '../../notify/message.ts';
 import { Outbox, type Announcement } from '../../notify/outbox.ts';
-import type { Log } from '../../telemetry/log.ts';
-import type { Metrics } from '../../telemetry/metrics.ts';
-import type { Clock } from '../../time/clock.ts';
+import type { Log } from '../../runtime/log.ts';
+import type { Metrics } from '../../runtime/metrics.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import type { ChannelReader } from './channel-reader.ts';
 
 interface Route {

@@ -1,6 +1,6 @@
 import type { Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
-import { noticeUnder } from '../../evaluate/notice.ts';
+import { noticeUnder } from '../../policy/evaluate/notice.ts';
 import type { Writing } from '../delete/preflight.ts';
 import { DONE, notYet, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';

@@ -1,10 +1,10 @@
 import { conditionOf, troubleIn } from '../../api/cleanup-policy.ts';
 import { objectName } from '../../api/kind.ts';
 import type { Status } from '../../api/status.ts';
-import { diagnose } from '../../blockers/diagnosis.ts';
+import { diagnose } from '../../graph/blockers/diagnosis.ts';
 import type { Store } from '../../cache/store.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
-import type { Clock } from '../../time/clock.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import type { Generation } from '../generation.ts';
 import type { RightsReader } from '../tenants/rights-reader.ts';
 import { messageObject } from './message-object.ts';

@@ -1,4 +1,4 @@
-import type { Duration, Instant } from '../../time/duration.ts';
+import type { Duration, Instant } from '../../runtime/duration.ts';
 
 interface Told {
   /** What the message was about. One about another deadline or owner does not count. */

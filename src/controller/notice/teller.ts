@@ -1,8 +1,8 @@
 import type { Entry, View } from '../../cache/view.ts';
-import { dueAt } from '../../evaluate/expiry.ts';
-import type { Issuer } from '../../evaluate/issuer.ts';
-import { noticeFor } from '../../evaluate/notice.ts';
-import { DAY, type Duration } from '../../time/duration.ts';
+import { dueAt } from '../../policy/evaluate/expiry.ts';
+import type { Issuer } from '../../policy/evaluate/issuer.ts';
+import { noticeFor } from '../../policy/evaluate/notice.ts';
+import { DAY, type Duration } from '../../runtime/duration.ts';
 import type { Writing } from '../delete/preflight.ts';
 import { messageObject, whyItGoes } from './message-object.ts';
 import type { TakenMessages } from './taken-messages.ts';

@@ -1,7 +1,7 @@
 import type { Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
-import type { Timed } from '../../evaluate/expiry.ts';
-import { noticeUnder } from '../../evaluate/notice.ts';
+import type { Timed } from '../../policy/evaluate/expiry.ts';
+import { noticeUnder } from '../../policy/evaluate/notice.ts';
 
 /** The expiry of an object that is to get a notice now. One that has lapsed is removed first. */
 export function owedNotice(view: View, entry: Entry): Timed | undefined {

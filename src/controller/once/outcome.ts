@@ -1,11 +1,11 @@
 import { READY_STATUS, type Readiness, type State } from '../../api/status.ts';
-import { diagnose } from '../../blockers/diagnosis.ts';
-import type { Explanation } from '../../blockers/explanation.ts';
-import type { BlockerSearch } from '../../blockers/search.ts';
+import { diagnose } from '../../graph/blockers/diagnosis.ts';
+import type { Explanation } from '../../graph/blockers/explanation.ts';
+import type { BlockerSearch } from '../../graph/blockers/search.ts';
 import { sumUp, type Counts } from '../../cache/counts.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { heldBack } from '../../decide/guards.ts';
-import type { Item } from '../../evaluate/summary.ts';
+import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from '../status/facts.ts';
 import { readinessOf } from '../status/ready.ts';

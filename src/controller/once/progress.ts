@@ -1,5 +1,5 @@
 import type { View } from '../../cache/view.ts';
-import { SECOND, type Instant } from '../../time/duration.ts';
+import { SECOND, type Instant } from '../../runtime/duration.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from '../status/facts.ts';
 

@@ -1,9 +1,9 @@
 import { NAMESPACE } from '../../api/kind.ts';
-import type { Item } from '../../evaluate/summary.ts';
+import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Freeze } from '../../policy/freeze.ts';
 import type { Policy } from '../../policy/policy.ts';
-import { monotonic, sleep } from '../../time/clock.ts';
-import type { Duration } from '../../time/duration.ts';
+import { monotonic, sleep } from '../../runtime/clock.ts';
+import type { Duration } from '../../runtime/duration.ts';
 import { Manager } from '../manager.ts';
 import { writesNothing, type Environment } from '../shared.ts';
 import { FilePolicies } from './file-policies.ts';

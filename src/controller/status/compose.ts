@@ -1,12 +1,12 @@
 import { objectName } from '../../api/kind.ts';
 import { LOOK_INSIDE_STATUS, READY_STATUS, type Condition, type Status, type StuckObject } from '../../api/status.ts';
-import { diagnose, type Diagnosis } from '../../blockers/diagnosis.ts';
-import { rootsOf } from '../../blockers/explanation.ts';
-import type { Matched } from '../../blockers/releases.ts';
+import { diagnose, type Diagnosis } from '../../graph/blockers/diagnosis.ts';
+import { rootsOf } from '../../graph/blockers/explanation.ts';
+import type { Matched } from '../../cache/releases.ts';
 import { sumUp } from '../../cache/counts.ts';
-import { referenceTo } from '../../evaluate/summary.ts';
-import { SECOND, type Instant } from '../../time/duration.ts';
-import { END_OF_TIME, formatTime } from '../../time/timestamp.ts';
+import { referenceTo } from '../../policy/evaluate/summary.ts';
+import { SECOND, type Instant } from '../../runtime/duration.ts';
+import { END_OF_TIME, formatTime } from '../../runtime/timestamp.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from './facts.ts';
 import { readinessOf, refusalsOf } from './ready.ts';

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { policyKind, troubleIn, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import type { Status } from '../../api/status.ts';
-import { referenceTo } from '../../evaluate/summary.ts';
+import { referenceTo } from '../../policy/evaluate/summary.ts';
 import { toApiError } from '../../kube/errors.ts';
 import type { Event } from '../../kube/write/records.ts';
-import type { Log } from '../../telemetry/log.ts';
-import { monotonic, type Clock } from '../../time/clock.ts';
-import { Timer } from '../../time/timer.ts';
-import { formatTime } from '../../time/timestamp.ts';
+import type { Log } from '../../runtime/log.ts';
+import { monotonic, type Clock } from '../../runtime/clock.ts';
+import { Timer } from '../../runtime/timer.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 import type { PolicySource } from '../policy-source.ts';
 
 /** Each reason is used at most this often. What happens in between is summed up. */

@@ -1,5 +1,5 @@
 import type { Readiness } from '../../api/status.ts';
-import type { Issuer } from '../../evaluate/issuer.ts';
+import type { Issuer } from '../../policy/evaluate/issuer.ts';
 import type { Generation } from '../generation.ts';
 import type { Notifier } from '../notice/notifier.ts';
 import type { TotalValues } from './totals.ts';

@@ -3,8 +3,8 @@ import { at } from '../../api/json.ts';
 import { is, listKinds } from '../../api/kind.ts';
 import type { LookInside, Readiness } from '../../api/status.ts';
 import type { View } from '../../cache/view.ts';
-import type { ListRights } from '../../contents/list-rights.ts';
-import { cannotLookInside, howToWaive, insistOnWholeSearch, type Unsearched } from '../../contents/unsearched.ts';
+import type { ListRights } from '../../graph/contents/list-rights.ts';
+import { cannotLookInside, howToWaive, insistOnWholeSearch, type Unsearched } from '../../graph/contents/unsearched.ts';
 import { grantHint } from '../../policy/rights.ts';
 
 /** A keep mark inside a Namespace counts only if it is found. So no Namespace goes unless every kind can be searched. */

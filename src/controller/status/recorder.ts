@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { conditionOf, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import type { Status } from '../../api/status.ts';
 import { toApiError, Withdrawn } from '../../kube/errors.ts';
-import type { Log } from '../../telemetry/log.ts';
-import { backoff } from '../../time/backoff.ts';
-import { monotonic, sleep } from '../../time/clock.ts';
-import { Timer } from '../../time/timer.ts';
+import type { Log } from '../../runtime/log.ts';
+import { backoff } from '../../runtime/backoff.ts';
+import { monotonic, sleep } from '../../runtime/clock.ts';
+import { Timer } from '../../runtime/timer.ts';
 import type { PolicySource } from '../policy-source.ts';
 
 const BETWEEN_WRITES = 2000;

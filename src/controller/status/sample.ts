@@ -1,6 +1,6 @@
 import { KEPT_REASONS, READY_STATUS, STATES } from '../../api/status.ts';
-import type { PolicySample } from '../../telemetry/metrics.ts';
-import { SECOND, type Instant } from '../../time/duration.ts';
+import type { PolicySample } from '../../runtime/metrics.ts';
+import { SECOND, type Instant } from '../../runtime/duration.ts';
 import type { StatusFacts } from './facts.ts';
 import { readinessOf } from './ready.ts';
 

@@ -1,11 +1,11 @@
 import { policyKey, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import type { Kind } from '../../api/kind.ts';
 import type { Status } from '../../api/status.ts';
-import type { Item } from '../../evaluate/summary.ts';
-import type { Metrics } from '../../telemetry/metrics.ts';
-import type { Clock } from '../../time/clock.ts';
-import { SECOND, type Duration } from '../../time/duration.ts';
-import { formatTime } from '../../time/timestamp.ts';
+import type { Item } from '../../policy/evaluate/summary.ts';
+import type { Metrics } from '../../runtime/metrics.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { SECOND, type Duration } from '../../runtime/duration.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 
 /** The part of status that cannot be rebuilt from the cluster. */
 export type TotalValues = Required<Pick<Status, 'deleted' | 'finalizersRemoved'>> &

@@ -1,5 +1,5 @@
-import { monotonic } from '../../time/clock.ts';
-import type { Duration } from '../../time/duration.ts';
+import { monotonic } from '../../runtime/clock.ts';
+import type { Duration } from '../../runtime/duration.ts';
 
 /** A token bucket for each namespace. It outlives the policies, or deleting them all would fill it again. */
 export class EditPace {

@@ -1,4 +1,4 @@
-import { SECOND } from '../../time/duration.ts';
+import { SECOND } from '../../runtime/duration.ts';
 
 /** What the policies of one namespace may take together, so that no team can slow another. docs/tenants.md has them too. */
 export const LIMITS = {

@@ -1,6 +1,6 @@
 import { conditionOf, type StoredPolicy } from '../../api/cleanup-policy.ts';
-import type { Instant } from '../../time/duration.ts';
-import { parseTime } from '../../time/timestamp.ts';
+import type { Instant } from '../../runtime/duration.ts';
+import { parseTime } from '../../runtime/timestamp.ts';
 
 interface Place {
   readonly uid: string | undefined;

@@ -4,7 +4,7 @@ import type { View } from '../../cache/view.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { listOne } from '../../kube/list.ts';
-import { monotonic } from '../../time/clock.ts';
+import { monotonic } from '../../runtime/clock.ts';
 
 const REUSE_FOR = 1000;
 /** After this many failures in a row the kind counts as unreadable, so that status can say so. */

@@ -6,12 +6,12 @@ import { toApiError } from '../../kube/errors.ts';
 import { keyedSink } from '../../kube/keyed-sink.ts';
 import { objects } from '../../kube/list.ts';
 import { Reflector } from '../../kube/reflector.ts';
-import { monotonic, sleep } from '../../time/clock.ts';
-import type { TimeShare } from '../../time/time-share.ts';
-import { Timer } from '../../time/timer.ts';
-import { haveSameReferences, type Referrer } from '../../usage/reference-index.ts';
-import type { Reference } from '../../usage/reference.ts';
-import { refersFromBody } from '../../usage/users.ts';
+import { monotonic, sleep } from '../../runtime/clock.ts';
+import type { TimeShare } from '../../runtime/time-share.ts';
+import { Timer } from '../../runtime/timer.ts';
+import { haveSameReferences, type Referrer } from '../../graph/uses/reference-index.ts';
+import type { Reference } from '../../graph/uses/reference.ts';
+import { refersFromBody } from '../../graph/uses/users.ts';
 
 /** A use outlasts its end by this much, so that `kubectl replace --force` leaves no gap. */
 const LINGER = 5000;

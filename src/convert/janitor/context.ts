@@ -1,5 +1,5 @@
-import { unquoted } from '../../policy/expression/jmespath-quotes.ts';
-import { compileJmesPath, type JmesPath } from '../../policy/expression/jmespath.ts';
+import { unquoted } from '../../expression/jmespath-quotes.ts';
+import { compileJmesPath, type JmesPath } from '../../expression/jmespath.ts';
 
 /**
  * Together these say that no Pod, Deployment, Job, CronJob or StatefulSet needs a claim, and `keepInUse` counts all of

@@ -1,9 +1,9 @@
 import { BUILT_IN_KINDS, CLEANUP_POLICY, hasNamespace, NAMESPACE, type Kind } from '../../api/kind.ts';
 import type { Spec, Target } from '../../api/schema.ts';
 import { compileDocument } from '../../policy/document.ts';
-import type { JmesPath } from '../../policy/expression/jmespath.ts';
-import { describeFault } from '../../policy/fault.ts';
-import { formatDuration, parseDuration, SECOND } from '../../time/duration.ts';
+import type { JmesPath } from '../../expression/jmespath.ts';
+import { describeFault } from '../../api/fault.ts';
+import { formatDuration, parseDuration, SECOND } from '../../runtime/duration.ts';
 import type { Conversion } from '../conversion.ts';
 import { likeTheOriginal } from '../defaults.ts';
 import type { Timing } from './installation.ts';

@@ -1,5 +1,5 @@
 import { at, listAt, textAt } from '../../api/json.ts';
-import { InvalidValue } from '../../policy/fault.ts';
+import { InvalidValue } from '../../api/fault.ts';
 import type { Unresolved, Value } from './installation.ts';
 import type { SourceKind, Sources } from './sources.ts';
 

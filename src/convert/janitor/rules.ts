@@ -1,6 +1,6 @@
 import { at, isRecord, listAt, textAt } from '../../api/json.ts';
-import { compileJmesPath, mayRead, type JmesPath } from '../../policy/expression/jmespath.ts';
-import { messageOf } from '../../policy/fault.ts';
+import { compileJmesPath, mayRead, type JmesPath } from '../../expression/jmespath.ts';
+import { messageOf } from '../../api/fault.ts';
 import { besideUnusedClaim, UNUSED_CLAIM } from './context.ts';
 
 /** One of kube-janitor's rules. Even one that cannot be carried over shields its objects from the rules after it. */

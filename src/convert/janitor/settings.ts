@@ -1,4 +1,4 @@
-import { InvalidValue } from '../../policy/fault.ts';
+import { InvalidValue } from '../../api/fault.ts';
 import type { Janitor } from './convert.ts';
 import type { Installation, Value } from './installation.ts';
 

@@ -1,5 +1,5 @@
 import { at, isRecord, listAt, textAt } from '../../api/json.ts';
-import { InvalidValue } from '../../policy/fault.ts';
+import { InvalidValue } from '../../api/fault.ts';
 import type { Installation } from './installation.ts';
 
 const NAME = 'the Helm values';

@@ -1,6 +1,6 @@
 import { at, isRecord, listAt, textAt } from '../../api/json.ts';
 import { objectName } from '../../api/kind.ts';
-import { InvalidValue } from '../../policy/fault.ts';
+import { InvalidValue } from '../../api/fault.ts';
 import { Environment } from './environment.ts';
 import type { Installation } from './installation.ts';
 import { Sources } from './sources.ts';

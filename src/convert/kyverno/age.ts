@@ -1,6 +1,6 @@
-import { Failure } from '../../policy/expression/cel/failure.ts';
-import { parseDuration } from '../../policy/expression/cel/library/go-text.ts';
-import { HOUR, parseDuration as parseOurs, SECOND, type Duration } from '../../time/duration.ts';
+import { Failure } from '../../expression/cel/failure.ts';
+import { parseDuration } from '../../expression/cel/library/go-text.ts';
+import { HOUR, parseDuration as parseOurs, SECOND, type Duration } from '../../runtime/duration.ts';
 import { quote, textIn } from './cel-text.ts';
 import { all, ALWAYS, any, where, type Formula } from './formula.ts';
 import { refuse, Unsayable, type Notes } from './obstacle.ts';

@@ -1,5 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { HOUR, MINUTE, SECOND } from '../../time/duration.ts';
+import { HOUR, MINUTE, SECOND } from '../../runtime/duration.ts';
 import {
   ageTest,
   clockAt,

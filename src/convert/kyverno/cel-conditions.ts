@@ -1,9 +1,9 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { MAX_LENGTH } from '../../api/schema.ts';
-import { compileCel } from '../../policy/expression/cel.ts';
-import { checkGrammar } from '../../policy/expression/cel/grammar.ts';
-import { parse } from '../../policy/expression/cel/syntax.ts';
-import { messageOf } from '../../policy/fault.ts';
+import { compileCel } from '../../expression/cel.ts';
+import { checkGrammar } from '../../expression/cel/grammar.ts';
+import { parse } from '../../expression/cel/syntax.ts';
+import { messageOf } from '../../api/fault.ts';
 import { celAge, readsClock } from './cel-age.ts';
 import { namespaceTest, readsNamespace } from './cel-namespace.ts';
 import { accessOf, BESIDE_AND, nodesIn, print } from './cel-print.ts';

@@ -1,6 +1,6 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { compileCel } from '../../policy/expression/cel.ts';
-import { childrenOf } from '../../policy/expression/cel/syntax.ts';
+import { compileCel } from '../../expression/cel.ts';
+import { childrenOf } from '../../expression/cel/syntax.ts';
 import type { Requirement } from '../../policy/selector.ts';
 import { accessOf, nodesIn, print, stringIn } from './cel-print.ts';
 import { all, ALWAYS, any, NEVER, type Formula } from './formula.ts';

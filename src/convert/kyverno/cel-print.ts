@@ -1,5 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { childrenOf } from '../../policy/expression/cel/syntax.ts';
+import { childrenOf } from '../../expression/cel/syntax.ts';
 
 const LEVELS = [
   ['?:'],

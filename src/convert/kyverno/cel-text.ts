@@ -1,4 +1,4 @@
-import { compileCel } from '../../policy/expression/cel.ts';
+import { compileCel } from '../../expression/cel.ts';
 import { any, where, type Formula } from './formula.ts';
 
 export function quote(text: string): string {

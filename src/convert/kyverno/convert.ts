@@ -2,7 +2,7 @@ import { at } from '../../api/json.ts';
 import { CLEANUP_POLICY, NAMESPACED_POLICY } from '../../api/kind.ts';
 import type { Spec } from '../../api/schema.ts';
 import { compileDocument, NAMESPACE_NAME } from '../../policy/document.ts';
-import { describeFault } from '../../policy/fault.ts';
+import { describeFault } from '../../api/fault.ts';
 import type { Conversion } from '../conversion.ts';
 import { same } from './formula.ts';
 import type { KindName } from './kinds.ts';

@@ -1,7 +1,7 @@
 import { hasNamespace, is, type Kind } from '../../api/kind.ts';
 import type { Spec } from '../../api/schema.ts';
 import type { Requirement } from '../../policy/selector.ts';
-import { formatDuration } from '../../time/duration.ts';
+import { formatDuration } from '../../runtime/duration.ts';
 import { fitsAny, hasWildcard, optionalAt, quote, quoteAll, spell, textIn } from './cel-text.ts';
 import { all, any, atomsOf, conjunctsOf, distinct, isGroup, not, where, type Atom, type Formula } from './formula.ts';
 import { fits } from './kinds.ts';

@@ -1,5 +1,5 @@
 import type { Requirement } from '../../policy/selector.ts';
-import type { Duration } from '../../time/duration.ts';
+import type { Duration } from '../../runtime/duration.ts';
 import { refuse } from './obstacle.ts';
 
 /** One test of an object. The text of an expression can stand beside `&&` without parentheses. */

@@ -1,4 +1,4 @@
-import { SECOND, type Duration } from '../../time/duration.ts';
+import { SECOND, type Duration } from '../../runtime/duration.ts';
 import { goDuration, type Relation } from './age.ts';
 import { quote } from './cel-text.ts';
 import { all, where, type Formula } from './formula.ts';

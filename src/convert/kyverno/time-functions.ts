@@ -1,4 +1,4 @@
-import type { Node } from '../../policy/expression/jmespath.ts';
+import type { Node } from '../../expression/jmespath.ts';
 import {
   clockAt,
   clockOfCondition,

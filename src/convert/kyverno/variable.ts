@@ -1,6 +1,6 @@
-import { insideOf, isJson, QUOTED, unquoted } from '../../policy/expression/jmespath-quotes.ts';
-import { childrenOf, compileJmesPath, parseJmesPath, type Node } from '../../policy/expression/jmespath.ts';
-import { messageOf } from '../../policy/fault.ts';
+import { insideOf, isJson, QUOTED, unquoted } from '../../expression/jmespath-quotes.ts';
+import { childrenOf, compileJmesPath, parseJmesPath, type Node } from '../../expression/jmespath.ts';
+import { messageOf } from '../../api/fault.ts';
 import { refuse } from './obstacle.ts';
 
 /** A `{{ }}` in a condition. */

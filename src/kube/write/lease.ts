@@ -1,5 +1,5 @@
 import type { V1LeaseSpec } from '@kubernetes/client-node';
-import { sleep } from '../../time/clock.ts';
+import { sleep } from '../../runtime/clock.ts';
 import type { Client } from '../client.ts';
 import { ApiError, toApiError } from '../errors.ts';
 import { get } from '../list.ts';

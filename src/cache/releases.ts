@@ -1,0 +1,108 @@
+import { is, resourceName, type Kind } from '../api/kind.ts';
+import type { Store } from './store.ts';
+import type { Entry, View } from './view.ts';
+import { match } from '../policy/evaluate/match.ts';
+import { releaseGuard, removalsFor, type Removal } from '../decide/release.ts';
+import type { Scope } from '../policy/evaluate/scope.ts';
+import type { Item, ObjectSummary } from '../policy/evaluate/summary.ts';
+import type { Client } from '../kube/client.ts';
+import { lookUp } from '../kube/list.ts';
+import type { Explanation } from '../graph/blockers/explanation.ts';
+
+/** An object from which a policy will remove finalizers, now or once their waits are over. */
+export interface Release extends Item {
+  readonly removals: readonly Removal[];
+  /** The matched objects that it holds up, or itself if it is matched. */
+  readonly serves: Matched[];
+}
+
+export interface Matched {
+  readonly view: View;
+  readonly entry: Entry;
+}
+
+/** Whether `finalizers.remove` reaches from this object to others. */
+export function hasBlockers(kind: Kind, { termination }: ObjectSummary): boolean {
+  return termination !== undefined && (is(kind, 'Namespace') || termination.finalizers.includes('foregroundDeletion'));
+}
+
+/** The one rule for what `finalizers.remove` touches, by uid. `explanationOf` gives what a search found for a matched object. */
+export function plannedReleases(
+  store: Store,
+  views: readonly View[],
+  explanationOf: (entry: Entry) => Explanation | undefined,
+) {
+  const releases = new Map<string, Release>();
+  for (const view of views) {
+    const { scope } = view;
+    if (scope.policy.removals.size === 0) continue;
+    for (const entry of view.terminating) {
+      const seen = new Set<string>();
+      const visit = (item: Item, explanation: Explanation | undefined) => {
+        const { uid } = item.summary;
+        if (seen.has(uid) || guardOf(store, views, scope, item) !== undefined) return;
+        seen.add(uid);
+        const removals = removalsFor(scope, item.summary);
+        if (removals.length > 0) {
+          const release = releases.get(uid) ?? { kind: item.kind, summary: item.summary, removals, serves: [] };
+          // The store's version of a matched object is newer than a search's.
+          releases.set(uid, item.summary === entry.summary ? { ...release, ...item, removals } : release);
+          release.serves.push({ view, entry });
+        }
+        const reachesOn =
+          hasBlockers(item.kind, item.summary) || (item.summary === entry.summary && view.teardownOf(entry));
+        if (reachesOn) for (const child of blockersIn(explanation)) visit(child, child);
+      };
+      visit({ kind: scope.kind, summary: entry.summary }, explanationOf(entry));
+    }
+  }
+  return releases;
+}
+
+export function blockersIn(explanation: Explanation | undefined): Explanation[] {
+  return (
+    explanation?.causes.flatMap((cause) =>
+      cause.is === 'dependents' || cause.is === 'contents' || cause.is === 'teardown' ? cause.on : [],
+    ) ?? []
+  );
+}
+
+/** Why the policy of these views may not release this object, nor anything on its behalf. */
+export function guardOf(
+  store: Store,
+  views: readonly View[],
+  scope: Scope,
+  { kind, summary }: Item,
+): string | undefined {
+  const isDoubtful = (view: View) => {
+    const { doubtful, deferred } = view;
+    const entry = doubtful.size + deferred.size > 0 ? store.collectionOf(view).find(summary) : undefined;
+    return entry !== undefined && (doubtful.has(entry) || deferred.has(entry));
+  };
+  if (views.some(isDoubtful)) return 'it is not sure that the policy means it';
+  // What is inside a terminating Namespace is what holds it up.
+  const mayBeUsed = (view: View) => {
+    const { users } = view;
+    const entry = users && !is(view.scope.kind, 'Namespace') ? store.collectionOf(view).find(summary) : undefined;
+    return entry !== undefined && store.uses.candidates.of(entry) !== undefined && users?.stateOf(entry) !== 'unused';
+  };
+  if (views.some(mayBeUsed)) return 'something may still use it';
+  return releaseGuard(
+    scope,
+    kind,
+    summary,
+    summary.namespace === undefined ? undefined : store.namespace(summary.namespace),
+  );
+}
+
+/**
+ * An object on which the policy's expression fails is never released. A search sees only metadata, and can find a
+ * blocker before the watch has shown it, so one of a kind that the policy targets is read whole and tested here.
+ */
+export async function isBeyondDoubt(client: Client, views: readonly View[], release: Release): Promise<boolean> {
+  const { kind, summary, serves } = release;
+  const scope = views.find((view) => resourceName(view.scope.kind) === resourceName(kind))?.scope;
+  if (!scope?.policy.expressions.length || serves.some(({ entry }) => entry.summary.uid === summary.uid)) return true;
+  const object = await lookUp(client, scope.kind, summary);
+  return object?.metadata.resourceVersion === summary.resourceVersion && typeof match(scope, object) === 'boolean';
+}

@@ -1,0 +1,146 @@
+import pMap from 'p-map';
+import { resourceName, type Kind } from '../../api/kind.ts';
+import { controllerOf, type KubeObject, type OwnerReference } from '../../api/object.ts';
+import { isPostDeleteHook } from '../../policy/evaluate/gitops.ts';
+import { keepMarkOf } from '../../policy/evaluate/marks.ts';
+import { summarize, type Item, type ObjectSummary } from '../../policy/evaluate/summary.ts';
+import type { Client } from '../../kube/client.ts';
+import { supports, type Catalog, type ServedKind } from '../../kube/discovery.ts';
+import { toApiError, type ApiError } from '../../kube/errors.ts';
+import { listIfSmall, objects } from '../../kube/list.ts';
+import { monotonic } from '../../runtime/clock.ts';
+import { MINUTE } from '../../runtime/duration.ts';
+import { RecentReads } from './recent-reads.ts';
+import type { Unsearched } from './unsearched.ts';
+
+/** An object that was found inside a namespace. */
+export interface Content extends Item {
+  /** The key of its keep mark. */
+  readonly keepMark: string | undefined;
+  readonly isPostDeleteHook: boolean;
+  /** The uids of the owners whose foreground deletion waits for it. */
+  readonly blocks: readonly string[];
+  readonly controller: OwnerReference | undefined;
+  readonly finalizers: readonly string[];
+}
+
+/** All that one search could see in a namespace. */
+export interface NamespaceContents extends Unsearched {
+  readonly objects: readonly Content[];
+  /** The kinds that were listed. */
+  readonly listed: readonly Kind[];
+}
+
+export interface Unread {
+  readonly kind: Kind;
+  readonly error: ApiError;
+}
+
+export interface ContentsQuery {
+  /** Without one, the whole cluster. */
+  readonly namespace: string | undefined;
+  readonly kinds: readonly Kind[];
+  /** A list that began at this monotonic time or later will do. Without it, everything is read afresh. */
+  readonly since?: number | undefined;
+  /** The namespace's own version, if it is terminating. */
+  readonly terminating?: ObjectSummary | undefined;
+}
+
+type ByNamespace = ReadonlyMap<string | undefined, readonly Content[]>;
+
+const LISTS_AT_ONCE = 4;
+/** Once this many namespaces have asked for a kind lately, one list of the cluster is tried for them all. */
+const SHARE_FROM = 3;
+const TRY_SHARING_AGAIN_AFTER = 5 * MINUTE;
+
+/** The kinds that the namespace controller and the garbage collector work on, less those of APIs that are down. */
+export function searchableKinds({ preferred, unavailable }: Catalog, namespace: string | undefined): ServedKind[] {
+  return preferred.filter(
+    (kind) =>
+      supports(kind, 'list', 'delete') &&
+      (kind.namespaced || namespace === undefined) &&
+      !unavailable.includes(kind.apiVersion),
+  );
+}
+
+/**
+ * The one reader of what is inside namespaces. The operator may list those kinds but not watch them, so it has to ask
+ * again. Two things keep that from costing namespaces × kinds: namespaces share one list of a kind that is small, and
+ * a kind that a terminating namespace has none of is not asked for again until that Namespace changes.
+ */
+export class ContentsReader {
+  readonly #askedBy = new RecentReads<Set<string>>();
+  readonly #shared = new RecentReads<Promise<ByNamespace | undefined>>();
+  readonly #unsharedUntil = new Map<string, number>();
+  readonly #emptyKinds = new WeakMap<ObjectSummary, Set<string>>();
+
+  constructor(private readonly client: Client) {}
+
+  /** Shows `visit` every object of these kinds, until it gives false. Returns the kinds that failed. */
+  async read(query: ContentsQuery, visit: (content: Content) => boolean): Promise<Unread[]> {
+    const empty = (query.terminating && this.#emptyKinds.get(query.terminating)) ?? new Set<string>();
+    if (query.terminating) this.#emptyKinds.set(query.terminating, empty);
+    const remaining = query.kinds.filter((kind) => !empty.has(resourceName(kind)));
+    const unread: Unread[] = [];
+    let wantsMore = true;
+
+    const readKind = async (kind: Kind) => {
+      let isEmpty = true;
+      for await (const content of this.#list(kind, query)) {
+        isEmpty = false;
+        wantsMore &&= visit(content);
+        if (!wantsMore) return;
+      }
+      if (isEmpty) empty.add(resourceName(kind));
+    };
+    await pMap(
+      remaining,
+      async (kind) => {
+        if (wantsMore) await readKind(kind).catch((error: unknown) => unread.push({ kind, error: toApiError(error) }));
+      },
+      { concurrency: LISTS_AT_ONCE },
+    );
+    return unread.sort((a, b) => resourceName(a.kind).localeCompare(resourceName(b.kind)));
+  }
+
+  async *#list(kind: Kind, { namespace, since }: ContentsQuery): AsyncGenerator<Content> {
+    const shared = namespace !== undefined && since !== undefined && (await this.#sharedList(kind, namespace, since));
+    if (shared) yield* shared.get(namespace) ?? [];
+    else for await (const object of objects(this.client, kind, { namespace })) yield contentOf(kind, object);
+  }
+
+  #sharedList(kind: Kind, namespace: string, since: number): Promise<ByNamespace | undefined> | undefined {
+    const key = resourceName(kind);
+    if (monotonic.now() < (this.#unsharedUntil.get(key) ?? 0)) return undefined;
+    const shared = this.#shared.get(key, since);
+    if (shared) return shared;
+    const askedBy = this.#askedBy.get(key, -Infinity) ?? this.#askedBy.set(key, new Set());
+    return askedBy.add(namespace).size < SHARE_FROM ? undefined : this.#shared.set(key, this.#listCluster(kind));
+  }
+
+  /** Nothing if the kind is large, or cannot be listed cluster-wide. Each namespace then asks for itself. */
+  async #listCluster(kind: Kind): Promise<ByNamespace | undefined> {
+    const all = await listIfSmall(this.client, kind).catch(() => undefined);
+    if (!all) this.#unsharedUntil.set(resourceName(kind), monotonic.now() + TRY_SHARING_AGAIN_AFTER);
+    const byNamespace = new Map<string | undefined, Content[]>();
+    for (const object of all ?? []) {
+      const contents = byNamespace.get(object.metadata.namespace) ?? [];
+      contents.push(contentOf(kind, object));
+      byNamespace.set(object.metadata.namespace, contents);
+    }
+    return all && byNamespace;
+  }
+}
+
+export function contentOf(kind: Kind, object: KubeObject): Content {
+  const owners = object.metadata.ownerReferences?.filter((owner) => owner.blockOwnerDeletion) ?? [];
+  return {
+    kind,
+    summary: summarize(kind, object),
+    keepMark: keepMarkOf(object),
+    isPostDeleteHook: isPostDeleteHook(object),
+    blocks: owners.map(({ uid }) => uid),
+    controller: controllerOf(object),
+    finalizers: object.metadata.finalizers ?? [],
+  };
+}

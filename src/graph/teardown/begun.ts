@@ -1,0 +1,38 @@
+import type { StoredPolicy } from '../../api/cleanup-policy.ts';
+import { MAX_TEARDOWNS, type BegunTeardown, type Status } from '../../api/status.ts';
+import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
+import { SECOND, type Instant } from '../../runtime/duration.ts';
+import { formatTime, parseTime } from '../../runtime/timestamp.ts';
+
+/**
+ * The Namespaces in which a policy has deleted something. Their teardowns go on outside its schedule and its window,
+ * so this is recorded in status. What is terminating inside a Namespace proves nothing: anybody may have deleted it.
+ */
+export class BegunTeardowns {
+  readonly #byUid: Map<string, BegunTeardown>;
+
+  constructor(stored?: StoredPolicy) {
+    // Two edits that no operator has seen may have been a `suspend` and its end.
+    const unseenEdits = (stored?.metadata.generation ?? 0) - (stored?.status?.observedGeneration ?? 0);
+    const recorded = unseenEdits <= 1 ? stored?.status?.teardowns : undefined;
+    this.#byUid = new Map(recorded?.map((teardown) => [teardown.uid, teardown]));
+  }
+
+  get status(): Pick<Status, 'teardowns'> {
+    return this.#byUid.size > 0 ? { teardowns: [...this.#byUid.values()].slice(0, MAX_TEARDOWNS) } : {};
+  }
+
+  /** A Namespace that fell due after its teardown began was extended in between, and that ended it. */
+  has(uid: string, dueAt: Instant): boolean {
+    const begun = this.#byUid.get(uid);
+    return begun !== undefined && dueAt < (parseTime(begun.startTime) ?? -Infinity) + SECOND;
+  }
+
+  add({ name, uid }: ObjectSummary, time: Instant): void {
+    this.#byUid.set(uid, { name, uid, startTime: formatTime(time) });
+  }
+
+  retain(goesOn: (teardown: BegunTeardown) => boolean): void {
+    for (const teardown of this.#byUid.values()) if (!goesOn(teardown)) this.#byUid.delete(teardown.uid);
+  }
+}

@@ -1,0 +1,131 @@
+import type { KubeObject } from '../../api/object.ts';
+import type { Propagation } from '../../api/schema.ts';
+import type { ExpressionError } from '../../expression/expression.ts';
+import type { Policy } from '../policy.ts';
+import type { Duration, Instant } from '../../runtime/duration.ts';
+import { END_OF_TIME } from '../../runtime/timestamp.ts';
+import { capped, deadlineOf, type Deadline } from './deadline.ts';
+import { EXTENSION, isExtension } from './extension.ts';
+import { KEEP, readMarks, RENEWED, type Marks } from './marks.ts';
+import { ownerIn } from './owner.ts';
+import { propagationOf } from './propagation.ts';
+import { rankOf, type Rank } from './rank.ts';
+import type { Scope } from './scope.ts';
+import { clockStart } from './start.ts';
+import type { ObjectSummary } from './summary.ts';
+import { isLeftToFinish } from './unfinished.ts';
+
+/** When one matched object expires under one policy, or why that is unknown. It depends on the object alone. */
+export type Expiry = Timing & {
+  /** From the object itself. */
+  readonly owner?: string | undefined;
+};
+
+type Timing =
+  | { readonly is: 'doubtful'; readonly detail: string }
+  | { readonly is: 'unreadable'; readonly detail: string }
+  | { readonly is: 'unstarted' }
+  /** A Job, or a Pod of one, that is given the time to finish. */
+  | { readonly is: 'unfinished' }
+  /** Its expression is costly, and has yet to be run to its end. Until then the object is in no state. */
+  | { readonly is: 'deferred' }
+  /** It no longer matches, and is remembered only until its notice has been removed. */
+  | { readonly is: 'unmatched' }
+  | Timed;
+
+/** `lifetime` runs from creation, so that objects of different ages can share one expiry. It may be infinite. */
+export interface Timed extends Omit<Deadline, 'at'> {
+  readonly is: 'timed';
+  readonly lifetime: Duration;
+  /** The most that `maxTtl` allows, also from creation. */
+  readonly maxLifetime: Duration;
+  readonly propagation: Propagation;
+  /** Its place under `keepLast`. Absent if it lacks what forms groups, or the number to rank by. */
+  readonly rank: Rank | undefined;
+  /** What it would be without the extension inside the Namespace. */
+  readonly unextended?: Timed;
+}
+
+/** `matched` is what `match` gave. An object is doubtful if it is not even sure that the policy means it. */
+export function expiryOf(
+  scope: Scope,
+  object: KubeObject,
+  summary: ObjectSummary,
+  matched: true | ExpressionError,
+): Expiry {
+  const timing = timingOf(scope, object, summary, matched);
+  return scope.policy.owner ? Object.assign(timing, { owner: ownerIn(scope.policy, object.metadata) }) : timing;
+}
+
+function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matched: true | ExpressionError): Timing {
+  const { policy, kind } = scope;
+  if (matched !== true) return { is: 'doubtful', detail: matched.error };
+  if (!summary.uid || !summary.resourceVersion) return { is: 'doubtful', detail: 'it has no uid or resourceVersion' };
+  if (!(summary.createdAt > 0)) return { is: 'unreadable', detail: 'it has no creationTimestamp' };
+
+  // An extension's time is that of its Namespace.
+  const marks = isExtension(kind, object) ? { ...readMarks(object), notBefore: undefined } : readMarks(object);
+  const fault = faultThatKeeps(policy, marks);
+  if (fault !== undefined) return { is: 'unreadable', detail: fault };
+  const propagation = propagationOf(policy, object);
+  if (typeof propagation === 'object') return { is: 'unreadable', detail: propagation.unreadable };
+
+  const start = clockStart(policy.since, kind, object, summary.createdAt);
+  if (start === 'not started') return { is: 'unstarted' };
+  if (typeof start === 'object') return { is: 'unreadable', detail: start.unreadable };
+
+  const cap = start + (policy.maxTtl ?? Infinity);
+  const deadline = deadlineOf(policy, start, marks, cap);
+  if (isLeftToFinish(scope, object, marks, deadline)) return { is: 'unfinished' };
+  const { at, cause, cutShort } = deadline;
+  const startedAt = Math.max(start, Math.min(marks.renewed ?? start, cap - (policy.ttl ?? 0)));
+  return {
+    is: 'timed',
+    lifetime: at > END_OF_TIME ? Infinity : at - summary.createdAt,
+    maxLifetime: cap - summary.createdAt,
+    cause,
+    cutShort,
+    propagation,
+    rank: policy.keepLast && rankOf(policy.keepLast, object, startedAt),
+  };
+}
+
+/** Under `maxTtl` a mark that cannot be read counts as the cap, unless it may be meant to keep the object or to rank it. */
+function faultThatKeeps({ maxTtl, keepLast }: Policy, { unreadable }: Marks): string | undefined {
+  if (maxTtl === undefined) return [...unreadable.values()][0];
+  return unreadable.get(KEEP) ?? (keepLast && !keepLast.rankBy ? unreadable.get(RENEWED) : undefined);
+}
+
+/** A Namespace's expiry, given the time on the extension inside it. */
+export function extended(summary: ObjectSummary, expiry: Expiry, until: Instant | undefined): Expiry {
+  if (expiry.is !== 'timed') return expiry;
+  const unextended = expiry.unextended ?? expiry;
+  if (until === undefined || until <= dueAt(summary, unextended)) return unextended;
+  const { at, cause, cutShort } = capped({ at: until, cause: EXTENSION }, capOf(summary, unextended));
+  return { ...unextended, lifetime: at - summary.createdAt, cause, cutShort, unextended };
+}
+
+/** Infinite for an object without a deadline. */
+export function dueAt(summary: ObjectSummary, expiry: Expiry): Instant {
+  return expiry.is === 'timed' ? summary.createdAt + expiry.lifetime : Infinity;
+}
+
+/** The latest that a time mark can make it expire. Infinite without `maxTtl`. */
+export function capOf(summary: ObjectSummary, expiry: Expiry): Instant {
+  return expiry.is === 'timed' ? summary.createdAt + expiry.maxLifetime : Infinity;
+}
+
+/** What sets a deadline, in words. */
+export function describeCause(cause: string): string {
+  if (cause === 'ttl') return 'the ttl';
+  if (cause === EXTENSION) return `the ConfigMap ${EXTENSION} inside it`;
+  return cause === 'maxTtl' ? cause : `its mark ${cause}`;
+}
+
+const TIMED_FIELDS = ['lifetime', 'maxLifetime', 'cause', 'cutShort', 'propagation', 'rank', 'unextended'] as const;
+
+export function sameExpiry(a: Expiry, b: Expiry): boolean {
+  if (a.owner !== b.owner) return false;
+  if (a.is === 'timed' && b.is === 'timed') return TIMED_FIELDS.every((field) => a[field] === b[field]);
+  return 'detail' in a && 'detail' in b ? a.is === b.is && a.detail === b.detail : a.is === b.is;
+}

@@ -1,0 +1,63 @@
+import { is, listKinds, objectName, type Kind } from '../api/kind.ts';
+import { standsForVolume, VOLUME_NOT_SAVED } from '../api/record.ts';
+import type { Entry, View } from '../cache/view.ts';
+import type { Impact } from '../policy/evaluate/impact.ts';
+import { describeFault } from '../api/fault.ts';
+import { grantHint } from '../policy/rights.ts';
+import type { Snapshot } from './snapshot.ts';
+
+const IMPACTS: Record<Impact, string> = {
+  helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
+  argoCdCascade: 'would take an Argo CD Application or ApplicationSet whose deletion cascades to all that it deployed',
+  fluxCascade: 'would take a Flux Kustomization or HelmRelease, and Flux may then remove all that it deployed',
+  unsavedVolume: `would take claims along, and ${VOLUME_NOT_SAVED}`,
+  unorderedFinalizers:
+    'would take along objects with third-party finalizers, which can hang when what they need goes at the same time. To delete those ' +
+    'objects first, add to spec: teardown: {steps: [{withFinalizers: true}]}',
+};
+
+/** What a person should know before one policy's due objects go. */
+export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (entry: Entry) => boolean): string[] {
+  const counts = new Map<Impact, { count: number; first: string }>();
+  const forbidden = new Set<Kind>();
+  for (const view of views) {
+    const usage = snapshot.usageIn(view);
+    for (const entry of [...view.backlog(), ...view.overdue].filter(wanted)) {
+      const found = usage.get(entry);
+      for (const kind of found?.forbidden ?? []) forbidden.add(kind);
+      for (const impact of new Set([entry.summary.traits.impact, ...(found?.impacts ?? [])])) {
+        if (!impact) continue;
+        const { count = 0, first = objectName(view.scope.kind, entry.summary) } = counts.get(impact) ?? {};
+        counts.set(impact, { count: count + 1, first });
+      }
+    }
+  }
+  const unseen = `you may not list ${listKinds([...forbidden])}, so a Namespace that one of those keeps shows as due here`;
+  return [
+    ...[...counts].map(
+      ([impact, { count, first }]) =>
+        `${count} due ${count === 1 ? `object, ${first},` : `objects, such as ${first},`} ${IMPACTS[impact]}`,
+    ),
+    ...(forbidden.size > 0
+      ? [`${unseen}. The operator needs that right, or deletes no Namespace. ${grantHint()}`]
+      : []),
+    ...ignoredContents(views),
+    ...archiveNotes(views),
+    ...(views[0]?.scope.policy.warnings.map(describeFault) ?? []),
+  ];
+}
+
+function ignoredContents(views: readonly View[]): string[] {
+  const { policy } = views.find(({ scope }) => is(scope.kind, 'Namespace'))?.scope ?? {};
+  const kinds = policy?.spec.ignoreUsesBy?.map(({ kind }) => kind).filter((kind) => kind !== '*') ?? [];
+  return kinds.length > 0
+    ? [`by ignoreUsesBy, a Namespace passes for empty though it holds ${kinds.join(', ')}, which go with it`]
+    : [];
+}
+
+function archiveNotes(views: readonly View[]): string[] {
+  const { spec, deletes } = views[0]?.scope.policy ?? {};
+  if (!spec?.archive || !deletes) return [];
+  const but = views.some(({ scope }) => standsForVolume(scope.kind)) ? `, but ${VOLUME_NOT_SAVED}` : '';
+  return [`a copy is stored before each DELETE and kept for ${spec.archive.keepFor}${but}`];
+}

@@ -1,0 +1,54 @@
+import { conditionOf, waivesLookInside, type StoredPolicy } from '../api/cleanup-policy.ts';
+import type { Readiness, Status } from '../api/status.ts';
+import { cannotLookInside, howToWaive, unsearchableApis } from '../graph/contents/unsearched.ts';
+import type { Facts } from '../decide/facts.ts';
+import type { Catalog } from '../kube/discovery.ts';
+import type { Freeze } from '../policy/freeze.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Clock } from '../runtime/clock.ts';
+
+/** What a command has read about one policy. */
+export interface Readings {
+  readonly policy: Policy;
+  /** The cluster's policy of that name. */
+  readonly stored: StoredPolicy | undefined;
+  /** Its status, if that is for this very spec. */
+  readonly status: Status | undefined;
+  readonly catalog: Catalog;
+  readonly freezes: readonly Freeze[];
+  /** Absent if the command has not counted all of the policy's objects. */
+  readonly backlog: { readonly size: number; readonly isHalted: boolean } | undefined;
+  readonly clock: Clock;
+}
+
+/** A command shows what a policy would do if it acted. What only the operator can know is taken from status. */
+export function factsFrom(readings: Readings): Facts {
+  const { policy, status, freezes, clock } = readings;
+  const ready = conditionOf({ status }, 'Ready');
+  const { size, isHalted } = readings.backlog ?? { size: status?.due ?? 0, isHalted: ready?.reason === 'Halted' };
+  // With a failed object, the store does answer, and has refused that one.
+  const isArchiveDown = ready?.reason === 'ArchiveFailed' && !status?.failed;
+  return {
+    policy,
+    clock,
+    isInCluster: true,
+    dryRun: false,
+    freezes: { all: freezes, isKnown: true, error: undefined },
+    backlog: { size, isHalted, isWithinLimit: !isHalted },
+    lookInside: { problem: lookInsideProblem(readings) },
+    archive: { problem: isArchiveDown ? ready.message : undefined },
+    // The forecast says when the window opens.
+    sweeps: { isInWindow: () => true },
+  };
+}
+
+/** An API that is down is down for the operator too. The user's own rights say nothing of the operator's. */
+function lookInsideProblem({ policy, stored, status, catalog }: Readings): Readiness | undefined {
+  if (waivesLookInside(policy) || (stored && waivesLookInside(stored.metadata))) return undefined;
+  const shown = conditionOf({ status }, 'LookInside');
+  if (shown?.reason === 'NotGranted' || shown?.reason === 'Revoked') {
+    return { reason: 'Forbidden', message: 'the operator may not list every kind inside a Namespace' };
+  }
+  const waiver = policy.spec.archive ? undefined : howToWaive(stored?.metadata.name);
+  return cannotLookInside({ forbidden: [], unavailable: unsearchableApis(catalog) }, waiver);
+}

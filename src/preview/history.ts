@@ -1,0 +1,73 @@
+import pMap from 'p-map';
+import { groupOf } from '../api/kind.ts';
+import { standsForVolume, VOLUME_NOT_SAVED } from '../api/record.ts';
+import type { Reference } from '../api/status.ts';
+import { fateOf, type Fate } from '../archive/fate.ts';
+import { Unreadable, type Defect } from '../archive/format.ts';
+import type { ArchiveReader, Found } from '../archive/reader.ts';
+import { expiryOf } from '../archive/record.ts';
+import type { Client } from '../kube/client.ts';
+import type { Catalog } from '../kube/discovery.ts';
+import { formatTime } from '../runtime/timestamp.ts';
+
+/** One record, without its contents. Of one whose header cannot be read, there is only what its path tells. */
+export interface HistoryEntry extends Partial<Reference> {
+  readonly resource?: string;
+  readonly uid: string;
+  readonly savedAt: string;
+  readonly policy?: string;
+  readonly reason?: string;
+  readonly state: Fate;
+  readonly keepFor: string;
+  /** Absent until the operator has seen that the object is gone. */
+  readonly expiresAt?: string;
+  readonly encrypted?: boolean;
+  /** For a Namespace, how many objects were inside it. */
+  readonly objects?: number;
+  readonly notes: readonly string[];
+  readonly file: string;
+  readonly problem?: { readonly reason: Defect; readonly message: string };
+}
+
+const AT_ONCE = 8;
+
+export async function historyOf(
+  found: readonly Found[],
+  reader: ArchiveReader,
+  client: Client,
+  catalog: Catalog,
+): Promise<HistoryEntry[]> {
+  async function entryOf({ record, latest }: Found): Promise<HistoryEntry> {
+    const expiry = expiryOf(record);
+    const fromPath = {
+      uid: latest.uid,
+      savedAt: formatTime(latest.time),
+      keepFor: latest.keepFor,
+      ...(expiry !== undefined && { expiresAt: formatTime(expiry) }),
+      file: latest.path,
+    };
+    try {
+      const { record: description, encrypted, defect } = await reader.describe(latest);
+      const { object, resource, policy, reason, contents } = description;
+      const hasVolume = !!contents?.claims || standsForVolume({ kind: object.kind, group: groupOf(object.apiVersion) });
+      return {
+        ...{ ...object, resource, ...fromPath, policy, reason, encrypted },
+        state: (await fateOf(client, catalog, object).catch(() => undefined)) ?? 'unknown',
+        ...(contents && { objects: contents.objects }),
+        notes: hasVolume ? [VOLUME_NOT_SAVED] : [],
+        ...(defect && { problem: problemOf(defect) }),
+      };
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      return { ...fromPath, state: 'unknown', notes: [], problem: problemOf(error) };
+    }
+  }
+
+  const entries = await pMap(found, entryOf, { concurrency: AT_ONCE });
+  // One can expire between the list and the read.
+  return entries.filter(({ problem }) => problem?.reason !== 'Missing');
+}
+
+function problemOf({ defect, message }: Unreadable) {
+  return { reason: defect, message };
+}

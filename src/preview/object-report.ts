@@ -1,0 +1,169 @@
+import type { Reference, State } from '../api/status.ts';
+import { diagnose } from '../graph/blockers/diagnosis.ts';
+import { evaluationOf, type Entry, type View } from '../cache/view.ts';
+import { capOf, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
+import { freezeOver } from '../decide/freezes.ts';
+import { protectionOf, type Kept } from '../decide/protections.ts';
+import { referenceTo } from '../policy/evaluate/summary.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { PlannedStep } from '../graph/teardown/steps.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { formatTime } from '../runtime/timestamp.ts';
+import { describeUse } from '../graph/uses/use.ts';
+import type { Snapshot } from './snapshot.ts';
+import { timeOrNull, timingOf, type TimingReport } from './timing.ts';
+
+/** What one policy will do with one matched object, for people to read. */
+export interface ObjectReport extends Partial<TimingReport> {
+  readonly state: State;
+  /** One word: why it is kept or stuck, or else how it stands to its deadline. */
+  readonly reason: string;
+  readonly dueAt: string | null;
+  readonly message: string;
+  /** Under `maxTtl`. */
+  readonly extendUpTo?: string;
+  readonly owner?: string;
+  /** An object that uses it, and the field that says so. */
+  readonly usedBy?: Reference & { readonly field?: string };
+  /** It has expired, and waits only for its notice. */
+  readonly expired?: true;
+  /** For a Namespace, what each step of its teardown would delete. */
+  readonly teardown?: readonly StepReport[];
+}
+
+export interface StepReport {
+  readonly step: number;
+  readonly objects: readonly (Reference & { readonly terminating?: true })[];
+  readonly problem?: string;
+}
+
+export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectReport | undefined {
+  const { objectState, expiry } = evaluationOf(entry, view) ?? {};
+  if (!objectState || !expiry) return undefined;
+  const deadline = dueAt(entry.summary, expiry);
+  const steps = snapshot.usageIn(view).get(entry)?.steps;
+  const owner = view.scope.policy.owner && snapshot.store.ownerOf(view, entry);
+  const extendUpTo = timeOrNull(capOf(entry.summary, expiry));
+  const use = view.users?.useOf(entry);
+  const user = use && 'user' in use ? use.user : snapshot.usageIn(view).get(entry)?.kept?.user;
+  const why = (kept: Kept) => (kept.reason === 'InUse' && use ? describeUse(use) : kept.detail);
+  const report = (reason: string, message: string) => ({
+    state: objectState.state,
+    reason,
+    dueAt: timeOrNull(deadline),
+    message,
+    ...(extendUpTo && { extendUpTo }),
+    ...(owner && { owner }),
+    ...(user && { usedBy: { ...referenceTo(user.kind, user), ...(user.field && { field: user.field }) } }),
+    ...(snapshot.waitsOnlyForNotice(view, entry) && { expired: true as const }),
+    ...(steps && { teardown: steps.map(reportOnStep) }),
+  });
+  const boundToGo = (reason: string, message: string) => {
+    const { timing, remarks = [] } = timingOf(snapshot, view, entry) ?? {};
+    return { ...report(reason, [message, ...remarks].join('; ')), ...timing };
+  };
+  const cause = expiry.is === 'timed' ? describeCause(expiry.cause) : 'the ttl';
+  const unused = view.scope.policy.spec.keepInUse ? ', and nothing uses it' : '';
+  const cut = expiry.is === 'timed' && expiry.cutShort ? `, in spite of ${describeCause(expiry.cutShort)}` : '';
+
+  switch (objectState.state) {
+    case 'kept':
+      return report(objectState.reason, 'detail' in expiry ? expiry.detail : why(objectState));
+    case 'failed':
+      return boundToGo('DeleteFailed', objectState.detail);
+    case 'due':
+      return boundToGo('Expired', `${cause} has run out${cut}${unused}`);
+    case 'pending':
+      if (objectState.inTeardown) {
+        return report('Teardown', `it is at ${view.teardownOf(entry)?.detail ?? ''} of its teardown`);
+      }
+      return report('Terminating', 'it is terminating, for less than stuckAfter so far');
+    case 'stuck': {
+      const explanation = snapshot.explanations.get(entry);
+      const { reason, message } = explanation
+        ? diagnose(explanation)
+        : { reason: 'Unknown', message: 'it became stuck just now' };
+      return report(reason, message);
+    }
+    case 'waiting': {
+      const { policy } = view.scope;
+      if (expiry.is === 'unstarted') {
+        return report('NotStarted', `its clock has not started (since: ${policy.spec.since ?? ''})`);
+      }
+      if (expiry.is === 'unfinished') {
+        return report('NotFinished', 'it has not finished; since: creation would delete it anyway');
+      }
+      if (deadline === Infinity) {
+        return report('NoDeadline', cause === 'the ttl' ? whyNoDeadline(policy) : `${cause} says never`);
+      }
+      const input = snapshot.store.stateInputOf(entry, view, expiry);
+      if (view.scope.kind.namespaced && !input.namespace) {
+        return report('NotDue', 'its namespace could not be read');
+      }
+      const kept = protectionOf(input, deadline) ?? snapshot.usageIn(view).get(entry)?.kept;
+      if (kept) return report('NotDue', `it will be kept even then: ${why(kept)}`);
+      const doubt = snapshot.unsearchedIn(view).get(entry);
+      if (doubt) return report('NotDue', `it is not known whether anything keeps it: ${doubt}`);
+      return boundToGo(
+        'NotDue',
+        `${cause} ${objectState.overdue ? 'has run out' : 'sets its deadline'}${cut}${unused}`,
+      );
+    }
+  }
+}
+
+function reportOnStep({ number, objects, orphans, conflict }: PlannedStep): StepReport {
+  return {
+    step: number,
+    objects: [...objects, ...orphans].map(({ kind, summary }) => ({
+      ...referenceTo(kind, summary),
+      ...(summary.termination && { terminating: true }),
+    })),
+    ...(conflict && { problem: conflict }),
+  };
+}
+
+const NAMED_IN_STEP = 5;
+
+/** `Widget a, Widget b (terminating)`. */
+export function describeStep({ objects, problem }: StepReport): string {
+  if (problem) return `stuck: ${problem}`;
+  const names = objects
+    .slice(0, NAMED_IN_STEP)
+    .map(({ kind, name, terminating }) => `${kind} ${name}${terminating ? ' (terminating)' : ''}`);
+  const more = objects.length - names.length;
+  return (names.join(', ') || 'nothing') + (more > 0 ? ` and ${more} more` : '');
+}
+
+/** Since when the oldest of these has been due. A deadline before its creation counts from that. */
+export function dueSince({ freezes, now }: Snapshot, view: View, entries: readonly Entry[]): Instant {
+  return entries.reduce((oldest, entry) => {
+    const isFrozen = freezeOver(freezes, { kind: view.scope.kind, summary: entry.summary }, now) !== undefined;
+    if (isFrozen || evaluationOf(entry, view)?.objectState?.state !== 'due') return oldest;
+    return Math.min(oldest, Math.max(view.dueAt(entry), entry.summary.createdAt));
+  }, Infinity);
+}
+
+function whyNoDeadline({ deletes, ttl }: Policy): string {
+  if (!deletes) return 'this policy deletes nothing';
+  return ttl === undefined ? 'it has no trusted mark, and the policy has no ttl' : 'the ttl never runs out';
+}
+
+/** Then each object has its own time, which is neither its deadline nor simply the next tick. */
+export function hasDelays({ freezes, now }: Snapshot, { window, notice, reportOnly }: Policy): boolean {
+  return window !== undefined || notice !== undefined || (!reportOnly && freezes.some(({ until }) => until > now));
+}
+
+/** What stands between `due` and the DELETE. `from` is when the objects in question are due, if ever. */
+export function conditionsOf(snapshot: Snapshot, policy: Policy, from: Instant | undefined): string[] {
+  const { spec, schedule, reportOnly } = policy;
+  if (spec.suspend) return ['the policy is suspended, so nothing is deleted or released'];
+  const tick = from === undefined || hasDelays(snapshot, policy) ? undefined : schedule?.next(from - 1);
+  const { freezeError } = snapshot;
+  return [
+    ...(freezeError && !reportOnly ? [`a freeze may hold it up: they could not be read (${freezeError.message})`] : []),
+    ...(spec.window ? [`deletes are sent for ${spec.window} from each tick, and what is left waits for the next`] : []),
+    ...(spec.dryRun ? ['dryRun is set, so nothing is deleted or released'] : []),
+    ...(tick !== undefined && tick < Infinity ? [`what is due goes at the sweep of ${formatTime(tick)}`] : []),
+  ];
+}

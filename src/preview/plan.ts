@@ -1,0 +1,155 @@
+import { resourceName } from '../api/kind.ts';
+import type { Readiness, Reference } from '../api/status.ts';
+import type { Release } from '../cache/releases.ts';
+import type { Counts } from '../cache/counts.ts';
+import type { PolicyViews } from '../cache/policy-views.ts';
+import { evaluationOf, type Entry, type View } from '../cache/view.ts';
+import { freezeOver } from '../decide/freezes.ts';
+import { referenceTo } from '../policy/evaluate/summary.ts';
+import type { Freeze } from '../policy/freeze.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { formatTime } from '../runtime/timestamp.ts';
+import { cautions } from './cautions.ts';
+import { conditionsOf, hasDelays, reportOn, type ObjectReport } from './object-report.ts';
+import { unseenKeepMark, type Snapshot } from './snapshot.ts';
+
+export interface PlannedObject extends Reference, ObjectReport {
+  readonly alsoMatchedBy?: string[];
+}
+
+export interface PlannedRemoval extends Reference {
+  readonly finalizer: string;
+  readonly state: 'due' | 'waiting';
+  readonly dueAt: string;
+  /** A freeze that holds it back at that time. */
+  readonly frozenBy?: string;
+  /** The matched object that it holds up, unless it is matched itself. */
+  readonly holdsUp?: Reference;
+}
+
+/** What one policy would do now. */
+export interface Plan {
+  readonly name: string;
+  /** With one, the plan is incomplete. */
+  readonly problem: Readiness | undefined;
+  readonly notes: string[];
+  readonly counts: Counts;
+  readonly hasTeardown: boolean;
+  /** A notice, a window or a freeze comes between its objects' deadlines and their deletion. */
+  readonly hasDelays: boolean;
+  readonly finalizers: readonly PlannedRemoval[];
+  /** By name, how many of these objects another policy matches too. */
+  readonly overlaps: Readonly<Record<string, number>>;
+  /** Most urgent first. Made one at a time, since there may be very many. */
+  objects(): Generator<PlannedObject>;
+}
+
+/** `overdue` is the part of `waiting` that has expired. */
+const ORDER = ['due', 'overdue', 'failed', 'stuck', 'pending', 'kept', 'waiting'] as const;
+
+/** `all` holds every view that was counted, those of other policies included. */
+export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readonly View[], now: Instant): Plan {
+  const { policy, counts, counted } = policyViews;
+  const finalizers = removalsIn(snapshot.releases(counted), snapshot.freezes, now);
+  const overdue = counted.flatMap((view) =>
+    [...view.overdue].filter((entry) => snapshot.waitsOnlyForNotice(view, entry)),
+  ).length;
+  const backlog = snapshot.countBacklog(policyViews);
+  const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
+  const { approval } = backlog.status;
+  if (approval) notes.unshift(`the approval of ${approval.time} lets ${approval.remaining} more past limits.haltAbove`);
+  if (overdue > 0 && !backlog.isHalted) {
+    notes.unshift(
+      `${overdue} of those waiting ${overdue === 1 ? 'has' : 'have'} expired, and will go once the notice has stood`,
+    );
+  }
+  if (backlog.isHalted) {
+    notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog.size} is above limits.haltAbove`);
+  }
+  if (policyViews.passedOver.length > 0) {
+    notes.push(`passed over, since you may not list them: ${policyViews.passedOver.join(', ')}`);
+  }
+
+  for (const name of policy.exactNamespaces?.filter((one) => snapshot.assumedNamespaces.has(one)) ?? []) {
+    notes.push(unseenKeepMark(name));
+  }
+
+  const overlaps = new Map<string, number>();
+  for (const view of counted) {
+    const rivals = rivalsOf(snapshot, view, all);
+    for (const entry of entriesOf(snapshot, view)) {
+      for (const name of rivals(entry)) overlaps.set(name, (overlaps.get(name) ?? 0) + 1);
+    }
+  }
+
+  function* objects(): Generator<PlannedObject> {
+    for (const part of ORDER) {
+      const state = part === 'overdue' ? 'waiting' : part;
+      for (const view of counted.filter((one) => (part === 'overdue' ? one.overdue.size : one.counters[state]) > 0)) {
+        const rivals = rivalsOf(snapshot, view, all);
+        const entries = entriesOf(snapshot, view).filter(
+          (entry) =>
+            evaluationOf(entry, view)?.objectState?.state === state && view.overdue.has(entry) === (part === 'overdue'),
+        );
+        if (state === 'waiting') entries.sort((a, b) => view.dueAt(a) - view.dueAt(b) || 0);
+        for (const entry of entries) {
+          const [report, alsoMatchedBy] = [reportOn(snapshot, view, entry), rivals(entry)];
+          if (report) {
+            yield {
+              ...referenceTo(view.scope.kind, entry.summary),
+              ...report,
+              ...(alsoMatchedBy.length > 0 && { alsoMatchedBy }),
+            };
+          }
+        }
+      }
+    }
+  }
+  return {
+    name: policy.name,
+    problem: policyViews.problem,
+    notes,
+    counts,
+    hasTeardown: policy.teardown !== undefined,
+    hasDelays: hasDelays(snapshot, policy),
+    finalizers,
+    overlaps: Object.fromEntries(overlaps),
+    objects,
+  };
+}
+
+export function removalsIn(releases: readonly Release[], freezes: readonly Freeze[], now: Instant): PlannedRemoval[] {
+  return releases.flatMap(({ kind, summary, removals, serves }) => {
+    const frozenAt = (time: Instant) => {
+      const freeze = freezeOver(freezes, { kind, summary }, time);
+      return freeze && { frozenBy: freeze.name };
+    };
+    const served = serves.some(({ entry }) => entry.summary.uid === summary.uid) ? undefined : serves[0];
+    return removals.map(({ finalizer, at }) => ({
+      ...frozenAt(Math.max(at, now)),
+      ...referenceTo(kind, summary),
+      finalizer,
+      state: at <= now ? ('due' as const) : ('waiting' as const),
+      dueAt: formatTime(at),
+      ...(served && { holdsUp: referenceTo(served.view.scope.kind, served.entry.summary) }),
+    }));
+  });
+}
+
+function entriesOf({ store }: Snapshot, view: View): Entry[] {
+  return [...store.collectionOf(view)].filter((entry) => evaluationOf(entry, view)?.objectState);
+}
+
+/** Finds the other policies that match an object, under whatever version they name its kind. */
+function rivalsOf({ store }: Snapshot, { scope }: View, all: readonly View[]): (entry: Entry) => string[] {
+  const others = all
+    .filter(
+      (other) => other.scope.policy !== scope.policy && resourceName(other.scope.kind) === resourceName(scope.kind),
+    )
+    .map((view) => ({ view, collection: store.collectionOf(view) }));
+  return ({ summary }) =>
+    others.flatMap(({ view, collection }) => {
+      const entry = collection.find(summary);
+      return entry && evaluationOf(entry, view)?.objectState ? view.scope.policy.name : [];
+    });
+}

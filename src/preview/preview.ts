@@ -1,0 +1,78 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { StoredPolicy } from '../api/cleanup-policy.ts';
+import { is } from '../api/kind.ts';
+import type { Globs } from '../policy/glob.ts';
+import type { Policy } from '../policy/policy.ts';
+import { grantHint } from '../policy/rights.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { diffOf, unchanged, type Diff } from './diff.ts';
+import type { Leader } from './leases.ts';
+import { dueSince } from './object-report.ts';
+import { operatorNotes } from './operator-notes.ts';
+import { planOf, type Plan } from './plan.ts';
+import type { Snapshot } from './snapshot.ts';
+import { compileAll, namesakeOf } from './stored-policies.ts';
+
+/** The cluster, as a plan finds it. */
+export interface Preview {
+  readonly snapshot: Snapshot;
+  readonly protectedNamespaces: Globs;
+  readonly stored: readonly StoredPolicy[];
+  readonly leaders: readonly Leader[];
+  /** When those two were read. */
+  readonly readAt: Instant;
+}
+
+function validIn(stored: readonly StoredPolicy[]): Policy[] {
+  return [...compileAll(stored).values()].flatMap((compiled) => ('policy' in compiled ? compiled.policy : []));
+}
+
+export async function plansOf(preview: Preview, planned: readonly Policy[], areFiles: boolean): Promise<Plan[]> {
+  const { snapshot, protectedNamespaces, stored, leaders, readAt } = preview;
+  const viewsOf = (policy: Policy) => snapshot.viewsOf(policy, protectedNamespaces);
+  // A file takes the place of the cluster's policy of the same name, as it would once applied.
+  const names = new Set(planned.map(({ name }) => name));
+  const others = validIn(stored).filter(({ name }) => !names.has(name));
+  const own = planned.map(viewsOf);
+  const all = await snapshot.countPolicies(own, others.map(viewsOf));
+  await snapshot.investigate(own.flatMap(({ counted }) => counted));
+  return own.map((policyViews) => {
+    const plan = planOf(snapshot, policyViews, all, snapshot.now);
+    const { policy, counted } = policyViews;
+    const namesake = namesakeOf(stored, policy);
+    const oldest = Math.min(...counted.map((view) => dueSince(snapshot, view, view.backlog())));
+    const current = areFiles ? undefined : { policy, dueSince: oldest };
+    if (namesake) plan.notes.push(...operatorNotes({ stored: namesake, leaders, current, now: readAt }));
+    else if (counted.some((view) => is(view.scope.kind, 'Namespace') && snapshot.usageIn(view).size > 0)) {
+      plan.notes.push(`to see what keeps a Namespace, the operator must list every kind inside it. ${grantHint()}`);
+    }
+    return plan;
+  });
+}
+
+/** Both versions of each policy judge the very same list. One that is invalid in the cluster does nothing, like none. */
+export async function diffsOf(
+  { snapshot, protectedNamespaces, stored }: Preview,
+  files: readonly Policy[],
+): Promise<Diff[]> {
+  const viewsOf = (policy: Policy) => snapshot.viewsOf(policy, protectedNamespaces);
+  const inCluster = new Map(validIn(stored).map((policy) => [policy.name, policy]));
+  const versions = new Map(
+    files.flatMap((policy) => {
+      const older = inCluster.get(policy.name);
+      if (isDeepStrictEqual(older?.spec, policy.spec)) return [];
+      return [[policy, { older: older && viewsOf(older), newer: viewsOf(policy) }] as const];
+    }),
+  );
+  const all = [...versions.values()].flatMap(({ older, newer }) => (older ? [newer, older] : newer));
+  // A policy that was renamed shows as one that overlaps with its old self.
+  for (const { name } of files) inCluster.delete(name);
+  const others = [...inCluster.values()].map(viewsOf);
+  if (all.length > 0) await snapshot.countPolicies(all, others);
+  const rivals = others.flatMap(({ counted }) => counted);
+  await snapshot.investigate(all.flatMap(({ counted }) => counted));
+  return files.map((policy) => {
+    const { older, newer } = versions.get(policy) ?? {};
+    return newer ? diffOf(snapshot, older, newer, planOf(snapshot, newer, rivals, snapshot.now)) : unchanged(policy);
+  });
+}
