@@ -5,32 +5,22 @@ import { ListRights } from '../graph/contents/list-rights.ts';
 import { ContentsReader } from '../graph/contents/reader.ts';
 import { RecentReads } from '../graph/contents/recent-reads.ts';
 import type { Client } from '../kube/client.ts';
-import type { Catalog, Discovery } from '../kube/discovery.ts';
+import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Globs } from '../policy/glob.ts';
 import { DeletionWatcher } from '../graph/teardown/deletion-watcher.ts';
-import type { Log } from '../runtime/log.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Limiter } from '../runtime/rate-limiter.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
 import { UsageFinder } from '../graph/uses/finder.ts';
 import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
-import type { DiscoveryPoller } from './discovery-poller.ts';
 import { ChannelReader } from './notice/channel-reader.ts';
-import type { UseReading } from './uses/use-checker.ts';
 import { UserInformer } from './uses/user-informer.ts';
+import type { BaseContext } from './context.ts';
 
 const SHARE_SEARCH = 500;
 const NO_KINDS: Catalog = { kinds: [], preferred: [], unavailable: [] };
-
-/** What every identity has from the operator. */
-export interface Surroundings {
-  readonly operator: Client;
-  readonly discovery: Discovery;
-  readonly poller: DiscoveryPoller;
-  readonly log: Log;
-}
 
 export interface Identity {
   readonly client: Client;
@@ -55,7 +45,7 @@ export class Access {
   readonly informers: InformerManager;
   readonly listRights: ListRights;
   readonly usage: UsageFinder;
-  readonly users: UseReading;
+  readonly users: UserInformer;
   readonly deletions: DeletionWatcher;
   readonly namespaces: NamespaceReader;
   readonly channels: ChannelReader;
@@ -65,18 +55,17 @@ export class Access {
 
   constructor(
     { client, home, writeLimiter, expressionShare, reading, channelHosts }: Identity,
-    private readonly surroundings: Surroundings,
+    private readonly cluster: BaseContext,
   ) {
-    const { operator, discovery, poller } = surroundings;
+    const { operator, discovery } = cluster;
     this.client = client;
     this.writeLimiter = writeLimiter;
     this.expressionShare = expressionShare;
     this.informers = new InformerManager(client, (kind, error) => this.#syncChanged(kind, error), reading);
     this.#contents = new ContentsReader(client);
     this.listRights = new ListRights(client);
-    this.usage = new UsageFinder(client, discovery, this.#contents);
-    const informer = new UserInformer(client, this.informers, () => poller.pollNow(), reading?.limits?.share);
-    this.users = { informer, discovery, poller };
+    this.usage = new UsageFinder(client, discovery.source, this.#contents);
+    this.users = new UserInformer(client, this.informers, () => discovery.pollNow(), reading?.limits?.share);
     this.deletions = new DeletionWatcher(client);
     // A keep mark on a team's Namespace binds it, whether or not it may read that.
     this.namespaces = new NamespaceReader(operator, this.informers.store, this.informers);
@@ -86,7 +75,7 @@ export class Access {
 
   /** A search that began a moment ago for another policy, or a new one. */
   blockerSearch(): BlockerSearch {
-    const catalog = this.surroundings.poller.catalog ?? NO_KINDS;
+    const catalog = this.cluster.discovery.catalog ?? NO_KINDS;
     return (
       this.#searches.get('', monotonic.now() - SHARE_SEARCH) ??
       this.#searches.set('', new BlockerSearch(this.client, this.#contents, catalog))
@@ -94,16 +83,16 @@ export class Access {
   }
 
   stop(): void {
-    for (const part of [this.informers, this.users.informer, this.deletions, this.channels]) part.stop();
+    for (const part of [this.informers, this.users, this.deletions, this.channels]) part.stop();
   }
 
   #syncChanged(kind: Kind, error: ApiError | undefined): void {
     // A wildcard meets many kinds that it may not read. Each policy's status says what that means for it.
     const level = error && !error.forbidden ? 'warn' : 'debug';
-    this.surroundings.log[level](error ? 'cannot read a kind' : 'sync changed', {
+    this.cluster.log[level](error ? 'cannot read a kind' : 'sync changed', {
       resource: resourceName(kind),
       reason: error?.message,
     });
-    if (error?.status === 404) this.surroundings.poller.pollNow();
+    if (error?.status === 404) this.cluster.discovery.pollNow();
   }
 }

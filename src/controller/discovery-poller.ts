@@ -20,7 +20,8 @@ export class DiscoveryPoller {
   #requests: { first: number; last: number } | undefined;
 
   constructor(
-    private readonly discovery: Discovery,
+    /** For whoever needs a catalog that is newer than the last poll. */
+    readonly source: Discovery,
     private readonly log: Log,
     /** `isNews` if the result has changed, or was asked for. */
     private readonly polled: (isNews: boolean) => void,
@@ -45,7 +46,7 @@ export class DiscoveryPoller {
     if (this.#isGathering()) return;
     const before = this.catalog;
     try {
-      this.catalog = await this.discovery.read();
+      this.catalog = await this.source.read();
       this.error = undefined;
     } catch (error) {
       this.error = toApiError(error);

@@ -4,10 +4,8 @@ import type { LookInside, Readiness } from '../api/status.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
 import { frozenPartOf, isInForce, type Frozen } from '../decide/freezes.ts';
-import type { Issuer } from '../policy/evaluate/issuer.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Log } from '../runtime/log.ts';
 import { MINUTE, type Instant } from '../runtime/duration.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import { dependsOnUsage } from '../graph/uses/finder.ts';
@@ -26,13 +24,9 @@ import { TeardownRunner } from './delete/teardown-runner.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
 import { NoticeFailures } from './notice/failures.ts';
 import { Noticer } from './notice/noticer.ts';
-import type { Notifier } from './notice/notifier.ts';
 import { NoticeRemover } from './notice/remover.ts';
-import type { TakenMessages } from './notice/taken-messages.ts';
 import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
-import { writesNothing, type Shared } from './shared.ts';
-import type { LookInsideCondition } from './status/look-inside.ts';
-import type { Totals } from './status/totals.ts';
+import { writesNothing, type ClusterContext, type PolicyContext } from './context.ts';
 import { UnreadableLogger } from './unreadable-logger.ts';
 import { UsageTracker } from './uses/usage-tracker.ts';
 import { UseChecker } from './uses/use-checker.ts';
@@ -42,20 +36,6 @@ import type { Facts } from '../decide/facts.ts';
 import { readinessUnder } from '../decide/guards.ts';
 
 const LOOK_AT_FREEZES_EVERY = 15_000;
-
-/** What a policy keeps through its edits. */
-export interface PolicyParts {
-  readonly log: Log;
-  readonly totals: Totals;
-  readonly lookInside: LookInsideCondition;
-  readonly notifier: Notifier;
-  readonly takenMessages: TakenMessages;
-  readonly issuer: Issuer | undefined;
-  /** The kinds that it reads in each of its namespaces, since it may not cluster-wide. */
-  readonly narrowed: Set<string>;
-  readonly enqueue: () => void;
-  readonly subscribe: (views: readonly View[]) => void;
-}
 
 interface ViewQueues {
   readonly workers: readonly Worker[];
@@ -77,7 +57,8 @@ export class Generation implements SweepTarget {
   readonly teardowns: BegunTeardowns;
   readonly facts: Facts;
   readonly queues = new Map<View, ViewQueues>();
-  readonly #preflight: Preflight;
+  readonly #cluster: ClusterContext;
+  readonly #context: PolicyContext;
   readonly #stop = new AbortController();
   readonly #discoveryReadsBefore: number;
   #catalog: Catalog | undefined;
@@ -86,50 +67,49 @@ export class Generation implements SweepTarget {
   constructor(
     readonly policy: Policy,
     private readonly stored: StoredPolicy,
-    private readonly parts: PolicyParts,
-    private readonly shared: Shared,
+    context: Omit<PolicyContext, 'preflight'>,
     previous: Generation | undefined,
   ) {
-    const { settings, discovery, access } = shared;
-    const { client, writer } = access;
-    const { store } = access.informers;
-    const { log, totals, lookInside, notifier, enqueue } = parts;
+    const { cluster, store, log, lookInside, issuer, narrowed, enqueue } = context;
+    const { settings, discovery, access } = cluster;
+    const { client } = access;
+    this.#cluster = cluster;
     const { limits } = policy.spec;
     const { signal } = this.#stop;
     this.dryRun = writesNothing(policy.spec, settings);
-    this.policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, parts.issuer, parts.narrowed);
+    this.policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, issuer, narrowed);
     this.scheduler = new Scheduler(policy, stored, client.clock.now());
     this.blockers = new BlockerTracker(this.policyViews, () => access.blockerSearch(), client.clock, enqueue);
     this.backlog = new Backlog(this.policyViews, () => this.releaser, currentStatus(stored));
     const tearsDown = policy.teardown && !this.dryRun;
     this.teardowns = tearsDown ? (previous?.teardowns ?? new BegunTeardowns(stored)) : new BegunTeardowns();
     const { dryRun, backlog, policyViews } = this;
-    const { freezes, policies, isLeading } = shared;
+    const { freezes, policies, isLeading } = cluster;
     this.facts = {
       ...{ policy, dryRun, freezes, backlog, lookInside },
       isInCluster: policies.isCluster,
       clock: client.clock,
-      archive: shared.archiveProbe,
+      archive: cluster.archiveProbe,
       sweeps: this.scheduler,
     };
-    this.#preflight = new Preflight(
+    const preflight = new Preflight(
       this.facts,
       {
         ...{ client, dryRun, policyViews, freezes, isLeading },
         namespaces: access.namespaces,
-        rights: shared.tenant?.rights,
-        policy: new PolicyReader(shared.policies, stored, log, signal),
+        rights: cluster.tenant?.rights,
+        policy: new PolicyReader(cluster.policies, stored, log, signal),
         usageIn: (view) => this.queues.get(view)?.usage,
         usesIn: (view) => this.queues.get(view)?.uses,
       },
       { policy: new RateLimiter(MINUTE / (limits?.deletesPerMinute ?? Infinity)), operator: access.writeLimiter },
       signal,
     );
-    const writing = { store, writer, totals, notifier, log, clock: client.clock, preflight: this.#preflight };
-    this.releaser = new Releaser(this.policyViews, this.blockers, writing, enqueue);
+    this.#context = { ...context, preflight };
+    this.releaser = new Releaser(this.policyViews, this.blockers, this.#context, enqueue);
     this.#discoveryReadsBefore = discovery.reads;
     discovery.pollSoon();
-    if (this.archives) shared.archiveProbe.probeSoon();
+    if (this.archives) cluster.archiveProbe.probeSoon();
     if (previous) this.#resumeSweep(previous);
   }
 
@@ -149,7 +129,7 @@ export class Generation implements SweepTarget {
   /** For the Ready message. */
   get archiveRemarks(): string[] {
     if (!this.archives) return [];
-    const { archive, archiveProbe, collector } = this.shared;
+    const { archive, archiveProbe, collector } = this.#cluster;
     const uncollected = archiveProbe.problem ? undefined : collector.problem;
     return [
       `Its archive is in ${archive.store.name}`,
@@ -159,7 +139,7 @@ export class Generation implements SweepTarget {
 
   /** Likewise. */
   get limitRemarks(): string[] {
-    const { tenant } = this.shared;
+    const { tenant } = this.#cluster;
     if (!tenant) return [];
     const { policyViews, dryRun } = this;
     const unwritten = dryRun ? 0 : policyViews.notices('owed') + (this.isSweeping ? policyViews.counts.due : 0);
@@ -168,7 +148,7 @@ export class Generation implements SweepTarget {
 
   /** Undefined while that is not known, or does not matter. */
   get lookInside(): LookInside | undefined {
-    return this.deletesNamespaces ? this.parts.lookInside.current : undefined;
+    return this.deletesNamespaces ? this.#context.lookInside.current : undefined;
   }
 
   /** What a guard that holds back its deletes has to say in status. */
@@ -180,7 +160,7 @@ export class Generation implements SweepTarget {
 
   /** The freezes in force that hold some of what it could delete. */
   get frozen(): Frozen | undefined {
-    const { freezes, operator: client } = this.shared;
+    const { freezes, operator: client } = this.#cluster;
     return this.dryRun
       ? undefined
       : frozenPartOf(this.policy, () => this.policyViews.reach, freezes.all, client.clock.now());
@@ -188,8 +168,8 @@ export class Generation implements SweepTarget {
 
   /** How much of its reach a freeze holds changes as namespaces come and go, of which it hears nothing. */
   get nextLookAtFreezes(): Instant {
-    const now = this.shared.operator.clock.now();
-    const mayChange = this.shared.freezes.all.some((freeze) => freeze.namespaces && isInForce(freeze, now));
+    const now = this.#cluster.operator.clock.now();
+    const mayChange = this.#cluster.freezes.all.some((freeze) => freeze.namespaces && isInForce(freeze, now));
     return mayChange ? now + LOOK_AT_FREEZES_EVERY : Infinity;
   }
 
@@ -199,7 +179,7 @@ export class Generation implements SweepTarget {
     const isLooking = [...this.queues.values()].some(({ usage }) => usage?.isIdle === false);
     return this.blockers.isBehind ||
       isLooking ||
-      this.parts.notifier.isReading ||
+      this.#context.notifier.isReading ||
       (this.deletesNamespaces && !this.lookInside)
       ? 'search'
       : undefined;
@@ -208,12 +188,12 @@ export class Generation implements SweepTarget {
   get nextSweep(): Instant {
     if (this.policyViews.problem?.reason === 'InvalidSpec') return Infinity;
     if (this.policy.schedule || this.policy.spec.suspend) return this.scheduler.nextTick;
-    return Math.min(...this.policyViews.counted.map((view) => this.shared.access.informers.store.nextDeadline(view)));
+    return Math.min(...this.policyViews.counted.map((view) => this.#cluster.access.informers.store.nextDeadline(view)));
   }
 
   /** Gives each kind that the targets now name a view, and its queues. */
   followDiscovery(): void {
-    const { catalog, error, reads } = this.shared.discovery;
+    const { catalog, error, reads } = this.#cluster.discovery;
     const isNarrower = this.policyViews.narrow();
     if (reads === this.#discoveryReadsBefore || (catalog && catalog === this.#catalog && !isNarrower)) return;
     if (!catalog) return error && this.policyViews.cannotResolve(error);
@@ -222,16 +202,16 @@ export class Generation implements SweepTarget {
     const { views } = this.policyViews;
     for (const view of this.queues.keys()) if (!views.includes(view)) this.#close(view);
     for (const view of views) if (!this.queues.has(view)) this.#open(view);
-    this.parts.subscribe(views);
+    this.#context.subscribe(views);
     this.blockers.invalidate();
   }
 
   /** Parks what a freeze now holds, and queues what it no longer does. */
   followFreezes(): void {
-    if (this.#freezesVersion === this.shared.freezes.version) return;
-    this.#freezesVersion = this.shared.freezes.version;
+    if (this.#freezesVersion === this.#cluster.freezes.version) return;
+    this.#freezesVersion = this.#cluster.freezes.version;
     // A sweep can outlast its time, and be frozen only then.
-    if (!this.scheduler.isOpen(this.shared.operator.clock.now())) this.sweepEnded();
+    if (!this.scheduler.isOpen(this.#cluster.operator.clock.now())) this.sweepEnded();
     this.releaser.recheck();
     for (const { workers } of this.queues.values()) for (const worker of workers) worker.recheck?.();
   }
@@ -240,23 +220,23 @@ export class Generation implements SweepTarget {
   #resumeSweep(previous: Generation): void {
     if (previous.dryRun || !previous.policy.schedule) return;
     const unfinished = [...previous.queues.values()].flatMap(({ deleter }) => deleter?.queued() ?? []);
-    this.scheduler.resume(previous.scheduler, unfinished, this.shared.operator.clock.now());
+    this.scheduler.resume(previous.scheduler, unfinished, this.#cluster.operator.clock.now());
   }
 
   /** Of this view's due objects, some are neither held back by a check nor parked by a freeze. */
   hasDeletesAhead(view: View): boolean {
     const deleter = this.queues.get(view)?.deleter;
-    if (!deleter || !this.#preflight.holds(view, 'delete')) return false;
+    if (!deleter || !this.#context.preflight.holds(view, 'delete')) return false;
     return !deleter.isIdle || (!this.dryRun && view.counters.due > deleter.parked);
   }
 
   mayStartSweep(view: View): boolean {
-    return view.deferred.size === 0 && this.#preflight.holds(view, 'delete');
+    return view.deferred.size === 0 && this.#context.preflight.holds(view, 'delete');
   }
 
   startSweep(view: View, selection: Selection): void {
     // Its timer may be about to ring for an object that falls due on the tick.
-    this.shared.access.informers.store.advance(this.shared.operator.clock.now());
+    this.#cluster.access.informers.store.advance(this.#cluster.operator.clock.now());
     this.queues.get(view)?.deleter?.sweep(selection);
   }
 
@@ -265,7 +245,7 @@ export class Generation implements SweepTarget {
   }
 
   sweepStarted(): void {
-    this.parts.totals.sweepStarted();
+    this.#context.totals.sweepStarted();
   }
 
   /** No write leaves after this. The views go on counting until they are unsubscribed. */
@@ -276,32 +256,21 @@ export class Generation implements SweepTarget {
   }
 
   #open(view: View): void {
-    const { client, writer, informers, deletions, expressionShare } = this.shared.access;
-    const { log, totals, lookInside, notifier, takenMessages, enqueue } = this.parts;
+    const context = this.#context;
+    const { store, clock, log, totals, takenMessages, preflight, enqueue } = context;
+    const { access, discovery } = this.#cluster;
+    const { client, deletions, expressionShare } = access;
     const { policy, dryRun } = this;
-    const { store } = informers;
-    const preflight = this.#preflight;
-    const recording = { store, log, clock: client.clock };
-    const usage = dependsOnUsage(view.scope)
-      ? new UsageTracker(view, this.shared.access.usage, lookInside, recording, this.teardowns)
-      : undefined;
-    const uses = view.users && new UseChecker(view, view.users, this.shared.access.users, client.clock);
-    const writing = {
-      ...recording,
-      writer,
-      totals,
-      notifier,
-      preflight,
-      archiver: this.#archiverFor(view),
-      restoreFlags: this.shared.settings.restoreFlags,
-    };
+    const usage = dependsOnUsage(view.scope) ? new UsageTracker(view, context, this.teardowns) : undefined;
+    const uses = view.users && new UseChecker(view, view.users, access.users, discovery, clock);
+    const archiving = { ...context, archiver: this.#archiverFor(view) };
     const teardown = is(view.scope.kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
     const deleter = policy.spec.suspend
       ? undefined
       : new Deleter(
           view,
-          writing,
-          (wake) => teardown && new TeardownRunner(view, teardown, this.teardowns, client, deletions, writing, wake),
+          archiving,
+          (wake) => teardown && new TeardownRunner(view, teardown, this.teardowns, client, deletions, archiving, wake),
         );
     const notice = policy.spec.suspend ? undefined : policy.notice;
     const noticeFailures = new NoticeFailures(view, log, enqueue);
@@ -309,12 +278,12 @@ export class Generation implements SweepTarget {
     const workers: (Worker | undefined)[] = [
       usage,
       uses,
-      notice && new Noticer(view, notice, takenMessages, writing, noticeFailures),
-      notice && new NoticeRemover(view, notice.key, writing, noticeFailures),
+      notice && new Noticer(view, notice, takenMessages, context, noticeFailures),
+      notice && new NoticeRemover(view, notice.key, context, noticeFailures),
       notice && noticeFailures,
       deleter,
       policy.warnBefore && !dryRun
-        ? new ExpiryWarner(view, client, usage, mayWarn, log, this.shared.tenant?.rights)
+        ? new ExpiryWarner(view, client, usage, mayWarn, log, this.#cluster.tenant?.rights)
         : undefined,
       policy.expressions.length > 0 ? new DeferredEvaluator(view, client, store, expressionShare) : undefined,
       new UnreadableLogger(view, log),
@@ -332,7 +301,7 @@ export class Generation implements SweepTarget {
 
   #archiverFor({ scope }: View): Archiver | undefined {
     if (!this.archives) return undefined;
-    const { access, archive, collector, metrics } = this.shared;
+    const { access, archive, collector, metrics } = this.#cluster;
     const copier = new Copier(access.client, archive, collector, metrics);
     metrics.expectArchiveWrites(this.policy.name);
     return is(scope.kind, 'Namespace') ? new NamespaceArchiver(copier) : new ObjectArchiver(copier);

@@ -15,7 +15,7 @@ import { PolicyInformer } from './policy-informer.ts';
 import type { PolicyEvents } from './policy-source.ts';
 import { PolicyReconciler } from './reconciler.ts';
 import { DONE, notYet, type Result } from './result.ts';
-import type { Environment, OneSweep, Shared } from './shared.ts';
+import type { ClusterContext, Environment, OneSweep } from './context.ts';
 import { Tenants } from './tenants/tenants.ts';
 import { WorkQueue } from './work-queue.ts';
 
@@ -33,7 +33,7 @@ const WAIT_FOR_SECOND_REPLY = 10;
 export class Manager {
   readonly #queue = new WorkQueue<string>({ process: (name) => this.#reconcile(name) });
   readonly #reconcilers = new Map<string, PolicyReconciler>();
-  readonly #shared: Shared;
+  readonly #cluster: ClusterContext;
   readonly #tenants: Tenants | undefined;
   #loggedDisagreements = 0;
 
@@ -42,7 +42,7 @@ export class Manager {
     const { maxDeletesPerSecond, policySelector, tenants } = settings;
     const discovery = new Discovery(client);
     const poller = new DiscoveryPoller(discovery, log, (isNews) => void this.#polled(isNews));
-    const surroundings = { operator: client, discovery, poller, log };
+    const base = { operator: client, discovery: poller, settings, log };
     const writeLimiter = new RateLimiter(maxDeletesPerSecond > 0 ? SECOND / maxDeletesPerSecond : 0);
     const expressionShare = new TimeShare(SHARE_FOR_EXPRESSIONS);
     const enqueue = (name: string) => this.#queue.add(name);
@@ -58,26 +58,24 @@ export class Manager {
         if (!settings.dryRun && (once?.keepsArchive ?? true)) collector.start();
       },
     };
-    this.#shared = {
+    this.#cluster = {
       ...environment,
-      operator: client,
-      access: new Access({ client, home: settings.namespace, writeLimiter, expressionShare, reading }, surroundings),
+      ...base,
+      access: new Access({ client, home: settings.namespace, writeLimiter, expressionShare, reading }, base),
       isLeading,
-      discovery: poller,
       policies: once?.policies(events) ?? new PolicyInformer(client, CLEANUP_POLICY, policySelector, log, events),
       confirmedGone: once?.confirmedGone,
       freezes: new FreezeReader(client, discovery, changed, once?.freezes),
       archiveProbe: new ArchiveProbe(archive.store, () => this.#all.some(({ archives }) => archives), changed),
       collector,
     };
-    this.#tenants =
-      tenants && new Tenants(surroundings, { ...tenants, maxDeletesPerSecond, policySelector, writeLimiter }, enqueue);
+    this.#tenants = tenants && new Tenants(base, tenants.channelHosts, writeLimiter, enqueue);
     metrics.sample = () => ({ leading: isLeading(), policies: this.#all.map((reconciler) => reconciler.sample()) });
   }
 
   /** The policies have been read once. */
   get ready(): boolean {
-    return this.#shared.policies.hasSynced;
+    return this.#cluster.policies.hasSynced;
   }
 
   get reconcilers(): ReadonlyMap<string, PolicyReconciler> {
@@ -99,7 +97,7 @@ export class Manager {
   stop(): void {
     this.#stopReconciling();
     for (const access of this.#accesses) access.stop();
-    this.#shared.metrics.sample = undefined;
+    this.#cluster.metrics.sample = undefined;
     for (const reconciler of this.#all) reconciler.close();
   }
 
@@ -108,35 +106,35 @@ export class Manager {
   }
 
   get #accesses(): Access[] {
-    return [this.#shared.access, ...(this.#tenants?.accesses ?? [])];
+    return [this.#cluster.access, ...(this.#tenants?.accesses ?? [])];
   }
 
-  #sharedWith(name: string): Shared {
+  #contextOf(name: string): ClusterContext {
     const tenant = this.#tenants?.of(name);
-    if (!this.#tenants || !tenant) return this.#shared;
-    return { ...this.#shared, tenant, access: tenant.access, policies: this.#tenants.policies };
+    if (!this.#tenants || !tenant) return this.#cluster;
+    return { ...this.#cluster, tenant, access: tenant.access, policies: this.#tenants.policies };
   }
 
   #reconcile(name: string): Result {
     // A policy notes the time as it is taken up, for its ticks and its notices.
-    if (this.#shared.operator.clock.isProvisional) return notYet(WAIT_FOR_SECOND_REPLY);
+    if (this.#cluster.operator.clock.isProvisional) return notYet(WAIT_FOR_SECOND_REPLY);
     const tenants = this.#tenants?.of(name) && this.#tenants;
-    const stored = (tenants ?? this.#shared).policies.get(name);
+    const stored = (tenants ?? this.#cluster).policies.get(name);
     // A policy that was made again under the same name is another policy.
     if (this.#reconcilers.get(name)?.uid !== stored?.metadata.uid) {
       this.#reconcilers.get(name)?.close();
       this.#reconcilers.delete(name);
     }
     if (!stored) {
-      tenants?.release(name, (tenant) => this.#all.some((other) => other.shared.tenant === tenant));
+      tenants?.release(name, (tenant) => this.#all.some((other) => other.cluster.tenant === tenant));
       return DONE;
     }
     const known = this.#reconcilers.get(name);
     const delay = tenants && (known?.isEdit(stored) ?? true) ? tenants.delayOf(name, stored) : 0;
     if (delay > 0) return notYet(delay);
-    const reconciler = known ?? new PolicyReconciler(stored, this.#sharedWith(name), () => this.#queue.add(name));
+    const reconciler = known ?? new PolicyReconciler(stored, this.#contextOf(name), () => this.#queue.add(name));
     this.#reconcilers.set(name, reconciler);
-    const wait = reconciler.reconcile(stored) - this.#shared.operator.clock.now();
+    const wait = reconciler.reconcile(stored) - this.#cluster.operator.clock.now();
     return wait < Infinity ? notYet(Math.min(wait, LONGEST_WAIT)) : DONE;
   }
 
@@ -145,7 +143,7 @@ export class Manager {
   }
 
   async #polled(isNews: boolean): Promise<void> {
-    const { discovery, access, freezes } = this.#shared;
+    const { discovery, access, freezes } = this.#cluster;
     if (discovery.catalog) freezes.follow(discovery.catalog);
     if (isNews) this.#enqueueAll();
     this.#logDisagreements();
@@ -155,7 +153,7 @@ export class Manager {
   }
 
   #logDisagreements(): void {
-    const { operator, log } = this.#shared;
+    const { operator, log } = this.#cluster;
     const replies = operator.clock.disagreements - this.#loggedDisagreements;
     this.#loggedDisagreements += replies;
     if (replies === 0) return;
@@ -164,7 +162,7 @@ export class Manager {
   }
 
   #stopReconciling(): void {
-    const { discovery, policies, freezes, archiveProbe, collector } = this.#shared;
+    const { discovery, policies, freezes, archiveProbe, collector } = this.#cluster;
     const parts = [this.#queue, discovery, policies, this.#tenants?.policies, freezes, archiveProbe, collector];
     for (const part of [...parts, ...this.#accesses.map(({ channels }) => channels)]) part?.stop();
   }

@@ -14,7 +14,7 @@ import { IssuerTracker } from './notice/issuer-tracker.ts';
 import { Notifier } from './notice/notifier.ts';
 import { StatusAnnouncer } from './notice/status-announcer.ts';
 import { TakenMessages } from './notice/taken-messages.ts';
-import { writesNothing, type Shared } from './shared.ts';
+import { writesNothing, type ClusterContext } from './context.ts';
 import { composeStatus } from './status/compose.ts';
 import { EventRecorder } from './status/events.ts';
 import type { StatusFacts } from './status/facts.ts';
@@ -49,18 +49,18 @@ export class PolicyReconciler {
 
   constructor(
     stored: StoredPolicy,
-    readonly shared: Shared,
+    readonly cluster: ClusterContext,
     private readonly enqueue: () => void,
   ) {
-    const { isLeading, metrics, tenant, policies } = shared;
-    const { listRights, channels, informers } = shared.access;
-    const { clock } = shared.operator;
+    const { isLeading, metrics, tenant, policies } = cluster;
+    const { listRights, channels, informers } = cluster.access;
+    const { clock } = cluster.operator;
     this.uid = stored.metadata.uid;
     this.#stored = stored;
     this.#name = policyKey(stored.metadata);
-    this.#log = withFields(shared.log, { policy: this.#name });
+    this.#log = withFields(cluster.log, { policy: this.#name });
     this.#totals = new Totals(stored, metrics, clock, (item) => {
-      if (item) shared.confirmedGone?.(this.#name, item);
+      if (item) cluster.confirmedGone?.(this.#name, item);
       this.#status.touch();
     });
     this.#lookInside = new LookInsideCondition(() => this.#stored, listRights, policies.isCluster);
@@ -102,10 +102,10 @@ export class PolicyReconciler {
    * never waits, and costs no more than what has changed. Returns when time alone will call for it again.
    */
   reconcile(stored: StoredPolicy): Instant {
-    const now = this.shared.operator.clock.now();
+    const now = this.cluster.operator.clock.now();
     const isEdit = this.isEdit(stored);
     if (stored !== this.#stored) this.#update(stored);
-    if (isEdit || this.#isOverQuota !== (this.shared.tenant?.refusalOf(stored) !== undefined)) this.#compile();
+    if (isEdit || this.#isOverQuota !== (this.cluster.tenant?.refusalOf(stored) !== undefined)) this.#compile();
     this.#status.touch();
     this.#takeSweepRequest(now);
     const generation = this.#generation;
@@ -127,7 +127,7 @@ export class PolicyReconciler {
   }
 
   sample(): PolicySample {
-    return sampleOf(this.#name, this.facts(), this.shared.operator.clock.now());
+    return sampleOf(this.#name, this.facts(), this.cluster.operator.clock.now());
   }
 
   /** No write to a target leaves after this. Counting goes on. */
@@ -142,7 +142,7 @@ export class PolicyReconciler {
   /** The policy is gone, or no longer this process's. */
   close(): void {
     for (const part of [this.#generation, this.#status, this.#events, this.#notifier, this.#totals]) part?.stop();
-    this.shared.access.informers.subscribe(this, []);
+    this.cluster.access.informers.subscribe(this, []);
   }
 
   #update(stored: StoredPolicy): void {
@@ -152,13 +152,18 @@ export class PolicyReconciler {
 
   #compile(): void {
     const [stored, previous] = [this.#stored, this.#generation];
-    const overQuota = this.shared.tenant?.refusalOf(stored);
+    const overQuota = this.cluster.tenant?.refusalOf(stored);
     const { policy, refusal } = overQuota ? { policy: undefined, refusal: overQuota } : compile(stored);
-    const subscribe = (views: readonly View[]) => this.shared.access.informers.subscribe(this, views);
+    const subscribe = (views: readonly View[]) => this.cluster.access.informers.subscribe(this, views);
     this.#isOverQuota = overQuota !== undefined;
     if (previous?.policyViews.views.length) this.#hasReadAll = previous.policyViews.isComplete;
     this.#configureMessages(policy);
-    const parts = {
+    const { cluster } = this;
+    const context = {
+      cluster,
+      clock: cluster.operator.clock,
+      store: cluster.access.informers.store,
+      writer: cluster.access.writer,
       log: this.#log,
       totals: this.#totals,
       lookInside: this.#lookInside,
@@ -170,14 +175,14 @@ export class PolicyReconciler {
       subscribe,
     };
     this.#refusal = refusal;
-    this.#generation = policy && new Generation(policy, stored, parts, this.shared, previous);
+    this.#generation = policy && new Generation(policy, stored, context, previous);
     previous?.stop();
     if (!this.#generation) subscribe([]);
   }
 
   /** A spec that only a parser refuses, such as for its expression, still says where to report that. */
   #configureMessages(policy: Policy | undefined): void {
-    const { settings, operator: client, tenant } = this.shared;
+    const { settings, operator: client, tenant } = this.cluster;
     const checked = policy ?? checkPolicySpec(this.#name, this.#stored.spec);
     const isBarred =
       this.#isOverQuota || (tenant && settings.protectedNamespaces.matches(this.#stored.metadata.namespace ?? ''));

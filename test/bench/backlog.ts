@@ -24,11 +24,11 @@ async function createFinishedJobs({ api }, count) {
   await Promise.all(Array.from({ length: 16 }, work));
 }
 
-/** Jobs a second, from the first that a watch shows gone to the last. `clean` is handed a promise of that end. */
-export async function rateOf(cluster, count, clean) {
-  await createFinishedJobs(cluster, count);
+/** Objects a second, from the first that a watch shows gone to the last. `clean` is handed a promise of that end. */
+export async function rateOf(cluster, count, clean, { path = JOBS, create = createFinishedJobs } = {}) {
+  await create(cluster, count);
   const times = [];
-  const { ended } = await watch(cluster, JOBS, ({ type }) => type === 'DELETED' && times.push(Date.now()) === count);
+  const { ended } = await watch(cluster, path, ({ type }) => type === 'DELETED' && times.push(Date.now()) === count);
   await clean(ended.then(() => times[0]));
   await ended;
   return (count - 1) / ((times.at(-1) - times[0]) / 1000);

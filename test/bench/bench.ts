@@ -29,12 +29,13 @@ import { teardown } from './scenarios/teardown.ts';
 import { tenants } from './scenarios/tenants.ts';
 import { uses } from './scenarios/uses.ts';
 import { validate } from './scenarios/validate.ts';
+import { workloads } from './scenarios/workloads.ts';
 import { quick } from './size.ts';
 import { Stage } from './stage.ts';
 import { table } from './table.ts';
 
 /** In this order the cluster only fills up, so the objects are loaded once. `large` needs a cluster of its own. */
-const scale = { idle, drain, large, startup, memory, commands, rest, policies, lateness, churn };
+const scale = { idle, drain, workloads, large, startup, memory, commands, rest, policies, lateness, churn };
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
 const isolation = { validate, assorted, schedule, refusals, 'many-policies': manyPolicies, edits, namespaces };
 /** These start clusters of their own, which no other can use. */

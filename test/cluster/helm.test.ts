@@ -97,11 +97,11 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
       expect(await names(freeze('any'))).to.eql(['incident']);
     });
 
-    it('upgrades from the released chart with --reuse-values, which has no defaults for the archive or tenants', async () => {
+    it('upgrades from the released chart with --reset-then-reuse-values, which fills in the new defaults', async () => {
       for (const flags of ['', '--set archive.maxSize=1Gi,tenants.enabled=true']) {
         await shell(`helm rollback kubesweep 1 -n ${HOME}`);
         await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);
-        await shell(`helm upgrade kubesweep config/chart -n ${HOME} --reuse-values ${flags}`);
+        await shell(`helm upgrade kubesweep config/chart -n ${HOME} --reset-then-reuse-values ${flags}`);
         await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);
       }
       expect(kubelet.started.at(-1).spawnargs).to.include('--archive-max-size=1Gi');

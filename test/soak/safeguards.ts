@@ -204,7 +204,7 @@ export const ARCHIVE_MUTANTS = [
   ['no copy step', STEPS, '[saveCopy, ', '['],
   ['no late changes', STEPS, ' saveLateChanges, ', ' '],
   ["no copy before a teardown's DELETE", RUNNER, 'archiver?.include?.(deletion, live)', 'undefined'],
-  ["no copy before a teardown's retry", RUNNER, 'this.writing.archiver?.include?.(deletion, [current])', 'undefined'],
+  ["no copy before a teardown's retry", RUNNER, 'this.context.archiver?.include?.(deletion, [current])', 'undefined'],
   [
     'no stop for a failed copy',
     'controller/archive/archiver.ts',

@@ -60,8 +60,9 @@ describe('where', () => {
   it('takes every printable character of ASCII in a bytes literal, and none that only folds to one', () => {
     const ascii = Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index));
     const compiled = (one) => compileCel(`b'${one}' == bytes('${one}')`);
-    for (const one of ascii.filter((one) => !`'\\`.includes(one)))
+    for (const one of ascii.filter((one) => !`'\\`.includes(one))) {
       expect(compiled(one).test(object), one).to.equal(true);
+    }
     for (const one of ['\u017f', '\u212a']) expect(() => compiled(one), one).to.throw('beyond ASCII');
   });
 

@@ -1,6 +1,6 @@
 {{/* Refuses what cannot work. A value that may hold a secret by mistake is checked here, as the schema would print it. */}}
 {{- define "kubesweep.checkArchive" -}}
-{{- $archive := .Values.archive | default dict }}
+{{- $archive := .Values.archive }}
 {{- $url := $archive.url | default "" }}
 {{- $isFolder := hasPrefix "file://" $url }}
 {{- if and $url (not (regexMatch "^(s3://[a-z0-9][a-z0-9.-]*(/[^?#\\s]*)?|file://(/[\\w-][\\w.-]*)+/?)$" $url)) }}

@@ -1,6 +1,5 @@
 {{- include "kubesweep.checkArchive" . }}
-{{- /* After --reuse-values from a chart without `archive`, none of its defaults are there. */}}
-{{- $archive := .Values.archive | default dict -}}
+{{- $archive := .Values.archive -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -68,7 +67,7 @@ spec:
             {{- range .Values.protectNamespaces }}
             - {{ printf "--protect-namespace=%s" . | quote }}
             {{- end }}
-            {{- if (.Values.tenants).enabled }}
+            {{- if .Values.tenants.enabled }}
             - --tenants
             {{- range .Values.tenants.channelHosts }}
             - {{ printf "--tenant-channel-host=%s" . | quote }}

@@ -1,4 +1,4 @@
-{{- if (.Values.tenants).enabled }}
+{{- if .Values.tenants.enabled }}
 # The operator reads teams' policies, and acts as the ServiceAccount of that one name in their namespaces.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,12 +1,12 @@
 import type { Matched } from '../../cache/releases.ts';
+import type { PolicyContext } from '../context.ts';
 import { messageObject } from '../notice/message-object.ts';
-import type { Writing } from './preflight.ts';
 
 /** What to do once an object is confirmed gone. Make it before the write, while the store still knows the owner. */
 export function creditFor(
   { view, entry }: Matched,
   why: string,
-  { store, totals, notifier, clock }: Writing,
+  { store, totals, notifier, clock }: PolicyContext,
   restoreFlags?: readonly string[],
 ): () => void {
   const { kind } = view.scope;

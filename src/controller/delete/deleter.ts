@@ -29,15 +29,15 @@ export class Deleter implements Worker {
 
   constructor(
     private readonly view: View,
-    writing: Omit<StepInput, 'teardown'>,
+    context: Omit<StepInput, 'teardown'>,
     teardownFor: (wake: (entry: Entry) => void) => TeardownRunner | undefined,
   ) {
-    const { preflight } = writing;
-    const concurrency = dependsOnUsage(view.scope) || view.users ? LOOKS_AT_ONCE : writing.archiver && COPIES_AT_ONCE;
+    const { preflight } = context;
+    const concurrency = dependsOnUsage(view.scope) || view.users ? LOOKS_AT_ONCE : context.archiver && COPIES_AT_ONCE;
     const isHeld = ({ summary }: Entry) => !preflight.allows({ kind: view.scope.kind, summary }, 'delete');
     this.#steps = preflight.dryRun ? [logOnce()] : steps;
     const stepHasEnded = (entry: Entry) => (this.#hasBegun(entry) ? this.#begun.add(entry) : this.sync(entry));
-    this.#input = { ...writing, teardown: teardownFor(stepHasEnded) };
+    this.#input = { ...context, teardown: teardownFor(stepHasEnded) };
     this.#queue = new WorkQueue({
       concurrency,
       isHeld,

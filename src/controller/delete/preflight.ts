@@ -1,16 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import type { Store } from '../../cache/store.ts';
 import type { View } from '../../cache/view.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
-import type { Log } from '../../runtime/log.ts';
-import { monotonic, type Clock } from '../../runtime/clock.ts';
+import { monotonic } from '../../runtime/clock.ts';
 import type { Limiter } from '../../runtime/rate-limiter.ts';
 import type { Usage } from '../../graph/uses/usage.ts';
-import type { Notifier } from '../notice/notifier.ts';
 import { notYet, type FailedResult, type NotYet } from '../result.ts';
-import type { Totals } from '../status/totals.ts';
 import { actionOf, checks, standing, type CheckInput, type Write } from './checks.ts';
-import type { Writer } from './writer.ts';
 import type { Facts } from '../../decide/facts.ts';
 import { heldBack, isSingledOut, type Action } from '../../decide/guards.ts';
 
@@ -23,17 +18,6 @@ export interface Permit {
   readonly coversTeardown: () => boolean;
   /** What the checks saw around the object. */
   readonly usage: Usage | undefined;
-}
-
-/** What whoever writes to a policy's targets needs. */
-export interface Writing {
-  readonly preflight: Preflight;
-  readonly writer: Writer;
-  readonly store: Store;
-  readonly totals: Totals;
-  readonly notifier: Notifier;
-  readonly clock: Clock;
-  readonly log: Log;
 }
 
 /** Takes one policy's writes through its rate limits, the guards and the checks. */

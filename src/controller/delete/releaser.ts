@@ -12,7 +12,7 @@ import { WorkQueue } from '../work-queue.ts';
 import { about } from '../worker.ts';
 import type { DueReleases } from '../../cache/backlog.ts';
 import { creditFor } from './credit.ts';
-import type { Writing } from './preflight.ts';
+import type { PolicyContext } from '../context.ts';
 
 const GATHER_CHANGES = 200;
 /** A blocker is released only on the word of a search that is at most this old. */
@@ -38,14 +38,14 @@ export class Releaser implements DueReleases {
   constructor(
     private readonly policyViews: PolicyViews,
     private readonly blockers: BlockerTracker,
-    private readonly writing: Writing,
+    private readonly context: PolicyContext,
     private readonly enqueue: () => void,
   ) {
     this.#queue = new WorkQueue({
-      admit: () => writing.preflight.admit(policyViews.views, 'release'),
+      admit: () => context.preflight.admit(policyViews.views, 'release'),
       isHeld: (uid) => {
         const release = this.due.get(uid);
-        return release !== undefined && !writing.preflight.allows(release, 'release');
+        return release !== undefined && !context.preflight.allows(release, 'release');
       },
       process: async (uid, failures) => {
         const release = this.due.get(uid);
@@ -61,7 +61,7 @@ export class Releaser implements DueReleases {
 
   /** Something about a terminating object has changed. */
   invalidate(): void {
-    this.#planAt = Math.min(this.#planAt, this.writing.clock.now() + GATHER_CHANGES);
+    this.#planAt = Math.min(this.#planAt, this.context.clock.now() + GATHER_CHANGES);
   }
 
   /** Works out what is up for release, if that may have changed. Returns when to be asked again. */
@@ -75,7 +75,7 @@ export class Releaser implements DueReleases {
     this.#plannedFrom = blockers.version;
     this.isComplete = blockers.hasLooked;
 
-    const planned = plannedReleases(this.writing.store, policyViews.counted, (entry) => blockers.explanationOf(entry));
+    const planned = plannedReleases(this.context.store, policyViews.counted, (entry) => blockers.explanationOf(entry));
     const before = this.due;
     this.due = new Map();
     this.nextRemovalAt = Infinity;
@@ -100,7 +100,7 @@ export class Releaser implements DueReleases {
   }
 
   async #release(release: Release): Promise<Result> {
-    const { preflight, store, writer, totals } = this.writing;
+    const { preflight, store, writer, totals } = this.context;
     const { kind, summary, removals } = release;
     const justifying = () => release.serves.filter((matched) => this.#justifies(matched, release));
     const matched = justifying().find(({ view }) => preflight.holds(view, 'release'));
@@ -125,7 +125,7 @@ export class Releaser implements DueReleases {
     const served = terminating.map((one) => ({
       ...one,
       expectation: store.expectationFor(one.entry),
-      credit: creditFor(one, 'its finalizers were removed', this.writing),
+      credit: creditFor(one, 'its finalizers were removed', this.context),
     }));
     const finalizers = removals.map(({ finalizer }) => finalizer);
     const result = await writer.release(release, finalizers, permit.stillHolds);
@@ -141,7 +141,7 @@ export class Releaser implements DueReleases {
 
   /** Whether this matched object is, right now, a reason to release. The plan may be a moment old. */
   #justifies(matched: Matched, release: Release): boolean {
-    const { store, clock } = this.writing;
+    const { store, clock } = this.context;
     const { view, entry } = matched;
     const isPlanned = this.due.get(release.summary.uid)?.serves.some((other) => other.entry === entry) ?? false;
     const waitIsOver = release.removals.every(({ at }) => at <= clock.now());
@@ -156,7 +156,7 @@ export class Releaser implements DueReleases {
     const { uid, resourceVersion } = entry.summary;
     if (!view.terminating.has(entry)) return false;
     if (summary.uid === uid) return summary.resourceVersion === resourceVersion;
-    const isRecent = this.writing.clock.now() - this.blockers.foundAt(entry) < FINDING_LAPSES;
+    const isRecent = this.context.clock.now() - this.blockers.foundAt(entry) < FINDING_LAPSES;
     return isRecent && this.blockers.explanationOf(entry)?.summary.resourceVersion === resourceVersion;
   }
 
@@ -183,7 +183,7 @@ export class Releaser implements DueReleases {
 
   #record(release: Release, result: Result, earlierFailures: number): Result {
     const { kind, summary } = release;
-    const { log, preflight } = this.writing;
+    const { log, preflight } = this.context;
     if (result.is === 'done') {
       this.#log(release, preflight.dryRun ? 'dry run: would remove finalizer' : 'finalizer removed');
       this.#written.set(summary.uid, release);
@@ -207,7 +207,7 @@ export class Releaser implements DueReleases {
     const holdsUp = served && objectName(served.view.scope.kind, served.entry.summary);
     for (const { finalizer, at } of removals) {
       const reason = `its wait ran out at ${formatTime(at)}`;
-      this.writing.log.info(message, { ...about(kind, summary), finalizer, reason, holdsUp });
+      this.context.log.info(message, { ...about(kind, summary), finalizer, reason, holdsUp });
     }
   }
 

@@ -1,16 +1,15 @@
 import { VOLUME_NOT_SAVED } from '../../api/record.ts';
 import type { Archiver } from '../archive/archiver.ts';
+import type { PolicyContext } from '../context.ts';
 import { whyItGoes } from '../notice/message-object.ts';
 import { DONE, notYet, type Result } from '../result.ts';
 import { creditFor } from './credit.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
-import type { Writing } from './preflight.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
 
-export interface StepInput extends Writing {
+export interface StepInput extends PolicyContext {
   /** Present under a policy with `archive`. */
   readonly archiver: Archiver | undefined;
-  readonly restoreFlags: readonly string[];
   /** Present for the Namespaces of a policy that has one. */
   readonly teardown: TeardownRunner | undefined;
 }
@@ -44,7 +43,7 @@ async function sendDelete(deletion: Deletion, input: StepInput): Promise<Result>
   const saved = archiver?.savedAs(entry);
   const unsaved = saved?.hasVolume ? VOLUME_NOT_SAVED : undefined;
   const why = [whyItGoes(policy, expiry, true), unsaved].filter(Boolean).join('; ');
-  const credit = creditFor(deletion, why, input, saved && input.restoreFlags);
+  const credit = creditFor(deletion, why, input, saved && input.cluster.settings.restoreFlags);
   const dueAt = view.dueAt(entry);
   const mayLeave = () => permit.stillHolds() && archiver?.willLast?.(entry) !== false;
   expectation.deleting = true;

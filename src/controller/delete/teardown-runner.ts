@@ -16,8 +16,8 @@ import type { Archiver } from '../archive/archiver.ts';
 import { DONE, failed, notYet, type Result } from '../result.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
-import type { Writing } from './preflight.ts';
 import type { BegunTeardowns } from '../../graph/teardown/begun.ts';
+import type { PolicyContext } from '../context.ts';
 
 /** A step is run this many times over objects that are new each time. Then something is putting them back. */
 const MAX_ROUNDS = 3;
@@ -49,7 +49,7 @@ export class TeardownRunner {
     private readonly begun: BegunTeardowns,
     private readonly client: Client,
     private readonly watcher: DeletionWatcher,
-    private readonly writing: Writing & { readonly archiver: Archiver | undefined },
+    private readonly context: PolicyContext & { readonly archiver: Archiver | undefined },
     /** What a Namespace waited for has gone. */
     private readonly wake: (entry: Entry) => void,
   ) {}
@@ -64,7 +64,7 @@ export class TeardownRunner {
     const { view } = this;
     if (!this.#mayHaveEnded || view.deferred.size > 0) return;
     this.#mayHaveEnded = false;
-    const namespaces = this.writing.store.collectionOf(view);
+    const namespaces = this.context.store.collectionOf(view);
     this.begun.retain((teardown) => {
       const entry = namespaces.find(teardown);
       return entry !== undefined && view.isBoundForDeletion(entry) && this.hasBegun(entry);
@@ -91,7 +91,7 @@ export class TeardownRunner {
   /** Nothing if the Namespace itself may go now. */
   advance(deletion: Deletion): Promise<Result> | undefined {
     const { view, entry, summary, permit } = deletion;
-    const { clock, log } = this.writing;
+    const { clock, log } = this.context;
     const contents = permit.usage?.contents;
     if (!contents) throw new Error('a teardown needs the contents that the checks read');
     const error = unlistable(this.teardown, contents);
@@ -122,7 +122,7 @@ export class TeardownRunner {
     { since, problem, timesOutAt }: { since: Instant | undefined; problem: string | undefined; timesOutAt: Instant },
   ): Promise<Result> {
     const { view, entry } = deletion;
-    const { store, clock, archiver } = this.writing;
+    const { store, clock, archiver } = this.context;
     const live = problem ? [] : step.objects.filter(({ summary }) => !summary.termination);
     const saved = await archiver?.include?.(deletion, live);
     if (saved && saved.is !== 'done') return saved;
@@ -176,8 +176,8 @@ export class TeardownRunner {
         [current.controller, current.finalizers],
         [object.controller, object.finalizers],
       );
-      if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.writing.clock.now())) return notYet();
-      const saved = await this.writing.archiver?.include?.(deletion, [current]);
+      if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.context.clock.now())) return notYet();
+      const saved = await this.context.archiver?.include?.(deletion, [current]);
       if (saved && saved.is !== 'done') return saved;
       return await this.#send(deletion, step, { ...object, summary: current.summary });
     } catch (error) {
@@ -186,11 +186,11 @@ export class TeardownRunner {
   }
 
   async #send({ view, entry, permit }: Deletion, step: PlannedStep, object: StepObject): Promise<Result> {
-    const { preflight, writer, totals, log } = this.writing;
+    const { preflight, writer, totals, log } = this.context;
     const { kind, summary, propagation } = object;
     await preflight.takeOperatorSlot('teardown');
     const own = await preflight.check({ verb: 'teardown', kind, summary, view, isStillWanted: permit.coversTeardown });
-    const sentAt = this.writing.clock.now();
+    const sentAt = this.context.clock.now();
     const result = own.is === 'permitted' ? await writer.delete(object, propagation, own.stillHolds) : own;
     if (result.is === 'done') {
       log.info('teardown: deletion accepted', { ...about(kind, summary), step: step.number, propagation });

@@ -7,7 +7,6 @@ import type { Policy } from '../../policy/policy.ts';
 import { HOUR, SECOND, type Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import { dependsOnUsage } from '../../graph/uses/finder.ts';
-import type { Writing } from '../delete/preflight.ts';
 import { DONE, failed, notYet, type Result } from '../result.ts';
 import { LOOKS_AT_ONCE } from '../uses/usage-tracker.ts';
 import { WorkQueue } from '../work-queue.ts';
@@ -16,6 +15,7 @@ import type { NoticeFailures } from './failures.ts';
 import type { TakenMessages } from './taken-messages.ts';
 import { OwnerTeller } from './teller.ts';
 import { lapsedNotice, owedNotice } from './wanted.ts';
+import type { PolicyContext } from '../context.ts';
 
 /** A notice that vanishes this often in an hour is being overwritten, and the owner has heard enough. */
 const MAX_PLACEMENTS = 3;
@@ -32,11 +32,11 @@ export class Noticer implements Worker {
     private readonly view: View,
     private readonly terms: NonNullable<Policy['notice']>,
     taken: TakenMessages,
-    private readonly writing: Writing,
+    private readonly context: PolicyContext,
     failures: NoticeFailures,
   ) {
-    const { preflight } = writing;
-    this.#teller = new OwnerTeller(view, terms.length, taken, writing, (entry) => this.#queue.add(entry));
+    const { preflight } = context;
+    this.#teller = new OwnerTeller(view, terms.length, taken, context, (entry) => this.#queue.add(entry));
     this.#queue = new WorkQueue({
       concurrency: dependsOnUsage(view.scope) || view.users ? LOOKS_AT_ONCE : undefined,
       isHeld: ({ summary }) => !preflight.allows({ kind: view.scope.kind, summary }, 'giveNotice'),
@@ -66,7 +66,7 @@ export class Noticer implements Worker {
 
   async #give(entry: Entry): Promise<Result> {
     const { view, terms } = this;
-    const { preflight, writer, clock, log } = this.writing;
+    const { preflight, writer, clock, log } = this.context;
     const { kind, policy, issuer } = view.scope;
     const placements = (this.#placements.get(entry) ?? []).filter((time) => clock.now() - time < HOUR);
     if (placements.length >= MAX_PLACEMENTS) {
@@ -105,7 +105,7 @@ export class Noticer implements Worker {
 
   #logOnce(entry: Entry): Result {
     if (!this.#logged.has(entry)) {
-      this.writing.log.info('dry run: would give notice', about(this.view.scope.kind, entry.summary));
+      this.context.log.info('dry run: would give notice', about(this.view.scope.kind, entry.summary));
     }
     this.#logged.add(entry);
     return DONE;

@@ -1,7 +1,7 @@
 import type { Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { noticeUnder } from '../../policy/evaluate/notice.ts';
-import type { Writing } from '../delete/preflight.ts';
+import type { PolicyContext } from '../context.ts';
 import { DONE, notYet, type Result } from '../result.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
@@ -19,11 +19,11 @@ export class NoticeRemover implements Worker {
   constructor(
     private readonly view: View,
     private readonly key: string,
-    private readonly writing: Writing,
+    private readonly context: PolicyContext,
     failures: NoticeFailures,
   ) {
     this.#queue = new WorkQueue({
-      admit: () => Promise.resolve(writing.preflight.holds(view, 'removeNotice')),
+      admit: () => Promise.resolve(context.preflight.holds(view, 'removeNotice')),
       process: async (entry, earlier) => failures.record(entry, await this.#remove(entry), earlier),
     });
   }
@@ -35,14 +35,14 @@ export class NoticeRemover implements Worker {
     if (isLapsed) this.#queue.add(entry);
     else this.#queue.forget(entry);
     // A use that has been seen is a fact, even while another kind is out of sync.
-    if (isLapsed && (this.writing.preflight.holds(view, 'removeNotice') || view.users?.useOf(entry))) {
+    if (isLapsed && (this.context.preflight.holds(view, 'removeNotice') || view.users?.useOf(entry))) {
       this.#withdraw(entry);
     } else if (isLapsed) this.#unconfirmed.add(entry);
     if (!isLapsed) this.#unconfirmed.delete(entry);
   }
 
   wake(): void {
-    if (this.#unconfirmed.size === 0 || !this.writing.preflight.holds(this.view, 'removeNotice')) return;
+    if (this.#unconfirmed.size === 0 || !this.context.preflight.holds(this.view, 'removeNotice')) return;
     for (const entry of this.#unconfirmed) this.#withdraw(entry);
     this.#unconfirmed.clear();
     this.#queue.wake();
@@ -56,7 +56,7 @@ export class NoticeRemover implements Worker {
   #followRemoval(entry: Entry): void {
     const { policy, issuer } = this.view.scope;
     const [before, notice] = [this.#carried.get(entry), noticeUnder(policy, entry.summary)];
-    if (before && before.placedAt !== notice?.placedAt) issuer?.removed(before, this.writing.clock.now());
+    if (before && before.placedAt !== notice?.placedAt) issuer?.removed(before, this.context.clock.now());
     if (before ?? notice) this.#carried.set(entry, notice);
     const hasGone = notice && !evaluationOf(entry, this.view);
     if (hasGone) issuer?.forget(notice);
@@ -66,14 +66,14 @@ export class NoticeRemover implements Worker {
   #withdraw(entry: Entry): boolean {
     const { namespace } = entry.summary;
     const notice = lapsedNotice(this.view, entry);
-    if (!notice || (namespace !== undefined && !this.writing.store.namespace(namespace))) return false;
-    this.view.scope.issuer?.withdraw(notice, this.writing.clock.now());
+    if (!notice || (namespace !== undefined && !this.context.store.namespace(namespace))) return false;
+    this.view.scope.issuer?.withdraw(notice, this.context.clock.now());
     return true;
   }
 
   async #remove(entry: Entry): Promise<Result> {
     const { view } = this;
-    const { preflight, writer, log } = this.writing;
+    const { preflight, writer, log } = this.context;
     const { kind } = view.scope;
     if (!this.#withdraw(entry)) return lapsedNotice(view, entry) ? notYet() : DONE;
     await preflight.takeOperatorSlot('notice');

@@ -3,7 +3,7 @@ import { dueAt } from '../../policy/evaluate/expiry.ts';
 import type { Issuer } from '../../policy/evaluate/issuer.ts';
 import { noticeFor } from '../../policy/evaluate/notice.ts';
 import { DAY, type Duration } from '../../runtime/duration.ts';
-import type { Writing } from '../delete/preflight.ts';
+import type { PolicyContext } from '../context.ts';
 import { messageObject, whyItGoes } from './message-object.ts';
 import type { TakenMessages } from './taken-messages.ts';
 import { owedNotice } from './wanted.ts';
@@ -17,14 +17,14 @@ export class OwnerTeller {
     private readonly view: View,
     private readonly noticeLength: Duration,
     private readonly taken: TakenMessages,
-    private readonly writing: Writing,
+    private readonly context: PolicyContext,
     /** Every channel has taken its message, or one must be asked again. */
     private readonly answered: (entry: Entry) => void,
   ) {}
 
   /** The channels that must still take a message before the notice is placed. */
   untold(entry: Entry): string[] {
-    const { notifier, clock } = this.writing;
+    const { notifier, clock } = this.context;
     const subject = this.#subjectOf(entry);
     return notifier
       .channelsFor('Notice')
@@ -37,7 +37,7 @@ export class OwnerTeller {
 
   tell(entry: Entry, issuer: Issuer): void {
     const { view, noticeLength } = this;
-    const { notifier, preflight, store, clock } = this.writing;
+    const { notifier, preflight, store, clock } = this.context;
     const { kind, policy } = view.scope;
     const subject = this.#subjectOf(entry);
     const content = () => {
@@ -66,7 +66,7 @@ export class OwnerTeller {
     const { view } = this;
     const expiry = owedNotice(view, entry);
     const deadline = expiry && dueAt(entry.summary, expiry);
-    const owner = this.writing.store.ownerOf(view, entry);
+    const owner = this.context.store.ownerOf(view, entry);
     const { schedule, timeZone } = view.scope.policy.spec;
     return [view.scope.issuer?.noticesSince, this.noticeLength, schedule, timeZone, deadline, owner].join();
   }

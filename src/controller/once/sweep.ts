@@ -5,7 +5,7 @@ import type { Policy } from '../../policy/policy.ts';
 import { monotonic, sleep } from '../../runtime/clock.ts';
 import type { Duration } from '../../runtime/duration.ts';
 import { Manager } from '../manager.ts';
-import { writesNothing, type Environment } from '../shared.ts';
+import { writesNothing, type Environment } from '../context.ts';
 import { FilePolicies } from './file-policies.ts';
 import { outcomeOf, type Outcome } from './outcome.ts';
 import { isUnderWay } from './progress.ts';
@@ -41,7 +41,7 @@ export async function sweepOnce(
   const isBusy = () =>
     manager.reconcilers.size < policies.length ||
     [...manager.reconcilers.values()].some(
-      (reconciler) => isUnderWay(reconciler.facts(), span) || (keepsArchive && !reconciler.shared.collector.hasPassed),
+      (reconciler) => isUnderWay(reconciler.facts(), span) || (keepsArchive && !reconciler.cluster.collector.hasPassed),
     );
   let quiet = 0;
   for (const end = monotonic.now() + timeout; quiet < QUIET_LOOKS && monotonic.now() < end && !interrupted.aborted;) {
@@ -53,7 +53,7 @@ export async function sweepOnce(
   const outcomes: Outcome[] = [];
   await manager.drain(async () => {
     for (const [name, reconciler] of manager.reconcilers) {
-      const { access } = reconciler.shared;
+      const { access } = reconciler.cluster;
       const { store } = access.informers;
       for (const namespace of policies.find((policy) => policy.name === name)?.exactNamespaces ?? []) {
         const isMissing =

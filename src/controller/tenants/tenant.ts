@@ -6,17 +6,16 @@ import type { Globs } from '../../policy/glob.ts';
 import { SECOND } from '../../runtime/duration.ts';
 import { OneAtATime, RateLimiter, type Limiter } from '../../runtime/rate-limiter.ts';
 import { TimeShare } from '../../runtime/time-share.ts';
-import { Access, type Surroundings } from '../access.ts';
+import { Access } from '../access.ts';
+import type { BaseContext } from '../context.ts';
 import { LIMITS, WATCH_SECONDS } from './limits.ts';
 import { PolicyQuota } from './quota.ts';
 import { RightsReader } from './rights-reader.ts';
 
 /** What all teams share. */
-export interface Commons extends Surroundings {
+export interface AllTeams {
   readonly feed: NamespaceFeed;
   readonly channelHosts: Globs;
-  /** The operator's. 0 means no limit. */
-  readonly maxDeletesPerSecond: number;
   readonly writeLimiter: Limiter;
   readonly expressionShare: TimeShare;
 }
@@ -38,9 +37,10 @@ export class Tenant {
   readonly delayed = new Map<string, number | undefined>();
   readonly #writesPerSecond: number;
 
-  constructor(namespace: string, commons: Commons) {
-    const { operator, feed, channelHosts, maxDeletesPerSecond } = commons;
-    const client = operator.impersonating(`system:serviceaccount:${namespace}:${TENANT_ACCOUNT}`);
+  constructor(namespace: string, cluster: BaseContext, allTeams: AllTeams) {
+    const { feed, channelHosts } = allTeams;
+    const { maxDeletesPerSecond } = cluster.settings;
+    const client = cluster.operator.impersonating(`system:serviceaccount:${namespace}:${TENANT_ACCOUNT}`);
     const share = new TimeShare(LIMITS.shareForLists);
     const limits = { maxObjects: LIMITS.matchedObjects, share, watchSeconds: WATCH_SECONDS };
     this.#writesPerSecond = maxDeletesPerSecond > 0 ? maxDeletesPerSecond * LIMITS.shareOfWrites : Infinity;
@@ -48,12 +48,12 @@ export class Tenant {
       {
         client,
         home: namespace,
-        writeLimiter: new OneAtATime([new RateLimiter(SECOND / this.#writesPerSecond), commons.writeLimiter]),
-        expressionShare: new TimeShare(LIMITS.shareForExpressions, commons.expressionShare),
+        writeLimiter: new OneAtATime([new RateLimiter(SECOND / this.#writesPerSecond), allTeams.writeLimiter]),
+        expressionShare: new TimeShare(LIMITS.shareForExpressions, allTeams.expressionShare),
         reading: { limits, maxInlineSteps: LIMITS.inlineSteps, namespaces: (...to) => feed.follow(namespace, ...to) },
         channelHosts,
       },
-      commons,
+      cluster,
     );
     this.rights = new RightsReader(client, this.access.informers);
   }

@@ -5,43 +5,37 @@ import type { Globs } from '../../policy/glob.ts';
 import type { Duration } from '../../runtime/duration.ts';
 import { OneAtATime, type Limiter } from '../../runtime/rate-limiter.ts';
 import { TimeShare } from '../../runtime/time-share.ts';
-import type { Access, Surroundings } from '../access.ts';
+import type { Access } from '../access.ts';
+import type { BaseContext } from '../context.ts';
 import { PolicyInformer } from '../policy-informer.ts';
 import { EditPace } from './edit-pace.ts';
 import { LIMITS, SHARE_FOR_ALL_EXPRESSIONS } from './limits.ts';
-import { Tenant, type Commons } from './tenant.ts';
-
-export interface TenantSettings {
-  readonly channelHosts: Globs;
-  readonly maxDeletesPerSecond: number;
-  readonly policySelector: string | undefined;
-  /** The operator's. */
-  readonly writeLimiter: Limiter;
-}
+import { Tenant, type AllTeams } from './tenant.ts';
 
 /** Follows the teams' own policies, and has a Tenant for each namespace with any. */
 export class Tenants {
   readonly policies: PolicyInformer;
   readonly #tenants = new Map<string, Tenant>();
   readonly #pace = new EditPace(LIMITS.editsAtOnce, LIMITS.betweenEdits);
-  readonly #commons: Commons;
+  readonly #allTeams: AllTeams;
   /** Until the first list has ended, it is not known which policies are the oldest. */
   readonly #held = new Set<string>();
 
   constructor(
-    surroundings: Surroundings,
-    { channelHosts, maxDeletesPerSecond, policySelector, writeLimiter }: TenantSettings,
+    private readonly cluster: BaseContext,
+    channelHosts: Globs,
+    operatorLimiter: Limiter,
     private readonly enqueue: (key: string) => void,
   ) {
-    const { operator, log } = surroundings;
-    this.#commons = {
-      ...{ ...surroundings, channelHosts, maxDeletesPerSecond },
+    const { operator, log, settings } = cluster;
+    this.#allTeams = {
+      channelHosts,
       feed: new NamespaceFeed(operator),
       // However many teams there are, they take their turn in the operator's rate as one policy does.
-      writeLimiter: new OneAtATime([writeLimiter]),
+      writeLimiter: new OneAtATime([operatorLimiter]),
       expressionShare: new TimeShare(SHARE_FOR_ALL_EXPRESSIONS),
     };
-    this.policies = new PolicyInformer(operator, NAMESPACED_POLICY, policySelector, log, {
+    this.policies = new PolicyInformer(operator, NAMESPACED_POLICY, settings.policySelector, log, {
       enqueue: (key) => this.#changed(key),
       synced: () => {
         for (const key of this.#held) enqueue(key);
@@ -76,7 +70,7 @@ export class Tenants {
 
   #changed(key: string): void {
     const namespace = namespaceOf(key);
-    const tenant = this.#tenants.get(namespace) ?? new Tenant(namespace, this.#commons);
+    const tenant = this.#tenants.get(namespace) ?? new Tenant(namespace, this.cluster, this.#allTeams);
     this.#tenants.set(namespace, tenant);
     for (const changed of [key, ...tenant.quota.set(key, this.policies.get(key))]) {
       if (this.policies.hasSynced) this.enqueue(changed);

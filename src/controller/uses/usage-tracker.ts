@@ -1,18 +1,15 @@
 import { is } from '../../api/kind.ts';
-import type { Store } from '../../cache/store.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import type { BegunTeardowns } from '../../graph/teardown/begun.ts';
 import { runningStep, teardownUnderWay } from '../../graph/teardown/progress.ts';
 import { planSteps } from '../../graph/teardown/steps.ts';
-import type { Log } from '../../runtime/log.ts';
-import { monotonic, type Clock } from '../../runtime/clock.ts';
+import { monotonic } from '../../runtime/clock.ts';
 import { SECOND, type Duration } from '../../runtime/duration.ts';
-import type { UsageFinder } from '../../graph/uses/finder.ts';
 import { usageBy, type KeptByAnother, type Usage } from '../../graph/uses/usage.ts';
 import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
-import type { LookInsideCondition } from '../status/look-inside.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { about, type Worker } from '../worker.ts';
+import type { PolicyContext } from '../context.ts';
 
 /** A look inside a Namespace is a list of every kind. */
 export const LOOKS_AT_ONCE = 4;
@@ -39,16 +36,14 @@ export class UsageTracker implements Worker {
 
   constructor(
     private readonly view: View,
-    private readonly finder: UsageFinder,
-    private readonly lookInside: LookInsideCondition,
-    private readonly recording: { readonly store: Store; readonly log: Log; readonly clock: Clock },
+    private readonly context: PolicyContext,
     private readonly begun: BegunTeardowns,
   ) {
     const { schedule, suspend, limits } = view.scope.policy.spec;
     this.#looksAtOnce = schedule !== undefined || limits !== undefined || suspend === true;
     this.#queue = new WorkQueue({
       concurrency: LOOKS_AT_ONCE,
-      admit: () => Promise.resolve(!lookInside.stops(view)),
+      admit: () => Promise.resolve(!context.lookInside.stops(view)),
       process: async (entry) => {
         const result = await this.look(entry, this.#kept.get(entry) ? monotonic.now() : this.#dueSince.get(entry));
         if (result.is !== 'done') return result;
@@ -81,11 +76,12 @@ export class UsageTracker implements Worker {
   /** Done if nothing keeps the object. A read that began at `since` or later will do; without it, all is read afresh. */
   async look(entry: Entry, since?: number): Promise<{ is: 'done'; usage: Usage } | NotYet | FailedResult> {
     const { scope } = this.view;
+    const finder = this.context.cluster.access.usage;
     const earlier = this.#kept.get(entry);
     try {
-      const kept = earlier && (await this.finder.findAgain(scope, entry.summary, earlier));
-      const usage = kept ? usageBy(kept) : await this.finder.find(scope, entry.summary, since);
-      if (!usage.kept && is(scope.kind, 'Namespace')) this.lookInside.insistOn(usage);
+      const kept = earlier && (await finder.findAgain(scope, entry.summary, earlier));
+      const usage = kept ? usageBy(kept) : await finder.find(scope, entry.summary, since);
+      if (!usage.kept && is(scope.kind, 'Namespace')) this.context.lookInside.insistOn(usage);
       this.#record(entry, usage.kept);
       return usage.kept ? notYet(this.#nextLookIn(entry)) : { is: 'done', usage };
     } catch (error) {
@@ -119,7 +115,7 @@ export class UsageTracker implements Worker {
     const { teardown } = view.scope.policy;
     if (!teardown || !contents || !view.expired.has(entry) || view.obstacles.has(entry)) return;
     if (!this.begun.has(entry.summary.uid, view.dueAt(entry))) return;
-    const { store, clock } = this.recording;
+    const { store, clock } = this.context;
     const step = runningStep(planSteps(teardown, contents));
     store.setObstacle(view, entry, teardownUnderWay(teardown, step, clock.now()), clock.now());
   }
@@ -135,7 +131,7 @@ export class UsageTracker implements Worker {
 
   #record(entry: Entry, kept: KeptByAnother | undefined): void {
     const { view } = this;
-    const { store, log, clock } = this.recording;
+    const { store, log, clock } = this.context;
     const shown = view.obstacles.get(entry);
     this.#kept.set(entry, kept);
     if (!this.#isOfInterest(entry) || (kept ? kept.detail === shown?.detail : shown?.state !== 'kept')) return;

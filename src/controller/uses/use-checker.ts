@@ -3,7 +3,6 @@ import { namespaceOf, resourceName, type Kind } from '../../api/kind.ts';
 import type { BuiltInUsers } from '../../cache/uses/sources.ts';
 import type { ViewUsers } from '../../cache/uses/view-users.ts';
 import type { Entry, View } from '../../cache/view.ts';
-import type { Discovery } from '../../kube/discovery.ts';
 import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
 import { monotonic, type Clock } from '../../runtime/clock.ts';
 import { cannotSeeUsers } from '../../graph/uses/use.ts';
@@ -26,12 +25,6 @@ interface Search {
   readonly done: Promise<void>;
 }
 
-export interface UseReading {
-  readonly informer: UserInformer;
-  readonly discovery: Discovery;
-  readonly poller: Pick<DiscoveryPoller, 'pollNow'>;
-}
-
 /** Looks afresh for the users of one view's objects. What it finds goes to the store, which then keeps them. */
 export class UseChecker implements Worker {
   /** By namespace, of the kinds that refer only within one. Under no name, of all the rest. */
@@ -40,7 +33,8 @@ export class UseChecker implements Worker {
   constructor(
     private readonly view: View,
     private readonly users: ViewUsers<Entry>,
-    private readonly reading: UseReading,
+    private readonly informer: UserInformer,
+    private readonly poller: DiscoveryPoller,
     private readonly clock: Clock,
   ) {}
 
@@ -48,7 +42,7 @@ export class UseChecker implements Worker {
   sync(entry: Entry): void {
     const { view, users } = this;
     if (users.isKnown && (view.expired.has(entry) || view.noticeOf(entry))) {
-      this.reading.informer.searchSoon(users.unsearched(entry));
+      this.informer.searchSoon(users.unsearched(entry));
     }
   }
 
@@ -115,7 +109,8 @@ export class UseChecker implements Worker {
   }
 
   async #readCluster(startedAt: number): Promise<void> {
-    const { informer, discovery, poller } = this.reading;
+    const { informer, poller } = this;
+    const discovery = poller.source;
     const { sources, target } = this.users;
     // This may join a read that began earlier, and then the second asks again.
     await discovery.read();
@@ -133,7 +128,7 @@ export class UseChecker implements Worker {
 
   async #verify(source: BuiltInUsers<Entry>, namespace: string | undefined): Promise<void> {
     try {
-      await this.reading.informer.watchOf(source)?.verify(namespace);
+      await this.informer.watchOf(source)?.verify(namespace);
     } catch (thrown) {
       const error = toApiError(thrown);
       const { message = '' } = cannotSeeUsers([{ kind: source.kind, error }], this.users.uses) ?? {};

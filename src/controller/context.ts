@@ -14,6 +14,16 @@ import type { FreezeReader } from './delete/freeze-reader.ts';
 import type { DiscoveryPoller } from './discovery-poller.ts';
 import type { PolicyEvents, PolicySource } from './policy-source.ts';
 import type { Tenant } from './tenants/tenant.ts';
+import type { Store } from '../cache/store.ts';
+import type { View } from '../cache/view.ts';
+import type { Issuer } from '../policy/evaluate/issuer.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { Preflight } from './delete/preflight.ts';
+import type { Writer } from './delete/writer.ts';
+import type { Notifier } from './notice/notifier.ts';
+import type { TakenMessages } from './notice/taken-messages.ts';
+import type { LookInsideCondition } from './status/look-inside.ts';
+import type { Totals } from './status/totals.ts';
 
 export interface Settings {
   readonly dryRun: boolean;
@@ -53,8 +63,8 @@ export interface OneSweep {
   readonly confirmedGone: (policy: string, item: Item) => void;
 }
 
-/** What a policy shares with others. Only the two classes that wire a policy's parts together see it whole. */
-export interface Shared extends Omit<Environment, 'client'> {
+/** What a policy shares with others. */
+export interface ClusterContext extends Omit<Environment, 'client'> {
   /** For the policy itself: reading it, its status and its events. */
   readonly operator: Client;
   /** For all that has to do with its targets. */
@@ -68,4 +78,31 @@ export interface Shared extends Omit<Environment, 'client'> {
   readonly freezes: FreezeReader;
   readonly archiveProbe: ArchiveProbe;
   readonly collector: RecordCollector;
+}
+
+/** What is made before any identity has its `Access`. */
+export type BaseContext = Pick<ClusterContext, 'operator' | 'discovery' | 'settings' | 'log'>;
+
+/** What the workers of one policy share. */
+export interface PolicyContext {
+  readonly cluster: ClusterContext;
+  readonly clock: Clock;
+  /** Those of the identity that the policy acts as. */
+  readonly store: Store;
+  readonly writer: Writer;
+
+  /* These outlast an edit. */
+  readonly log: Log;
+  readonly totals: Totals;
+  readonly lookInside: LookInsideCondition;
+  readonly notifier: Notifier;
+  readonly takenMessages: TakenMessages;
+  /** The kinds that it reads in each of its namespaces, since it may not cluster-wide. */
+  readonly narrowed: Set<string>;
+  readonly enqueue: () => void;
+  readonly subscribe: (views: readonly View[]) => void;
+
+  /* These are for one spec. */
+  readonly issuer: Issuer | undefined;
+  readonly preflight: Preflight;
 }
