@@ -44,11 +44,16 @@ export function factsFrom(readings: Readings): Facts {
 
 /** An API that is down is down for the operator too. The user's own rights say nothing of the operator's. */
 function lookInsideProblem({ policy, stored, status, catalog }: Readings): Readiness | undefined {
-  if (waivesLookInside(policy) || (stored && waivesLookInside(stored.metadata))) return undefined;
+  const unsearched = { forbidden: [], unavailable: unsearchableApis(catalog) };
+  if (waivesLookInside(policy) || (stored && waivesLookInside(stored.metadata))) {
+    // No waiver lets an archive leave a kind out.
+    const problem = policy.spec.archive && cannotLookInside(unsearched, undefined);
+    return problem && { ...problem, reason: 'ArchiveFailed' };
+  }
   const shown = conditionOf({ status }, 'LookInside');
   if (shown?.reason === 'NotGranted' || shown?.reason === 'Revoked') {
     return { reason: 'Forbidden', message: 'the operator may not list every kind inside a Namespace' };
   }
   const waiver = policy.spec.archive ? undefined : howToWaive(stored?.metadata.name);
-  return cannotLookInside({ forbidden: [], unavailable: unsearchableApis(catalog) }, waiver);
+  return cannotLookInside(unsearched, waiver);
 }

@@ -33,7 +33,6 @@ import { parseTime } from '../runtime/timestamp.ts';
 import { dependsOnUsage, UsageFinder } from '../graph/uses/finder.ts';
 import type { KeptByAnother, Usage } from '../graph/uses/usage.ts';
 import { builtInConsumer, customConsumer, listFor, survivable, type Consumer } from './listing.ts';
-import { insistOnWholeSearch } from '../graph/contents/unsearched.ts';
 import type { Status } from '../api/status.ts';
 import type { Facts } from '../decide/facts.ts';
 import { factsFrom } from './facts.ts';
@@ -307,10 +306,6 @@ export class Snapshot {
       const { teardown } = scope.policy;
       const doubt = !found.kept && is(scope.kind, 'Namespace') && this.factsOf(scope.policy).lookInside.problem;
       if (doubt) this.#noteUnsearched(view, entry, doubt.message);
-      // No waiver lets an archive leave a kind out.
-      else if (!found.kept && scope.policy.spec.archive) {
-        insistOnWholeSearch({ forbidden: [], unavailable: found.unavailable }, undefined);
-      }
       const error = teardown && contents && !found.kept && unlistable(teardown, contents);
       if (error) throw error;
       const steps = teardown && contents && !found.kept ? planSteps(teardown, contents) : undefined;

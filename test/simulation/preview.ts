@@ -37,7 +37,7 @@ export async function disagreementWithPlan(server, clock, figures) {
     // Status can lag behind a Namespace's contents, which the operator reads again only before it acts.
     const difference = !policies[index].targetsNamespaces && differenceFromStatus(plan, policy);
     if (difference) return `the plan of ${name} ${difference}`;
-    if (!isActive(policy.spec)) continue;
+    if (!isActive(policy.spec) || shownReason(policy) === 'Halted') continue;
     const next = [...plan.objects()].find(
       ({ state, deleteAt }) => state === 'due' && Date.parse(deleteAt) <= clock.now,
     );

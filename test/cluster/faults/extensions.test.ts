@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { hang, leaveOutOfDiscovery, refuse } from '../../support/faults/faults.ts';
 import { FINALIZER, KEEP, overlapping, RELEASE, useFaultStage } from '../../support/faults/stage.ts';
 import { startWebhook } from '../../support/faults/webhook.ts';
-import { crd, gadget, kinds, manifest, namespace, widget, WAIVED } from '../../support/fixtures.ts';
+import { crd, gadget, kinds, manifest, namespace, policy, widget, WAIVED } from '../../support/fixtures.ts';
 import { root } from '../../support/kubesweep.ts';
 
 const NO_SUCH_SERVICE = { namespace: 'default', name: 'absent' };
@@ -267,7 +267,12 @@ describe('kinds, webhooks and rights that fail', () => {
       const stopped = { due: 1, 'Ready.reason': 'ListFailed', 'LookInside.reason': 'ApiUnavailable' };
       const { Ready } = await scene.expectStatus(stopped);
       expect(Ready.message).to.include(apiService.metadata.name).and.include('look-inside=optional');
-      expect((await cluster.kubesweep(['plan', scene.ns])).stdout).to.match(/failed .* is down/);
+      expect((await cluster.kubesweep(['plan', scene.ns])).stdout).to.match(/due .* is down/);
+      const input = JSON.stringify(policy('saving', { ...spec, ttl: '0s', archive: { keepFor: '1h' } }, WAIVED));
+      const { stdout } = await cluster.kubesweep(['plan', '-f', '-', '-o', 'json'], { input });
+      const [planned] = JSON.parse(stdout).policies[0].objects;
+      expect(planned).to.include({ name: doomed, deleteAt: null });
+      expect(planned.message).to.include('Its archive cannot do without');
       await cluster.api.patch(scene.policy, { metadata: WAIVED });
       const { stuckObjects } = await scene.expectStatus({
         stuck: 1,
