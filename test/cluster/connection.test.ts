@@ -301,6 +301,12 @@ describe('connecting, beside kubectl', () => {
       expect(drain(requests.map(({ headers }) => headers.authorization))).to.eql([undefined]);
     });
 
+    it('says that a file in UTF-16 must be saved as UTF-8', async () => {
+      const path = join(scratch, 'utf-16');
+      writeFileSync(path, '\uFEFFcurrent-context: main\n', 'utf16le');
+      expect((await viaKubesweep(path)).stderr).to.include('utf-16: not UTF-8 text');
+    });
+
     it('names the line that is not YAML, and quotes nothing', async () => {
       const broken = write('broken', 'users:\n- name: u\n  user: {token: *hunter2}\n');
       expect(await expectBothToRefuse(broken, /broken: line 3/)).not.to.include('hunter2');
