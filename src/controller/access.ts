@@ -17,7 +17,7 @@ import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
 import { ChannelReader } from './notice/channel-reader.ts';
 import { UserInformer } from './uses/user-informer.ts';
-import type { BaseContext } from './context.ts';
+import type { BaseContext } from './environment.ts';
 
 const SHARE_SEARCH = 500;
 const NO_KINDS: Catalog = { kinds: [], preferred: [], unavailable: [] };

@@ -1,18 +1,9 @@
-import type { Spec } from '../api/schema.ts';
-import type { ArchiveWriter } from '../archive/writer.ts';
-import type { Item } from '../policy/evaluate/summary.ts';
-import type { Client } from '../kube/client.ts';
-import type { Freeze } from '../policy/freeze.ts';
-import type { Globs } from '../policy/glob.ts';
-import { isDryRun } from '../policy/policy.ts';
 import type { Log } from '../runtime/log.ts';
-import type { Metrics } from '../runtime/metrics.ts';
 import type { Access } from './access.ts';
 import type { RecordCollector } from './archive/collector.ts';
 import type { ArchiveProbe } from './archive/probe.ts';
 import type { FreezeReader } from './delete/freeze-reader.ts';
-import type { DiscoveryPoller } from './discovery-poller.ts';
-import type { PolicyEvents, PolicySource } from './policy-source.ts';
+import type { PolicySource } from './policy-source.ts';
 import type { Tenant } from './tenants/tenant.ts';
 import type { Store } from '../cache/store.ts';
 import type { View } from '../cache/view.ts';
@@ -25,48 +16,10 @@ import type { TakenMessages } from './notice/taken-messages.ts';
 import type { LookInsideCondition } from './status/look-inside.ts';
 import type { Totals } from './status/totals.ts';
 
-export interface Settings {
-  readonly dryRun: boolean;
-  /** 0 means no limit. */
-  readonly maxDeletesPerSecond: number;
-  /** Its own, which holds the channels. */
-  readonly namespace: string;
-  readonly protectedNamespaces: Globs;
-  readonly policySelector: string | undefined;
-  /** What `restore` must be given to find and open this operator's records. */
-  readonly restoreFlags: readonly string[];
-  /** Present if teams' own policies are served. */
-  readonly tenants?: { readonly channelHosts: Globs } | undefined;
-}
-
-export function writesNothing(spec: Spec, settings: Settings): boolean {
-  return isDryRun(spec) || settings.dryRun;
-}
-
-/** What outlives any one spell as the leader. */
-export interface Environment {
-  readonly client: Client;
-  readonly settings: Settings;
-  readonly log: Log;
-  readonly metrics: Metrics;
-  readonly archive: ArchiveWriter;
-}
-
-/** How `run --once` differs from the operator. */
-export interface OneSweep {
-  readonly policies: (events: PolicyEvents) => PolicySource;
-  /** Present if its policies reach only these, so that it need not list Namespaces. */
-  readonly namespaces: readonly string[] | undefined;
-  readonly keepsArchive: boolean;
-  /** Beside the cluster's. */
-  readonly freezes: readonly Freeze[];
-  readonly confirmedGone: (policy: string, item: Item) => void;
-}
+import type { BaseContext, Environment, OneSweep } from './environment.ts';
 
 /** What a policy shares with others. */
-export interface ClusterContext extends Omit<Environment, 'client'> {
-  /** For the policy itself: reading it, its status and its events. */
-  readonly operator: Client;
+export interface ClusterContext extends BaseContext, Omit<Environment, 'client'> {
   /** For all that has to do with its targets. */
   readonly access: Access;
   /** Present for a team's own policy. */
@@ -74,14 +27,10 @@ export interface ClusterContext extends Omit<Environment, 'client'> {
   readonly isLeading: () => boolean;
   readonly policies: PolicySource;
   readonly confirmedGone?: OneSweep['confirmedGone'] | undefined;
-  readonly discovery: DiscoveryPoller;
   readonly freezes: FreezeReader;
   readonly archiveProbe: ArchiveProbe;
   readonly collector: RecordCollector;
 }
-
-/** What is made before any identity has its `Access`. */
-export type BaseContext = Pick<ClusterContext, 'operator' | 'discovery' | 'settings' | 'log'>;
 
 /** What the workers of one policy share. */
 export interface PolicyContext {

@@ -4,7 +4,7 @@ import { POLICY_SELECTOR } from '../api/cleanup-policy.ts';
 import { toApiError } from '../kube/errors.ts';
 import { Election } from '../kube/write/lease.ts';
 import { Manager } from './manager.ts';
-import type { Environment } from './context.ts';
+import type { Environment } from './environment.ts';
 
 export interface Running {
   readonly isReady: () => boolean;

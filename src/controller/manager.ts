@@ -15,7 +15,8 @@ import { PolicyInformer } from './policy-informer.ts';
 import type { PolicyEvents } from './policy-source.ts';
 import { PolicyReconciler } from './reconciler.ts';
 import { DONE, notYet, type Result } from './result.ts';
-import type { ClusterContext, Environment, OneSweep } from './context.ts';
+import type { ClusterContext } from './context.ts';
+import type { Environment, OneSweep } from './environment.ts';
 import { Tenants } from './tenants/tenants.ts';
 import { WorkQueue } from './work-queue.ts';
 

@@ -119,7 +119,7 @@ describe('the commands that read a cluster', () => {
       expect(table).to.match(
         new RegExp(`^due +Gadget +${ns} +a +\\S+Z +the ttl has run out; the policy is Halted$`, 'm'),
       );
-      const [planned] = JSON.parse(await succeed(['plan', 'first', '-o', 'json'])).policies[0].objects;
+      const [planned] = (await succeed(['plan', 'first', '-o', 'json'])).policies[0].objects;
       expect(planned).to.include({ state: 'due', deleteAt: null });
       expect(table).to.include('the policy second also matches 1 of these').and.include('would halt');
       expect(await command(['plan', 'secnd'])).to.include({

@@ -12,11 +12,15 @@ import { monotonic } from '../../runtime/clock.ts';
 import type { Usage } from '../../graph/uses/usage.ts';
 import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { RightsReader } from '../tenants/rights-reader.ts';
-import type { UsageTracker } from '../uses/usage-tracker.ts';
 import type { UseChecker } from '../uses/use-checker.ts';
 import type { FreezeReader } from './freeze-reader.ts';
 import type { NamespaceReader } from './namespace-reader.ts';
 import type { PolicyReader } from './policy-reader.ts';
+
+/** Looks for what keeps an object among the objects that no watch shows. */
+interface Searcher {
+  look(entry: Entry): Promise<{ is: 'done'; usage: Usage } | NotYet | FailedResult>;
+}
 
 /** What the checks may ask about one generation of one policy. */
 export interface CheckInput {
@@ -29,7 +33,7 @@ export interface CheckInput {
   readonly freezes: FreezeReader;
   /** Present for a team's own policy. */
   readonly rights: RightsReader | undefined;
-  readonly usageIn: (view: View) => UsageTracker | undefined;
+  readonly usageIn: (view: View) => Searcher | undefined;
   readonly usesIn: (view: View) => UseChecker | undefined;
 }
 

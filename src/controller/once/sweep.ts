@@ -5,7 +5,7 @@ import type { Policy } from '../../policy/policy.ts';
 import { monotonic, sleep } from '../../runtime/clock.ts';
 import type { Duration } from '../../runtime/duration.ts';
 import { Manager } from '../manager.ts';
-import { writesNothing, type Environment } from '../context.ts';
+import { writesNothing, type Environment } from '../environment.ts';
 import { FilePolicies } from './file-policies.ts';
 import { outcomeOf, type Outcome } from './outcome.ts';
 import { isUnderWay } from './progress.ts';

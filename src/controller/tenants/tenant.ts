@@ -7,7 +7,7 @@ import { SECOND } from '../../runtime/duration.ts';
 import { OneAtATime, RateLimiter, type Limiter } from '../../runtime/rate-limiter.ts';
 import { TimeShare } from '../../runtime/time-share.ts';
 import { Access } from '../access.ts';
-import type { BaseContext } from '../context.ts';
+import type { BaseContext } from '../environment.ts';
 import { LIMITS, WATCH_SECONDS } from './limits.ts';
 import { PolicyQuota } from './quota.ts';
 import { RightsReader } from './rights-reader.ts';

@@ -6,7 +6,7 @@ import type { Duration } from '../../runtime/duration.ts';
 import { OneAtATime, type Limiter } from '../../runtime/rate-limiter.ts';
 import { TimeShare } from '../../runtime/time-share.ts';
 import type { Access } from '../access.ts';
-import type { BaseContext } from '../context.ts';
+import type { BaseContext } from '../environment.ts';
 import { PolicyInformer } from '../policy-informer.ts';
 import { EditPace } from './edit-pace.ts';
 import { LIMITS, SHARE_FOR_ALL_EXPRESSIONS } from './limits.ts';
