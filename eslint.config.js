@@ -10,7 +10,7 @@ const ORDER = [
   ['runtime'],
   ['api'],
   ['kube', 'expression'],
-  ['policy'],
+  ['queue', 'policy'],
   ['decide', 'convert'],
   ['graph'],
   ['cache', 'archive', 'notify'],
@@ -33,7 +33,7 @@ const writers = {
 };
 const targetWrites = { regex: '/kube/write/guarded', message: 'Only controller/delete/writer.ts writes to targets.' };
 const inputOutput = {
-  regex: `^(node:.*|${builtinModules.join('|')})$|/kube/(?!errors)|/runtime/(log|metrics|timer)`,
+  regex: `^(node:.*|${builtinModules.join('|')})$|/kube/(?!errors)|/queue/|/runtime/(log|metrics)`,
   message: 'This folder is pure: no I/O.',
 };
 

@@ -1,12 +1,11 @@
-import type { KubeObject } from '../api/object.ts';
 import { CONFIG_MAP, extendsUntil, EXTENSION } from '../policy/evaluate/extension.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
-import { keyedSink } from '../kube/keyed-sink.ts';
 import { objects } from '../kube/list.ts';
 import { Reflector } from '../kube/reflector.ts';
 import type { Instant } from '../runtime/duration.ts';
 import type { SyncStatus } from './view.ts';
+import { WatchedCollection, type CollectionOptions } from '../kube/watched-collection.ts';
 
 /** With this, RBAC can limit a list and a watch to the one name. */
 const fieldSelector = `metadata.name=${EXTENSION}`;
@@ -23,35 +22,30 @@ export class Extensions implements SyncStatus {
     return this.#byNamespace.get(namespace);
   }
 
-  set(namespace: string, configMap: KubeObject | undefined, now: Instant): void {
-    const until = configMap && extendsUntil(configMap);
-    if (until === this.in(namespace)) return;
-    if (until === undefined) this.#byNamespace.delete(namespace);
-    else this.#byNamespace.set(namespace, until);
-    this.changed(namespace, now);
-  }
-
   /** Reads them once. */
   async list(client: Client, namespace?: string): Promise<void> {
     for await (const configMap of objects(client, CONFIG_MAP, { namespace, fieldSelector })) {
-      this.set(configMap.metadata.namespace ?? '', configMap, client.clock.now());
+      const [{ namespace: name = '' }, until] = [configMap.metadata, extendsUntil(configMap)];
+      if (until !== undefined) this.#byNamespace.set(name, until);
+      this.changed(name, client.clock.now());
     }
     this.synced = true;
   }
 
   /** Keeps them current, until the reflector is stopped. */
   watch(client: Client, syncChanged: () => void): Reflector {
-    const sink = keyedSink({
+    const options: CollectionOptions<Instant> = {
+      whole: false,
+      fieldSelector,
       keyOf: ({ metadata }) => metadata.namespace ?? '',
-      keys: () => this.#byNamespace.keys(),
-      set: (namespace, configMap) => this.set(namespace, configMap, client.clock.now()),
-      changed: () => {
-        Object.assign(this, { synced: reflector.synced, error: reflector.error });
+      valueOf: extendsUntil,
+      changed: (namespace) => this.changed(namespace, client.clock.now()),
+      syncChanged: () => {
+        Object.assign(this, { synced: watched.synced, error: watched.error });
         syncChanged();
       },
-    });
-    this.synced = false;
-    const reflector: Reflector = new Reflector(client, CONFIG_MAP, { whole: false, fieldSelector }, sink);
-    return reflector;
+    };
+    const watched = new WatchedCollection(client, CONFIG_MAP, options, this.#byNamespace);
+    return watched;
   }
 }

@@ -3,14 +3,13 @@ import { CONFIG_MAP, takesExtensions } from '../policy/evaluate/extension.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Reflector } from '../kube/reflector.ts';
-import { monotonic } from '../runtime/clock.ts';
-import { Timer } from '../runtime/timer.ts';
 import type { Collection } from './collection.ts';
 import { Informer, type ReadLimits } from './informer.ts';
 import type { NamespaceSource, Source } from './source.ts';
 import { byCollection } from './policy-views.ts';
 import { Store, type StoreOptions } from './store.ts';
 import type { View } from './view.ts';
+import { Loop } from '../queue/loop.ts';
 
 /** About a third of a millisecond. Whatever takes longer is run apart from the watch that all policies share. */
 const MAX_INLINE_STEPS = 5000;
@@ -27,10 +26,10 @@ export class InformerManager {
   readonly store: Store;
   readonly #informers = new Map<Collection, Source>();
   readonly #subscriptions = new Map<object, readonly View[]>();
-  readonly #deadlines: Timer;
+  readonly #deadlines: Loop;
   #extensions: Reflector | undefined;
   /** Policies that are reconciled together share one list. */
-  readonly #resubscribe = new Timer(monotonic, () => this.#follow());
+  readonly #resubscribe = new Loop(() => this.#follow());
 
   constructor(
     private readonly client: Client,
@@ -38,9 +37,9 @@ export class InformerManager {
     private readonly reading: Reading = {},
   ) {
     const { maxInlineSteps = MAX_INLINE_STEPS, firstListOnly } = reading;
-    const wakeAt = (time: number) => this.#deadlines.set(time);
-    this.store = new Store({ clock: client.clock, maxInlineSteps, firstListOnly, wakeAt });
-    this.#deadlines = new Timer(client.clock, () => this.store.advance(client.clock.now()));
+    const { clock } = client;
+    this.store = new Store({ clock, maxInlineSteps, firstListOnly, wakeAt: (time) => this.#deadlines.runAt(time) });
+    this.#deadlines = new Loop(() => void this.store.advance(clock.now()), { clock });
   }
 
   get views(): View[] {
@@ -51,7 +50,7 @@ export class InformerManager {
   subscribe(subscriber: object, views: readonly View[]): void {
     if (views.length > 0) this.#subscriptions.set(subscriber, views);
     else this.#subscriptions.delete(subscriber);
-    this.#resubscribe.set(monotonic.now());
+    this.#resubscribe.runSoon();
   }
 
   relist(collection: Collection, error?: ApiError): void {
@@ -60,9 +59,7 @@ export class InformerManager {
 
   /** Their watch has been caught missing a change. */
   relistExtensions(): void {
-    if (!this.#extensions?.synced) return;
-    this.#extensions.stop();
-    this.#extensions = this.#watchExtensions();
+    this.#extensions?.relist();
   }
 
   stop(): void {
@@ -71,7 +68,7 @@ export class InformerManager {
     }
   }
 
-  #follow(): void {
+  #follow(): undefined {
     const wanted = byCollection(this.store, this.views);
     for (const [collection, informer] of this.#informers) {
       if (wanted.has(collection)) continue;
@@ -89,12 +86,14 @@ export class InformerManager {
   }
 
   #followExtensions(): void {
-    const isWanted = this.views.some(({ scope }) => takesExtensions(scope));
-    // A new policy may come with the right that was missing, so it does not wait for a back-off.
-    if (isWanted && this.#extensions && !this.#extensions.error) return;
+    if (this.views.some(({ scope }) => takesExtensions(scope))) {
+      // A new policy may come with the right that was missing, so it does not wait for a back-off.
+      (this.#extensions ??= this.#watchExtensions()).retryNow();
+      return;
+    }
     this.#extensions?.stop();
-    this.#extensions = isWanted ? this.#watchExtensions() : undefined;
-    if (!isWanted) Object.assign(this.store.extensions, { synced: false, error: undefined });
+    this.#extensions = undefined;
+    Object.assign(this.store.extensions, { synced: false, error: undefined });
   }
 
   #watchExtensions(): Reflector {

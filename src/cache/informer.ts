@@ -3,16 +3,14 @@ import type { Client } from '../kube/client.ts';
 import { ApiError, toApiError } from '../kube/errors.ts';
 import { visitAll } from '../kube/list.ts';
 import { Reflector, type Sink } from '../kube/reflector.ts';
-import { backoff } from '../runtime/backoff.ts';
+import { Loop } from '../queue/loop.ts';
+import { DONE, failed, type Result } from '../queue/result.ts';
 import { monotonic } from '../runtime/clock.ts';
 import { MINUTE } from '../runtime/duration.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
-import { Timer } from '../runtime/timer.ts';
 import { identityKey, type Collection } from './collection.ts';
 import type { Store } from './store.ts';
 import type { View } from './view.ts';
-
-const LONGEST_BACKOFF = 15_000;
 
 const RETRY_WHEN_FULL = 5 * MINUTE;
 
@@ -36,11 +34,10 @@ interface Join {
  * that joins fills itself with a list of its own, while the watch and every other view go on.
  */
 export class Informer {
-  readonly #retry = new Timer(monotonic, () => void this.#fill());
+  readonly #joins = new Loop((failures) => this.#fill(failures));
   #views: readonly View[] = [];
   #reflector: Reflector | undefined;
   #join: Join | undefined;
-  #failures = 0;
 
   constructor(
     private readonly client: Client,
@@ -57,15 +54,16 @@ export class Informer {
     this.#views = views;
     this.#assign(this.collection.views.filter((view) => after.has(view)));
     if (![...(this.#join?.views ?? [])].some((view) => after.has(view))) this.#endJoin();
+    this.#reflector ??= this.#watch();
+    this.#reflector.fetchWhole(this.#readsBody);
     // A new policy may come with the right that was missing, so it does not wait for a back-off.
-    if (!this.#reflector || (this.#reflector.error && views.some(isNew))) this.#restart();
-    else this.#reflector.fetchWhole(this.#readsBody);
-    void this.#fill();
+    if (views.some(isNew)) this.#reflector.retryNow();
+    this.#joins.retryNow();
   }
 
   /** The watch has been caught missing a change or, with an error, outliving the right to it. */
   relist(error?: ApiError): void {
-    if (this.collection.synced) this.#restart();
+    this.#reflector?.relist();
     // The reflector would not report its own error again.
     if (!error || this.#reflector?.error) return;
     this.collection.error = error;
@@ -73,7 +71,7 @@ export class Informer {
   }
 
   stop(): void {
-    this.#retry.stop();
+    this.#joins.stop();
     this.#endJoin();
     this.#reflector?.stop();
     this.collection.synced = false;
@@ -87,11 +85,8 @@ export class Informer {
     this.store.assign(this.collection, views, this.client.clock.now());
   }
 
-  /** The last error stands until the new reflector has news, so that status does not flicker. */
-  #restart(): void {
+  #watch(): Reflector {
     const { client, store, collection } = this;
-    this.#reflector?.stop();
-    collection.synced = false;
     const sink: Sink = {
       beginList: () => {
         this.#endJoin();
@@ -110,16 +105,16 @@ export class Informer {
       },
       endList: () => store.endList(collection, client.clock.now()),
       failed: () => (collection.failedAt = monotonic.now()),
-      changed: () => {
+      syncChanged: () => {
         if (collection.error?.forbidden && reflector.synced) collection.grantedAt = monotonic.now();
         Object.assign(collection, { synced: reflector.synced, error: reflector.error });
         this.syncChanged();
-        void this.#fill();
+        this.#joins.runSoon();
       },
     };
     const options = { ...this.limits, whole: this.#readsBody, namespace: collection.namespace };
     const reflector: Reflector = new Reflector(client, collection.kind, options, sink);
-    this.#reflector = reflector;
+    return reflector;
   }
 
   #observe(object: KubeObject, joining?: ReadonlySet<View>): void {
@@ -138,10 +133,10 @@ export class Informer {
     this.relist(error);
   }
 
-  async #fill(): Promise<void> {
+  async #fill(failures: number): Promise<Result> {
     const { client, store, collection } = this;
     const views = this.#views.filter(({ listed }) => !listed);
-    if (views.length === 0 || this.#join || !collection.synced) return;
+    if (views.length === 0 || !collection.synced) return DONE;
     const join = (this.#join = { views: new Set(views), watched: new Set<string>(), abort: new AbortController() });
     const { signal } = join.abort;
     this.#assign(this.#views);
@@ -153,18 +148,18 @@ export class Informer {
       });
       signal.throwIfAborted();
       store.listed(views);
-      this.#failures = 0;
-      this.#retry.set(monotonic.now());
+      return DONE;
     } catch (thrown) {
-      if (signal.aborted) return;
+      if (signal.aborted) return DONE;
       const error = toApiError(thrown);
       collection.failedAt = monotonic.now();
       // A continue token that has expired is routine.
-      for (const view of views) if (error.status !== 410 || this.#failures > 1) view.listError = error;
-      this.#retry.set(monotonic.now() + backoff(this.#failures++, LONGEST_BACKOFF, error.retryAfter));
+      for (const view of views) if (error.status !== 410 || failures > 1) view.listError = error;
+      return failed('unavailable', error);
+    } finally {
+      this.#endJoin();
+      for (const view of views) view.invalidate();
     }
-    this.#endJoin();
-    for (const view of views) view.invalidate();
   }
 
   #endJoin(): void {

@@ -3,7 +3,6 @@ import { BlockerSearch } from '../graph/blockers/search.ts';
 import { InformerManager, type Reading } from '../cache/informer-manager.ts';
 import { ListRights } from '../graph/contents/list-rights.ts';
 import { ContentsReader } from '../graph/contents/reader.ts';
-import { RecentReads } from '../graph/contents/recent-reads.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
@@ -18,6 +17,7 @@ import { Writer } from './delete/writer.ts';
 import { ChannelReader } from './notice/channel-reader.ts';
 import { UserInformer } from './uses/user-informer.ts';
 import type { BaseContext } from './environment.ts';
+import { SharedReads } from '../runtime/shared-reads.ts';
 
 const SHARE_SEARCH = 500;
 const NO_KINDS: Catalog = { kinds: [], preferred: [], unavailable: [] };
@@ -51,7 +51,9 @@ export class Access {
   readonly channels: ChannelReader;
   readonly writer: Writer;
   readonly #contents: ContentsReader;
-  readonly #searches = new RecentReads<BlockerSearch>();
+  readonly #searches = new SharedReads(() =>
+    Promise.resolve(new BlockerSearch(this.client, this.#contents, this.cluster.discovery.catalog ?? NO_KINDS)),
+  );
 
   constructor(
     { client, home, writeLimiter, expressionShare, reading, channelHosts }: Identity,
@@ -74,12 +76,8 @@ export class Access {
   }
 
   /** A search that began a moment ago for another policy, or a new one. */
-  blockerSearch(): BlockerSearch {
-    const catalog = this.cluster.discovery.catalog ?? NO_KINDS;
-    return (
-      this.#searches.get('', monotonic.now() - SHARE_SEARCH) ??
-      this.#searches.set('', new BlockerSearch(this.client, this.#contents, catalog))
-    );
+  blockerSearch(): Promise<BlockerSearch> {
+    return this.#searches.get(undefined, monotonic.now() - SHARE_SEARCH);
   }
 
   stop(): void {

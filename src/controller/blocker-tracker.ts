@@ -34,7 +34,7 @@ export class BlockerTracker {
 
   constructor(
     private readonly policyViews: PolicyViews,
-    private readonly newSearch: () => BlockerSearch,
+    private readonly newSearch: () => Promise<BlockerSearch>,
     private readonly clock: Clock,
     private readonly enqueue: () => void,
   ) {}
@@ -94,7 +94,7 @@ export class BlockerTracker {
     let search: BlockerSearch | undefined;
     for (const { view, entry } of [...wanted.values()].filter((matched) => this.#lookAt(matched) <= clock.now())) {
       if (!view.terminating.has(entry)) continue;
-      search ??= this.newSearch();
+      search ??= await this.newSearch();
       const teardown = view.teardownOf(entry);
       explanations.set(entry, {
         teardown,

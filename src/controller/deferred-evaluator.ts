@@ -3,9 +3,9 @@ import type { Entry, View } from '../cache/view.ts';
 import type { Client } from '../kube/client.ts';
 import { lookUp } from '../kube/list.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
-import { DONE, failed, notYet, type Result } from './result.ts';
-import { WorkQueue } from './work-queue.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
 import type { Worker } from './worker.ts';
+import { DONE, failed, requeueAfter, type Result } from '../queue/result.ts';
 
 const WAIT_FOR_WATCH = 15_000;
 
@@ -41,7 +41,7 @@ export class DeferredEvaluator implements Worker {
           view.deferred.has(entry) && object?.metadata.resourceVersion === entry.summary.resourceVersion;
         if (isCurrent) store.evaluateDeferred(view, entry, object, client.clock.now());
       });
-      return view.deferred.has(entry) ? notYet(WAIT_FOR_WATCH) : DONE;
+      return view.deferred.has(entry) ? requeueAfter(WAIT_FOR_WATCH) : DONE;
     } catch (error) {
       return failed('unavailable', error);
     }

@@ -2,9 +2,12 @@ import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
 import type { Log } from '../runtime/log.ts';
 import { monotonic } from '../runtime/clock.ts';
-import { Timer } from '../runtime/timer.ts';
+import { Loop } from '../queue/loop.ts';
+import { failed, requeueAfter, type Result } from '../queue/result.ts';
+import type { Duration } from '../runtime/duration.ts';
 
 const POLL_EVERY = 10_000;
+const LONGEST_RETRY = 2000;
 /** Policies that arrive together share one read, and so one list: it waits until they stop coming, but not for ever. */
 const QUIET = 300;
 const LONGEST_GATHERING = 3000;
@@ -16,7 +19,7 @@ export class DiscoveryPoller {
   error: ApiError | undefined;
   /** Counts the reads that have ended. A policy may come with its CRD, so it waits for one that ends after it came. */
   reads = 0;
-  readonly #timer = new Timer(monotonic, () => void this.#poll());
+  readonly #loop = new Loop(() => this.#poll(), { longestRetry: LONGEST_RETRY });
   #requests: { first: number; last: number } | undefined;
 
   constructor(
@@ -30,20 +33,20 @@ export class DiscoveryPoller {
   pollSoon(): void {
     const now = monotonic.now();
     this.#requests = { first: this.#requests?.first ?? now, last: now };
-    this.#timer.set(now + QUIET);
+    this.#loop.runSoon(QUIET);
   }
 
   pollNow(): void {
     this.#requests = { first: -Infinity, last: -Infinity };
-    this.#timer.set(monotonic.now());
+    this.#loop.runSoon();
   }
 
   stop(): void {
-    this.#timer.stop();
+    this.#loop.stop();
   }
 
-  async #poll(): Promise<void> {
-    if (this.#isGathering()) return;
+  async #poll(): Promise<Result> {
+    if (this.#gathersFor > 0) return requeueAfter(this.#gathersFor);
     const before = this.catalog;
     try {
       this.catalog = await this.source.read();
@@ -52,18 +55,19 @@ export class DiscoveryPoller {
       this.error = toApiError(error);
       this.log.debug('discovery failed', { reason: this.error.message });
     }
-    const isRequested = this.#requests !== undefined;
-    if (!this.#isGathering()) {
+    const [isRequested, gathersFor] = [this.#requests !== undefined, this.#gathersFor];
+    if (gathersFor <= 0) {
       this.reads++;
       this.#requests = undefined;
-      this.#timer.set(monotonic.now() + POLL_EVERY * (this.error ? 0.2 : 0.9 + Math.random() / 5));
     }
     this.polled(isRequested || !before || before !== this.catalog);
+    if (this.error) return failed('unavailable', this.error);
+    return requeueAfter(gathersFor > 0 ? gathersFor : POLL_EVERY * (0.9 + Math.random() / 5));
   }
 
-  #isGathering(): boolean {
-    const end = this.#requests ? Math.min(this.#requests.last + QUIET, this.#requests.first + LONGEST_GATHERING) : 0;
-    if (monotonic.now() < end) this.#timer.set(end);
-    return monotonic.now() < end;
+  /** How much longer to wait for further requests. */
+  get #gathersFor(): Duration {
+    const { first = -Infinity, last = -Infinity } = this.#requests ?? {};
+    return Math.min(last + QUIET, first + LONGEST_GATHERING) - monotonic.now();
   }
 }

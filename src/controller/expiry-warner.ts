@@ -13,11 +13,11 @@ import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import { formatTime } from '../runtime/timestamp.ts';
-import { DONE, failed, notYet, type Result } from './result.ts';
 import type { RightsReader } from './tenants/rights-reader.ts';
 import { LOOKS_AT_ONCE, type UsageTracker } from './uses/usage-tracker.ts';
-import { WorkQueue } from './work-queue.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
 import { about, type Worker } from './worker.ts';
+import { DONE, failed, NOT_YET, type Result } from '../queue/result.ts';
 
 const EVENT_INTERVAL = 20;
 
@@ -70,11 +70,11 @@ export class ExpiryWarner implements Worker {
     const deadline = this.#unannouncedDeadline(entry);
     if (deadline === undefined) return DONE;
     const mayRead = (await this.rights?.mayStillRead(this.view).catch(toApiError)) ?? true;
-    if (mayRead !== true) return mayRead ? failed('unavailable', mayRead) : notYet();
+    if (mayRead !== true) return mayRead ? failed('unavailable', mayRead) : NOT_YET;
     try {
       await createEvent(this.client, this.#eventFor(entry, deadline), this.mayWarn);
     } catch (thrown) {
-      if (thrown instanceof Withdrawn) return notYet();
+      if (thrown instanceof Withdrawn) return NOT_YET;
       const error = toApiError(thrown);
       if (error.overloaded) return failed('unavailable', error);
       if (error.status !== 409) {

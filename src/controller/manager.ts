@@ -5,7 +5,6 @@ import { monotonic, sleep } from '../runtime/clock.ts';
 import { SECOND } from '../runtime/duration.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import { TimeShare } from '../runtime/time-share.ts';
-import { LONGEST_WAIT } from '../runtime/timer.ts';
 import { Access } from './access.ts';
 import { RecordCollector } from './archive/collector.ts';
 import { ArchiveProbe } from './archive/probe.ts';
@@ -14,11 +13,11 @@ import { DiscoveryPoller } from './discovery-poller.ts';
 import { PolicyInformer } from './policy-informer.ts';
 import type { PolicyEvents } from './policy-source.ts';
 import { PolicyReconciler } from './reconciler.ts';
-import { DONE, notYet, type Result } from './result.ts';
 import type { ClusterContext } from './context.ts';
 import type { Environment, OneSweep } from './environment.ts';
 import { Tenants } from './tenants/tenants.ts';
-import { WorkQueue } from './work-queue.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
+import { DONE, LONGEST_TIMER, requeueAfter, type Result } from '../queue/result.ts';
 
 /** Of the thread. It leaves most to the policies whose expressions are cheap. */
 const SHARE_FOR_EXPRESSIONS = 1 / 3;
@@ -118,7 +117,7 @@ export class Manager {
 
   #reconcile(name: string): Result {
     // A policy notes the time as it is taken up, for its ticks and its notices.
-    if (this.#cluster.operator.clock.isProvisional) return notYet(WAIT_FOR_SECOND_REPLY);
+    if (this.#cluster.operator.clock.isProvisional) return requeueAfter(WAIT_FOR_SECOND_REPLY);
     const tenants = this.#tenants?.of(name) && this.#tenants;
     const stored = (tenants ?? this.#cluster).policies.get(name);
     // A policy that was made again under the same name is another policy.
@@ -132,11 +131,11 @@ export class Manager {
     }
     const known = this.#reconcilers.get(name);
     const delay = tenants && (known?.isEdit(stored) ?? true) ? tenants.delayOf(name, stored) : 0;
-    if (delay > 0) return notYet(delay);
+    if (delay > 0) return requeueAfter(delay);
     const reconciler = known ?? new PolicyReconciler(stored, this.#contextOf(name), () => this.#queue.add(name));
     this.#reconcilers.set(name, reconciler);
     const wait = reconciler.reconcile(stored) - this.#cluster.operator.clock.now();
-    return wait < Infinity ? notYet(Math.min(wait, LONGEST_WAIT)) : DONE;
+    return wait < Infinity ? requeueAfter(Math.min(wait, LONGEST_TIMER)) : DONE;
   }
 
   #enqueueAll(): void {

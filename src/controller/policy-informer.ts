@@ -2,9 +2,8 @@ import { policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { resourceName, type Kind } from '../api/kind.ts';
 import type { Status } from '../api/status.ts';
 import type { Client } from '../kube/client.ts';
-import { keyedSink } from '../kube/keyed-sink.ts';
 import { get } from '../kube/list.ts';
-import { Reflector } from '../kube/reflector.ts';
+import { WatchedCollection } from '../kube/watched-collection.ts';
 import { createEvent, putStatus, type Event } from '../kube/write/records.ts';
 import type { Log } from '../runtime/log.ts';
 import type { PolicyEvents, PolicySource } from './policy-source.ts';
@@ -19,21 +18,27 @@ const HINTS = new Map([
 export class PolicyInformer implements PolicySource {
   readonly isCluster = true;
   hasSynced = false;
-  readonly #byName = new Map<string, StoredPolicy>();
-  #reflector: Reflector;
+  readonly #policies: WatchedCollection<StoredPolicy>;
 
   constructor(
     private readonly client: Client,
     private readonly kind: Kind,
-    private readonly labelSelector: string | undefined,
+    labelSelector: string | undefined,
     private readonly log: Log,
     private readonly events: PolicyEvents,
   ) {
-    this.#reflector = this.#watch();
+    this.#policies = new WatchedCollection<StoredPolicy>(client, kind, {
+      whole: true,
+      labelSelector,
+      keyOf: ({ metadata }) => policyKey(metadata),
+      valueOf: (policy) => (policy.metadata.deletionTimestamp ? undefined : policy),
+      changed: events.enqueue,
+      syncChanged: () => this.#syncChanged(),
+    });
   }
 
   get(name: string): StoredPolicy | undefined {
-    return this.#byName.get(name);
+    return this.#policies.items.get(name);
   }
 
   fetch({ metadata }: StoredPolicy, timeout: number): Promise<StoredPolicy | undefined> {
@@ -49,43 +54,22 @@ export class PolicyInformer implements PolicySource {
   }
 
   relist(): void {
-    if (!this.#reflector.synced) return;
-    this.#reflector.stop();
-    this.#reflector = this.#watch();
+    this.#policies.relist();
   }
 
   stop(): void {
-    this.#reflector.stop();
+    this.#policies.stop();
   }
 
-  #watch(): Reflector {
-    const { client, kind, labelSelector, log } = this;
-    const resource = resourceName(kind);
-    const sink = keyedSink({
-      keyOf: ({ metadata }) => policyKey(metadata),
-      keys: () => this.#byName.keys(),
-      set: (name, policy) => this.#set(name, policy),
-      changed: () => {
-        const { synced, error } = this.#reflector;
-        this.hasSynced ||= synced;
-        if (synced) {
-          log.info('watching policies', { resource, count: this.#byName.size });
-          this.events.synced();
-        }
-        if (error) {
-          log.error('cannot read policies; trying again', {
-            resource,
-            reason: error.message + (HINTS.get(error.status) ?? ''),
-          });
-        }
-      },
-    });
-    return new Reflector(client, kind, { whole: true, labelSelector }, sink);
-  }
-
-  #set(name: string, policy: StoredPolicy | undefined): void {
-    if (policy && !policy.metadata.deletionTimestamp) this.#byName.set(name, policy);
-    else this.#byName.delete(name);
-    this.events.enqueue(name);
+  #syncChanged(): void {
+    const { synced, error, items } = this.#policies;
+    const resource = resourceName(this.kind);
+    this.hasSynced ||= synced;
+    if (synced) {
+      this.log.info('watching policies', { resource, count: items.size });
+      this.events.synced();
+    }
+    const reason = error && error.message + (HINTS.get(error.status) ?? '');
+    if (reason) this.log.error('cannot read policies; trying again', { resource, reason });
   }
 }

@@ -3,7 +3,7 @@ import { parseJson, type Client } from './client.ts';
 import { ApiError, toApiError } from './errors.ts';
 import { listOne } from './list.ts';
 import type { Resource } from './resource.ts';
-import { SharedRead } from '../runtime/shared-read.ts';
+import { SharedReads } from '../runtime/shared-reads.ts';
 
 export interface ServedKind extends Resource {
   readonly group: string;
@@ -48,7 +48,7 @@ export class Discovery {
   /** What those say, until one changes. */
   #shown: Catalog | undefined;
   #last: { shown: Catalog; catalog: Catalog } | undefined;
-  readonly #reads = new SharedRead(() => this.#read());
+  readonly #reads = new SharedReads(() => this.#read(), Infinity);
 
   constructor(private readonly client: Client) {}
 
@@ -57,7 +57,7 @@ export class Discovery {
    * replies, and gives the same catalog object.
    */
   read(since = Infinity): Promise<Catalog> {
-    return this.#reads.get(since);
+    return this.#reads.get(undefined, since);
   }
 
   async #read(): Promise<Catalog> {
@@ -100,7 +100,6 @@ export class Discovery {
     if (!groups) throw new ApiError(0, 'the server has no aggregated discovery; Kubernetes 1.30 or later is needed');
     this.#documents.set(path, { etag, groups });
     this.#shown = undefined;
-    this.#reads.forget();
     return groups;
   }
 }

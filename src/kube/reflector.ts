@@ -14,13 +14,13 @@ import {
 } from './resource.ts';
 
 export interface Sink {
-  readonly beginList: () => void;
-  readonly put: (object: ApiObject) => void;
+  readonly beginList?: () => void;
+  readonly put?: (object: ApiObject) => void;
   /** Whatever was not put since `beginList` is gone. */
-  readonly endList: () => void;
+  readonly endList?: () => void;
   readonly remove: (object: ApiObject) => void;
   /** `synced` or `error` has changed. */
-  readonly changed: () => void;
+  readonly syncChanged: () => void;
   /** An attempt has failed, perhaps just as the last one did. */
   readonly failed?: () => void;
 }
@@ -56,7 +56,7 @@ export class Reflector {
   synced = false;
   /** Why it is not in sync, until it is again. */
   error: ApiError | undefined;
-  readonly #stop = new AbortController();
+  #run = new AbortController();
   #failures = 0;
   #watching: AbortController | undefined;
 
@@ -66,14 +66,23 @@ export class Reflector {
     private options: ReflectorOptions,
     private readonly sink: Sink,
   ) {
-    void this.#run();
+    void this.#follow(this.#run.signal);
   }
 
   /** The sink hears nothing more. */
   stop(): void {
     this.synced = false;
-    this.#stop.abort();
-    this.#watching?.abort();
+    this.#abort();
+  }
+
+  /** The watch has been caught missing a change. */
+  relist(): void {
+    if (this.synced) this.#restart();
+  }
+
+  /** Ends the back-off after an error. The error stands until there is news, so that status does not flicker. */
+  retryNow(): void {
+    if (this.error && !this.#run.signal.aborted) this.#restart();
   }
 
   /** From the next event on. The watch is taken up where it stands, so nothing is listed and sync is not lost. */
@@ -83,36 +92,50 @@ export class Reflector {
     this.#watching?.abort();
   }
 
-  async #run(): Promise<void> {
-    const { signal } = this.#stop;
-    while (!signal.aborted) {
+  #abort(): void {
+    this.#run.abort();
+    this.#watching?.abort();
+  }
+
+  #restart(): void {
+    this.#abort();
+    this.#run = new AbortController();
+    this.#failures = 0;
+    this.#report(false, this.error);
+    void this.#follow(this.#run.signal);
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    for (;;) {
       try {
-        const position = { resourceVersion: await this.#list(), briefWatches: 0 };
-        for (;;) await this.#watch(position);
+        const position = { resourceVersion: await this.#list(signal), briefWatches: 0 };
+        while (!signal.aborted) await this.#watch(position);
+        return;
       } catch (thrown) {
+        if (signal.aborted) return;
         // After a gap, resuming would replay events while the sink already acts. A list has an end to wait for.
         const error = toApiError(thrown);
         const routine = error.status === 410 && this.#failures < 2;
-        if (!this.#stop.signal.aborted) this.sink.failed?.();
+        this.sink.failed?.();
         this.#report(false, routine ? this.error : error);
         await sleep(backoff(this.#failures++, LONGEST_BACKOFF, error.retryAfter), signal);
       }
     }
   }
 
-  async #list(): Promise<string> {
-    const { signal } = this.#stop;
-    if (this.options.changesOnly) return currentVersion(this.client, this.resource, signal);
-    this.sink.beginList();
-    const resourceVersion = await visitAll(this.client, this.resource, { ...this.options, signal }, this.sink.put);
+  async #list(signal: AbortSignal): Promise<string> {
+    const { client, resource, options, sink } = this;
     signal.throwIfAborted();
-    this.sink.endList();
+    if (options.changesOnly) return currentVersion(client, resource, signal);
+    sink.beginList?.();
+    const resourceVersion = await visitAll(client, resource, { ...options, signal }, (object) => sink.put?.(object));
+    signal.throwIfAborted();
+    sink.endList?.();
     return resourceVersion;
   }
 
   /** Returns if the next watch can take up where this one ended. */
   async #watch(position: { resourceVersion: string; briefWatches: number }): Promise<void> {
-    this.#stop.signal.throwIfAborted();
     const { signal } = (this.#watching = new AbortController());
     const { whole, namespace, labelSelector, fieldSelector, watchSeconds = WATCH_SECONDS } = this.options;
     const seconds = Math.floor(watchSeconds * (1 + Math.random() / 3));
@@ -134,7 +157,7 @@ export class Reflector {
         timeout: seconds * 1000 + GRACE,
         signal,
         onHead: ({ status }) => {
-          if (status !== 200) return;
+          if (status !== 200 || signal.aborted) return;
           openedAt = performance.now();
           this.#report(true, undefined);
         },
@@ -159,14 +182,14 @@ export class Reflector {
     const { resourceVersion } = object.metadata;
     if (type === 'BOOKMARK' || !isApiObject(object)) return resourceVersion;
     if (type === 'DELETED') this.sink.remove(object);
-    else this.sink.put(withTypeMeta(object, this.resource));
+    else this.sink.put?.(withTypeMeta(object, this.resource));
     return resourceVersion;
   }
 
   #report(synced: boolean, error: ApiError | undefined): void {
-    if (this.#stop.signal.aborted || (synced === this.synced && error?.message === this.error?.message)) return;
+    if (synced === this.synced && error?.message === this.error?.message) return;
     this.synced = synced;
     this.error = error;
-    this.sink.changed();
+    this.sink.syncChanged();
   }
 }

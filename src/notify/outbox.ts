@@ -1,13 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
-import { backoff } from '../runtime/backoff.ts';
 import { monotonic, type Clock } from '../runtime/clock.ts';
 import { MINUTE, SECOND, type Duration, type Instant } from '../runtime/duration.ts';
-import { Timer } from '../runtime/timer.ts';
 import type { Channel } from './channel.ts';
 import type { Delivery } from './delivery.ts';
 import { MAX_OBJECTS, type Message, type MessageObject } from './message.ts';
+import { ApiError } from '../kube/errors.ts';
+import { Loop } from '../queue/loop.ts';
+import { DONE, failed, type Result } from '../queue/result.ts';
 
 /** A digest leaves soon after its first announcement, and then less and less often for as long as more follow. */
 const FIRST_WAIT = 2 * SECOND;
@@ -54,12 +55,10 @@ export interface OutboxOptions {
 export class Outbox {
   readonly #digests = new Map<string, Digest>();
   readonly #failing = new Set<Digest>();
-  readonly #timer = new Timer(monotonic, () => void this.#drain());
+  readonly #loop = new Loop(() => this.#sendAllReady(), { longestRetry: LONGEST_BACKOFF });
   readonly #stop = new AbortController();
-  #draining: Promise<void> | undefined;
+  #flushing: Promise<unknown> = Promise.resolve();
   #size = 0;
-  #failures = 0;
-  #notBefore = 0;
 
   constructor(private readonly options: OutboxOptions) {}
 
@@ -85,46 +84,39 @@ export class Outbox {
     const longestWait =
       digest.pending.size >= MAX_OBJECTS ? 0 : Math.max(FIRST_WAIT, announcement.longestWait ?? Infinity);
     digest.sendAt = Math.min(digest.sendAt, now + longestWait);
-    this.#timer.set(Math.max(digest.sendAt, this.#notBefore));
+    this.#loop.runAt(digest.sendAt);
     return true;
   }
 
   /** The channel is new, or has changed. */
   retryNow(): void {
-    this.#failures = this.#notBefore = 0;
-    this.resume();
+    this.#loop.retryNow();
   }
 
   /** There may be a channel again. */
   resume(): void {
-    this.#timer.set(monotonic.now());
+    this.#loop.runSoon();
   }
 
   /** For a clean stop: sends what it can, without waiting for more. */
   async flush(): Promise<void> {
-    await this.#draining;
-    for (const digest of this.#digests.values()) digest.sendAt = 0;
-    await this.#drain();
-  }
-
-  stop(): void {
-    this.#timer.stop();
-    this.#stop.abort();
-  }
-
-  #drain(): Promise<void> {
-    return (this.#draining ??= this.#sendAllReady().finally(() => {
-      this.#draining = undefined;
-      if (!this.options.channel()) return;
-      const next = [...this.#digests.values()].reduce((earliest, { sendAt }) => Math.min(earliest, sendAt), Infinity);
-      this.#timer.set(Math.max(next, this.#notBefore));
+    await this.#loop.finish();
+    if (this.#loop.restsFor > 0) return;
+    await (this.#flushing = this.#flushing.then(() => {
+      for (const digest of this.#digests.values()) digest.sendAt = 0;
+      return this.#sendAllReady();
     }));
   }
 
-  async #sendAllReady(): Promise<void> {
+  stop(): void {
+    this.#loop.stop();
+    this.#stop.abort();
+  }
+
+  async #sendAllReady(): Promise<Result> {
     for (const [name, digest] of this.#digests) {
       const channel = this.options.channel();
-      if (!channel || this.#stop.signal.aborted || monotonic.now() < this.#notBefore) return;
+      if (!channel || this.#stop.signal.aborted) return DONE;
       if (monotonic.now() < digest.sendAt) continue;
       const batch = this.#nextBatch(digest);
       this.#digests.delete(name);
@@ -134,8 +126,11 @@ export class Outbox {
       }
       // It goes to the back, so that a message which the channel will never take holds up no other.
       this.#digests.set(name, digest);
-      await this.#send(channel, digest, batch);
+      const result = await this.#send(channel, digest, batch);
+      if (result.is === 'failed') return result;
     }
+    if (this.options.channel()) for (const { sendAt } of this.#digests.values()) this.#loop.runAt(sendAt);
+    return DONE;
   }
 
   #nextBatch(digest: Digest): Map<Announcement, MessageObject | Readiness> {
@@ -149,23 +144,20 @@ export class Outbox {
     return batch;
   }
 
-  async #send(channel: Channel, digest: Digest, batch: Map<Announcement, MessageObject | Readiness>): Promise<void> {
+  async #send(channel: Channel, digest: Digest, batch: Map<Announcement, MessageObject | Readiness>): Promise<Result> {
     const message = this.#compose(digest, [...batch.values()]);
     const delivery = await channel.send(message, this.#stop.signal);
-    if (this.#stop.signal.aborted) return;
+    if (this.#stop.signal.aborted) return DONE;
     this.options.attempted(message, delivery);
     this.#setFailure(digest, delivery.is === 'failed' ? delivery.cause : undefined);
-    if (delivery.is === 'failed') {
-      this.#notBefore = monotonic.now() + backoff(++this.#failures, LONGEST_BACKOFF, delivery.retryAfter);
-      return;
-    }
-    this.#failures = 0;
+    if (delivery.is === 'failed') return failed('unavailable', new ApiError(0, delivery.cause, delivery.retryAfter));
     digest.firstTriedAt = undefined;
     for (const announcement of batch.keys()) this.#settle(digest, announcement, true);
-    if (batch.size === MAX_OBJECTS && digest.pending.size > 0) return;
+    if (batch.size === MAX_OBJECTS && digest.pending.size > 0) return DONE;
     const [next] = digest.pending.values();
     digest.sendAt = monotonic.now() + Math.min(digest.nextWait, Math.max(FIRST_WAIT, next?.longestWait ?? Infinity));
     digest.nextWait = Math.min(digest.nextWait * GROWTH, LONGEST_WAIT);
+    return DONE;
   }
 
   #compose(digest: Digest, contents: readonly (MessageObject | Readiness)[]): Message {

@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect } from 'chai';
-import { MAX_IN_FLIGHT } from '../../src/controller/work-queue.ts';
+import { MAX_IN_FLIGHT } from '../../src/queue/work-queue.ts';
 import { clientCertificate } from '../support/certificate.ts';
 import { useCluster } from '../support/cluster.ts';
 import { kinds } from '../support/fixtures.ts';

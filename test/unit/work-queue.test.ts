@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { DONE, failed, notYet } from '../../src/controller/result.ts';
-import { MAX_IN_FLIGHT, WorkQueue } from '../../src/controller/work-queue.ts';
+import { DONE, failed, NOT_YET, requeueAfter } from '../../src/queue/result.ts';
+import { MAX_IN_FLIGHT, WorkQueue } from '../../src/queue/work-queue.ts';
 import { ApiError } from '../../src/kube/errors.ts';
 import { FakeClock } from '../simulation/clock.ts';
 
@@ -150,7 +150,7 @@ describe('the work queue', () => {
   });
 
   scenario('does not count a withdrawn write as a failure', async ({ clock, worker, seen, add }) => {
-    worker.answer = () => notYet();
+    worker.answer = () => NOT_YET;
     add(['a']);
     await clock.run(1200);
     expect(seen('failures')).to.eql([0, 0, 0]);

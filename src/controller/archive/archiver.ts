@@ -3,9 +3,10 @@ import { ArchiveError } from '../../archive/writer.ts';
 import type { Entry } from '../../cache/view.ts';
 import type { Content } from '../../graph/contents/reader.ts';
 import { ApiError } from '../../kube/errors.ts';
+import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
 import { HOUR } from '../../runtime/duration.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import { DONE, failed, NotArchived, notYet, type Result } from '../result.ts';
+import { NotArchived } from '../failures.ts';
 
 /** A DELETE that keeps failing relies on one copy for this long, which is well short of `ABANDONED_AFTER`. */
 export const REUSE_FOR = HOUR;
@@ -37,7 +38,7 @@ export function resultOf(saving: Promise<void>): Promise<Result> {
   return saving.then(
     () => DONE,
     (error: unknown) => {
-      if (error instanceof Overtaken) return notYet();
+      if (error instanceof Overtaken) return NOT_YET;
       if (error instanceof ApiError && error.status === 409) return failed('conflict', error);
       if (!(error instanceof ApiError || error instanceof ArchiveError)) throw error;
       const cause = error instanceof ApiError ? error : error.cause;

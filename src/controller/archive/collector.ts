@@ -17,8 +17,9 @@ import type { Discovery } from '../../kube/discovery.ts';
 import { toApiError } from '../../kube/errors.ts';
 import type { Log } from '../../runtime/log.ts';
 import { monotonic } from '../../runtime/clock.ts';
-import { HOUR, MINUTE, SECOND, type Duration, type Instant } from '../../runtime/duration.ts';
-import { Timer } from '../../runtime/timer.ts';
+import { HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
+import { Loop, type LoopResult } from '../../queue/loop.ts';
+import { DONE, requeueAfter } from '../../queue/result.ts';
 
 /** A pass lists the whole archive, and gets this share of the time at most. */
 const PASS_SHARE = 1 / 20;
@@ -32,15 +33,12 @@ export class RecordCollector {
   /** Why the last pass did not get through. */
   problem: string | undefined;
   hasPassed = false;
-  readonly #timer: Timer;
+  readonly #loop: Loop;
   readonly #reader: ArchiveReader;
   readonly #stop = new AbortController();
   /** By uid, when each object was seen to be gone. */
   readonly #unmarked = new Map<string, Instant>();
   #hasWritten = false;
-  #notBefore: Instant = -Infinity;
-  /** While a pass runs, when the next is wanted. */
-  #next: Instant | undefined;
 
   constructor(
     private readonly writer: ArchiveWriter,
@@ -53,69 +51,60 @@ export class RecordCollector {
     },
   ) {
     this.#reader = new ArchiveReader(writer.store);
-    this.#timer = new Timer(parts.client.clock, () => void this.#pass());
+    this.#loop = new Loop(() => this.#pass(), { clock: parts.client.clock });
   }
 
   /** The first pass is for what an earlier process left. It needs the API server's time. */
   start(): void {
-    if (this.#notBefore === -Infinity) this.#passAt(this.parts.client.clock.now());
+    if (!this.hasPassed) this.#loop.runSoon();
   }
 
   /** This has just been written. */
   expect(record: ArchiveRecord): void {
     this.#hasWritten = true;
-    this.#passAt(expiryOf(record) ?? this.#nextLookAt(record));
+    this.#loop.runAt(expiryOf(record) ?? this.#nextLookAt(record));
   }
 
   /** A write has failed, and may have been stored all the same. */
   expectStray(): void {
-    this.#passAt(this.parts.client.clock.now() + RETRY_AFTER);
+    this.#loop.runSoon(RETRY_AFTER);
   }
 
   stop(): void {
     this.#stop.abort();
-    this.#timer.stop();
-  }
-
-  #passAt(time: Instant): void {
-    if (this.#next === undefined) this.#timer.set(Math.max(time, this.#notBefore));
-    else this.#next = Math.min(this.#next, time);
+    this.#loop.stop();
   }
 
   #nextLookAt(record: ArchiveRecord): Instant {
     return this.parts.client.clock.now() + Math.min(HOUR, keepForOf(record) * LOOK_SHARE);
   }
 
-  async #pass(): Promise<void> {
+  async #pass(): Promise<LoopResult> {
     const { client, log, changed } = this.parts;
     const startedAt = monotonic.now();
     let problem: string | undefined;
-    const failed = (error: unknown, retryAfter: Duration) => {
+    const note = (error: unknown) => {
       problem ??= (error instanceof ArchiveError ? error : storeFailure(this.writer.store, 'clear', error)).message;
-      return client.clock.now() + retryAfter;
+      return client.clock.now() + RETRY_AFTER;
     };
-    // A write can land unannounced, such as the last one of an earlier process.
-    this.#next = client.clock.now() + HOUR;
     try {
       for await (const record of recordsIn(this.writer.store, '')) {
-        if (this.#stop.signal.aborted) return;
-        this.#passAt(await this.#review(record).catch((error: unknown) => failed(error, RETRY_AFTER)));
+        if (this.#stop.signal.aborted) return DONE;
+        this.#loop.runAt(await this.#review(record).catch(note));
       }
     } catch (error) {
       // An install that has never had an archive lacks the right, and needs to hear nothing of it.
       const isUnused = !this.#hasWritten && toApiError(error).forbidden;
-      if (!isUnused) this.#passAt(failed(error, RETRY_AFTER));
+      if (!isUnused) this.#loop.runAt(note(error));
     }
-    const next = this.#next;
-    this.hasPassed = true;
-    this.#next = undefined;
-    this.#notBefore =
-      client.clock.now() + Math.min(HOUR, Math.max(BETWEEN_PASSES, (monotonic.now() - startedAt) / PASS_SHARE));
-    this.#passAt(next);
-    if (problem === this.problem) return;
-    if (problem) log.warn('cannot remove expired records', { reason: problem });
+    const isNews = problem !== this.problem;
+    if (isNews && problem) log.warn('cannot remove expired records', { reason: problem });
+    if (isNews || !this.hasPassed) changed();
     this.problem = problem;
-    changed();
+    this.hasPassed = true;
+    const rest = Math.min(HOUR, Math.max(BETWEEN_PASSES, (monotonic.now() - startedAt) / PASS_SHARE));
+    // A write can land unannounced, such as the last one of an earlier process.
+    return { ...requeueAfter(HOUR), rest };
   }
 
   /** Returns when to look at it again. */

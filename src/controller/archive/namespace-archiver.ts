@@ -7,9 +7,9 @@ import type { Content, NamespaceContents } from '../../graph/contents/reader.ts'
 import { apiServiceName } from '../../kube/discovery.ts';
 import { objects } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
+import type { Result } from '../../queue/result.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import type { Result } from '../result.ts';
 import { Overtaken, resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
 import type { Copier } from './copier.ts';
 

@@ -5,8 +5,8 @@ import { DELETE_WITHIN } from '../../archive/record.ts';
 import type { Entry } from '../../cache/view.ts';
 import { isPodTerminal } from '../../policy/evaluate/start.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
+import type { Result } from '../../queue/result.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import type { Result } from '../result.ts';
 import { resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
 import type { Copier } from './copier.ts';
 

@@ -2,19 +2,18 @@ import { folderOf } from '../../archive/paths.ts';
 import type { ArchiveStore } from '../../archive/store.ts';
 import { storeFailure } from '../../archive/writer.ts';
 import { NAMESPACE } from '../../api/kind.ts';
-import { backoff } from '../../runtime/backoff.ts';
-import { monotonic } from '../../runtime/clock.ts';
-import { Timer } from '../../runtime/timer.ts';
+import { Loop } from '../../queue/loop.ts';
+import { DONE, failed, type Result } from '../../queue/result.ts';
 
-const LONGEST_BACKOFF = 15_000;
 /** No policy can delete it, so its folder is empty. */
 const NOWHERE = folderOf(NAMESPACE, { name: 'default' });
 
 /** Tries the store when a policy first needs it, so that a wrong setting shows in status before anything is due. */
 export class ArchiveProbe {
   problem: string | undefined;
-  readonly #timer = new Timer(monotonic, () => void this.#probe());
-  #failures = 0;
+  /** It has been asked for, and has no answer yet. */
+  isAwaited = false;
+  readonly #loop = new Loop(() => this.#probe());
 
   constructor(
     private readonly store: ArchiveStore,
@@ -23,26 +22,28 @@ export class ArchiveProbe {
   ) {}
 
   probeSoon(): void {
-    this.#timer.set(monotonic.now());
+    this.isAwaited = true;
+    this.#loop.retryNow();
   }
 
   stop(): void {
-    this.#timer.stop();
+    this.#loop.stop();
   }
 
-  async #probe(): Promise<void> {
+  async #probe(): Promise<Result> {
     try {
       if (this.isWanted()) await this.store.list(NOWHERE)[Symbol.asyncIterator]().next();
-      this.#failures = 0;
       this.#report(undefined);
+      return DONE;
     } catch (error) {
-      this.#timer.set(monotonic.now() + backoff(this.#failures++, LONGEST_BACKOFF));
       this.#report(storeFailure(this.store, 'read', error).message);
+      return failed('unavailable', error);
     }
   }
 
   #report(problem: string | undefined): void {
-    if (problem === this.problem) return;
+    if (problem === this.problem && !this.isAwaited) return;
+    this.isAwaited = false;
     this.problem = problem;
     this.changed();
   }

@@ -10,16 +10,16 @@ import { ApiError } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import type { Usage } from '../../graph/uses/usage.ts';
-import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
 import type { RightsReader } from '../tenants/rights-reader.ts';
 import type { UseChecker } from '../uses/use-checker.ts';
 import type { FreezeReader } from './freeze-reader.ts';
 import type { NamespaceReader } from './namespace-reader.ts';
 import type { PolicyReader } from './policy-reader.ts';
+import { failed, NOT_YET, type FailedResult, type Requeue } from '../../queue/result.ts';
 
 /** Looks for what keeps an object among the objects that no watch shows. */
 interface Searcher {
-  look(entry: Entry): Promise<{ is: 'done'; usage: Usage } | NotYet | FailedResult>;
+  look(entry: Entry): Promise<{ is: 'done'; usage: Usage } | Requeue | FailedResult>;
 }
 
 /** What the checks may ask about one generation of one policy. */
@@ -67,7 +67,7 @@ export const standing: readonly ((input: CheckInput, view: View) => boolean)[] =
 ];
 
 /** Asks the API server, since any watch may be behind. Nothing means that it does not apply. */
-type Check = (input: CheckInput, write: Write) => Promise<Passed | NotYet | FailedResult> | undefined;
+type Check = (input: CheckInput, write: Write) => Promise<Passed | Requeue | FailedResult> | undefined;
 
 /** What is read again just before a write, in order. The object itself is guarded by its uid and resourceVersion. */
 export const checks: readonly Check[] = [
@@ -88,9 +88,9 @@ function passed(until = monotonic.now() + GOOD_FOR): Passed {
   return { is: 'passed', until };
 }
 
-function passedIf(agreement: Promise<boolean>): Promise<Passed | NotYet | FailedResult> {
+function passedIf(agreement: Promise<boolean>): Promise<Passed | Requeue | FailedResult> {
   return agreement.then(
-    (agrees) => (agrees ? passed() : notYet()),
+    (agrees) => (agrees ? passed() : NOT_YET),
     (error: unknown) => failed('unavailable', error),
   );
 }
@@ -174,7 +174,7 @@ function teardownIsStillDue({ client, dryRun }: CheckInput, write: Write) {
 /** After the reads that take time. */
 function policyIsUnchanged({ policy, dryRun }: CheckInput) {
   if (dryRun) return undefined;
-  return policy.confirm().then((until) => (until === undefined ? notYet() : passed(until)));
+  return policy.confirm().then((until) => (until === undefined ? NOT_YET : passed(until)));
 }
 
 /** Last, since it is good for the shortest time. The guard `isFrozen` then goes by what it found. */
@@ -182,5 +182,5 @@ function freezesAreFresh(input: CheckInput, write: Write) {
   if (isHarmless(write.verb, input)) return undefined;
   return input.freezes
     .confirm()
-    .then((until): Passed | NotYet => (until === undefined ? notYet() : { ...passed(until), isForOneWrite: true }));
+    .then((until): Passed | Requeue => (until === undefined ? NOT_YET : { ...passed(until), isForOneWrite: true }));
 }

@@ -2,16 +2,17 @@ import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { SECOND } from '../../runtime/duration.ts';
 import { dependsOnUsage } from '../../graph/uses/finder.ts';
-import { DONE, failed, notYet, reportable, type Result } from '../result.ts';
 import type { Selection } from '../scheduler.ts';
 import { LOOKS_AT_ONCE } from '../uses/usage-tracker.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { Write } from './checks.ts';
 import { describeDeletion } from './deletion.ts';
 import type { Permit } from './preflight.ts';
 import { steps, type Step, type StepInput } from './steps.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
+import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
+import { reportable } from '../failures.ts';
 
 /** Each holds a whole object in memory, a few times over. */
 const COPIES_AT_ONCE = 16;
@@ -141,7 +142,7 @@ export class Deleter implements Worker {
   #handOver(entry: Entry, result: Result): Result {
     if (result.is === 'done' || !this.#hasBegun(entry) || !this.view.isBoundForDeletion(entry)) return result;
     this.#queue.forget(entry);
-    this.#begun.addAfter(entry, result.is === 'notYet' ? result.after : SECOND + result.error.retryAfter);
+    this.#begun.addAfter(entry, result.is === 'requeue' ? result.after : SECOND + result.error.retryAfter);
     return DONE;
   }
 
@@ -165,7 +166,7 @@ export class Deleter implements Worker {
     store.review(entry, clock.now());
     const { summary } = entry;
     const expiry = evaluationOf(entry, view)?.expiry;
-    if (expiry?.is !== 'timed') return notYet();
+    if (expiry?.is !== 'timed') return NOT_YET;
 
     const isStillWanted = () =>
       view.isBoundForDeletion(entry) &&

@@ -6,10 +6,10 @@ import type { Catalog, Discovery } from '../../kube/discovery.ts';
 import { toApiError, type ApiError } from '../../kube/errors.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import type { Freeze } from '../../policy/freeze.ts';
-import { backoff } from '../../runtime/backoff.ts';
+import { Loop } from '../../queue/loop.ts';
+import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
 import { monotonic } from '../../runtime/clock.ts';
-import { SharedRead } from '../../runtime/shared-read.ts';
-import { Timer } from '../../runtime/timer.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 const REUSE_FOR = 1000;
 /** Writes go on by the last list while the next is fetched, or a sweep would stall once a second. */
@@ -30,11 +30,14 @@ export class FreezeReader {
   error: ApiError | undefined;
   /** Rises whenever what they hold may have changed. */
   version = 0;
-  readonly #refresh = new Timer(monotonic, () => void this.#readAgain());
-  readonly #boundary: Timer;
+  readonly #refresh = new Loop(() => this.#readAgain(), { longestRetry: LONGEST_BACKOFF });
+  readonly #boundary: Loop;
   readonly #stop = new AbortController();
   #reflector: Reflector | undefined;
-  readonly #reads = new SharedRead(() => this.#read());
+  readonly #reads = new SharedReads((_: undefined, startedAt) => this.#read(startedAt));
+  /** The last list that worked, unless there has been news since. */
+  #last: { readonly startedAt: number; readonly until: number } | undefined;
+  #newsAt = -Infinity;
   #failures = 0;
 
   constructor(
@@ -43,7 +46,7 @@ export class FreezeReader {
     private readonly changed: () => void,
     private readonly fromFiles: readonly Freeze[] = [],
   ) {
-    this.#boundary = new Timer(client.clock, () => this.#announce());
+    this.#boundary = new Loop(() => this.#announce(), { clock: client.clock });
   }
 
   /** Call it after each poll of discovery. */
@@ -55,7 +58,7 @@ export class FreezeReader {
       if (!this.isKnown || this.all.length > 0) this.#invalidate();
     } else if (!this.#reflector) {
       const news = () => this.#invalidate();
-      const sink = { beginList: () => undefined, endList: () => undefined, put: news, remove: news, changed: news };
+      const sink = { put: news, remove: news, syncChanged: news };
       this.#reflector = new Reflector(this.client, CLEANUP_FREEZE, { whole: false, changesOnly: true }, sink);
     } else if (!this.#reflector.synced) this.#invalidate();
   }
@@ -63,9 +66,8 @@ export class FreezeReader {
   /** Until when, on the monotonic clock, a write may rely on `all`. Nothing if it may not. */
   confirm(): Promise<number | undefined> {
     const now = monotonic.now();
-    const next = this.#reads.get(now - REUSE_FOR);
-    const last = this.#reads.recent(now - REUSE_FOR - OVERLAP);
-    return last === undefined ? next : Promise.resolve(last);
+    const next = this.#reads.get(undefined, Math.max(this.#newsAt, now - REUSE_FOR)).catch(() => undefined);
+    return this.#last && this.#last.startedAt >= now - REUSE_FOR - OVERLAP ? Promise.resolve(this.#last.until) : next;
   }
 
   stop(): void {
@@ -74,30 +76,32 @@ export class FreezeReader {
   }
 
   #invalidate(): void {
-    this.#reads.forget();
-    this.#refresh.set(monotonic.now());
+    this.#last = undefined;
+    this.#newsAt = monotonic.now();
+    this.#refresh.retryNow();
   }
 
-  /** A read that is under way may have begun before the news. */
-  async #readAgain(): Promise<void> {
-    await this.#reads.underWay;
-    this.#reads.forget();
-    await this.confirm();
+  #readAgain(): Promise<Result> {
+    return this.#reads.get(undefined).then(
+      () => DONE,
+      (error: unknown) => failed('unavailable', error),
+    );
   }
 
-  async #read(): Promise<number | undefined> {
-    const startedAt = monotonic.now();
+  async #read(startedAt: number): Promise<number> {
     try {
       this.#adopt([...(await this.#list()), ...this.fromFiles], true, undefined);
       this.#failures = 0;
       // A server that takes seconds to answer must not stop every write for good.
-      return Math.max(startedAt + TAKES_HOLD_WITHIN, monotonic.now() + TAKES_HOLD_WITHIN - REUSE_FOR);
+      const until = Math.max(startedAt, monotonic.now() - REUSE_FOR) + TAKES_HOLD_WITHIN;
+      if (startedAt >= this.#newsAt) this.#last = { startedAt, until };
+      return until;
     } catch (thrown) {
       const error = toApiError(thrown);
       const isLasting = ++this.#failures >= FAILURES_BEFORE_REPORT || error.forbidden;
       this.#adopt(this.all, false, isLasting ? error : undefined);
-      this.#refresh.set(monotonic.now() + backoff(this.#failures - 1, LONGEST_BACKOFF, error.retryAfter));
-      return undefined;
+      this.#refresh.runSoon(NOT_YET.after + error.retryAfter);
+      throw error;
     }
   }
 
@@ -117,9 +121,9 @@ export class FreezeReader {
     if (JSON.stringify([all, isKnown, error?.message]) !== before) this.#announce();
   }
 
-  #announce(): void {
+  #announce(): undefined {
     this.version++;
-    this.#boundary.set(nextChange(this.all, this.client.clock.now()));
+    this.#boundary.runAt(nextChange(this.all, this.client.clock.now()));
     this.changed();
   }
 }

@@ -8,26 +8,20 @@ import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { get, objects } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 const REUSE_FOR = 5000;
 const TIMEOUT = 5000;
 /** Listing this many namespaces costs the API server about as much as getting one. */
 const LISTED_FOR_ONE_GET = 100;
 
-/** What has been read since `startedAt`: namespaces one by one at first, and all at once if many are asked for. */
-interface Readings {
-  readonly startedAt: number;
-  readonly each: Map<string, Promise<NamespaceSummary | undefined>>;
-  /** Gives nothing if they may not be listed. */
-  all?: Promise<Map<string, NamespaceSummary> | undefined>;
-}
-
 /**
  * Preconditions guard an object's own state, but a keep mark or a label on its namespace is known only through a
  * watch, which may have gone silent. So a write first checks the store against a recent reading of that namespace.
  */
 export class NamespaceReader {
-  #readings: Readings = { startedAt: -Infinity, each: new Map() };
+  readonly #each = new SharedReads((name: string) => this.#get(name), REUSE_FOR);
+  readonly #all = new SharedReads(() => this.#list(), REUSE_FOR);
 
   constructor(
     private readonly client: Client,
@@ -37,21 +31,11 @@ export class NamespaceReader {
 
   /** Throws if the namespace cannot be read. */
   async agreesWithStore(name: string): Promise<boolean> {
-    if (monotonic.now() - this.#readings.startedAt > REUSE_FOR) this.#forget();
-    const readings = this.#readings;
     const agrees = (read: NamespaceSummary | undefined) => isDeepStrictEqual(read, this.store.namespace(name));
-    try {
-      if (agrees(await this.#recent(readings, name))) return true;
-      // Either the reading or the watch is behind. A new reading tells which.
-      const fresh = this.#get(name);
-      readings.each.set(name, fresh);
-      if (agrees(await fresh)) return true;
-      this.informers.relist(this.store.collection(NAMESPACE));
-      return false;
-    } catch (error) {
-      if (readings === this.#readings) this.#forget();
-      throw error;
-    }
+    // If they differ, either the reading or the watch is behind. A new reading tells which.
+    if (agrees(await this.#recent(name)) || agrees(await this.#each.get(name))) return true;
+    this.informers.relist(this.store.collection(NAMESPACE));
+    return false;
   }
 
   /** Likewise for the extension inside a Namespace that is itself to go. */
@@ -62,18 +46,13 @@ export class NamespaceReader {
     return agrees;
   }
 
-  #forget(): void {
-    this.#readings = { startedAt: monotonic.now(), each: new Map() };
-  }
-
-  async #recent(readings: Readings, name: string): Promise<NamespaceSummary | undefined> {
-    const { each } = readings;
-    if (!each.has(name) && each.size < 1 + this.store.namespaceCount / LISTED_FOR_ONE_GET) {
-      each.set(name, this.#get(name));
-    }
-    const all = each.has(name) ? undefined : await (readings.all ??= this.#list());
-    if (!all && !each.has(name)) each.set(name, this.#get(name));
-    return all ? all.get(name) : each.get(name);
+  /** Namespaces are read one by one at first, and all at once if many are asked for. */
+  async #recent(name: string): Promise<NamespaceSummary | undefined> {
+    const since = monotonic.now() - REUSE_FOR;
+    const isOneOfMany = this.#each.size >= 1 + this.store.namespaceCount / LISTED_FOR_ONE_GET;
+    const usesList = !this.#each.has(name, since) && (isOneOfMany || this.#all.has(undefined, since));
+    const all = usesList ? await this.#all.get(undefined, since) : undefined;
+    return all ? all.get(name) : this.#each.get(name, since);
   }
 
   async #get(name: string): Promise<NamespaceSummary | undefined> {
@@ -81,6 +60,7 @@ export class NamespaceReader {
     return namespace && summarizeNamespace(namespace);
   }
 
+  /** Nothing if they may not be listed. */
   async #list(): Promise<Map<string, NamespaceSummary> | undefined> {
     const all = new Map<string, NamespaceSummary>();
     try {

@@ -2,10 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { policyKey, waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import { toApiError } from '../../kube/errors.ts';
 import type { Log } from '../../runtime/log.ts';
-import { backoff } from '../../runtime/backoff.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import type { PolicySource } from '../policy-source.ts';
-import { SharedRead } from '../../runtime/shared-read.ts';
+import { Loop } from '../../queue/loop.ts';
+import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 /** A long sweep confirms its policy this often. */
 const REUSE_FOR = 1000;
@@ -17,8 +18,10 @@ const LONGEST_BACKOFF = 8000;
 /** Knows whether one generation of a policy is still in force. Its watch may have gone silent, so it also asks. */
 export class PolicyReader {
   readonly #key: string;
-  readonly #reads = new SharedRead(() => this.#ask());
-  #doubt = { count: 0, until: 0 };
+  readonly #reads = new SharedReads((_: undefined, startedAt) => this.#ask(startedAt));
+  /** After a read that did not confirm it, it is asked for until one does. */
+  readonly #retries = new Loop(() => this.#askAgain(), { longestRetry: LONGEST_BACKOFF });
+  #isInDoubt = false;
   #mismatches = 0;
 
   constructor(
@@ -28,6 +31,7 @@ export class PolicyReader {
     private readonly stopped: AbortSignal,
   ) {
     this.#key = policyKey(own.metadata);
+    stopped.addEventListener('abort', () => this.#retries.stop());
   }
 
   /** As far as is known without asking. */
@@ -35,25 +39,26 @@ export class PolicyReader {
     const { uid, generation } = this.own.metadata;
     const watched = this.source.get(this.#key)?.metadata;
     const isSame = watched?.uid === uid && watched?.generation === generation;
-    return isSame && !this.stopped.aborted && monotonic.now() >= this.#doubt.until;
+    return isSame && !this.stopped.aborted && !this.#isInDoubt;
   }
 
   /** Until when, on the monotonic clock, a write may rely on the policy. Nothing if it may not. */
   confirm(): Promise<number | undefined> {
-    return this.#reads.get(monotonic.now() - REUSE_FOR);
+    return this.#reads.get(undefined, monotonic.now() - REUSE_FOR).catch(() => undefined);
   }
 
-  async #ask(): Promise<number | undefined> {
-    const goodUntil = monotonic.now() + GOOD_FOR;
-    if (await this.#isUnchanged()) {
-      this.#doubt = { count: 0, until: 0 };
-      return goodUntil;
-    }
-    this.#doubt = {
-      count: this.#doubt.count + 1,
-      until: monotonic.now() + backoff(this.#doubt.count, LONGEST_BACKOFF),
-    };
-    return undefined;
+  async #ask(startedAt: number): Promise<number> {
+    this.#isInDoubt = !(await this.#isUnchanged());
+    if (!this.#isInDoubt) return startedAt + GOOD_FOR;
+    this.#retries.runSoon(NOT_YET.after);
+    throw new Error('the policy is not confirmed');
+  }
+
+  #askAgain(): Promise<Result> {
+    return this.#reads.get(undefined).then(
+      () => DONE,
+      (error: unknown) => failed('unavailable', error),
+    );
   }
 
   async #isUnchanged(): Promise<boolean> {

@@ -4,10 +4,10 @@ import type { Item } from '../../policy/evaluate/summary.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import type { Limiter } from '../../runtime/rate-limiter.ts';
 import type { Usage } from '../../graph/uses/usage.ts';
-import { notYet, type FailedResult, type NotYet } from '../result.ts';
 import { actionOf, checks, standing, type CheckInput, type Write } from './checks.ts';
 import type { Facts } from '../../decide/facts.ts';
 import { heldBack, isSingledOut, type Action } from '../../decide/guards.ts';
+import { NOT_YET, type FailedResult, type Requeue } from '../../queue/result.ts';
 
 /** Every check has passed. */
 export interface Permit {
@@ -66,14 +66,14 @@ export class Preflight {
     return (this.#operatorTurns[job] = this.#operatorTurns[job].then(() => this.limiters.operator.take(this.stopped)));
   }
 
-  async check(write: Write): Promise<Permit | NotYet | FailedResult> {
+  async check(write: Write): Promise<Permit | Requeue | FailedResult> {
     const until = { oneWrite: Infinity, teardown: Infinity };
     let usage: Usage | undefined;
     const action = actionOf(write);
     const passes = () => write.isStillWanted() && this.holds(write.view, action) && this.allows(write, action);
     const stillHolds = () => monotonic.now() < until.oneWrite && passes();
     const coversTeardown = () => monotonic.now() < until.teardown && passes();
-    if (!stillHolds()) return notYet();
+    if (!stillHolds()) return NOT_YET;
     for (const check of checks) {
       const reading = check(this.input, write);
       if (!reading) continue;
@@ -83,7 +83,7 @@ export class Preflight {
       if (!result.isForOneWrite) until.teardown = Math.min(until.teardown, result.until);
       usage ??= result.usage;
     }
-    return stillHolds() ? { is: 'permitted', stillHolds, coversTeardown, usage } : notYet();
+    return stillHolds() ? { is: 'permitted', stillHolds, coversTeardown, usage } : NOT_YET;
   }
 
   async #takeSlots(): Promise<void> {

@@ -7,12 +7,13 @@ import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import type { BlockerTracker } from '../blocker-tracker.ts';
-import { DONE, notYet, reportable, type Result } from '../result.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 import { about } from '../worker.ts';
 import type { DueReleases } from '../../cache/backlog.ts';
 import { creditFor } from './credit.ts';
 import type { PolicyContext } from '../context.ts';
+import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
+import { reportable } from '../failures.ts';
 
 const GATHER_CHANGES = 200;
 /** A blocker is released only on the word of a search that is at most this old. */
@@ -106,7 +107,7 @@ export class Releaser implements DueReleases {
     const matched = justifying().find(({ view }) => preflight.holds(view, 'release'));
     if (!matched) {
       if (justifying().length === 0) this.#lookAgain(release);
-      return notYet();
+      return NOT_YET;
     }
     const isStillWanted = () => this.#justifies(matched, release);
     const permit = await preflight.check({

@@ -1,8 +1,8 @@
 import { VOLUME_NOT_SAVED } from '../../api/record.ts';
+import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import type { PolicyContext } from '../context.ts';
 import { whyItGoes } from '../notice/message-object.ts';
-import { DONE, notYet, type Result } from '../result.ts';
 import { creditFor } from './credit.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
@@ -39,7 +39,7 @@ async function sendDelete(deletion: Deletion, input: StepInput): Promise<Result>
   const { view, entry, summary, expiry, permit } = deletion;
   const { kind, policy } = view.scope;
   const expectation = store.expectationFor(entry);
-  if (expectation.deleting || expectation.askedAt !== undefined) return notYet();
+  if (expectation.deleting || expectation.askedAt !== undefined) return NOT_YET;
   const saved = archiver?.savedAs(entry);
   const unsaved = saved?.hasVolume ? VOLUME_NOT_SAVED : undefined;
   const why = [whyItGoes(policy, expiry, true), unsaved].filter(Boolean).join('; ');

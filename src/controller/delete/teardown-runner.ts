@@ -13,11 +13,11 @@ import { planSteps, type PlannedStep, type StepObject } from '../../graph/teardo
 import { HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
 import { keepsNamespace } from '../../graph/uses/namespace.ts';
 import type { Archiver } from '../archive/archiver.ts';
-import { DONE, failed, notYet, type Result } from '../result.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
 import type { BegunTeardowns } from '../../graph/teardown/begun.ts';
 import type { PolicyContext } from '../context.ts';
+import { DONE, failed, NOT_YET, requeueAfter, type Result } from '../../queue/result.ts';
 
 /** A step is run this many times over objects that are new each time. Then something is putting them back. */
 const MAX_ROUNDS = 3;
@@ -135,20 +135,20 @@ export class TeardownRunner {
       accepted++;
     }
     if (accepted > 0) this.#remember(entry, step, contents, startedAt);
-    if (result.is === 'failed' || (result.is === 'notYet' && accepted === 0)) return result;
+    if (result.is === 'failed' || (result.is === 'requeue' && accepted === 0)) return result;
 
     const waitingSince = since ?? (problem ? view.teardownOf(entry)?.since : undefined) ?? startedAt;
     if (view.isBoundForDeletion(entry)) {
       store.setObstacle(view, entry, tearingDown(this.teardown, step, waitingSince, problem), clock.now());
     }
-    if (result.is === 'notYet') return result;
+    if (result.is === 'requeue') return result;
     const wait = this.#waits.get(entry);
     // It was not due for a moment of this attempt, so deletions since then may have been missed.
-    if (!wait) return notYet();
+    if (!wait) return NOT_YET;
     wait.until(step.objects, () => this.wake(entry));
     const untilTimeout = (accepted > 0 ? clock.now() + this.teardown.timeout : timesOutAt) - clock.now();
     const nextLook = wait.isBlind() ? POLL_EVERY : step.conflict ? LOOK_AT_CONFLICT_EVERY : LOOK_AGAIN_AFTER;
-    return notYet(Math.max(SECOND, Math.min(untilTimeout, nextLook)));
+    return requeueAfter(Math.max(SECOND, Math.min(untilTimeout, nextLook)));
   }
 
   #remember(entry: Entry, { number, objects }: PlannedStep, contents: NamespaceContents, startedAt: Instant): void {
@@ -176,7 +176,7 @@ export class TeardownRunner {
         [current.controller, current.finalizers],
         [object.controller, object.finalizers],
       );
-      if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.context.clock.now())) return notYet();
+      if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.context.clock.now())) return NOT_YET;
       const saved = await this.context.archiver?.include?.(deletion, [current]);
       if (saved && saved.is !== 'done') return saved;
       return await this.#send(deletion, step, { ...object, summary: current.summary });

@@ -5,7 +5,7 @@ import type { Client } from '../../kube/client.ts';
 import { toApiError, Withdrawn, type ApiError } from '../../kube/errors.ts';
 import { annotate, deleteVersion, removeFinalizers } from '../../kube/write/guarded.ts';
 import { monotonic } from '../../runtime/clock.ts';
-import { DONE, failed, notYet, type FailedResult, type Result } from '../result.ts';
+import { DONE, failed, NOT_YET, type FailedResult, type Result } from '../../queue/result.ts';
 
 /** The only code that writes to targets. `permitted` is asked at the last moment before a request leaves. */
 export class Writer {
@@ -38,7 +38,7 @@ export class Writer {
       this.lastAcceptedAt = monotonic.now();
       return DONE;
     } catch (error) {
-      return error instanceof Withdrawn ? notYet() : failed(causeOf(toApiError(error)), error);
+      return error instanceof Withdrawn ? NOT_YET : failed(causeOf(toApiError(error)), error);
     } finally {
       this.inFlight--;
     }

@@ -6,8 +6,8 @@ import { get } from '../../kube/list.ts';
 import { parseChannel, type Channel } from '../../notify/channel.ts';
 import type { Globs } from '../../policy/glob.ts';
 import { grantHint } from '../../policy/rights.ts';
-import { DONE, notYet, type Result } from '../result.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { DONE, requeueAfter, type Result } from '../../queue/result.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 
 const SECRET = builtInKind('Secret');
 const TIMEOUT = 10_000;
@@ -63,7 +63,7 @@ export class ChannelReader {
       this.#states.set(name, state);
       for (const { changed } of subscribers()) changed(name);
     }
-    return notYet('fault' in state ? READ_FAULTY_EVERY : READ_EVERY);
+    return requeueAfter('fault' in state ? READ_FAULTY_EVERY : READ_EVERY);
   }
 
   async #read(name: string, before: ChannelState | undefined): Promise<ChannelState> {

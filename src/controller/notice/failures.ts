@@ -1,7 +1,8 @@
 import type { Entry, View } from '../../cache/view.ts';
 import type { Failed } from '../../decide/state.ts';
+import type { Result } from '../../queue/result.ts';
 import type { Log } from '../../runtime/log.ts';
-import { reportable, type Result } from '../result.ts';
+import { reportable } from '../failures.ts';
 import { about, type Worker } from '../worker.ts';
 import { lapsedNotice, owedNotice } from './wanted.ts';
 

@@ -7,15 +7,15 @@ import type { Policy } from '../../policy/policy.ts';
 import { HOUR, SECOND, type Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import { dependsOnUsage } from '../../graph/uses/finder.ts';
-import { DONE, failed, notYet, type Result } from '../result.ts';
 import { LOOKS_AT_ONCE } from '../uses/usage-tracker.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { NoticeFailures } from './failures.ts';
 import type { TakenMessages } from './taken-messages.ts';
 import { OwnerTeller } from './teller.ts';
 import { lapsedNotice, owedNotice } from './wanted.ts';
 import type { PolicyContext } from '../context.ts';
+import { DONE, failed, requeueAfter, type Result } from '../../queue/result.ts';
 
 /** A notice that vanishes this often in an hour is being overwritten, and the owner has heard enough. */
 const MAX_PLACEMENTS = 3;
@@ -93,7 +93,7 @@ export class Noticer implements Worker {
 
     const notice = noticeFor(policy, issuer, summary, expiry, clock.now());
     // Its time is cut to the second, so it could pass for the one that has just been withdrawn.
-    if (issuer.hasWithdrawn(notice)) return notYet(notice.placedAt - SECOND - clock.now() + 1);
+    if (issuer.hasWithdrawn(notice)) return requeueAfter(notice.placedAt - SECOND - clock.now() + 1);
     // A wait for a connection must not come off the notice.
     const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= notice.placedAt;
     const result = await writer.setNotice({ kind, summary }, terms.key, formatNotice(notice), permitted);

@@ -2,11 +2,11 @@ import type { Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { noticeUnder } from '../../policy/evaluate/notice.ts';
 import type { PolicyContext } from '../context.ts';
-import { DONE, notYet, type Result } from '../result.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { NoticeFailures } from './failures.ts';
 import { lapsedNotice } from './wanted.ts';
+import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 
 /** Removes a notice that no longer holds. It is withdrawn first, so that it never counts again if the removal fails. */
 export class NoticeRemover implements Worker {
@@ -75,7 +75,7 @@ export class NoticeRemover implements Worker {
     const { view } = this;
     const { preflight, writer, log } = this.context;
     const { kind } = view.scope;
-    if (!this.#withdraw(entry)) return lapsedNotice(view, entry) ? notYet() : DONE;
+    if (!this.#withdraw(entry)) return lapsedNotice(view, entry) ? NOT_YET : DONE;
     await preflight.takeOperatorSlot('notice');
     const { summary } = entry;
     const isStillWanted = () => entry.summary === summary && lapsedNotice(view, entry) !== undefined;

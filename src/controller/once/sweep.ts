@@ -60,7 +60,7 @@ export async function sweepOnce(
           store.collection(NAMESPACE).synced && !store.namespace(namespace) && deleted.get(name)?.length === 0;
         if (isMissing) log.warn('the cluster has no such namespace', { policy: name, namespace });
       }
-      const search = interrupted.aborted ? undefined : access.blockerSearch();
+      const search = interrupted.aborted ? undefined : await access.blockerSearch();
       const ending = { deleted: deleted.get(name) ?? [], search };
       outcomes.push(await outcomeOf(name, reconciler.facts(), ending));
     }

@@ -6,9 +6,9 @@ import { toApiError } from '../../kube/errors.ts';
 import type { Event } from '../../kube/write/records.ts';
 import type { Log } from '../../runtime/log.ts';
 import { monotonic, type Clock } from '../../runtime/clock.ts';
-import { Timer } from '../../runtime/timer.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import type { PolicySource } from '../policy-source.ts';
+import { Loop } from '../../queue/loop.ts';
 
 /** Each reason is used at most this often. What happens in between is summed up. */
 const BETWEEN_EVENTS = 60_000;
@@ -17,7 +17,7 @@ type News = Pick<Event, 'type' | 'reason' | 'message'>;
 
 /** Turns changes in a policy's stored status into events on it. Events are a courtesy: a lost one is not sent again. */
 export class EventRecorder {
-  readonly #timer = new Timer(monotonic, () => this.#publish());
+  readonly #loop = new Loop(() => this.#publish());
   readonly #lastAt = new Map<string, number>();
   #latest: Status;
   /** What the events so far have told. */
@@ -39,14 +39,14 @@ export class EventRecorder {
 
   note(status: Status | undefined): void {
     this.#latest = status ?? {};
-    this.#timer.set(monotonic.now());
+    this.#loop.runSoon();
   }
 
   stop(): void {
-    this.#timer.stop();
+    this.#loop.stop();
   }
 
-  #publish(): void {
+  #publish(): undefined {
     const told = this.#told;
     const { deleted = 0, finalizersRemoved = 0, stuck = 0, conditions = [] } = this.#latest;
     if (deleted > told.deleted && !this.#waitsForSweep()) {
@@ -71,7 +71,7 @@ export class EventRecorder {
   #waitsForSweep(): boolean {
     const now = monotonic.now();
     const waits = this.isSweeping() && now - (this.#sweepingSince ??= now) < BETWEEN_EVENTS;
-    if (waits) this.#timer.set(now + 2000);
+    if (waits) this.#loop.runSoon(2000);
     else this.#sweepingSince = undefined;
     return waits;
   }
@@ -79,7 +79,7 @@ export class EventRecorder {
   #send(news: News): boolean {
     const allowedAt = (this.#lastAt.get(news.reason) ?? -Infinity) + BETWEEN_EVENTS;
     if (monotonic.now() < allowedAt) {
-      this.#timer.set(allowedAt);
+      this.#loop.runAt(allowedAt);
       return false;
     }
     this.#lastAt.set(news.reason, monotonic.now());

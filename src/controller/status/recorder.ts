@@ -3,10 +3,10 @@ import { conditionOf, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import type { Status } from '../../api/status.ts';
 import { toApiError, Withdrawn } from '../../kube/errors.ts';
 import type { Log } from '../../runtime/log.ts';
-import { backoff } from '../../runtime/backoff.ts';
 import { monotonic, sleep } from '../../runtime/clock.ts';
-import { Timer } from '../../runtime/timer.ts';
 import type { PolicySource } from '../policy-source.ts';
+import { Loop, type LoopResult } from '../../queue/loop.ts';
+import { DONE, failed, NOT_YET, requeueAfter } from '../../queue/result.ts';
 
 const BETWEEN_WRITES = 2000;
 /** Changes come in bursts. */
@@ -29,56 +29,45 @@ export interface StatusSource {
 
 /** Writes a policy's status when it differs from what is stored, at most every two seconds. */
 export class StatusRecorder {
-  readonly #timer = new Timer(monotonic, () => void this.#tick());
-  #notBefore = 0;
+  readonly #loop = new Loop((failures) => this.#record(failures), { longestRetry: LONGEST_BACKOFF });
   #delay: { cause: string | undefined; since: number } | undefined;
-  #writing: Promise<void> | undefined;
-  #failures = 0;
   #unwritableAt: string | undefined;
-  #touched = false;
   #loggedReason: string | undefined;
 
   constructor(
     /** The newest version seen, by whatever way. */
     public policy: StoredPolicy,
     private readonly source: StatusSource,
-    private readonly policies: Pick<PolicySource, 'fetch' | 'putStatus'>,
+    private readonly policies: Pick<PolicySource, 'fetch' | 'putStatus' | 'isCluster'>,
     private readonly isLeading: () => boolean,
     private readonly log: Log,
   ) {}
 
   touch(): void {
-    if (this.#touched) return;
-    this.#touched = true;
-    this.#timer.set(Math.max(this.#notBefore, monotonic.now() + GATHER_CHANGES));
+    this.#loop.runSoon(GATHER_CHANGES);
   }
 
   stop(): void {
-    this.#timer.stop();
+    this.#loop.stop();
   }
 
   /** One last write, for a clean stop. */
   async flush(): Promise<void> {
-    this.stop();
-    await this.#writing;
+    await this.#loop.finish();
+    let rest = this.#loop.restsFor;
     for (let attempt = 0; attempt < 2 && this.#difference(); attempt++) {
-      await sleep(Math.min(BETWEEN_WRITES, this.#notBefore - monotonic.now()));
-      await this.#write();
+      if (this.policies.isCluster) await sleep(Math.min(BETWEEN_WRITES, rest));
+      rest = (await this.#write(attempt))?.rest ?? 0;
     }
   }
 
-  async #tick(): Promise<void> {
-    this.#touched = false;
+  async #record(failures: number): Promise<LoopResult> {
     const now = monotonic.now();
     const cause = this.source.awaited();
     if (!this.#delay || this.#delay.cause !== cause) this.#delay = { cause, since: now };
-    const delay = cause !== undefined && now - this.#delay.since < LONGEST_DELAY;
-    if (delay || this.#writing || now < this.#notBefore) {
-      this.touch();
-      return;
-    }
+    if (cause !== undefined && now - this.#delay.since < LONGEST_DELAY) return requeueAfter(GATHER_CHANGES);
     this.#delay = undefined;
-    await (this.#writing = this.#write().finally(() => (this.#writing = undefined)));
+    return this.#write(failures);
   }
 
   #difference(): Status | undefined {
@@ -94,20 +83,19 @@ export class StatusRecorder {
     this.log[ready.status === 'False' ? 'warn' : 'info'](`policy is ${ready.reason}`, { reason: ready.message });
   }
 
-  async #write(): Promise<void> {
+  async #write(failures: number): Promise<LoopResult> {
     const { policies, policy, isLeading } = this;
+    const { resourceVersion } = policy.metadata;
     const status = this.#difference();
     // Under constant change that alters nothing, composing is the cost, so that is spaced out too.
-    this.#notBefore = monotonic.now() + BETWEEN_WRITES / 4;
-    if (!status || this.policy.metadata.resourceVersion === this.#unwritableAt) return;
+    const rest = BETWEEN_WRITES / 4;
+    if (!status || resourceVersion === this.#unwritableAt) return { ...DONE, rest };
     // Only now, since what the watch shows during the wait is not confirmed by it.
-    const confirming = this.source.confirm();
-    if (confirming && !(await this.#isConfirmed(confirming))) return;
-    const { resourceVersion } = policy.metadata;
+    const isConfirmed = (await this.source.confirm()?.catch(toApiError)) ?? true;
+    if (isConfirmed !== true) return isConfirmed ? failed('unavailable', isConfirmed) : { ...NOT_YET, rest };
     try {
       this.#adopt(await policies.putStatus(policy, status, isLeading));
-      this.#failures = 0;
-      this.#notBefore = monotonic.now() + BETWEEN_WRITES;
+      return { ...DONE, rest: BETWEEN_WRITES };
     } catch (thrown) {
       const error = toApiError(thrown);
       if (error.status === 422 && !error.byAdmission) {
@@ -117,24 +105,14 @@ export class StatusRecorder {
       }
       if (error.status === 409) {
         this.#adopt(await policies.fetch(this.policy, 10_000).catch(() => undefined));
-      } else if (error.status !== 404 && !(thrown instanceof Withdrawn) && this.#failures === 0) {
+        return failed('conflict', error);
+      }
+      if (error.status !== 404 && !(thrown instanceof Withdrawn) && failures === 0) {
         this.log.warn('cannot write status', { reason: error.message });
       }
       // A write whose reply was lost may have been carried out.
-      const wait = backoff(this.#failures++, LONGEST_BACKOFF, error.retryAfter);
-      this.#notBefore = monotonic.now() + (error.status === 409 ? wait : Math.max(wait, BETWEEN_WRITES));
-      this.touch();
+      return { ...failed('unavailable', error), rest: BETWEEN_WRITES };
     }
-  }
-
-  async #isConfirmed(confirming: Promise<boolean>): Promise<boolean> {
-    try {
-      if (await confirming) return true;
-    } catch {
-      this.#notBefore = monotonic.now() + backoff(this.#failures++, LONGEST_BACKOFF);
-    }
-    this.touch();
-    return false;
   }
 
   /** A policy that was made again under the same name is another policy. */

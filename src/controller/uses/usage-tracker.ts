@@ -6,10 +6,10 @@ import { planSteps } from '../../graph/teardown/steps.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import { SECOND, type Duration } from '../../runtime/duration.ts';
 import { usageBy, type KeptByAnother, type Usage } from '../../graph/uses/usage.ts';
-import { failed, notYet, type FailedResult, type NotYet } from '../result.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { PolicyContext } from '../context.ts';
+import { failed, requeueAfter, type FailedResult, type Requeue } from '../../queue/result.ts';
 
 /** A look inside a Namespace is a list of every kind. */
 export const LOOKS_AT_ONCE = 4;
@@ -48,7 +48,7 @@ export class UsageTracker implements Worker {
         const result = await this.look(entry, this.#kept.get(entry) ? monotonic.now() : this.#dueSince.get(entry));
         if (result.is !== 'done') return result;
         this.#resumeTeardown(entry, result.usage);
-        return this.#carriesNotice(entry) ? notYet(this.#nextLookAtNoticed) : result;
+        return this.#carriesNotice(entry) ? requeueAfter(this.#nextLookAtNoticed) : result;
       },
     });
   }
@@ -74,7 +74,7 @@ export class UsageTracker implements Worker {
   }
 
   /** Done if nothing keeps the object. A read that began at `since` or later will do; without it, all is read afresh. */
-  async look(entry: Entry, since?: number): Promise<{ is: 'done'; usage: Usage } | NotYet | FailedResult> {
+  async look(entry: Entry, since?: number): Promise<{ is: 'done'; usage: Usage } | Requeue | FailedResult> {
     const { scope } = this.view;
     const finder = this.context.cluster.access.usage;
     const earlier = this.#kept.get(entry);
@@ -83,7 +83,7 @@ export class UsageTracker implements Worker {
       const usage = kept ? usageBy(kept) : await finder.find(scope, entry.summary, since);
       if (!usage.kept && is(scope.kind, 'Namespace')) this.context.lookInside.insistOn(usage);
       this.#record(entry, usage.kept);
-      return usage.kept ? notYet(this.#nextLookIn(entry)) : { is: 'done', usage };
+      return usage.kept ? requeueAfter(this.#nextLookIn(entry)) : { is: 'done', usage };
     } catch (error) {
       return failed('refused', error);
     }

@@ -10,6 +10,7 @@ import { refersAcrossNamespaces, userKinds } from '../../graph/uses/users.ts';
 import type { DiscoveryPoller } from '../discovery-poller.ts';
 import type { Worker } from '../worker.ts';
 import { LISTS_AT_ONCE, type UserInformer } from './user-informer.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 /** A search is good for as long again as it took, within these bounds, so that a slow one lets writes through too. */
 const GOOD_FOR = { atLeast: 2000, atMost: 10_000 };
@@ -17,18 +18,16 @@ const GOOD_FOR = { atLeast: 2000, atMost: 10_000 };
 const TIME_TO_WRITE = 500;
 
 interface Search {
-  readonly startedAt: number;
   /** The serial of the newest candidate as it began. It passes over references to any that came later. */
   readonly covers: number;
-  /** Until when it is good. Infinite while it runs. */
-  until: number;
-  readonly done: Promise<void>;
+  /** Until when it is good. */
+  readonly until: number;
 }
 
 /** Looks afresh for the users of one view's objects. What it finds goes to the store, which then keeps them. */
 export class UseChecker implements Worker {
   /** By namespace, of the kinds that refer only within one. Under no name, of all the rest. */
-  readonly #searches = new Map<string | undefined, Search>();
+  readonly #searches = new SharedReads((namespace: string | undefined, startedAt) => this.#read(namespace, startedAt));
 
   constructor(
     private readonly view: View,
@@ -70,37 +69,15 @@ export class UseChecker implements Worker {
   }
 
   async #search(namespace: string | undefined, since: number, serial: number): Promise<number> {
-    for (let last = this.#good(namespace); last; last = this.#good(namespace)) {
-      await last.done;
-      if (last.startedAt >= since && last.covers >= serial) return last.until;
-      if (last === this.#searches.get(namespace)) break;
-    }
-    const startedAt = monotonic.now();
-    const reading = namespace === undefined ? this.#readCluster(startedAt) : this.#readNamespace(namespace);
-    const search: Search = {
-      startedAt,
-      covers: this.users.candidates.latest,
-      until: Infinity,
-      done: reading.then(
-        () => {
-          const now = monotonic.now();
-          search.until = now + Math.min(GOOD_FOR.atMost, Math.max(GOOD_FOR.atLeast, now - startedAt));
-        },
-        (error: unknown) => {
-          search.until = -Infinity;
-          throw error;
-        },
-      ),
-    };
-    this.#searches.set(namespace, search);
-    await search.done;
-    return search.until;
+    const fits = ({ covers, until }: Search) => covers >= serial && until > monotonic.now() + TIME_TO_WRITE;
+    return (await this.#searches.get(namespace, since, fits)).until;
   }
 
-  #good(namespace: string | undefined): Search | undefined {
-    const needed = monotonic.now() + TIME_TO_WRITE;
-    for (const [key, { until }] of this.#searches) if (until <= needed) this.#searches.delete(key);
-    return this.#searches.get(namespace);
+  async #read(namespace: string | undefined, startedAt: number): Promise<Search> {
+    const covers = this.users.candidates.latest;
+    await (namespace === undefined ? this.#readCluster(startedAt) : this.#readNamespace(namespace));
+    const now = monotonic.now();
+    return { covers, until: now + Math.min(GOOD_FOR.atMost, Math.max(GOOD_FOR.atLeast, now - startedAt)) };
   }
 
   async #readNamespace(namespace: string): Promise<void> {
@@ -112,8 +89,6 @@ export class UseChecker implements Worker {
     const { informer, poller } = this;
     const discovery = poller.source;
     const { sources, target } = this.users;
-    // This may join a read that began earlier, and then the second asks again.
-    await discovery.read();
     const served = userKinds(this.view.scope.policy, target, await discovery.read(startedAt));
     const known = new Set([...sources.builtIn, ...sources.custom].map(({ kind }) => resourceName(kind)));
     const isNew = (kind: Kind) => !known.has(resourceName(kind));

@@ -7,10 +7,11 @@ import { objects } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import { MINUTE, SECOND, type Duration } from '../../runtime/duration.ts';
 import type { TimeShare } from '../../runtime/time-share.ts';
-import { Timer } from '../../runtime/timer.ts';
-import { failed, notYet, type Result } from '../result.ts';
-import { WorkQueue } from '../work-queue.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 import { UserWatch } from './user-watch.ts';
+import { Loop, type LoopResult } from '../../queue/loop.ts';
+import { DONE, failed, requeueAfter, type Result } from '../../queue/result.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 type Custom = CustomUsers<Entry>;
 
@@ -29,15 +30,14 @@ const SEARCH_FOR_NEWCOMERS_EVERY = 10 * SECOND;
  */
 export class UserInformer {
   readonly #watches = new Map<BuiltInUsers<Entry>, UserWatch>();
-  readonly #searches = new WeakMap<Custom, { startedAt: number; done: Promise<void>; took?: Duration }>();
+  readonly #searches = new SharedReads((source: Custom) => this.#list(source));
   readonly #queue = new WorkQueue<Custom>({ concurrency: LISTS_AT_ONCE, process: (source) => this.#poll(source) });
-  readonly #changes = new Timer(monotonic, () => this.#follow());
+  readonly #changes = new Loop(() => this.#follow());
   readonly #newcomers = new Set<Custom>();
-  readonly #newcomerTimer = new Timer(monotonic, () => this.#searchForNewcomers());
+  readonly #newcomerSearch = new Loop(() => this.#searchForNewcomers());
   readonly #served = new WeakSet<View>();
   readonly #stop = new AbortController();
   #custom: ReadonlySet<Custom> = new Set();
-  #newcomersSearchedAt = -Infinity;
 
   constructor(
     private readonly client: Client,
@@ -46,7 +46,7 @@ export class UserInformer {
     /** Present for a team. */
     private readonly share?: TimeShare,
   ) {
-    informers.store.uses.needsChanged = () => this.#changes.set(monotonic.now());
+    informers.store.uses.needsChanged = () => this.#changes.runSoon();
   }
 
   watchOf(source: BuiltInUsers<Entry>): UserWatch | undefined {
@@ -54,30 +54,22 @@ export class UserInformer {
   }
 
   /** Done once a search that began at this monotonic time or later has ended. The source records how. */
-  async search(source: Custom, since: number): Promise<void> {
-    for (let last = this.#searches.get(source); last; last = this.#searches.get(source)) {
-      await last.done;
-      if (last.startedAt >= since) return;
-      if (last === this.#searches.get(source)) break;
-    }
-    const search = { startedAt: monotonic.now(), done: this.#list(source) };
-    this.#searches.set(source, search);
-    await search.done;
-    Object.assign(search, { took: monotonic.now() - search.startedAt });
+  search(source: Custom, since: number): Promise<unknown> {
+    return this.#searches.get(source, since);
   }
 
   /** An object passes for unused, and these kinds have not been searched for its name. */
   searchSoon(sources: readonly Custom[]): void {
     for (const source of sources) this.#newcomers.add(source);
-    if (sources.length > 0) this.#newcomerTimer.set(this.#newcomersSearchedAt + SEARCH_FOR_NEWCOMERS_EVERY);
+    if (sources.length > 0) this.#newcomerSearch.runSoon();
   }
 
   stop(): void {
     this.#stop.abort();
-    for (const part of [this.#queue, this.#changes, this.#newcomerTimer, ...this.#watches.values()]) part.stop();
+    for (const part of [this.#queue, this.#changes, this.#newcomerSearch, ...this.#watches.values()]) part.stop();
   }
 
-  #follow(): void {
+  #follow(): undefined {
     const { uses } = this.informers.store;
     const { builtIn, custom } = uses.retain(this.informers.views);
     for (const [source, watch] of this.#watches) {
@@ -95,37 +87,38 @@ export class UserInformer {
       for (const source of view.users?.unsearched() ?? []) this.#queue.addNow(source);
       if (this.#served.has(view)) continue;
       this.#served.add(view);
-      for (const source of view.users?.sources.builtIn ?? []) this.#watches.get(source)?.retry();
+      for (const source of view.users?.sources.builtIn ?? []) this.#watches.get(source)?.retryNow();
     }
   }
 
-  #searchForNewcomers(): void {
-    this.#newcomersSearchedAt = monotonic.now();
+  #searchForNewcomers(): LoopResult {
     for (const source of this.#newcomers) if (this.#custom.has(source)) this.#queue.add(source);
     this.#newcomers.clear();
+    return { ...DONE, rest: SEARCH_FOR_NEWCOMERS_EVERY };
   }
 
   async #poll(source: Custom): Promise<Result> {
-    await this.search(source, monotonic.now());
+    const took = await this.#searches.get(source);
     if (source.error) return failed('refused', source.error);
-    const took = this.#searches.get(source)?.took ?? 0;
     const interval = Math.max(SEARCH_EVERY.atMost, this.#custom.size * BETWEEN_SEARCHES, took * REST_PER_SEARCH);
-    return notYet(Math.min(SEARCH_EVERY.atLeast, interval) * (1 - Math.random() / 2));
+    return requeueAfter(Math.min(SEARCH_EVERY.atLeast, interval) * (1 - Math.random() / 2));
   }
 
-  async #list(source: Custom): Promise<void> {
-    const { signal } = this.#stop;
+  /** Returns how long it took. */
+  async #list(source: Custom): Promise<Duration> {
+    const [{ signal }, startedAt] = [this.#stop, monotonic.now()];
     const [search, wasSynced] = [source.beginSearch(), source.synced];
     try {
       for await (const resource of objects(this.client, source.kind, { whole: true, signal })) search.put(resource);
       search.end();
     } catch (thrown) {
-      if (signal.aborted) return;
+      if (signal.aborted) return 0;
       const error = toApiError(thrown);
       source.fail(error);
       if (error.status === 404) this.kindIsGone();
       // A search before a write has no retry of its own.
       if (wasSynced && this.#custom.has(source)) this.#queue.add(source);
     }
+    return monotonic.now() - startedAt;
   }
 }

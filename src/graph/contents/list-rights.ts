@@ -5,6 +5,7 @@ import type { Catalog } from '../../kube/discovery.ts';
 import { mayList } from '../../kube/list.ts';
 import { searchableKinds } from './reader.ts';
 import { unsearchableApis } from './unsearched.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 /** It always exists, and cluster-wide rights hold there as anywhere. */
 const PLACE = 'default';
@@ -21,16 +22,16 @@ export class ListRights {
   unavailable: readonly string[] = [];
   readonly #allowed = new Map<string, boolean>();
   #turn = 0;
-  #refreshing: Promise<void> | undefined;
+  #kinds: readonly Kind[] = [];
+  readonly #refreshes = new SharedReads(() => this.#refresh(this.#kinds));
 
   constructor(private readonly client: Client) {}
 
   refresh(catalog: Catalog): Promise<void> {
     this.unavailable = unsearchableApis(catalog);
-    return (this.#refreshing ??= this.#refresh(searchableKinds(catalog, PLACE))
-      // What was known stands until the next refresh.
-      .catch(() => undefined)
-      .finally(() => (this.#refreshing = undefined)));
+    this.#kinds = searchableKinds(catalog, PLACE);
+    // After a failure, what was known stands until the next refresh.
+    return this.#refreshes.get(undefined).catch(() => undefined);
   }
 
   /** A search was refused these kinds. If that is news, the next refresh tries them all. */

@@ -10,8 +10,8 @@ import { toApiError, type ApiError } from '../../kube/errors.ts';
 import { listIfSmall, objects } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import { MINUTE } from '../../runtime/duration.ts';
-import { RecentReads } from './recent-reads.ts';
 import type { Unsearched } from './unsearched.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 /** An object that was found inside a namespace. */
 export interface Content extends Item {
@@ -51,6 +51,7 @@ type ByNamespace = ReadonlyMap<string | undefined, readonly Content[]>;
 const LISTS_AT_ONCE = 4;
 /** Once this many namespaces have asked for a kind lately, one list of the cluster is tried for them all. */
 const SHARE_FROM = 3;
+const LATELY = 10_000;
 const TRY_SHARING_AGAIN_AFTER = 5 * MINUTE;
 
 /** The kinds that the namespace controller and the garbage collector work on, less those of APIs that are down. */
@@ -69,8 +70,9 @@ export function searchableKinds({ preferred, unavailable }: Catalog, namespace: 
  * a kind that a terminating namespace has none of is not asked for again until that Namespace changes.
  */
 export class ContentsReader {
-  readonly #askedBy = new RecentReads<Set<string>>();
-  readonly #shared = new RecentReads<Promise<ByNamespace | undefined>>();
+  /** These three are by `resourceName`. */
+  readonly #demand = new Map<string, { readonly kind: Kind; readonly since: number; readonly askedBy: Set<string> }>();
+  readonly #shared = new SharedReads((key: string) => this.#listCluster(key));
   readonly #unsharedUntil = new Map<string, number>();
   readonly #emptyKinds = new WeakMap<ObjectSummary, Set<string>>();
 
@@ -112,16 +114,20 @@ export class ContentsReader {
   #sharedList(kind: Kind, namespace: string, since: number): Promise<ByNamespace | undefined> | undefined {
     const key = resourceName(kind);
     if (monotonic.now() < (this.#unsharedUntil.get(key) ?? 0)) return undefined;
-    const shared = this.#shared.get(key, since);
-    if (shared) return shared;
-    const askedBy = this.#askedBy.get(key, -Infinity) ?? this.#askedBy.set(key, new Set());
-    return askedBy.add(namespace).size < SHARE_FROM ? undefined : this.#shared.set(key, this.#listCluster(kind));
+    const known = this.#demand.get(key);
+    const isLately = known && monotonic.now() - known.since < LATELY;
+    const demand = isLately ? { ...known, kind } : { kind, since: monotonic.now(), askedBy: new Set<string>() };
+    this.#demand.set(key, demand);
+    const isWorthIt = this.#shared.has(key, since) || demand.askedBy.add(namespace).size >= SHARE_FROM;
+    return isWorthIt ? this.#shared.get(key, since) : undefined;
   }
 
   /** Nothing if the kind is large, or cannot be listed cluster-wide. Each namespace then asks for itself. */
-  async #listCluster(kind: Kind): Promise<ByNamespace | undefined> {
+  async #listCluster(key: string): Promise<ByNamespace | undefined> {
+    const kind = this.#demand.get(key)?.kind;
+    if (!kind) return undefined;
     const all = await listIfSmall(this.client, kind).catch(() => undefined);
-    if (!all) this.#unsharedUntil.set(resourceName(kind), monotonic.now() + TRY_SHARING_AGAIN_AFTER);
+    if (!all) this.#unsharedUntil.set(key, monotonic.now() + TRY_SHARING_AGAIN_AFTER);
     const byNamespace = new Map<string | undefined, Content[]>();
     for (const object of all ?? []) {
       const contents = byNamespace.get(object.metadata.namespace) ?? [];

@@ -2,9 +2,8 @@ import { resourceName, type Kind } from '../../api/kind.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { Reflector, type Sink } from '../../kube/reflector.ts';
-import { monotonic } from '../../runtime/clock.ts';
 import { MINUTE } from '../../runtime/duration.ts';
-import { Timer } from '../../runtime/timer.ts';
+import { Loop } from '../../queue/loop.ts';
 
 /** The next namespace will probably wait for the same kinds. */
 const KEEP_OPEN_FOR = MINUTE;
@@ -32,7 +31,7 @@ interface Waiter {
 export class DeletionWatcher {
   readonly #reflectors = new Map<string, Reflector>();
   readonly #waiters = new Set<Waiter>();
-  readonly #closeUnused = new Timer(monotonic, () => this.#prune());
+  readonly #closeUnused = new Loop(() => this.#prune());
 
   constructor(private readonly client: Client) {}
 
@@ -69,9 +68,7 @@ export class DeletionWatcher {
 
   #watch(kind: Kind): void {
     const key = resourceName(kind);
-    const ignore = () => undefined;
     const sink: Sink = {
-      ...{ beginList: ignore, put: ignore, endList: ignore },
       remove: ({ metadata: { namespace, uid = '' } }) => {
         for (const waiter of this.#waiters) {
           if (waiter.namespace !== namespace) continue;
@@ -79,7 +76,7 @@ export class DeletionWatcher {
           else if (waiter.awaited.delete(uid)) this.#settle(waiter);
         }
       },
-      changed: () => {
+      syncChanged: () => {
         for (const waiter of this.#waiters) {
           waiter.covered.delete(key);
           if (waiter.kinds.has(key)) this.#settle(waiter, true);
@@ -98,10 +95,10 @@ export class DeletionWatcher {
 
   #remove(waiter: Waiter): void {
     this.#waiters.delete(waiter);
-    this.#closeUnused.set(monotonic.now() + KEEP_OPEN_FOR);
+    this.#closeUnused.runSoon(KEEP_OPEN_FOR);
   }
 
-  #prune(): void {
+  #prune(): undefined {
     const wanted = new Set([...this.#waiters].flatMap(({ kinds }) => [...kinds]));
     for (const [key, reflector] of this.#reflectors) {
       if (wanted.has(key)) continue;

@@ -1,13 +1,13 @@
 import { listAt, textAt } from '../../api/json.ts';
 import { builtInKind, is, objectName, resourceName, type Kind, type Named } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { RecentReads } from '../contents/recent-reads.ts';
 import type { Scope } from '../../policy/evaluate/scope.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { KeptByAnother } from './usage.ts';
+import { SharedReads } from '../../runtime/shared-reads.ts';
 
 /** A kind that Kubernetes makes for an owner, with the owner's labels but no owner reference. Only its name tells. */
 interface Relation {
@@ -46,8 +46,13 @@ export function mayHaveImplicitOwner(scope: Scope): boolean {
 }
 
 export class ImplicitOwners {
-  /** For one kind and namespace, the owners' names by the stems of their children. */
-  readonly #recent = new RecentReads<Promise<Map<string, string>>>();
+  /** For each relation and namespace, the owners' names by the stems of their children. */
+  readonly #reads = new Map(
+    relations.map((relation) => [
+      relation,
+      new SharedReads((namespace: string | undefined) => this.#read(relation, namespace)),
+    ]),
+  );
 
   constructor(private readonly client: Client) {}
 
@@ -56,9 +61,7 @@ export class ImplicitOwners {
     const relation = relationOf(scope);
     const stem = relation?.stemOf(name);
     if (!relation || stem === undefined) return undefined;
-    const key = `${relation.child}/${namespace ?? ''}`;
-    const owners = await (this.#recent.get(key, since) ?? this.#recent.set(key, this.#read(relation, namespace)));
-    const owner = owners.get(stem);
+    const owner = (await this.#reads.get(relation)?.get(namespace, since))?.get(stem);
     if (owner === undefined) return undefined;
     const detail = `it belongs to ${objectName(relation.owner, { namespace, name: owner })}; name its kind in targets to reach it`;
     return { state: 'kept', reason: 'Owned', detail, by: relation.owner };

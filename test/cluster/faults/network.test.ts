@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { MAX_IN_FLIGHT } from '../../../src/controller/work-queue.ts';
+import { MAX_IN_FLIGHT } from '../../../src/queue/work-queue.ts';
 import {
   answer,
   cutWithin,

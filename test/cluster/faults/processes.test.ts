@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { MAX_IN_FLIGHT } from '../../../src/controller/work-queue.ts';
+import { MAX_IN_FLIGHT } from '../../../src/queue/work-queue.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXPIRED, follow, hang, htmlPage, precede } from '../../support/faults/faults.ts';
 import { FINALIZER, overlapping, useFaultStage } from '../../support/faults/stage.ts';

@@ -3,7 +3,7 @@ import { backoff } from '../runtime/backoff.ts';
 import { sleep } from '../runtime/clock.ts';
 import type { Duration } from '../runtime/duration.ts';
 import { ConcurrencyLimit } from './concurrency-limit.ts';
-import { notYet, type Result } from './result.ts';
+import { LONGEST_RETRY, requeueAfter, type Result } from './result.ts';
 
 export interface QueueOptions<Key> {
   /** How many attempts may be under way, if fewer than usual. */
@@ -19,8 +19,6 @@ export interface QueueOptions<Key> {
 export const MAX_IN_FLIGHT = 32;
 const ASK_AGAIN_AFTER = 500;
 const WAIT_FOR_WATCH = 15_000;
-/** Short enough that a granted right, or a server that is back, takes effect within 30 s. */
-const LONGEST_RETRY = 15_000;
 const LONGEST_RETRY_IF_DENIED = 60_000;
 
 /**
@@ -151,7 +149,7 @@ export class WorkQueue<Key> {
   async #process(key: Key): Promise<void> {
     const attempt = { dirty: false, forgotten: false };
     this.#processing.set(key, attempt);
-    let result: Result = notYet(LONGEST_RETRY);
+    let result: Result = requeueAfter(LONGEST_RETRY);
     try {
       result = await this.options.process(key, this.#failures.get(key) ?? 0);
     } finally {
@@ -164,7 +162,7 @@ export class WorkQueue<Key> {
   }
 
   #requeue(key: Key, result: Result, changedMeanwhile: boolean): void {
-    if (result.is === 'notYet') return this.#delay(key, result.after, false);
+    if (result.is === 'requeue') return this.#delay(key, result.after, false);
     if (result.is === 'done' || (result.cause === 'conflict' && changedMeanwhile)) {
       return void this.#failures.delete(key);
     }

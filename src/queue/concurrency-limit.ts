@@ -24,7 +24,7 @@ export class ConcurrencyLimit {
   }
 
   adjust(result: Result): void {
-    if (result.is === 'notYet') return;
+    if (result.is === 'requeue') return;
     if (result.is === 'done' || result.cause !== 'unavailable') {
       this.#troubles = 0;
       this.#window = Math.min(this.max, this.#window + 1 / this.#window);
