@@ -5,6 +5,8 @@ import { SECOND, type Instant } from '../runtime/duration.ts';
 import { formatTime, parseTime } from '../runtime/timestamp.ts';
 import type { PolicyViews } from './policy-views.ts';
 import { evaluationOf, type Entry, type View } from './view.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { BACKLOG } from './phase.ts';
 
 /** What is up for finalizer removal. */
 export interface DueReleases {
@@ -31,22 +33,21 @@ export class Backlog {
   /** `status` must be that of this very spec, since an edit ends an approval. */
   constructor(
     private readonly policyViews: PolicyViews,
+    private readonly clock: Clock,
     private readonly releases: () => DueReleases,
     status: Status | undefined,
   ) {
     this.#recorded = status?.approval;
   }
 
-  get limit(): number {
+  get #limit(): number {
     return this.policyViews.policy.spec.limits?.haltAbove ?? Infinity;
   }
 
   /** Less what is approved. */
   get size(): number {
-    const deletes = ({ counters, overdue }: View) => counters.due + counters.failed + overdue.size;
-    return (
-      this.policyViews.counted.reduce((sum, view) => sum + deletes(view), this.releases().due.size) - this.#approved
-    );
+    const deletes = this.policyViews.counted.reduce((sum, view) => sum + view.count(BACKLOG), 0);
+    return deletes + this.releases().due.size - this.#approved;
   }
 
   get isKnown(): boolean {
@@ -55,12 +56,12 @@ export class Backlog {
   }
 
   get isHalted(): boolean {
-    return this.limit < Infinity && this.size - (this.#recorded?.remaining ?? 0) > this.limit;
+    return this.#limit < Infinity && this.size - (this.#recorded?.remaining ?? 0) > this.#limit;
   }
 
   /** A backlog that has only partly been counted may be over the limit. */
   get isWithinLimit(): boolean {
-    return this.limit === Infinity || (this.isKnown && !this.#recorded && !this.isHalted);
+    return this.#limit === Infinity || (this.isKnown && !this.#recorded && !this.isHalted);
   }
 
   get status(): Pick<Status, 'approval'> {
@@ -85,10 +86,9 @@ export class Backlog {
 
   #cover(approval: Approval, named?: ReadonlySet<string>): void {
     const covers = (uid: string, since: Instant) => named?.has(uid) ?? since < approval.time + SECOND;
-    for (const view of this.policyViews.counted) {
-      for (const entry of [...view.backlog(), ...view.overdue]) {
-        if (covers(entry.summary.uid, expiredAt(view, entry))) view.approved.add(entry);
-      }
+    for (const { view, entry } of [...this.policyViews.matched(BACKLOG)]) {
+      if (covers(entry.summary.uid, expiredAt(view, entry)))
+        this.policyViews.store.approve(view, entry, this.clock.now());
     }
     const releases = [...this.releases().due].filter(([uid, { removals }]) =>
       removals.some(({ at }) => covers(uid, at)),
@@ -103,12 +103,14 @@ export class Backlog {
   }
 
   get #covered(): number {
-    return this.policyViews.counted.reduce((sum, { approved }) => sum + approved.size, this.#releasesLeft());
+    return this.policyViews.counted.reduce((sum, { approved }) => sum + approved, this.#releasesLeft());
   }
 
   #approvedUids(): string[] {
-    const entries = this.policyViews.counted.flatMap(({ approved }) => [...approved]);
-    return [...entries.map(({ summary }) => summary.uid), ...this.#approvedReleases].sort();
+    const approved = [...this.policyViews.matched(BACKLOG)].filter(
+      ({ view, entry }) => evaluationOf(entry, view)?.isApproved,
+    );
+    return [...approved.map(({ entry }) => entry.summary.uid), ...this.#approvedReleases].sort();
   }
 
   /** Counted once for each plan, since this is asked before every write. */

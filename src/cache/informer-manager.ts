@@ -1,4 +1,4 @@
-import { is, sameKind, type Kind } from '../api/kind.ts';
+import { is, resourceName, sameKind, type Kind } from '../api/kind.ts';
 import { CONFIG_MAP, takesExtensions } from '../policy/evaluate/extension.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
@@ -10,6 +10,10 @@ import { byCollection } from './policy-views.ts';
 import { Store, type StoreOptions } from './store.ts';
 import type { View } from './view.ts';
 import { Loop } from '../queue/loop.ts';
+import type { Log } from '../runtime/log.ts';
+import type { DiscoveryPoller } from './discovery-poller.ts';
+import { UseChecker } from './uses/use-checker.ts';
+import { UserInformer } from './uses/user-informer.ts';
 
 /** About a third of a millisecond. Whatever takes longer is run apart from the watch that all policies share. */
 const MAX_INLINE_STEPS = 5000;
@@ -24,6 +28,8 @@ export interface Reading extends Pick<StoreOptions, 'maxInlineSteps' | 'firstLis
 /** Keeps the store current: an informer for each kind that some policy names, and one timer for all deadlines. */
 export class InformerManager {
   readonly store: Store;
+  readonly users: UserInformer;
+  readonly #checkers = new WeakMap<View, UseChecker>();
   readonly #informers = new Map<Collection, Source>();
   readonly #subscriptions = new Map<object, readonly View[]>();
   readonly #deadlines: Loop;
@@ -33,12 +39,19 @@ export class InformerManager {
 
   constructor(
     private readonly client: Client,
-    private readonly syncChanged: (kind: Kind, error: ApiError | undefined) => void,
+    private readonly discovery: DiscoveryPoller,
+    private readonly log: Log,
     private readonly reading: Reading = {},
   ) {
-    const { maxInlineSteps = MAX_INLINE_STEPS, firstListOnly } = reading;
+    const { maxInlineSteps = MAX_INLINE_STEPS, firstListOnly, limits } = reading;
     const { clock } = client;
-    this.store = new Store({ clock, maxInlineSteps, firstListOnly, wakeAt: (time) => this.#deadlines.runAt(time) });
+    this.store = new Store({
+      ...{ clock, maxInlineSteps, firstListOnly },
+      wakeAt: (time) => this.#deadlines.runAt(time),
+      needsUsers: () => this.users.followSoon(),
+    });
+    const kindIsGone = () => discovery.pollNow();
+    this.users = new UserInformer(client, this.store.uses, () => this.views, kindIsGone, limits?.share);
     this.#deadlines = new Loop(() => void this.store.advance(clock.now()), { clock });
   }
 
@@ -53,6 +66,15 @@ export class InformerManager {
     this.#resubscribe.runSoon();
   }
 
+  /** Nothing if no use can keep this view's objects. */
+  useCheckerOf(view: View): UseChecker | undefined {
+    if (!view.users) return undefined;
+    const checker =
+      this.#checkers.get(view) ?? new UseChecker(view, view.users, this.users, this.discovery, this.client.clock);
+    this.#checkers.set(view, checker);
+    return checker;
+  }
+
   relist(collection: Collection, error?: ApiError): void {
     this.#informers.get(collection)?.relist(error);
   }
@@ -63,7 +85,13 @@ export class InformerManager {
   }
 
   stop(): void {
-    for (const part of [this.#deadlines, this.#resubscribe, this.#extensions, ...this.#informers.values()]) {
+    for (const part of [
+      this.#deadlines,
+      this.#resubscribe,
+      this.#extensions,
+      this.users,
+      ...this.#informers.values(),
+    ]) {
       part?.stop();
     }
   }
@@ -82,7 +110,7 @@ export class InformerManager {
       informer.setViews(views);
     }
     this.#followExtensions();
-    this.store.uses.needsChanged?.();
+    this.users.followSoon();
   }
 
   #followExtensions(): void {
@@ -100,7 +128,7 @@ export class InformerManager {
     const { extensions } = this.store;
     return extensions.watch(this.client, () => {
       for (const view of this.views) if (takesExtensions(view.scope)) view.invalidate();
-      this.syncChanged(CONFIG_MAP, extensions.error);
+      this.#report(CONFIG_MAP, extensions.error);
     });
   }
 
@@ -112,9 +140,17 @@ export class InformerManager {
       for (const view of this.views) {
         if (is(collection.kind, 'Namespace') || sameKind(view.scope.kind, collection.kind)) view.invalidate();
       }
-      this.syncChanged(collection.kind, collection.error);
+      this.#report(collection.kind, collection.error);
     };
     if (namespaces && is(collection.kind, 'Namespace')) return namespaces(store, syncChanged);
     return new Informer(client, store, collection, syncChanged, limits);
+  }
+
+  #report(kind: Kind, error: ApiError | undefined): void {
+    // A wildcard meets many kinds that it may not read. Each policy's status says what that means for it.
+    const level = error && !error.forbidden ? 'warn' : 'debug';
+    const fields = { resource: resourceName(kind), reason: error?.message };
+    this.log[level](error ? 'cannot read a kind' : 'sync changed', fields);
+    if (error?.status === 404) this.discovery.pollNow();
   }
 }

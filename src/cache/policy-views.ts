@@ -14,8 +14,9 @@ import { sumUp, type Counts } from './counts.ts';
 import type { Store } from './store.ts';
 import { resolveWithin } from './targets.ts';
 import { ViewUsers } from './uses/view-users.ts';
-import { View, type SyncStatus } from './view.ts';
+import { View, type Matched, type SyncStatus } from './view.ts';
 import { usesThatKeep } from '../graph/uses/users.ts';
+import { DEFERRED, type Phases } from './phase.ts';
 
 /** The kinds that one policy covers in this cluster, and whether the store can be trusted about them. */
 export class PolicyViews {
@@ -28,10 +29,11 @@ export class PolicyViews {
   constructor(
     readonly policy: Policy,
     private readonly protectedNamespaces: Globs,
-    private readonly store: Store,
+    readonly store: Store,
     private readonly issuer?: Issuer,
     /** The kinds, by resource name, that may not be read cluster-wide. */
     private readonly narrowed = new Set<string>(),
+    private readonly enqueue?: () => void,
   ) {
     this.#namespaces = store.collection(NAMESPACE);
   }
@@ -86,7 +88,7 @@ export class PolicyViews {
     const known = this.views.find((view) => view.scope.namespace === namespace && sameKind(view.scope.kind, kind));
     const uses = usesThatKeep(scope);
     const users = uses && new ViewUsers(kind, uses, this.store.uses.candidates);
-    return known ?? new View(scope, this.store.collection(kind, namespace), users);
+    return known ?? new View(scope, this.store.collection(kind, namespace), users, this.enqueue);
   }
 
   /** There is no catalog to follow. */
@@ -126,6 +128,11 @@ export class PolicyViews {
     return sumUp(this.counted.map(({ counters }) => counters));
   }
 
+  /** The objects of the counted views that are in these phases. */
+  *matched(phases: Phases): Generator<Matched> {
+    for (const view of this.counted) for (const entry of view.entries(phases)) yield { view, entry };
+  }
+
   notices(state: NoticeState): number {
     return this.counted.reduce((sum, { notices }) => sum + notices[state], 0);
   }
@@ -143,7 +150,7 @@ export class PolicyViews {
 
   /** How many objects await a costly expression. */
   get deferred(): number {
-    return this.views.reduce((sum, { deferred }) => sum + deferred.size, 0);
+    return this.views.reduce((sum, view) => sum + view.count(DEFERRED), 0);
   }
 
   /** Kinds that the wildcard reaches and the caller may not read. */

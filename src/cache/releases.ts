@@ -1,6 +1,6 @@
 import { is, resourceName, type Kind } from '../api/kind.ts';
 import type { Store } from './store.ts';
-import type { Entry, View } from './view.ts';
+import { evaluationOf, type Entry, type Matched, type View } from './view.ts';
 import { match } from '../policy/evaluate/match.ts';
 import { releaseGuard, removalsFor, type Removal } from '../decide/release.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
@@ -8,17 +8,13 @@ import type { Item, ObjectSummary } from '../policy/evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import { lookUp } from '../kube/list.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
+import { PENDING_OR_STUCK } from './phase.ts';
 
 /** An object from which a policy will remove finalizers, now or once their waits are over. */
 export interface Release extends Item {
   readonly removals: readonly Removal[];
   /** The matched objects that it holds up, or itself if it is matched. */
   readonly serves: Matched[];
-}
-
-export interface Matched {
-  readonly view: View;
-  readonly entry: Entry;
 }
 
 /** Whether `finalizers.remove` reaches from this object to others. */
@@ -36,7 +32,7 @@ export function plannedReleases(
   for (const view of views) {
     const { scope } = view;
     if (scope.policy.removals.size === 0) continue;
-    for (const entry of view.terminating) {
+    for (const entry of view.entries(PENDING_OR_STUCK)) {
       const seen = new Set<string>();
       const visit = (item: Item, explanation: Explanation | undefined) => {
         const { uid } = item.summary;
@@ -75,9 +71,9 @@ export function guardOf(
   { kind, summary }: Item,
 ): string | undefined {
   const isDoubtful = (view: View) => {
-    const { doubtful, deferred } = view;
-    const entry = doubtful.size + deferred.size > 0 ? store.collectionOf(view).find(summary) : undefined;
-    return entry !== undefined && (doubtful.has(entry) || deferred.has(entry));
+    const entry = scope.policy.expressions.length > 0 ? store.collectionOf(view).find(summary) : undefined;
+    const { phase, expiry, objectState } = (entry && evaluationOf(entry, view)) ?? {};
+    return phase === 'deferred' || (objectState !== undefined && expiry?.is === 'doubtful');
   };
   if (views.some(isDoubtful)) return 'it is not sure that the policy means it';
   // What is inside a terminating Namespace is what holds it up.

@@ -19,8 +19,10 @@ import { PackedSummary } from './packed-summary.ts';
 import { Recreations } from './recreations.ts';
 import { Uses } from './uses/uses.ts';
 import { evaluationOf, waitingOf, type Entry, type Evaluation, type View } from './view.ts';
+import { EXPIRED } from './phase.ts';
 
-type ViewExpiry = Pick<Evaluation, 'view' | 'expiry'>;
+/** Unless it is a whole evaluation, the obstacle and the approval are those that the object had. */
+type ViewExpiry = Pick<Evaluation, 'view' | 'expiry'> | Evaluation;
 
 const DEFERRED: Expiry = { is: 'deferred' };
 const UNMATCHED: Expiry = { is: 'unmatched' };
@@ -34,6 +36,8 @@ export interface StoreOptions {
   readonly firstListOnly?: boolean | undefined;
   /** `advance` should be called no later than this. */
   readonly wakeAt?: (time: Instant) => void;
+  /** A view has come to need another kind of users, or a search of one. */
+  readonly needsUsers?: () => void;
 }
 
 /**
@@ -44,10 +48,13 @@ export class Store {
   readonly extensions = new Extensions((name, now) => {
     for (const entry of this.collection(NAMESPACE)) if (entry.summary.name === name) this.review(entry, now);
   });
-  readonly uses = new Uses((entry) => {
-    this.review(entry, (this.options.clock ?? Date).now());
-    for (const { view } of entry.summary.termination ? entry.evaluations : []) view.invalidate();
-  });
+  readonly uses = new Uses(
+    (entry) => {
+      this.review(entry, (this.options.clock ?? Date).now());
+      for (const { view } of entry.summary.termination ? entry.evaluations : []) view.invalidate();
+    },
+    () => this.options.needsUsers?.(),
+  );
   readonly #collections = new Set<Collection>();
   readonly #collectionsByIdentity = new WeakMap<Kind, Collection>();
   readonly #namespaces = new Map<string, NamespaceSummary>();
@@ -243,11 +250,19 @@ export class Store {
 
   setObstacle(view: View, entry: Entry, obstacle: Obstacle | undefined, now: Instant): void {
     const withholdsNotice = view.noticeOf(entry) !== undefined && (obstacle?.state ?? 'kept') === 'kept';
-    if (!view.expired.has(entry) && !withholdsNotice) return;
-    if (obstacle) view.obstacles.set(entry, obstacle);
-    else view.obstacles.delete(entry);
+    if (!view.has(entry, EXPIRED) && !withholdsNotice) return;
     if (obstacle?.state === 'tearingDown') view.invalidate();
-    this.review(entry, now);
+    this.#amend(view, entry, { obstacle }, now);
+  }
+
+  /** It stays approved for as long as it stays in the backlog. */
+  approve(view: View, entry: Entry, now: Instant): void {
+    this.#amend(view, entry, { isApproved: true }, now);
+  }
+
+  #amend(view: View, entry: Entry, change: Partial<Evaluation>, now: Instant): void {
+    const amended = entry.evaluations.map((one) => (one.view === view ? { ...one, ...change } : one));
+    this.#update(entry, entry.summary, amended, now);
   }
 
   /** Taken before a write to an object that the store holds, since the object may be gone before the reply comes. */
@@ -271,7 +286,7 @@ export class Store {
     return evaluationOf(entry, view)?.expiry.owner ?? ownerIn(view.scope.policy, { labels, annotations });
   }
 
-  stateInputOf(entry: Entry, view: View, expiry: Expiry): StateInput {
+  stateInputOf(entry: Entry, view: View, expiry: Expiry, obstacle?: Obstacle): StateInput {
     const { summary } = entry;
     return {
       scope: view.scope,
@@ -282,7 +297,7 @@ export class Store {
       recreated: this.#recreations.isRecreated(view.scope, summary),
       amongLast: view.ranking?.isAmongLast(entry) ?? false,
       use: view.users?.stateOf(entry),
-      obstacle: view.obstacles.get(entry),
+      obstacle,
     };
   }
 
@@ -296,17 +311,20 @@ export class Store {
 
     entry.summary = summary;
     if (!expiries.some(({ view }) => view.users)) this.uses.candidates.remove(entry);
-    const evaluations = expiries.map(({ view, expiry: own }) => {
+    const former = new Map(formerEvaluations.map((evaluation) => [evaluation.view, evaluation]));
+    const evaluations = expiries.map((given) => {
+      const { view, expiry: own } = given;
+      const carried = 'phase' in given ? given : former.get(view);
       const expiry = takesExtensions(view.scope) ? extended(summary, own, this.extensions.in(summary.name)) : own;
       const rank = expiry.is === 'timed' && !isTerminating ? expiry.rank : undefined;
       if (view.ranking) displaced.push(...view.ranking.set(entry, summary, rank));
-      const { objectState, until } = objectStateOf(this.stateInputOf(entry, view, expiry), now);
+      const { objectState, until } = objectStateOf(this.stateInputOf(entry, view, expiry, carried?.obstacle), now);
       wakeAt = Math.min(wakeAt, until);
       // Most objects are far from their end, and a candidate would double what each of them costs.
       if (view.users && (isTerminating || isNearItsEnd(view.scope, summary, expiry, now))) {
         this.uses.candidates.add(entry, view.scope.kind, summary);
       }
-      return view.evaluation(expiry, objectState);
+      return view.evaluation(expiry, objectState, carried?.obstacle, carried?.isApproved);
     });
     entry.evaluations = evaluations[0]?.view.share(evaluations) ?? evaluations;
     entry.wakeAt = wakeAt;
@@ -315,12 +333,10 @@ export class Store {
     this.options.wakeAt?.(wakeAt);
 
     const record = (view: View, before: Evaluation | undefined, after: Evaluation | undefined) => {
-      const isSame = before?.objectState === after?.objectState && isAlike(before?.expiry, after?.expiry);
-      if (isSame && summary === formerSummary) return;
+      if (isAlike(before, after) && summary === formerSummary) return;
       view.setDeadline(entry, waitingUntil(summary, after));
       view.record(entry, before, after, formerSummary.notices !== undefined);
     };
-    const former = new Map(formerEvaluations.map((evaluation) => [evaluation.view, evaluation]));
     for (const after of entry.evaluations) {
       record(after.view, former.get(after.view), after);
       former.delete(after.view);
@@ -370,7 +386,9 @@ export class Store {
   }
 }
 
-function isAlike(a: Expiry | undefined, b: Expiry | undefined): boolean {
+function isAlike(before: Evaluation | undefined, after: Evaluation | undefined): boolean {
+  if (before?.objectState !== after?.objectState || before?.isApproved !== after?.isApproved) return false;
+  const [a, b] = [before?.expiry, after?.expiry];
   return a?.is === 'timed' && b?.is === 'timed' ? a.lifetime === b.lifetime : a?.is === b?.is;
 }
 

@@ -13,6 +13,9 @@ import { Ranking } from './ranking.ts';
 import type { ViewUsers } from './uses/view-users.ts';
 import { waitsForJobs } from '../policy/evaluate/unfinished.ts';
 import { usesThatKeep } from '../graph/uses/users.ts';
+import type { Subject } from '../decide/decide.ts';
+import type { Memo } from './memo.ts';
+import { BACKLOG, HAS_OBSTACLE, PENDING_OR_STUCK, phaseOf, type Phase, type Phases } from './phase.ts';
 
 /** The store's record of one uid. There is one, however many policies match the object. */
 export interface Entry extends Placed {
@@ -24,11 +27,20 @@ export interface Entry extends Placed {
   epoch: number;
 }
 
-/** What one policy makes of an object. It is immutable and does not name the object, so that entries can share it. */
+/** The record of one object under one policy. It is immutable and does not name the object, so that entries can share it. */
 export interface Evaluation {
   readonly view: View;
   readonly expiry: Expiry;
   readonly objectState: ObjectState | undefined;
+  readonly phase: Phase | undefined;
+  readonly obstacle: Obstacle | undefined;
+  /** `sweep-now` has let it past `haltAbove`. */
+  readonly isApproved: boolean;
+}
+
+export interface Matched {
+  readonly view: View;
+  readonly entry: Entry;
 }
 
 export function evaluationOf(entry: Entry, view: View): Evaluation | undefined {
@@ -53,21 +65,14 @@ export interface Changes {
   terminating: boolean;
 }
 
-/** One policy's part of the store, for one kind. Waiting and kept objects, which are most, are only counted. */
+const NO_MEMO: Memo = {};
+
+/** One policy's part of the store, for one kind. Objects that are in no phase, which are most, are only counted. */
 export class View {
   readonly counters = emptyCounters();
-  /** Past their deadline and unprotected: due, or held up by an obstacle. */
-  readonly expired = new Set<Entry>();
-  readonly obstacles = new Map<Entry, Obstacle>();
-  /** Past their deadline, and waiting only for their notice. */
-  readonly overdue = new Set<Entry>();
   readonly notices: Record<NoticeState, number> = { owed: 0, given: 0, withheld: 0 };
-  /** The part of the backlog that `sweep-now` has let past `haltAbove`. */
-  readonly approved = new Set<Entry>();
-  /** Pending or stuck. */
-  readonly terminating = new Set<Entry>();
-  readonly doubtful = new Set<Entry>();
-  readonly deferred = new Set<Entry>();
+  /** How many of its objects are approved. */
+  approved = 0;
   readonly ranking: Ranking<Entry> | undefined;
   /** Of its waiting objects. */
   readonly deadlines = new EarliestDeadlines<Entry>();
@@ -78,9 +83,9 @@ export class View {
   listError: ApiError | undefined;
   /** The same policy's views that may see the same objects, under another group or version. */
   aliases: readonly View[] = [];
-  /** Asks for the policy to be reconciled. It is called in mid-change, and may only enqueue. */
-  enqueue: (() => void) | undefined;
 
+  readonly #byPhase = new Map<Phase, Set<Entry>>();
+  readonly #memos = new WeakMap<Entry, Memo>();
   #changes: Changes | undefined;
   #lastEvaluation: Evaluation | undefined;
   #lastEvaluations: readonly Evaluation[] = [];
@@ -90,6 +95,8 @@ export class View {
     readonly source: Readonly<SyncStatus>,
     /** Present if a use can keep its objects. */
     readonly users?: ViewUsers<Entry>,
+    /** Asks for the policy to be reconciled. It is called in mid-change, and may only enqueue. */
+    private readonly enqueue?: () => void,
   ) {
     this.ranking = scope.policy.keepLast && new Ranking(scope.policy.keepLast.count);
   }
@@ -110,14 +117,37 @@ export class View {
     return this.source.error ?? (this.listed ? undefined : this.listError);
   }
 
-  /** It is due, or failed. */
-  isInBacklog(entry: Entry): boolean {
-    return this.expired.has(entry) && (this.obstacles.get(entry)?.state ?? 'failed') === 'failed';
+  has(entry: Entry, phases: Phases): boolean {
+    return phases.some((phase) => this.#byPhase.get(phase)?.has(entry));
   }
 
-  /** It is in the backlog, or in a teardown. */
-  isBoundForDeletion(entry: Entry): boolean {
-    return this.expired.has(entry) && this.obstacles.get(entry)?.state !== 'kept';
+  count(phases: Phases): number {
+    return phases.reduce((sum, phase) => sum + (this.#byPhase.get(phase)?.size ?? 0), 0);
+  }
+
+  /** Within each phase, in the order in which they entered it. */
+  *entries(phases: Phases): Generator<Entry> {
+    for (const phase of phases) yield* this.#byPhase.get(phase) ?? [];
+  }
+
+  memo(entry: Entry): Memo {
+    return this.#memos.get(entry) ?? NO_MEMO;
+  }
+
+  remember(entry: Entry, change: Memo): void {
+    const memo = this.#memos.get(entry);
+    const isNews = memo ?? Object.values(change).some((value) => value !== undefined);
+    if (isNews) this.#memos.set(entry, { ...memo, ...change });
+  }
+
+  /** What `decide` is asked about. Nothing if the policy does not match it. */
+  subjectOf(entry: Entry): Subject | undefined {
+    const { expiry, objectState } = evaluationOf(entry, this) ?? {};
+    return expiry && objectState && { scope: this.scope, summary: entry.summary, expiry, objectState };
+  }
+
+  obstacleOf(entry: Entry): Obstacle | undefined {
+    return evaluationOf(entry, this)?.obstacle;
   }
 
   /** The time on the notice that it carries, or else its deadline. Infinite without a deadline. */
@@ -132,7 +162,7 @@ export class View {
   }
 
   teardownOf(entry: Entry): TearingDown | undefined {
-    const obstacle = this.obstacles.get(entry);
+    const obstacle = this.obstacleOf(entry);
     return obstacle?.state === 'tearingDown' ? obstacle : undefined;
   }
 
@@ -141,15 +171,15 @@ export class View {
     return entry.summary.termination?.since ?? this.teardownOf(entry)?.since;
   }
 
-  backlog(): Entry[] {
-    return [...this.expired].filter((entry) => this.isInBacklog(entry));
-  }
-
   /** Most objects of a view fare alike. Reusing the last evaluation keeps ten policies nearly as small as one. */
-  evaluation(expiry: Expiry, objectState: ObjectState | undefined): Evaluation {
+  evaluation(expiry: Expiry, objectState?: ObjectState, lastObstacle?: Obstacle, wasApproved = false): Evaluation {
+    const phase = phaseOf(expiry, objectState, lastObstacle);
+    const obstacle = phase && HAS_OBSTACLE.includes(phase) ? lastObstacle : undefined;
+    const isApproved = wasApproved && phase !== undefined && BACKLOG.includes(phase);
     const last = this.#lastEvaluation;
-    if (last && last.objectState === objectState && sameExpiry(last.expiry, expiry)) return last;
-    return (this.#lastEvaluation = { view: this, expiry, objectState });
+    const isAlike = last?.objectState === objectState && last?.obstacle === obstacle && last?.isApproved === isApproved;
+    if (isAlike && sameExpiry(last.expiry, expiry)) return last;
+    return (this.#lastEvaluation = { view: this, expiry, objectState, phase, obstacle, isApproved });
   }
 
   /** Likewise for an entry's whole list of evaluations, of which this view's is the first. */
@@ -163,28 +193,16 @@ export class View {
 
   /** An object has a new version or state. */
   record(entry: Entry, before: Evaluation | undefined, after: Evaluation | undefined, hadNotices: boolean): void {
-    const objectState = after?.objectState;
-    count(this.counters, before?.objectState, -1);
-    count(this.counters, objectState, 1);
-    const hadWork = hadNotices || this.expired.has(entry) || this.deferred.has(entry);
-    const expired =
-      objectState !== undefined &&
-      (objectState.state === 'due' || 'inTeardown' in objectState || objectState === this.obstacles.get(entry));
-    const [noticeBefore, notice] = [waitingOf(before)?.notice, waitingOf(after)?.notice];
-    if (noticeBefore) this.notices[noticeBefore]--;
-    if (notice) this.notices[notice]++;
-    if (!expired && notice !== 'withheld') this.obstacles.delete(entry);
-    include(this.overdue, entry, waitingOf(after)?.overdue === true);
-    include(this.expired, entry, expired);
-    include(this.terminating, entry, isTerminating(after));
-    include(this.doubtful, entry, objectState !== undefined && after?.expiry.is === 'doubtful');
-    include(this.deferred, entry, after?.expiry.is === 'deferred');
-    if (!this.isInBacklog(entry) && !this.overdue.has(entry)) this.approved.delete(entry);
-
-    const hasWork = expired || entry.summary.notices !== undefined || mayNeedWork(after);
-    if (hadWork || hasWork || mayNeedWork(before)) this.#changed()?.entries.add(entry);
-    else if (before?.objectState !== objectState) this.#changed();
-    if (isTerminating(before) || isTerminating(after)) this.invalidate();
+    this.#count(before, -1);
+    this.#count(after, 1);
+    if (before?.phase !== after?.phase) {
+      if (before?.phase) this.#byPhase.get(before.phase)?.delete(entry);
+      if (after?.phase) this.#byPhase.set(after.phase, (this.#byPhase.get(after.phase) ?? new Set<Entry>()).add(entry));
+    }
+    const hasNotices = hadNotices || entry.summary.notices !== undefined;
+    if (hasNotices || mayNeedWork(before) || mayNeedWork(after)) this.#changed()?.entries.add(entry);
+    else if (before?.objectState !== after?.objectState) this.#changed();
+    if (isIn(before, PENDING_OR_STUCK) || isIn(after, PENDING_OR_STUCK)) this.invalidate();
   }
 
   /** Infinity stands for not waiting. */
@@ -204,6 +222,13 @@ export class View {
     return changes;
   }
 
+  #count(evaluation: Evaluation | undefined, change: 1 | -1): void {
+    const notice = waitingOf(evaluation)?.notice;
+    count(this.counters, evaluation?.objectState, change);
+    if (notice) this.notices[notice] += change;
+    if (evaluation?.isApproved) this.approved += change;
+  }
+
   #changed(): Changes | undefined {
     if (this.#changes || !this.enqueue) return this.#changes;
     this.enqueue();
@@ -211,24 +236,18 @@ export class View {
   }
 }
 
-function isTerminating(evaluation: Evaluation | undefined): boolean {
-  return evaluation?.objectState?.state === 'pending' || evaluation?.objectState?.state === 'stuck';
+function isIn(evaluation: Evaluation | undefined, phases: Phases): boolean {
+  return evaluation?.phase !== undefined && phases.includes(evaluation.phase);
 }
 
 function mayNeedWork(evaluation: Evaluation | undefined): boolean {
   if (!evaluation) return false;
-  const { expiry } = evaluation;
+  const { expiry, phase } = evaluation;
+  if (phase && phase !== 'terminating') return true;
   const { expiring = false, notice } = waitingOf(evaluation) ?? {};
-  return (
-    expiry.is === 'deferred' || expiry.is === 'unmatched' || 'detail' in expiry || expiring || notice !== undefined
-  );
+  return expiry.is === 'unmatched' || 'detail' in expiry || expiring || notice !== undefined;
 }
 
 export function waitingOf(evaluation: Evaluation | undefined): Waiting | undefined {
   return evaluation?.objectState?.state === 'waiting' ? evaluation.objectState : undefined;
-}
-
-function include<Item>(set: Set<Item>, item: Item, included: boolean): void {
-  if (included) set.add(item);
-  else set.delete(item);
 }

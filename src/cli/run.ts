@@ -95,11 +95,10 @@ async function run(options: Options): Promise<void> {
 
   const state: { running?: Running } = {};
   if (listen) {
-    const server = await serveTelemetry(listen, environment.metrics, () => state.running?.isReady() ?? false).catch(
-      (error: unknown) => {
-        throw new Failure(`cannot listen: ${messageOf(error)}. Give --listen another address`);
-      },
-    );
+    const observed = { isReady: () => state.running?.isReady() ?? false, sample: () => state.running?.sample() };
+    const server = await serveTelemetry(listen, environment.metrics, observed).catch((error: unknown) => {
+      throw new Failure(`cannot listen: ${messageOf(error)}. Give --listen another address`);
+    });
     log.info('serving metrics and probes', { port: Number(at(server.address(), 'port')) });
   }
   log.info('starting', { version: VERSION, server: new URL(cluster.server).origin, namespace, dryRun, policySelector });

@@ -1,12 +1,12 @@
 import { MAX_LISTED } from '../api/status.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
-import { hasBlockers, type Matched } from '../cache/releases.ts';
+import { hasBlockers } from '../cache/releases.ts';
 import type { BlockerSearch } from '../graph/blockers/search.ts';
-import type { PolicyViews } from '../cache/policy-views.ts';
-import { evaluationOf, type Entry } from '../cache/view.ts';
+import { evaluationOf, type Entry, type Matched } from '../cache/view.ts';
 import type { TearingDown } from '../decide/state.ts';
-import type { Clock } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
+import { PENDING_OR_STUCK } from '../cache/phase.ts';
+import type { PolicyContext } from './policy-context.ts';
 
 interface Finding {
   readonly explanation: Explanation;
@@ -32,16 +32,11 @@ export class BlockerTracker {
   #nextRoundAt = Infinity;
   #lastRoundAt = -Infinity;
 
-  constructor(
-    private readonly policyViews: PolicyViews,
-    private readonly newSearch: () => Promise<BlockerSearch>,
-    private readonly clock: Clock,
-    private readonly enqueue: () => void,
-  ) {}
+  constructor(private readonly context: PolicyContext) {}
 
   /** A stuck object may still be without an explanation. */
   get isBehind(): boolean {
-    return (this.#nextRoundAt === -Infinity || this.#looking) && this.policyViews.counts.stuck > 0;
+    return (this.#nextRoundAt === -Infinity || this.#looking) && this.context.policyViews.counts.stuck > 0;
   }
 
   explanationOf(entry: Entry): Explanation | undefined {
@@ -52,14 +47,14 @@ export class BlockerTracker {
     return this.#findings.get(entry)?.at ?? -Infinity;
   }
 
+  stuck(): Matched[] {
+    const { policyViews } = this.context;
+    return policyViews.counts.stuck > 0 ? [...policyViews.matched(PENDING_OR_STUCK)].filter(isStuck) : [];
+  }
+
   /** The oldest stuck objects. */
   listed(): Matched[] {
-    const stuck = this.policyViews.counted.flatMap((view) =>
-      view.counters.stuck === 0
-        ? []
-        : [...view.terminating].flatMap((entry) => (isStuck({ view, entry }) ? { view, entry } : [])),
-    );
-    return stuck.sort(oldestFirst).slice(0, MAX_LISTED);
+    return this.stuck().sort(oldestFirst).slice(0, MAX_LISTED);
   }
 
   /** Something about a terminating object has changed. With `entry`, what was found for it is out of date. */
@@ -79,22 +74,22 @@ export class BlockerTracker {
     this.#nextRoundAt = Infinity;
     void this.#round().finally(() => {
       this.#looking = false;
-      this.enqueue();
+      this.context.enqueue();
     });
     return Infinity;
   }
 
   async #round(): Promise<void> {
-    const { clock } = this;
-    const complete = this.policyViews.isComplete;
+    const { clock, policyViews, account } = this.context;
+    const complete = policyViews.isComplete;
     const wanted = this.#wanted();
     for (const entry of this.#findings.keys()) if (!wanted.has(entry)) this.#findings.delete(entry);
 
     const explanations = new Map<Entry, Pick<Finding, 'explanation' | 'teardown'>>();
     let search: BlockerSearch | undefined;
     for (const { view, entry } of [...wanted.values()].filter((matched) => this.#lookAt(matched) <= clock.now())) {
-      if (!view.terminating.has(entry)) continue;
-      search ??= await this.newSearch();
+      if (!view.has(entry, PENDING_OR_STUCK)) continue;
+      search ??= await account.blockerSearch();
       const teardown = view.teardownOf(entry);
       explanations.set(entry, {
         teardown,
@@ -116,11 +111,9 @@ export class BlockerTracker {
 
   #wanted(): Map<Entry, Matched> {
     const wanted = new Map(this.listed().map((matched) => [matched.entry, matched]));
-    if (this.policyViews.policy.removals.size === 0) return wanted;
-    for (const view of this.policyViews.counted) {
-      for (const entry of view.terminating) {
-        if (view.teardownOf(entry) ?? hasBlockers(view.scope.kind, entry.summary)) wanted.set(entry, { view, entry });
-      }
+    const { policy, policyViews } = this.context;
+    for (const { view, entry } of policy.removals.size > 0 ? policyViews.matched(PENDING_OR_STUCK) : []) {
+      if (view.teardownOf(entry) ?? hasBlockers(view.scope.kind, entry.summary)) wanted.set(entry, { view, entry });
     }
     return wanted;
   }

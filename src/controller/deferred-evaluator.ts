@@ -1,11 +1,10 @@
-import type { Store } from '../cache/store.ts';
 import type { Entry, View } from '../cache/view.ts';
-import type { Client } from '../kube/client.ts';
 import { lookUp } from '../kube/list.ts';
-import type { TimeShare } from '../runtime/time-share.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
 import type { Worker } from './worker.ts';
 import { DONE, failed, requeueAfter, type Result } from '../queue/result.ts';
+import { DEFERRED } from '../cache/phase.ts';
+import type { PolicyContext } from './policy-context.ts';
 
 const WAIT_FOR_WATCH = 15_000;
 
@@ -18,13 +17,11 @@ export class DeferredEvaluator implements Worker {
 
   constructor(
     private readonly view: View,
-    private readonly client: Client,
-    private readonly store: Store,
-    private readonly share: TimeShare,
+    private readonly context: PolicyContext,
   ) {}
 
   sync(entry: Entry): void {
-    if (this.view.deferred.has(entry)) this.#queue.add(entry);
+    if (this.view.has(entry, DEFERRED)) this.#queue.add(entry);
     else this.#queue.forget(entry);
   }
 
@@ -33,15 +30,16 @@ export class DeferredEvaluator implements Worker {
   }
 
   async #evaluate(entry: Entry): Promise<Result> {
-    const { view, client, store, share } = this;
+    const { view } = this;
+    const { account, store, clock } = this.context;
     try {
-      const object = await lookUp(client, view.scope.kind, entry.summary);
-      await share.run(() => {
+      const object = await lookUp(account.client, view.scope.kind, entry.summary);
+      await account.expressionShare.run(() => {
         const isCurrent =
-          view.deferred.has(entry) && object?.metadata.resourceVersion === entry.summary.resourceVersion;
-        if (isCurrent) store.evaluateDeferred(view, entry, object, client.clock.now());
+          view.has(entry, DEFERRED) && object?.metadata.resourceVersion === entry.summary.resourceVersion;
+        if (isCurrent) store.evaluateDeferred(view, entry, object, clock.now());
       });
-      return view.deferred.has(entry) ? requeueAfter(WAIT_FOR_WATCH) : DONE;
+      return view.has(entry, DEFERRED) ? requeueAfter(WAIT_FOR_WATCH) : DONE;
     } catch (error) {
       return failed('unavailable', error);
     }

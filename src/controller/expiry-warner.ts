@@ -5,41 +5,34 @@ import { dueAt } from '../policy/evaluate/expiry.ts';
 import { expectedDue } from '../decide/forecast.ts';
 import { KEEP } from '../policy/evaluate/marks.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
-import type { Client } from '../kube/client.ts';
 import { toApiError, Withdrawn } from '../kube/errors.ts';
 import { createEvent, type Event } from '../kube/write/records.ts';
-import type { Log } from '../runtime/log.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import { formatTime } from '../runtime/timestamp.ts';
-import type { RightsReader } from './tenants/rights-reader.ts';
-import { LOOKS_AT_ONCE, type UsageTracker } from './uses/usage-tracker.ts';
+import { inspect, LOOKS_AT_ONCE } from './inspections.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
 import { about, type Worker } from './worker.ts';
 import { DONE, failed, NOT_YET, type Result } from '../queue/result.ts';
+import { needsInspection } from '../graph/inspection/inspector.ts';
+import { mayAct } from './delete/preflight.ts';
+import type { PolicyContext } from './policy-context.ts';
 
 const EVENT_INTERVAL = 20;
 
 /** Sends `ExpiringSoon`, once for each object and deadline. */
 export class ExpiryWarner implements Worker {
   readonly #queue: WorkQueue<Entry>;
-  readonly #queuedAt = new WeakMap<Entry, number>();
-  readonly #warned = new WeakMap<Entry, Instant>();
 
   constructor(
     private readonly view: View,
-    private readonly client: Client,
-    private readonly usage: UsageTracker | undefined,
-    private readonly mayWarn: () => boolean,
-    private readonly log: Log,
-    /** Present for a team's own policy. */
-    private readonly rights?: RightsReader,
+    private readonly context: PolicyContext,
   ) {
     const limiter = new RateLimiter(EVENT_INTERVAL);
     this.#queue = new WorkQueue({
-      concurrency: usage && LOOKS_AT_ONCE,
-      admit: () => limiter.take().then(mayWarn),
+      concurrency: needsInspection(view.scope) ? LOOKS_AT_ONCE : undefined,
+      admit: () => limiter.take().then(() => mayAct(context, view, 'warn')),
       process: (entry) => this.#warn(entry),
     });
   }
@@ -47,7 +40,7 @@ export class ExpiryWarner implements Worker {
   sync(entry: Entry): void {
     if (this.#unannouncedDeadline(entry) === undefined) this.#queue.forget(entry);
     else {
-      this.#queuedAt.set(entry, monotonic.now());
+      this.view.remember(entry, { expiringSince: monotonic.now() });
       this.#queue.add(entry);
     }
   }
@@ -60,28 +53,29 @@ export class ExpiryWarner implements Worker {
     const { objectState, expiry } = evaluationOf(entry, this.view) ?? {};
     if (!expiry || objectState?.state !== 'waiting' || !objectState.expiring) return undefined;
     const deadline = dueAt(entry.summary, expiry);
-    return deadline === this.#warned.get(entry) ? undefined : deadline;
+    return deadline === this.view.memo(entry).warnedOf ? undefined : deadline;
   }
 
   async #warn(entry: Entry): Promise<Result> {
+    const { view, context } = this;
+    const { account, tenant, log } = context;
     // What keeps it now may go before the deadline, so it stays on the queue.
-    const looked = (await this.usage?.look(entry, this.#queuedAt.get(entry))) ?? DONE;
-    if (looked.is !== 'done') return looked;
+    const inspected = (await inspect(context, view, entry, view.memo(entry).expiringSince)) ?? DONE;
+    if (inspected.is !== 'done') return inspected;
     const deadline = this.#unannouncedDeadline(entry);
     if (deadline === undefined) return DONE;
-    const mayRead = (await this.rights?.mayStillRead(this.view).catch(toApiError)) ?? true;
+    const mayRead = (await tenant?.rights.mayStillRead(view).catch(toApiError)) ?? true;
     if (mayRead !== true) return mayRead ? failed('unavailable', mayRead) : NOT_YET;
     try {
-      await createEvent(this.client, this.#eventFor(entry, deadline), this.mayWarn);
+      await createEvent(account.client, this.#eventFor(entry, deadline), () => mayAct(context, view, 'warn'));
     } catch (thrown) {
       if (thrown instanceof Withdrawn) return NOT_YET;
       const error = toApiError(thrown);
       if (error.overloaded) return failed('unavailable', error);
-      if (error.status !== 409) {
-        this.log.warn('cannot warn', { ...about(this.view.scope.kind, entry.summary), reason: error.message });
-      }
+      if (error.status !== 409)
+        log.warn('cannot warn', { ...about(view.scope.kind, entry.summary), reason: error.message });
     }
-    this.#warned.set(entry, deadline);
+    view.remember(entry, { warnedOf: deadline });
     return DONE;
   }
 
@@ -90,7 +84,7 @@ export class ExpiryWarner implements Worker {
     const { kind, policy } = this.view.scope;
     // The same name after a restart or an edit, so the API server refuses a repeat.
     const digest = createHash('sha256').update(`${policy.name} ${summary.uid} ${deadline}`).digest('hex');
-    const due = expectedDue(this.view.scope, summary, deadline, this.client.clock.now());
+    const due = expectedDue(this.view.scope, summary, deadline, this.context.clock.now());
     const goesAt = formatTime(policy.schedule?.next(due - 1) ?? due);
     return {
       name: `kubesweep-expiring.${digest.slice(0, 24)}`,
@@ -98,7 +92,7 @@ export class ExpiryWarner implements Worker {
       type: 'Warning',
       reason: 'ExpiringSoon',
       message: `The ${policyTitle(policy.name)} will delete this at ${goesAt}. To keep it, annotate it ${KEEP}=true`,
-      time: formatTime(this.client.clock.now()),
+      time: formatTime(this.context.clock.now()),
     };
   }
 }

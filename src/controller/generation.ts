@@ -1,65 +1,45 @@
 import { currentStatus, type StoredPolicy } from '../api/cleanup-policy.ts';
-import { is } from '../api/kind.ts';
-import type { LookInside, Readiness } from '../api/status.ts';
+import type { LookInside } from '../api/status.ts';
+import { Backlog } from '../cache/backlog.ts';
+import { DEFERRED } from '../cache/phase.ts';
 import { PolicyViews } from '../cache/policy-views.ts';
 import type { View } from '../cache/view.ts';
-import { frozenPartOf, isInForce, type Frozen } from '../decide/freezes.ts';
-import type { Catalog } from '../kube/discovery.ts';
-import type { Policy } from '../policy/policy.ts';
-import { MINUTE, type Instant } from '../runtime/duration.ts';
-import { RateLimiter } from '../runtime/rate-limiter.ts';
-import { dependsOnUsage } from '../graph/uses/finder.ts';
-import type { Archiver } from './archive/archiver.ts';
-import { Copier } from './archive/copier.ts';
-import { NamespaceArchiver } from './archive/namespace-archiver.ts';
-import { ObjectArchiver } from './archive/object-archiver.ts';
-import { BlockerTracker } from './blocker-tracker.ts';
-import { DeferredEvaluator } from './deferred-evaluator.ts';
-import { Backlog } from '../cache/backlog.ts';
-import { Deleter } from './delete/deleter.ts';
-import { PolicyReader } from './delete/policy-reader.ts';
-import { Preflight } from './delete/preflight.ts';
-import { Releaser } from './delete/releaser.ts';
-import { TeardownRunner } from './delete/teardown-runner.ts';
-import { ExpiryWarner } from './expiry-warner.ts';
-import { NoticeFailures } from './notice/failures.ts';
-import { Noticer } from './notice/noticer.ts';
-import { NoticeRemover } from './notice/remover.ts';
-import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
-import type { ClusterContext, PolicyContext } from './context.ts';
-import { writesNothing } from './environment.ts';
-import { UnreadableLogger } from './unreadable-logger.ts';
-import { UsageTracker } from './uses/usage-tracker.ts';
-import { UseChecker } from './uses/use-checker.ts';
-import type { Worker } from './worker.ts';
+import { isInForce } from '../decide/freezes.ts';
 import { BegunTeardowns } from '../graph/teardown/begun.ts';
-import type { Facts } from '../decide/facts.ts';
-import { readinessUnder } from '../decide/guards.ts';
+import type { Catalog } from '../kube/discovery.ts';
+import type { Issuer } from '../policy/evaluate/issuer.ts';
+import { isDryRun, type Policy } from '../policy/policy.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { parseTime } from '../runtime/timestamp.ts';
+import { archives } from './archive/archivers.ts';
+import { BlockerTracker } from './blocker-tracker.ts';
+import { PolicyReader } from './delete/policy-reader.ts';
+import { mayAct, turnsUnder } from './delete/preflight.ts';
+import { Releaser } from './delete/releaser.ts';
+import type { Lasting, PolicyContext } from './policy-context.ts';
+import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
+import { workersFor, type ViewWorkers } from './view-workers.ts';
 
 const LOOK_AT_FREEZES_EVERY = 15_000;
 
-interface ViewQueues {
-  readonly workers: readonly Worker[];
-  /** A suspended policy has none. */
-  readonly deleter: Deleter | undefined;
-  readonly usage: UsageTracker | undefined;
-  readonly uses: UseChecker | undefined;
-  readonly noticeFailures: NoticeFailures;
+export interface Setup {
+  readonly stored: StoredPolicy;
+  readonly previous: Generation | undefined;
+  readonly issuer: Issuer | undefined;
+  readonly subscribe: (views: readonly View[]) => void;
 }
 
-/** Wires up the parts that carry out one valid spec. An edit stops them, and the next generation takes their place. */
+/** Carries out one valid spec. An edit stops it, and the next generation takes its place. */
 export class Generation implements SweepTarget {
-  readonly dryRun: boolean;
+  readonly context: PolicyContext;
+  readonly stored: StoredPolicy;
   readonly policyViews: PolicyViews;
   readonly scheduler: Scheduler;
   readonly blockers: BlockerTracker;
   readonly releaser: Releaser;
   readonly backlog: Backlog;
-  readonly teardowns: BegunTeardowns;
-  readonly facts: Facts;
-  readonly queues = new Map<View, ViewQueues>();
-  readonly #cluster: ClusterContext;
-  readonly #context: PolicyContext;
+  readonly workers = new Map<View, ViewWorkers>();
+  readonly #subscribe: Setup['subscribe'];
   readonly #stop = new AbortController();
   readonly #discoveryReadsBefore: number;
   #catalog: Catalog | undefined;
@@ -67,55 +47,52 @@ export class Generation implements SweepTarget {
 
   constructor(
     readonly policy: Policy,
-    private readonly stored: StoredPolicy,
-    context: Omit<PolicyContext, 'preflight'>,
-    previous: Generation | undefined,
+    lasting: Lasting,
+    { stored, previous, issuer, subscribe }: Setup,
   ) {
-    const { cluster, store, log, lookInside, issuer, narrowed, enqueue } = context;
-    const { settings, discovery, access } = cluster;
-    const { client } = access;
-    this.#cluster = cluster;
-    const { limits } = policy.spec;
+    const { cluster, account, source, store, log, totals, narrowed, enqueue } = lasting;
+    const {
+      settings,
+      discovery,
+      freezes,
+      archiveProbe,
+      client: { clock },
+    } = cluster;
     const { signal } = this.#stop;
-    this.dryRun = writesNothing(policy.spec, settings);
-    this.policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, issuer, narrowed);
-    this.scheduler = new Scheduler(policy, stored, client.clock.now());
-    this.blockers = new BlockerTracker(this.policyViews, () => access.blockerSearch(), client.clock, enqueue);
-    this.backlog = new Backlog(this.policyViews, () => this.releaser, currentStatus(stored));
-    const tearsDown = policy.teardown && !this.dryRun;
-    this.teardowns = tearsDown ? (previous?.teardowns ?? new BegunTeardowns(stored)) : new BegunTeardowns();
-    const { dryRun, backlog, policyViews } = this;
-    const { freezes, policies, isLeading } = cluster;
-    this.facts = {
-      ...{ policy, dryRun, freezes, backlog, lookInside },
-      isInCluster: policies.isCluster,
-      clock: client.clock,
-      archive: cluster.archiveProbe,
-      sweeps: this.scheduler,
-    };
-    const preflight = new Preflight(
-      this.facts,
-      {
-        ...{ client, dryRun, policyViews, freezes, isLeading },
-        namespaces: access.namespaces,
-        rights: cluster.tenant?.rights,
-        policy: new PolicyReader(cluster.policies, stored, log, signal),
-        usageIn: (view) => this.queues.get(view)?.usage,
-        usesIn: (view) => this.queues.get(view)?.uses,
+    const dryRun = isDryRun(policy.spec) || settings.dryRun;
+    const policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, issuer, narrowed, enqueue);
+    const scheduler = new Scheduler(policy, stored, clock.now());
+    const backlog = new Backlog(policyViews, clock, () => this.releaser, currentStatus(stored));
+    const tearsDown = policy.teardown && !dryRun;
+    this.context = {
+      ...{ ...lasting, policy, policyViews, dryRun, clock, freezes, backlog },
+      isInCluster: source.isCluster,
+      archive: archiveProbe,
+      sweeps: {
+        isInWindow: (now) => scheduler.isInWindow(now),
+        get lastStartedAt() {
+          return parseTime(totals.values.lastSweepTime);
+        },
       },
-      { policy: new RateLimiter(MINUTE / (limits?.deletesPerMinute ?? Infinity)), operator: access.writeLimiter },
-      signal,
-    );
-    this.#context = { ...context, preflight };
-    this.releaser = new Releaser(this.policyViews, this.blockers, this.#context, enqueue);
+      policyReader: new PolicyReader(source, stored, log, signal),
+      teardowns: tearsDown ? (previous?.context.teardowns ?? new BegunTeardowns(stored)) : new BegunTeardowns(),
+      takeTurn: turnsUnder(policy, account.writeLimiter, signal),
+    };
+    this.stored = stored;
+    this.policyViews = policyViews;
+    this.scheduler = scheduler;
+    this.backlog = backlog;
+    this.blockers = new BlockerTracker(this.context);
+    this.releaser = new Releaser(this.blockers, this.context);
+    this.#subscribe = subscribe;
     this.#discoveryReadsBefore = discovery.reads;
     discovery.pollSoon();
-    if (this.archives) cluster.archiveProbe.probeSoon();
+    if (archives(this.context)) archiveProbe.probeSoon();
     if (previous) this.#resumeSweep(previous);
   }
 
   get isSweeping(): boolean {
-    return !this.backlog.isHalted && [...this.queues.values()].some(({ deleter }) => deleter?.isIdle === false);
+    return !this.backlog.isHalted && [...this.workers.values()].some(({ deleter }) => deleter?.isIdle === false);
   }
 
   get deletesNamespaces(): boolean {
@@ -123,194 +100,113 @@ export class Generation implements SweepTarget {
     return deletes && targetsNamespaces && tenant === undefined;
   }
 
-  get archives(): boolean {
-    return this.policy.spec.archive !== undefined && this.policy.deletes && !this.dryRun;
-  }
-
-  /** For the Ready message. */
-  get archiveRemarks(): string[] {
-    if (!this.archives) return [];
-    const { archive, archiveProbe, collector } = this.#cluster;
-    const uncollected = archiveProbe.problem ? undefined : collector.problem;
-    return [
-      `Its archive is in ${archive.store.name}`,
-      ...(uncollected ? [`Expired records stay: ${uncollected}`] : []),
-    ];
-  }
-
-  /** Likewise. */
-  get limitRemarks(): string[] {
-    const { tenant } = this.#cluster;
-    if (!tenant) return [];
-    const { policyViews, dryRun } = this;
-    const unwritten = dryRun ? 0 : policyViews.notices('owed') + (this.isSweeping ? policyViews.counts.due : 0);
-    return tenant.remarksOn(this.stored, policyViews, unwritten);
-  }
-
   /** Undefined while that is not known, or does not matter. */
   get lookInside(): LookInside | undefined {
-    return this.deletesNamespaces ? this.#context.lookInside.current : undefined;
-  }
-
-  /** What a guard that holds back its deletes has to say in status. */
-  get heldBack(): Readiness | undefined {
-    const kinds = this.policyViews.views.map(({ scope }) => scope.kind);
-    let reach: PolicyViews['reach'] | undefined;
-    return readinessUnder(kinds, () => (reach ??= this.policyViews.reach), this.facts);
-  }
-
-  /** The freezes in force that hold some of what it could delete. */
-  get frozen(): Frozen | undefined {
-    const { freezes, operator: client } = this.#cluster;
-    return this.dryRun
-      ? undefined
-      : frozenPartOf(this.policy, () => this.policyViews.reach, freezes.all, client.clock.now());
-  }
-
-  /** How much of its reach a freeze holds changes as namespaces come and go, of which it hears nothing. */
-  get nextLookAtFreezes(): Instant {
-    const now = this.#cluster.operator.clock.now();
-    const mayChange = this.#cluster.freezes.all.some((freeze) => freeze.namespaces && isInForce(freeze, now));
-    return mayChange ? now + LOOK_AT_FREEZES_EVERY : Infinity;
+    return this.deletesNamespaces ? this.context.lookInside.current : undefined;
   }
 
   /** What is under way, and about to change the status. */
   get awaited(): 'list' | 'search' | undefined {
-    if (this.policyViews.problem?.reason === 'Syncing' || this.policyViews.deferred > 0) return 'list';
-    const isLooking = [...this.queues.values()].some(({ usage }) => usage?.isIdle === false);
-    return this.blockers.isBehind ||
-      isLooking ||
-      this.#context.notifier.isReading ||
-      (this.deletesNamespaces && !this.lookInside)
-      ? 'search'
-      : undefined;
+    const { policyViews, notifier, cluster } = this.context;
+    if (policyViews.problem?.reason === 'Syncing' || policyViews.deferred > 0) return 'list';
+    const isSearching =
+      this.blockers.isBehind ||
+      [...this.workers.values()].some(({ inspections }) => inspections?.isIdle === false) ||
+      notifier.isReading ||
+      (archives(this.context) && cluster.archiveProbe.isAwaited) ||
+      (this.deletesNamespaces && !this.lookInside);
+    return isSearching ? 'search' : undefined;
   }
 
   get nextSweep(): Instant {
     if (this.policyViews.problem?.reason === 'InvalidSpec') return Infinity;
     if (this.policy.schedule || this.policy.spec.suspend) return this.scheduler.nextTick;
-    return Math.min(...this.policyViews.counted.map((view) => this.#cluster.access.informers.store.nextDeadline(view)));
+    return Math.min(...this.policyViews.counted.map((view) => this.context.store.nextDeadline(view)));
   }
 
-  /** Gives each kind that the targets now name a view, and its queues. */
-  followDiscovery(): void {
-    const { catalog, error, reads } = this.#cluster.discovery;
-    const isNarrower = this.policyViews.narrow();
-    if (reads === this.#discoveryReadsBefore || (catalog && catalog === this.#catalog && !isNarrower)) return;
-    if (!catalog) return error && this.policyViews.cannotResolve(error);
-    this.#catalog = catalog;
-    this.policyViews.resolve(catalog);
-    const { views } = this.policyViews;
-    for (const view of this.queues.keys()) if (!views.includes(view)) this.#close(view);
-    for (const view of views) if (!this.queues.has(view)) this.#open(view);
-    this.#context.subscribe(views);
-    this.blockers.invalidate();
-  }
-
-  /** Parks what a freeze now holds, and queues what it no longer does. */
-  followFreezes(): void {
-    if (this.#freezesVersion === this.#cluster.freezes.version) return;
-    this.#freezesVersion = this.#cluster.freezes.version;
-    // A sweep can outlast its time, and be frozen only then.
-    if (!this.scheduler.isOpen(this.#cluster.operator.clock.now())) this.sweepEnded();
-    this.releaser.recheck();
-    for (const { workers } of this.queues.values()) for (const worker of workers) worker.recheck?.();
-  }
-
-  /** A sweep that an edit interrupts goes on, with what the new spec still selects. A dry run has begun none. */
-  #resumeSweep(previous: Generation): void {
-    if (previous.dryRun || !previous.policy.schedule) return;
-    const unfinished = [...previous.queues.values()].flatMap(({ deleter }) => deleter?.queued() ?? []);
-    this.scheduler.resume(previous.scheduler, unfinished, this.#cluster.operator.clock.now());
-  }
-
-  /** Of this view's due objects, some are neither held back by a check nor parked by a freeze. */
-  hasDeletesAhead(view: View): boolean {
-    const deleter = this.queues.get(view)?.deleter;
-    if (!deleter || !this.#context.preflight.holds(view, 'delete')) return false;
-    return !deleter.isIdle || (!this.dryRun && view.counters.due > deleter.parked);
+  /** Hands what has changed to the workers. Returns when time alone will call for it again. */
+  reconcile(now: Instant): Instant {
+    const { blockers, releaser, scheduler } = this;
+    this.#followDiscovery();
+    this.#followFreezes(now);
+    for (const [view, { all }] of this.workers) {
+      const changes = view.takeChanges();
+      for (const entry of changes?.entries ?? []) for (const worker of all) worker.sync(entry);
+      if (changes?.terminating) for (const part of [blockers, releaser]) part.invalidate();
+    }
+    const nextLook = Math.min(blockers.refresh(now), releaser.plan(now));
+    this.backlog.resumeApproval();
+    const nextRun = scheduler.run(now, this);
+    for (const { all } of this.workers.values()) for (const worker of all) worker.wake?.();
+    // How much of its reach a freeze holds changes as namespaces come and go, of which a policy hears nothing.
+    const isPartlyFrozen = this.context.freezes.all.some((freeze) => freeze.namespaces && isInForce(freeze, now));
+    return Math.min(nextLook, nextRun, isPartlyFrozen ? now + LOOK_AT_FREEZES_EVERY : Infinity);
   }
 
   mayStartSweep(view: View): boolean {
-    return view.deferred.size === 0 && this.#context.preflight.holds(view, 'delete');
+    return view.count(DEFERRED) === 0 && mayAct(this.context, view, 'delete');
   }
 
   startSweep(view: View, selection: Selection): void {
-    // Its timer may be about to ring for an object that falls due on the tick.
-    this.#cluster.access.informers.store.advance(this.#cluster.operator.clock.now());
-    this.queues.get(view)?.deleter?.sweep(selection);
-  }
-
-  sweepEnded(): void {
-    for (const { deleter } of this.queues.values()) deleter?.endSweep();
+    // The store may be about to wake for an object that falls due on the tick.
+    this.context.store.advance(this.context.clock.now());
+    this.workers.get(view)?.deleter?.sweep(selection);
   }
 
   sweepStarted(): void {
-    this.#context.totals.sweepStarted();
+    this.context.totals.sweepStarted();
+  }
+
+  sweepEnded(): void {
+    for (const { deleter } of this.workers.values()) deleter?.endSweep();
   }
 
   /** No write leaves after this. The views go on counting until they are unsubscribed. */
   stop(): void {
     this.#stop.abort();
     this.releaser.stop();
-    for (const view of this.queues.keys()) this.#close(view);
+    for (const view of this.workers.keys()) this.#close(view);
   }
 
-  #open(view: View): void {
-    const context = this.#context;
-    const { store, clock, log, totals, takenMessages, preflight, enqueue } = context;
-    const { access, discovery } = this.#cluster;
-    const { client, deletions, expressionShare } = access;
-    const { policy, dryRun } = this;
-    const usage = dependsOnUsage(view.scope) ? new UsageTracker(view, context, this.teardowns) : undefined;
-    const uses = view.users && new UseChecker(view, view.users, access.users, discovery, clock);
-    const archiving = { ...context, archiver: this.#archiverFor(view) };
-    const teardown = is(view.scope.kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
-    const deleter = policy.spec.suspend
-      ? undefined
-      : new Deleter(
-          view,
-          archiving,
-          (wake) => teardown && new TeardownRunner(view, teardown, this.teardowns, client, deletions, archiving, wake),
-        );
-    const notice = policy.spec.suspend ? undefined : policy.notice;
-    const noticeFailures = new NoticeFailures(view, log, enqueue);
-    const mayWarn = () => preflight.holds(view, 'warn');
-    const workers: (Worker | undefined)[] = [
-      usage,
-      uses,
-      notice && new Noticer(view, notice, takenMessages, context, noticeFailures),
-      notice && new NoticeRemover(view, notice.key, context, noticeFailures),
-      notice && noticeFailures,
-      deleter,
-      policy.warnBefore && !dryRun
-        ? new ExpiryWarner(view, client, usage, mayWarn, log, this.#cluster.tenant?.rights)
-        : undefined,
-      policy.expressions.length > 0 ? new DeferredEvaluator(view, client, store, expressionShare) : undefined,
-      new UnreadableLogger(view, log),
-    ];
-    this.queues.set(view, {
-      usage,
-      uses,
-      noticeFailures,
-      deleter,
-      workers: workers.filter((worker) => worker !== undefined),
-    });
-    view.enqueue = enqueue;
-    if (!policy.reportOnly && !view.scope.byWildcard) totals.expect(view.scope.kind);
+  /** Gives each kind that the targets now name a view, and its workers. */
+  #followDiscovery(): void {
+    const { policyViews, cluster, totals } = this.context;
+    const { catalog, error, reads } = cluster.discovery;
+    const isNarrower = policyViews.narrow();
+    if (reads === this.#discoveryReadsBefore || (catalog && catalog === this.#catalog && !isNarrower)) return;
+    if (!catalog) return error && policyViews.cannotResolve(error);
+    this.#catalog = catalog;
+    policyViews.resolve(catalog);
+    const { views } = policyViews;
+    for (const view of this.workers.keys()) if (!views.includes(view)) this.#close(view);
+    for (const view of views.filter((one) => !this.workers.has(one))) {
+      this.workers.set(view, workersFor(view, this.context));
+      if (!this.policy.reportOnly && !view.scope.byWildcard) totals.expect(view.scope.kind);
+    }
+    this.#subscribe(views);
+    this.blockers.invalidate();
   }
 
-  #archiverFor({ scope }: View): Archiver | undefined {
-    if (!this.archives) return undefined;
-    const { access, archive, collector, metrics } = this.#cluster;
-    const copier = new Copier(access.client, archive, collector, metrics);
-    metrics.expectArchiveWrites(this.policy.name);
-    return is(scope.kind, 'Namespace') ? new NamespaceArchiver(copier) : new ObjectArchiver(copier);
+  /** Parks what a freeze now holds, and queues what it no longer does. */
+  #followFreezes(now: Instant): void {
+    const { version } = this.context.cluster.freezes;
+    if (this.#freezesVersion === version) return;
+    this.#freezesVersion = version;
+    // A sweep can outlast its time, and be frozen only then.
+    if (!this.scheduler.isOpen(now)) this.sweepEnded();
+    this.releaser.recheck();
+    for (const { all } of this.workers.values()) for (const worker of all) worker.recheck?.();
+  }
+
+  /** A sweep that an edit interrupts goes on, with what the new spec still selects. A dry run has begun none. */
+  #resumeSweep(previous: Generation): void {
+    if (previous.context.dryRun || !previous.policy.schedule) return;
+    const unfinished = [...previous.workers.values()].flatMap(({ deleter }) => deleter?.queued() ?? []);
+    this.scheduler.resume(previous.scheduler, unfinished, this.context.clock.now());
   }
 
   #close(view: View): void {
-    for (const worker of this.queues.get(view)?.workers ?? []) worker.stop?.();
-    view.enqueue = undefined;
-    this.queues.delete(view);
+    for (const worker of this.workers.get(view)?.all ?? []) worker.stop?.();
+    this.workers.delete(view);
   }
 }

@@ -4,16 +4,16 @@ import { POLICY_SELECTOR } from '../api/cleanup-policy.ts';
 import { toApiError } from '../kube/errors.ts';
 import { Election } from '../kube/write/lease.ts';
 import { Manager } from './manager.ts';
-import type { Environment } from './environment.ts';
+import type { Observed } from '../runtime/telemetry-server.ts';
+import type { Environment } from './cluster-context.ts';
 
-export interface Running {
-  readonly isReady: () => boolean;
+export interface Running extends Observed {
   readonly stop: () => Promise<void>;
 }
 
 export function runAlone(environment: Environment): Running {
   const operator = new Manager(environment, () => true);
-  return { isReady: () => operator.ready, stop: () => operator.drain() };
+  return { isReady: () => operator.ready, sample: () => operator.sample(), stop: () => operator.drain() };
 }
 
 /**
@@ -55,6 +55,7 @@ export function runElected(environment: Environment, namespace: string): Running
 
   return {
     isReady: () => operator?.ready ?? election.informed,
+    sample: () => operator?.sample(),
     async stop() {
       stopping = true;
       await operator?.drain();

@@ -1,5 +1,6 @@
 import type { StoredPolicy } from '../api/cleanup-policy.ts';
 import type { Status } from '../api/status.ts';
+import type { Item } from '../policy/evaluate/summary.ts';
 import type { Event } from '../kube/write/records.ts';
 
 export interface PolicyEvents {
@@ -18,6 +19,8 @@ export interface PolicySource {
   fetch(policy: StoredPolicy, timeout: number): Promise<StoredPolicy | undefined>;
   putStatus(policy: StoredPolicy, status: Status, permitted: () => boolean): Promise<StoredPolicy>;
   createEvent(event: Event, permitted: () => boolean): Promise<void>;
+  /** An object is confirmed gone, by this policy's doing. */
+  noteDeleted?(policy: string, item: Item): void;
   /** `get` has been caught missing a change. */
   relist(): void;
   stop(): void;

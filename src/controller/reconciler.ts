@@ -4,8 +4,8 @@ import { metadataField, writtenBy } from '../api/managed-fields.ts';
 import type { Readiness, Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
 import { describeFault } from '../api/fault.ts';
-import { checkPolicySpec, compileStored, type Policy } from '../policy/policy.ts';
-import { withFields, type Log } from '../runtime/log.ts';
+import { checkPolicySpec, compileStored, isDryRun, type Policy } from '../policy/policy.ts';
+import { withFields } from '../runtime/log.ts';
 import type { PolicySample } from '../runtime/metrics.ts';
 import { sleep } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
@@ -14,8 +14,6 @@ import { IssuerTracker } from './notice/issuer-tracker.ts';
 import { Notifier } from './notice/notifier.ts';
 import { StatusAnnouncer } from './notice/status-announcer.ts';
 import { TakenMessages } from './notice/taken-messages.ts';
-import type { ClusterContext } from './context.ts';
-import { writesNothing } from './environment.ts';
 import { composeStatus } from './status/compose.ts';
 import { EventRecorder } from './status/events.ts';
 import type { StatusFacts } from './status/facts.ts';
@@ -23,23 +21,21 @@ import { LookInsideCondition } from './status/look-inside.ts';
 import { StatusRecorder, type StatusSource } from './status/recorder.ts';
 import { sampleOf } from './status/sample.ts';
 import { Totals } from './status/totals.ts';
+import { archives } from './archive/archivers.ts';
+import type { ClusterContext } from './cluster-context.ts';
+import type { Lasting, Origin } from './policy-context.ts';
 
-const LAST_MESSAGES_WITHIN = 2000;
+const LAST_MESSAGES_WITHIN = 3000;
 
 /** One policy, by uid, through all its edits. */
 export class PolicyReconciler {
   readonly uid: string | undefined;
+  readonly context: Lasting;
   readonly #name: string;
-  readonly #log: Log;
-  readonly #totals: Totals;
-  readonly #lookInside: LookInsideCondition;
   readonly #status: StatusRecorder;
   readonly #events: EventRecorder;
-  readonly #notifier: Notifier;
   readonly #announcer: StatusAnnouncer;
   readonly #issuer = new IssuerTracker();
-  readonly #takenMessages = new TakenMessages();
-  readonly #narrowed = new Set<string>();
   #stored: StoredPolicy;
   /** Absent while there is a refusal. */
   #generation: Generation | undefined;
@@ -48,41 +44,39 @@ export class PolicyReconciler {
   /** As of the last version that read anything. Until then it may yet turn out to have only Roles. */
   #hasReadAll = false;
 
-  constructor(
-    stored: StoredPolicy,
-    readonly cluster: ClusterContext,
-    private readonly enqueue: () => void,
-  ) {
-    const { isLeading, metrics, tenant, policies } = cluster;
-    const { listRights, channels, informers } = cluster.access;
-    const { clock } = cluster.operator;
+  constructor(stored: StoredPolicy, cluster: ClusterContext, origin: Origin, enqueue: () => void) {
+    const {
+      isLeading,
+      metrics,
+      client: { clock },
+    } = cluster;
+    const { account, tenant, source } = origin;
+    const name = (this.#name = policyKey(stored.metadata));
+    const log = withFields(cluster.log, { policy: name });
     this.uid = stored.metadata.uid;
     this.#stored = stored;
-    this.#name = policyKey(stored.metadata);
-    this.#log = withFields(cluster.log, { policy: this.#name });
-    this.#totals = new Totals(stored, metrics, clock, (item) => {
-      if (item) cluster.confirmedGone?.(this.#name, item);
-      this.#status.touch();
-    });
-    this.#lookInside = new LookInsideCondition(() => this.#stored, listRights, policies.isCluster);
-    this.#events = new EventRecorder(
-      stored,
-      () => this.#generation?.isSweeping ?? false,
-      policies,
-      clock,
-      isLeading,
-      this.#log,
-    );
-    this.#notifier = new Notifier(this.#name, { channels, clock, metrics, log: this.#log, changed: enqueue });
-    this.#announcer = new StatusAnnouncer(stored.status, this.#notifier, informers.store, clock, tenant?.rights);
-    const source: StatusSource = {
-      compose: ({ status }) => composeStatus(this.facts(), status, clock.now()),
+    this.context = {
+      ...{ ...origin, cluster, log, enqueue },
+      store: account.informers.store,
+      totals: new Totals(stored, metrics, clock, (gone) => {
+        if (gone) source.noteDeleted?.(name, gone);
+        this.#status.touch();
+      }),
+      lookInside: new LookInsideCondition(() => this.#stored, account.listRights, source.isCluster),
+      notifier: new Notifier(name, { channels: account.channels, clock, metrics, log, changed: enqueue }),
+      takenMessages: new TakenMessages(),
+      narrowed: new Set(),
+    };
+    this.#events = new EventRecorder(stored, () => this.#generation?.isSweeping ?? false, this.context);
+    this.#announcer = new StatusAnnouncer(stored.status, this.context);
+    const status: StatusSource = {
+      compose: ({ status: previous }) => composeStatus(this.facts(), previous, clock.now()),
       awaited: () => this.#generation?.awaited,
       confirm: () => tenant?.rights.confirmNews(this.#generation?.policyViews.counted ?? []),
-      stored: ({ status }) => this.#adopt(status),
-      unwritable: (status) => this.#report(status),
+      stored: (policy) => this.#adopt(policy.status),
+      unwritable: (composed) => this.#report(composed),
     };
-    this.#status = new StatusRecorder(stored, source, policies, isLeading, this.#log);
+    this.#status = new StatusRecorder(stored, status, source, isLeading, log);
     this.#compile();
   }
 
@@ -91,7 +85,7 @@ export class PolicyReconciler {
   }
 
   get archives(): boolean {
-    return this.#generation?.archives ?? false;
+    return this.#generation !== undefined && archives(this.#generation.context);
   }
 
   isEdit({ metadata }: StoredPolicy): boolean {
@@ -103,32 +97,17 @@ export class PolicyReconciler {
    * never waits, and costs no more than what has changed. Returns when time alone will call for it again.
    */
   reconcile(stored: StoredPolicy): Instant {
-    const now = this.cluster.operator.clock.now();
+    const now = this.#now;
     const isEdit = this.isEdit(stored);
     if (stored !== this.#stored) this.#update(stored);
-    if (isEdit || this.#isOverQuota !== (this.cluster.tenant?.refusalOf(stored) !== undefined)) this.#compile();
+    if (isEdit || this.#isOverQuota !== (this.context.tenant?.refusalOf(stored) !== undefined)) this.#compile();
     this.#status.touch();
     this.#takeSweepRequest(now);
-    const generation = this.#generation;
-    if (!generation) return Infinity;
-
-    generation.followDiscovery();
-    generation.followFreezes();
-    const { blockers, releaser, scheduler } = generation;
-    for (const [view, { workers }] of generation.queues) {
-      const changes = view.takeChanges();
-      for (const entry of changes?.entries ?? []) for (const worker of workers) worker.sync(entry);
-      if (changes?.terminating) for (const part of [blockers, releaser]) part.invalidate();
-    }
-    const nextLook = Math.min(blockers.refresh(now), releaser.plan(now));
-    generation.backlog.resumeApproval();
-    const next = Math.min(nextLook, scheduler.run(now, generation));
-    for (const { workers } of generation.queues.values()) for (const worker of workers) worker.wake?.();
-    return Math.min(next, generation.nextLookAtFreezes);
+    return this.#generation?.reconcile(now) ?? Infinity;
   }
 
   sample(): PolicySample {
-    return sampleOf(this.#name, this.facts(), this.cluster.operator.clock.now());
+    return sampleOf(this.#name, this.facts(), this.#now);
   }
 
   /** No write to a target leaves after this. Counting goes on. */
@@ -137,13 +116,26 @@ export class PolicyReconciler {
   }
 
   async flush(): Promise<void> {
-    await Promise.all([this.#status.flush(), Promise.race([this.#notifier.flush(), sleep(LAST_MESSAGES_WITHIN)])]);
+    const tooLate = sleep(LAST_MESSAGES_WITHIN);
+    const sendMessages = () => Promise.race([this.context.notifier.flush(), tooLate]);
+    await Promise.all([this.#status.flush(), sendMessages()]);
+    // The last status may have had news.
+    await sendMessages();
   }
 
   /** The policy is gone, or no longer this process's. */
   close(): void {
-    for (const part of [this.#generation, this.#status, this.#events, this.#notifier, this.#totals]) part?.stop();
-    this.cluster.access.informers.subscribe(this, []);
+    const { notifier, totals } = this.context;
+    for (const part of [this.#generation, this.#status, this.#events, notifier, totals]) part?.stop();
+    this.#subscribe([]);
+  }
+
+  get #now(): Instant {
+    return this.context.cluster.client.clock.now();
+  }
+
+  #subscribe(views: readonly View[]): void {
+    this.context.account.informers.subscribe(this, views);
   }
 
   #update(stored: StoredPolicy): void {
@@ -153,59 +145,50 @@ export class PolicyReconciler {
 
   #compile(): void {
     const [stored, previous] = [this.#stored, this.#generation];
-    const overQuota = this.cluster.tenant?.refusalOf(stored);
+    const overQuota = this.context.tenant?.refusalOf(stored);
     const { policy, refusal } = overQuota ? { policy: undefined, refusal: overQuota } : compile(stored);
-    const subscribe = (views: readonly View[]) => this.cluster.access.informers.subscribe(this, views);
     this.#isOverQuota = overQuota !== undefined;
     if (previous?.policyViews.views.length) this.#hasReadAll = previous.policyViews.isComplete;
     this.#configureMessages(policy);
-    const { cluster } = this;
-    const context = {
-      cluster,
-      clock: cluster.operator.clock,
-      store: cluster.access.informers.store,
-      writer: cluster.access.writer,
-      log: this.#log,
-      totals: this.#totals,
-      lookInside: this.#lookInside,
-      notifier: this.#notifier,
-      takenMessages: this.#takenMessages,
-      issuer: this.#issuer.current,
-      narrowed: this.#narrowed,
-      enqueue: this.enqueue,
-      subscribe,
-    };
+    const setup = { stored, previous, issuer: this.#issuer.current, subscribe: this.#subscribe.bind(this) };
     this.#refusal = refusal;
-    this.#generation = policy && new Generation(policy, stored, context, previous);
+    this.#generation = policy && new Generation(policy, this.context, setup);
     previous?.stop();
-    if (!this.#generation) subscribe([]);
+    if (!this.#generation) this.#subscribe([]);
   }
 
   /** A spec that only a parser refuses, such as for its expression, still says where to report that. */
   #configureMessages(policy: Policy | undefined): void {
-    const { settings, operator: client, tenant } = this.cluster;
+    const {
+      cluster: { settings },
+      tenant,
+      notifier,
+      narrowed,
+      takenMessages,
+    } = this.context;
     const checked = policy ?? checkPolicySpec(this.#name, this.#stored.spec);
     const isBarred =
       this.#isOverQuota || (tenant && settings.protectedNamespaces.matches(this.#stored.metadata.namespace ?? ''));
     const spec = 'spec' in checked && !isBarred ? checked.spec : undefined;
-    const isSilent = !spec || writesNothing(spec, settings);
-    this.#notifier.configure(spec?.notify, isSilent);
-    const mayBeNarrow = this.#narrowed.size > 0 || !this.#hasReadAll;
-    this.#issuer.follow(this.#stored, isSilent ? undefined : policy, client.clock.now(), mayBeNarrow);
-    this.#takenMessages.prune(client.clock.now());
+    const isSilent = !spec || isDryRun(spec) || settings.dryRun;
+    notifier.configure(spec?.notify, isSilent);
+    const mayBeNarrow = narrowed.size > 0 || !this.#hasReadAll;
+    this.#issuer.follow(this.#stored, isSilent ? undefined : policy, this.#now, mayBeNarrow);
+    takenMessages.prune(this.#now);
   }
 
   #takeSweepRequest(now: Instant): void {
     const request = valueOf(this.#stored.metadata.annotations, SWEEP_NOW);
-    if (!request || request === this.#totals.values.lastSweepRequest) return;
-    this.#totals.values.lastSweepRequest = request;
+    const { values } = this.context.totals;
+    if (!request || request === values.lastSweepRequest) return;
+    values.lastSweepRequest = request;
     // It may have been set long ago, while no operator ran.
     const setAt = Math.min(now, writtenBy(this.#stored, ...metadataField('annotations', SWEEP_NOW)));
     this.#generation?.scheduler.request(now, showsHalted(this.#stored) ? setAt : undefined);
   }
 
   #adopt(status: Status | undefined): void {
-    this.#totals.adopt(status);
+    this.context.totals.adopt(status);
     this.#report(status);
   }
 
@@ -217,10 +200,10 @@ export class PolicyReconciler {
   facts(): StatusFacts {
     return {
       observedGeneration: this.#stored.metadata.generation ?? 0,
-      totals: this.#totals.values,
+      totals: this.context.totals.values,
       refusal: this.#refusal,
       generation: this.#generation,
-      notifier: this.#notifier,
+      notifier: this.context.notifier,
       issuer: this.#issuer.current,
     };
   }

@@ -1,48 +1,51 @@
 import type { KeptReason } from '../api/status.ts';
 import { dueAt, type Expiry } from '../policy/evaluate/expiry.ts';
-import { forecast, type Forecast } from './forecast.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
-import type { ObjectState } from './state.ts';
 import type { ObjectSummary } from '../policy/evaluate/summary.ts';
-import type { Instant } from '../runtime/duration.ts';
 import type { Facts } from './facts.ts';
+import { expectedDue, forecast, type Forecast } from './forecast.ts';
 import { heldBack, type Blocked, type NotNow } from './guards.ts';
+import type { ObjectState } from './state.ts';
 
 /** A matched object, with the state that the store has found it in. */
-export interface Matched {
+export interface Subject {
   readonly scope: Scope;
   readonly summary: ObjectSummary;
   readonly expiry: Expiry;
   readonly objectState: ObjectState;
 }
 
-/** What one policy does next about one object, and when the DELETE will be sent. */
-export type Decision = Forecast &
-  (
-    | { readonly is: 'delete' }
-    | { readonly is: 'keep'; readonly reason: KeptReason }
-    | { readonly is: 'wait'; readonly reason: NotNow['reason'] | 'NotDue' | 'NextSweep' | 'Terminating' }
-    | Blocked
-  );
+/** What one policy does about one object. Under a schedule, `delete` means that the next sweep takes it. */
+export type Decision =
+  | { readonly is: 'delete' }
+  | { readonly is: 'keep'; readonly reason: KeptReason }
+  | { readonly is: 'wait'; readonly reason: NotNow['reason'] | 'NotDue' | 'Terminating' }
+  | Blocked;
 
-const NO_TIME: Forecast = { deleteAt: Infinity, freeze: undefined };
+const DELETE: Decision = { is: 'delete' };
+const NOT_DUE: Decision = { is: 'wait', reason: 'NotDue' };
 
-/** `lastSweep` is when the policy's latest sweep started. */
-export function decide(matched: Matched, facts: Facts, lastSweep: Instant | undefined): Decision {
-  const { scope, summary, expiry, objectState } = matched;
+/** The operator asks this as each DELETE leaves, and commands show the answer. `teardown` is for one that has begun. */
+export function decide(subject: Subject, facts: Facts, action: 'delete' | 'teardown' = 'delete'): Decision {
+  const { scope, summary, expiry, objectState } = subject;
   const { state } = objectState;
-  if (state === 'kept') return { is: 'keep', reason: objectState.reason, ...NO_TIME };
-  if (state === 'pending' || state === 'stuck') return { is: 'wait', reason: 'Terminating', ...NO_TIME };
-
-  const now = facts.clock.now();
-  const expected = forecast(scope, summary, dueAt(summary, expiry), { freezes: facts.freezes.all, lastSweep, now });
+  if (state === 'kept') return { is: 'keep', reason: objectState.reason };
+  if ((state === 'pending' || state === 'stuck') && !objectState.inTeardown)
+    return { is: 'wait', reason: 'Terminating' };
   // What holds a policy back today says nothing of an object that expires next week.
-  if (state === 'waiting' && !objectState.overdue) return { is: 'wait', reason: 'NotDue', ...expected };
+  if (state === 'waiting' && !objectState.overdue) return NOT_DUE;
 
-  const question = { action: 'delete', kind: scope.kind } as const;
-  const held = heldBack(question, facts) ?? heldBack({ ...question, object: { kind: scope.kind, summary } }, facts);
-  if (held?.is === 'blocked' && held.until === undefined) return { ...held, ...expected, deleteAt: Infinity };
-  if (held) return { ...held, ...expected };
-  if (state === 'waiting') return { is: 'wait', reason: 'NotDue', ...expected };
-  return expected.deleteAt > now ? { is: 'wait', reason: 'NextSweep', ...expected } : { is: 'delete', ...expected };
+  const held = heldBack({ action, kind: scope.kind, object: { kind: scope.kind, summary } }, facts);
+  if (held) return held;
+  const now = facts.clock.now();
+  return state === 'waiting' || now < expectedDue(scope, summary, dueAt(summary, expiry), now) ? NOT_DUE : DELETE;
+}
+
+/** When the DELETE will be sent, if the decision leads to one and nothing else changes. */
+export function timeOf(decision: Decision, { scope, summary, expiry }: Subject, facts: Facts): Forecast {
+  const { freezes, sweeps, clock } = facts;
+  const circumstances = { freezes: freezes.all, lastSweep: sweeps.lastStartedAt, now: clock.now() };
+  const expected = forecast(scope, summary, dueAt(summary, expiry), circumstances);
+  const hasNoEnd = decision.is === 'keep' || (decision.is === 'blocked' && decision.until === undefined);
+  return hasNoEnd ? { ...expected, deleteAt: Infinity } : expected;
 }

@@ -28,5 +28,5 @@ export interface Facts {
   readonly lookInside: { readonly problem: Readiness | undefined };
   /** Why the archive's store cannot be used. */
   readonly archive: { readonly problem: string | undefined };
-  readonly sweeps: { isInWindow(now: Instant): boolean };
+  readonly sweeps: { readonly lastStartedAt: Instant | undefined; isInWindow(now: Instant): boolean };
 }

@@ -7,7 +7,7 @@ import type { Instant } from '../runtime/duration.ts';
 import type { Facts } from './facts.ts';
 
 /** `teardown` is a write inside a Namespace, or the DELETE that ends its teardown. `release` removes a finalizer. */
-export type Action = 'delete' | 'teardown' | 'release' | 'giveNotice' | 'removeNotice' | 'warn';
+export type Action = 'delete' | 'teardown' | 'release' | 'giveNotice' | 'removeNotice' | 'warn' | 'inspect';
 
 /** What a guard is asked: may the policy do this to objects of this kind? */
 export interface Question {
@@ -51,12 +51,15 @@ const guards: readonly Guard[] = [
   isOutsideWindow,
 ];
 
+/** What holds back the whole policy comes before what holds back one object. */
 export function heldBack(question: Question, facts: Facts): Blocked | NotNow | undefined {
+  let forOneObject: Blocked | undefined;
   for (const guard of guards) {
     const answer = guard(question, facts);
-    if (answer) return answer;
+    if (answer?.is === 'blocked' && answer.isForOneObject) forOneObject ??= answer;
+    else if (answer) return answer;
   }
-  return undefined;
+  return forOneObject;
 }
 
 /** Whether a guard holds back this object in particular, whatever holds back the whole policy. */
@@ -81,7 +84,7 @@ export function readinessUnder(kinds: readonly Kind[], reach: Question['reach'],
 
 /** It takes no object closer to its end. */
 export function isHarmless(action: Action, { dryRun }: Pick<Facts, 'dryRun'>): boolean {
-  return dryRun || action === 'warn' || action === 'removeNotice';
+  return dryRun || action === 'warn' || action === 'removeNotice' || action === 'inspect';
 }
 
 const SYNCING: NotNow = { is: 'wait', reason: 'Syncing' };

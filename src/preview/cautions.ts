@@ -5,6 +5,7 @@ import type { Impact } from '../policy/evaluate/impact.ts';
 import { describeFault } from '../api/fault.ts';
 import { grantHint } from '../policy/rights.ts';
 import type { Snapshot } from './snapshot.ts';
+import { BACKLOG } from '../cache/phase.ts';
 
 const IMPACTS: Record<Impact, string> = {
   helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
@@ -21,9 +22,9 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
   const counts = new Map<Impact, { count: number; first: string }>();
   const forbidden = new Set<Kind>();
   for (const view of views) {
-    const usage = snapshot.usageIn(view);
-    for (const entry of [...view.backlog(), ...view.overdue].filter(wanted)) {
-      const found = usage.get(entry);
+    const findings = snapshot.findingsIn(view);
+    for (const entry of [...view.entries(BACKLOG)].filter(wanted)) {
+      const found = findings.get(entry);
       for (const kind of found?.forbidden ?? []) forbidden.add(kind);
       for (const impact of new Set([entry.summary.traits.impact, ...(found?.impacts ?? [])])) {
         if (!impact) continue;

@@ -1,7 +1,8 @@
 import { resourceName } from '../api/kind.ts';
 import type { Readiness, Reference, State } from '../api/status.ts';
+import { TO_DELETE } from '../cache/phase.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
-import { evaluationOf, type Entry, type View } from '../cache/view.ts';
+import { evaluationOf, type Entry, type Matched, type View } from '../cache/view.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import { isDryRun, type Policy } from '../policy/policy.ts';
 import { END_OF_TIME, formatTime } from '../runtime/timestamp.ts';
@@ -42,12 +43,6 @@ export interface Diff {
   objects(): Iterable<ChangedObject>;
 }
 
-/** One object under one version of the policy. */
-interface Side {
-  readonly view: View;
-  readonly entry: Entry;
-}
-
 const NO_CHANGES = {
   newlyDue: 0,
   noLongerDue: 0,
@@ -67,12 +62,12 @@ export function unchanged(policy: Policy): Diff {
 /** `plan` is that of `newer`. Both must have been counted in this snapshot. */
 export function diffOf(snapshot: Snapshot, older: PolicyViews | undefined, newer: PolicyViews, plan: Plan): Diff {
   const isLifted = older !== undefined && isDryRun(older.policy.spec) && !isDryRun(newer.policy.spec);
-  const fateOf = (side: Side | undefined): Fate =>
+  const fateOf = (side: Matched | undefined): Fate =>
     (side && evaluationOf(side.entry, side.view)?.objectState?.state) ?? 'unmatched';
-  const goes = (side: Side | undefined) =>
-    side !== undefined && (side.view.isInBacklog(side.entry) || snapshot.waitsOnlyForNotice(side.view, side.entry));
+  const goes = (side: Matched | undefined) =>
+    side !== undefined && (side.view.has(side.entry, TO_DELETE) || snapshot.waitsOnlyForNotice(side.view, side.entry));
 
-  function sortOf(before: Side | undefined, after: Side | undefined): keyof typeof NO_CHANGES | undefined {
+  function sortOf(before: Matched | undefined, after: Matched | undefined): keyof typeof NO_CHANGES | undefined {
     // To drop a notice makes due at once what was to have had one.
     const isHastened = fateOf(after) === 'due' && fateOf(before) === 'waiting';
     if (goes(after) && (!goes(before) || isHastened)) return 'newlyDue';
@@ -136,7 +131,7 @@ function* matches(
   { store }: Snapshot,
   own: readonly View[],
   others: readonly View[],
-): Generator<[Side, Side | undefined]> {
+): Generator<[Matched, Matched | undefined]> {
   const isMatched = (view: View, entry: Entry) => evaluationOf(entry, view)?.objectState !== undefined;
   for (const view of own) {
     const counterparts = others

@@ -6,6 +6,7 @@ import type { Catalog } from '../kube/discovery.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Clock } from '../runtime/clock.ts';
+import { parseTime } from '../runtime/timestamp.ts';
 
 /** What a command has read about one policy. */
 export interface Readings {
@@ -38,7 +39,7 @@ export function factsFrom(readings: Readings): Facts {
     lookInside: { problem: lookInsideProblem(readings) },
     archive: { problem: isArchiveDown ? ready.message : undefined },
     // The forecast says when the window opens.
-    sweeps: { isInWindow: () => true },
+    sweeps: { isInWindow: () => true, lastStartedAt: parseTime(readings.stored?.status?.lastSweepTime) },
   };
 }
 

@@ -41,11 +41,11 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   const { objectState, expiry } = evaluationOf(entry, view) ?? {};
   if (!objectState || !expiry) return undefined;
   const deadline = dueAt(entry.summary, expiry);
-  const steps = snapshot.usageIn(view).get(entry)?.steps;
+  const { steps, kept: keptByAnother, doubt } = snapshot.findingsIn(view).get(entry) ?? {};
   const owner = view.scope.policy.owner && snapshot.store.ownerOf(view, entry);
   const extendUpTo = timeOrNull(capOf(entry.summary, expiry));
   const use = view.users?.useOf(entry);
-  const user = use && 'user' in use ? use.user : snapshot.usageIn(view).get(entry)?.kept?.user;
+  const user = use && 'user' in use ? use.user : keptByAnother?.user;
   const why = (kept: Kept) => (kept.reason === 'InUse' && use ? describeUse(use) : kept.detail);
   const report = (reason: string, message: string) => ({
     state: objectState.state,
@@ -100,9 +100,8 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       if (view.scope.kind.namespaced && !input.namespace) {
         return report('NotDue', 'its namespace could not be read');
       }
-      const kept = protectionOf(input, deadline) ?? snapshot.usageIn(view).get(entry)?.kept;
+      const kept = protectionOf(input, deadline) ?? keptByAnother;
       if (kept) return report('NotDue', `it will be kept even then: ${why(kept)}`);
-      const doubt = snapshot.unsearchedIn(view).get(entry);
       if (doubt) return report('NotDue', `it is not known whether anything keeps it: ${doubt}`);
       return boundToGo(
         'NotDue',

@@ -12,6 +12,7 @@ import { formatTime } from '../runtime/timestamp.ts';
 import { cautions } from './cautions.ts';
 import { conditionsOf, hasDelays, reportOn, type ObjectReport } from './object-report.ts';
 import { unseenKeepMark, type Snapshot } from './snapshot.ts';
+import { OVERDUE } from '../cache/phase.ts';
 
 export interface PlannedObject extends Reference, ObjectReport {
   readonly alsoMatchedBy?: string[];
@@ -52,7 +53,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   const { policy, counts, counted } = policyViews;
   const finalizers = removalsIn(snapshot.releases(counted), snapshot.freezes, now);
   const overdue = counted.flatMap((view) =>
-    [...view.overdue].filter((entry) => snapshot.waitsOnlyForNotice(view, entry)),
+    [...view.entries(OVERDUE)].filter((entry) => snapshot.waitsOnlyForNotice(view, entry)),
   ).length;
   const backlog = snapshot.countBacklog(policyViews);
   const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
@@ -85,11 +86,12 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   function* objects(): Generator<PlannedObject> {
     for (const part of ORDER) {
       const state = part === 'overdue' ? 'waiting' : part;
-      for (const view of counted.filter((one) => (part === 'overdue' ? one.overdue.size : one.counters[state]) > 0)) {
+      for (const view of counted.filter((one) => (part === 'overdue' ? one.count(OVERDUE) : one.counters[state]) > 0)) {
         const rivals = rivalsOf(snapshot, view, all);
         const entries = entriesOf(snapshot, view).filter(
           (entry) =>
-            evaluationOf(entry, view)?.objectState?.state === state && view.overdue.has(entry) === (part === 'overdue'),
+            evaluationOf(entry, view)?.objectState?.state === state &&
+            view.has(entry, OVERDUE) === (part === 'overdue'),
         );
         if (state === 'waiting') entries.sort((a, b) => view.dueAt(a) - view.dueAt(b) || 0);
         for (const entry of entries) {

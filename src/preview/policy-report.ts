@@ -112,7 +112,7 @@ async function policyReportOf(
   if (entry && explanation) snapshot.explanations.set(entry, explanation);
   if (entry) await snapshot.findUsers(view, entry);
   const mayExpire = entry && ['due', 'waiting'].includes(evaluationOf(entry, view)?.objectState?.state ?? '');
-  if (mayExpire && scope.policy.deletes) await snapshot.findUsage(view, entry);
+  if (mayExpire && scope.policy.deletes) await snapshot.inspect(view, entry);
   if (entry && view.teardownOf(entry)) await snapshot.findBlockers(view);
   const [evaluation, report] = entry ? [evaluationOf(entry, view), reportOn(snapshot, view, entry)] : [];
   if (!entry || !evaluation || !report) {

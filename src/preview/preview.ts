@@ -12,6 +12,7 @@ import { operatorNotes } from './operator-notes.ts';
 import { planOf, type Plan } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
 import { compileAll, namesakeOf } from './stored-policies.ts';
+import { TO_DELETE } from '../cache/phase.ts';
 
 /** The cluster, as a plan finds it. */
 export interface Preview {
@@ -40,10 +41,10 @@ export async function plansOf(preview: Preview, planned: readonly Policy[], areF
     const plan = planOf(snapshot, policyViews, all, snapshot.now);
     const { policy, counted } = policyViews;
     const namesake = namesakeOf(stored, policy);
-    const oldest = Math.min(...counted.map((view) => dueSince(snapshot, view, view.backlog())));
+    const oldest = Math.min(...counted.map((view) => dueSince(snapshot, view, [...view.entries(TO_DELETE)])));
     const current = areFiles ? undefined : { policy, dueSince: oldest };
     if (namesake) plan.notes.push(...operatorNotes({ stored: namesake, leaders, current, now: readAt }));
-    else if (counted.some((view) => is(view.scope.kind, 'Namespace') && snapshot.usageIn(view).size > 0)) {
+    else if (counted.some((view) => is(view.scope.kind, 'Namespace') && snapshot.findingsIn(view).size > 0)) {
       plan.notes.push(`to see what keeps a Namespace, the operator must list every kind inside it. ${grantHint()}`);
     }
     return plan;

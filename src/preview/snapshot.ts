@@ -25,21 +25,24 @@ import type { Freeze } from '../policy/freeze.ts';
 import type { Globs } from '../policy/glob.ts';
 import { compileStored, isDryRun, type Policy } from '../policy/policy.ts';
 import { BegunTeardowns } from '../graph/teardown/begun.ts';
-import { canOnlyWait, runningStep, teardownUnderWay, unlistable } from '../graph/teardown/progress.ts';
+import { teardownUnderWay, unlistable } from '../graph/teardown/progress.ts';
 import { planSteps, type PlannedStep } from '../graph/teardown/steps.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { parseTime } from '../runtime/timestamp.ts';
-import { dependsOnUsage, UsageFinder } from '../graph/uses/finder.ts';
-import type { KeptByAnother, Usage } from '../graph/uses/usage.ts';
+import { Inspector, needsInspection } from '../graph/inspection/inspector.ts';
+import type { Inspection, KeptByAnother } from '../graph/inspection/inspection.ts';
 import { builtInConsumer, customConsumer, listFor, survivable, type Consumer } from './listing.ts';
 import type { Status } from '../api/status.ts';
 import type { Facts } from '../decide/facts.ts';
 import { factsFrom } from './facts.ts';
+import { OVERDUE, PENDING_OR_STUCK, TO_DELETE } from '../cache/phase.ts';
+import { heldBack } from '../decide/guards.ts';
 
-export interface UsageAndSteps extends Usage {
+/** What the inspection of one object has shown, or else why it could not tell. */
+export interface Finding extends Partial<Omit<Inspection, 'contents'>> {
   /** Of the Namespace's teardown, if the policy has one. */
-  readonly steps: readonly PlannedStep[] | undefined;
+  readonly steps?: readonly PlannedStep[] | undefined;
+  readonly doubt?: string | undefined;
 }
 
 /** The operator's data path, run once: lists in place of watches, and no writer. */
@@ -52,9 +55,8 @@ export class Snapshot {
   /** Why they could not be read. */
   freezeError: ApiError | undefined;
   readonly search: BlockerSearch;
-  readonly #finder: UsageFinder;
-  readonly #usage = new Map<View, Map<Entry, UsageAndSteps>>();
-  readonly #unsearched = new Map<View, Map<Entry, string>>();
+  readonly #inspector: Inspector;
+  readonly #findings = new Map<View, Map<Entry, Finding>>();
   readonly #stored = new Map<string, StoredPolicy>();
   readonly #facts = new Map<Policy, Facts>();
   readonly #since = monotonic.now();
@@ -68,7 +70,7 @@ export class Snapshot {
     this.store = new Store({ clock: client.clock });
     const reader = new ContentsReader(client);
     this.search = new BlockerSearch(client, reader, catalog);
-    this.#finder = new UsageFinder(client, discovery, reader);
+    this.#inspector = new Inspector(client, discovery, reader);
   }
 
   get now(): Instant {
@@ -79,10 +81,6 @@ export class Snapshot {
   remember(stored: readonly StoredPolicy[]): this {
     for (const policy of stored) this.#stored.set(policyKey(policy.metadata), policy);
     return this;
-  }
-
-  lastSweepOf({ name }: Policy): Instant | undefined {
-    return parseTime(this.#stored.get(name)?.status?.lastSweepTime);
   }
 
   factsOf(policy: Policy): Facts {
@@ -108,7 +106,12 @@ export class Snapshot {
     const { policy, counted } = policyViews;
     const releases = this.releases(counted).filter(({ removals }) => removals.some(({ at }) => at <= this.now));
     const due = new Map(releases.map((release) => [release.summary.uid, release]));
-    const backlog = new Backlog(policyViews, () => ({ due, isComplete: true }), this.#statusOf(policy));
+    const backlog = new Backlog(
+      policyViews,
+      this.client.clock,
+      () => ({ due, isComplete: true }),
+      this.#statusOf(policy),
+    );
     backlog.resumeApproval();
     this.#learnFacts(policy, backlog);
     return backlog;
@@ -245,15 +248,14 @@ export class Snapshot {
   /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
   async investigate(views: readonly View[]): Promise<void> {
     for (const view of views) {
-      for (const entry of view.backlog()) await this.findUsage(view, entry);
-      for (const entry of this.#expiring(view)) await this.findUsage(view, entry);
+      for (const entry of [...view.entries(TO_DELETE), ...this.#expiring(view)]) await this.inspect(view, entry);
       await this.findBlockers(view);
     }
   }
 
   async findBlockers(view: View): Promise<void> {
     const { kind, policy } = view.scope;
-    for (const entry of view.terminating) {
+    for (const entry of view.entries(PENDING_OR_STUCK)) {
       const isStuck = entry.evaluations.some(({ objectState }) => objectState?.state === 'stuck');
       const mayRelease = policy.removals.size > 0 && hasBlockers(kind, entry.summary);
       if (isStuck || mayRelease || view.teardownOf(entry)) await this.explain(view, entry);
@@ -275,7 +277,7 @@ export class Snapshot {
   /** Waiting, and either a Namespace with a deadline or within its notice. */
   #expiring(view: View): Entry[] {
     const { scope } = view;
-    if (!dependsOnUsage(scope)) return [];
+    if (!needsInspection(scope)) return [];
     return [...this.store.collectionOf(view)].filter((entry) => {
       const { objectState, expiry } = evaluationOf(entry, view) ?? {};
       if (!expiry || objectState?.state !== 'waiting') return false;
@@ -283,44 +285,43 @@ export class Snapshot {
     });
   }
 
-  usageIn(view: View): ReadonlyMap<Entry, UsageAndSteps> {
-    return this.#usage.get(view) ?? new Map<Entry, UsageAndSteps>();
+  findingsIn(view: View): ReadonlyMap<Entry, Finding> {
+    return this.#findings.get(view) ?? new Map<Entry, Finding>();
   }
 
   waitsOnlyForNotice(view: View, entry: Entry): boolean {
-    return view.overdue.has(entry) && !this.#unsearched.get(view)?.has(entry);
+    return view.has(entry, OVERDUE) && !this.findingsIn(view).get(entry)?.doubt;
   }
 
-  /** Those for which `findUsage` failed, and why. */
-  unsearchedIn(view: View): ReadonlyMap<Entry, string> {
-    return this.#unsearched.get(view) ?? new Map<Entry, string>();
-  }
-
-  async findUsage(view: View, entry: Entry): Promise<void> {
+  async inspect(view: View, entry: Entry): Promise<void> {
     const { scope } = view;
-    if (!dependsOnUsage(scope)) return;
+    if (!needsInspection(scope)) return;
     this.progress(`looking for what keeps ${objectName(scope.kind, entry.summary)}`);
+    const findings = this.#findings.get(view) ?? new Map<Entry, Finding>();
+    this.#findings.set(view, findings);
     try {
-      const { contents, ...usage } = await this.#finder.find(scope, entry.summary, this.#since);
-      const found = { ...usage, kept: usage.kept && this.#asOperatorSees(scope, usage.kept) };
-      const { teardown } = scope.policy;
-      const doubt = !found.kept && is(scope.kind, 'Namespace') && this.factsOf(scope.policy).lookInside.problem;
-      if (doubt) this.#noteUnsearched(view, entry, doubt.message);
-      const error = teardown && contents && !found.kept && unlistable(teardown, contents);
-      if (error) throw error;
-      const steps = teardown && contents && !found.kept ? planSteps(teardown, contents) : undefined;
-      const known = this.#usage.get(view) ?? new Map<Entry, UsageAndSteps>();
-      this.#usage.set(view, known.set(entry, { ...found, steps }));
-      this.store.setObstacle(view, entry, found.kept ?? this.#teardownOf(view, entry, steps), this.client.clock.now());
+      const finding = await this.#find(view, entry);
+      findings.set(entry, finding);
+      this.store.setObstacle(view, entry, finding.kept ?? this.#teardownOf(view, entry, finding), this.now);
     } catch (error) {
-      const failed = { state: 'failed', forbidden: false, detail: toApiError(error).message } as const;
-      this.#noteUnsearched(view, entry, failed.detail);
-      this.store.setObstacle(view, entry, failed, this.client.clock.now());
+      const doubt = toApiError(error).message;
+      findings.set(entry, { doubt });
+      this.store.setObstacle(view, entry, { state: 'failed', forbidden: false, detail: doubt }, this.now);
     }
   }
 
-  #noteUnsearched(view: View, entry: Entry, why: string): void {
-    this.#unsearched.set(view, (this.#unsearched.get(view) ?? new Map<Entry, string>()).set(entry, why));
+  async #find(view: View, entry: Entry): Promise<Finding> {
+    const { scope } = view;
+    const { teardown } = scope.policy;
+    const { contents, kept, ...found } = await this.#inspector.inspect(scope, entry.summary, this.#since);
+    if (kept) return { ...found, kept: this.#asOperatorSees(scope, kept) };
+    const error = teardown && contents && unlistable(teardown, contents);
+    if (error) throw error;
+    // The operator's missing right says nothing of what is inside, and may be granted long before the deadline.
+    const mayMissSomething = view.has(entry, OVERDUE) || found.unavailable.length > 0;
+    const blocked = mayMissSomething && heldBack({ action: 'inspect', kind: scope.kind }, this.factsOf(scope.policy));
+    const doubt = blocked && blocked.is === 'blocked' ? blocked.message : undefined;
+    return { ...found, doubt, steps: teardown && contents && planSteps(teardown, contents) };
   }
 
   /** The user may see more inside a Namespace than the operator does. */
@@ -332,18 +333,17 @@ export class Snapshot {
     return { ...kept, detail: `${kept.detail}, ${doubt}` };
   }
 
-  /** One that has begun, or that can only wait and is not held back from that. */
-  #teardownOf(view: View, entry: Entry, steps: readonly PlannedStep[] | undefined): TearingDown | undefined {
+  /** Under a schedule or `haltAbove`, only status can tell that a teardown which has deleted nothing has had its turn. */
+  #teardownOf(view: View, entry: Entry, { steps }: Finding): TearingDown | undefined {
     const { teardown, spec, name } = view.scope.policy;
     if (!teardown || !steps || isDryRun(spec)) return undefined;
     const stored = this.#stored.get(name);
-    const [status, step] = [stored && currentStatus(stored), runningStep(steps)];
+    const status = stored && currentStatus(stored);
     const hasBegun = new BegunTeardowns(stored).has(entry.summary.uid, view.dueAt(entry));
     const hasItsTurn =
       (!spec.schedule && spec.limits?.haltAbove === undefined) ||
       status?.stuckObjects?.some((stuck) => stuck.reason === 'Teardown' && stuck.name === entry.summary.name);
-    const isWaiting = step && canOnlyWait(step) && hasItsTurn;
-    return hasBegun || isWaiting ? teardownUnderWay(teardown, step, this.now) : undefined;
+    return teardownUnderWay(teardown, steps, { hasBegun, hasItsTurn }, this.now);
   }
 }
 

@@ -1,5 +1,5 @@
-import { evaluationOf, type Entry, type View } from '../cache/view.ts';
-import { decide } from '../decide/decide.ts';
+import type { Entry, View } from '../cache/view.ts';
+import { decide, timeOf } from '../decide/decide.ts';
 import { dueAt } from '../policy/evaluate/expiry.ts';
 import { expectedDue } from '../decide/forecast.ts';
 import { describeFreeze } from '../decide/freezes.ts';
@@ -7,6 +7,7 @@ import { noticeUnder } from '../policy/evaluate/notice.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { END_OF_TIME, formatTime } from '../runtime/timestamp.ts';
 import type { Snapshot } from './snapshot.ts';
+import { EXPIRED } from '../cache/phase.ts';
 
 /** When an object that nothing keeps will go. */
 export interface TimingReport {
@@ -29,20 +30,20 @@ export function timingOf(
   view: View,
   entry: Entry,
 ): { timing: TimingReport; remarks: string[] } | undefined {
-  const { expiry, objectState } = evaluationOf(entry, view) ?? {};
-  if (expiry?.is !== 'timed' || !objectState) return undefined;
-  const [{ scope }, { summary }, { now }] = [view, entry, snapshot];
+  const subject = view.subjectOf(entry);
+  if (subject?.expiry.is !== 'timed') return undefined;
+  const [{ scope, summary, expiry }, { now }] = [subject, snapshot];
   const { policy } = scope;
   const deadline = dueAt(summary, expiry);
-  const matched = { scope, summary, expiry, objectState };
-  const decision = decide(matched, snapshot.factsOf(policy), snapshot.lastSweepOf(policy));
-  const { deleteAt, freeze } = decision;
+  const facts = snapshot.factsOf(policy);
+  const decision = decide(subject, facts);
+  const { deleteAt, freeze } = timeOf(decision, subject, facts);
   const causes = new Set([
     ...(freeze ? [`it is held by ${describeFreeze(freeze)}`] : []),
     ...(decision.is === 'blocked' ? [decision.brief ?? decision.message] : []),
   ]);
   const state = view.noticeOf(entry);
-  const notice = state === 'given' || view.expired.has(entry) ? noticeUnder(policy, summary) : undefined;
+  const notice = state === 'given' || view.has(entry, EXPIRED) ? noticeUnder(policy, summary) : undefined;
   return {
     timing: {
       dueAt: timeOrNull(expectedDue(scope, summary, deadline, now)),

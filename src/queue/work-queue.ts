@@ -52,6 +52,10 @@ export class WorkQueue<Key> {
     return isProcessing || this.#waiting.some((keys) => keys.has(key));
   }
 
+  isProcessing(key: Key): boolean {
+    return this.#processing.has(key);
+  }
+
   keys(): Key[] {
     return [this.#processing, ...this.#waiting].flatMap((keys) => [...keys.keys()]).filter((key) => this.has(key));
   }

@@ -5,6 +5,12 @@ export interface Clock {
 /** For waits between this process's own actions, which no correction of a clock should stretch. */
 export const monotonic: Clock = { now: () => performance.now() };
 
+/** Whether the condition has come true within this time. */
+export async function until(condition: () => boolean, limit: number): Promise<boolean> {
+  for (const end = monotonic.now() + limit; !condition(); await sleep(25)) if (monotonic.now() >= end) return false;
+  return true;
+}
+
 /** Resolves early, and quietly, if the signal is aborted. */
 export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

@@ -12,6 +12,11 @@ export interface PolicySample {
   readonly channelsUp: Readonly<Record<string, boolean>>;
 }
 
+export interface Sample {
+  readonly leading: boolean;
+  readonly policies: readonly PolicySample[];
+}
+
 interface Series {
   readonly channel: string | undefined;
   readonly remove: () => void;
@@ -20,8 +25,6 @@ interface Series {
 /** No series is labelled by object, and a policy's series go when it does. */
 export class Metrics {
   readonly registry = new Registry();
-  /** Set by the running operator. A standby has none. */
-  sample: (() => { leading: boolean; policies: PolicySample[] }) | undefined;
 
   /** By policy, how to remove each series that has labels beyond the policy's name. */
   readonly #series = new Map<string, Map<string, Series>>();
@@ -127,10 +130,10 @@ export class Metrics {
     this.#lateness.remove({ policy });
   }
 
-  render(): Promise<string> {
+  /** A standby has no sample. */
+  render({ leading, policies }: Sample = { leading: false, policies: [] }): Promise<string> {
     for (const gauge of [this.#objects, this.#kept, this.#notices, this.#channelUp]) gauge.reset();
     for (const gauge of [this.#ready, this.#oldestStuck, this.#frozen]) gauge.reset();
-    const { leading = false, policies = [] } = this.sample?.() ?? {};
     for (const { policy, ready, objects, keptBy, oldestStuckSeconds, frozen, notices, channelsUp } of policies) {
       for (const [state, count] of Object.entries(objects)) this.#objects.set({ policy, state }, count);
       for (const [reason, count] of Object.entries(keptBy)) this.#kept.set({ policy, reason }, count);

@@ -77,9 +77,11 @@ describe('kubesweep extend', () => {
 
   it('says, as why does, that the Namespace around it goes first, unless that is kept', async () => {
     const { ns, extend, annotate, ref } = await widgetUnder({ ttl: '1h' });
+    // Whether the operator has its rights yet makes no difference to a time that is still to come.
     const around = await cluster.api.create(
       policy(`around-${ns}`, { targets: [kinds.Namespace], namespaces: [ns], ttl: '2h' }),
     );
+    await cluster.expectStatus(around.metadata.name, {});
     const deleteAt = hoursAfter((await cluster.api.get(namespace(ns))).metadata.creationTimestamp, 2);
     const why = async () => JSON.parse((await cluster.kubesweep(['why', 'widget/one', '-n', ns, '-o', 'json'])).stdout);
     expect((await extend('10m')).stdout).not.to.include('its Namespace');

@@ -116,7 +116,7 @@ export class Teams {
     const count = (isIt) => [...watches].filter(isIt).length;
     const teamWatches = () => count(({ request }) => request.as);
     const namespaceWatches = () => count(({ address }) => address.kind === 'Namespace');
-    const teamSeries = async () => (await metrics.render()).match(/.*policy="[^"]+\/.*/)?.[0];
+    const teamSeries = async () => (await metrics.render(operator.sample())).match(/.*policy="[^"]+\/.*/)?.[0];
     const end = clock.now + (this.hasHadFault ? RELEASE_WITHIN : 0);
     do await clock.run(1000);
     while (clock.now < end && (await teamSeries()));

@@ -18,10 +18,10 @@ export const MUTANTS = [
   ['no guard on a patch', 'kube/write/guarded.ts', '...guardOf(write), ...change', '...change'],
   ['no keep check', 'decide/protections.ts', '=> summary.traits.keepMark', '=> false'],
   ['no keep check on the namespace', 'policy/evaluate/namespace.ts', 'keepMarkOf(namespace)', 'undefined'],
-  ['no keep check inside a Namespace', 'graph/uses/namespace.ts', 'if (keepMark) return', 'if (false) return'],
+  ['no keep check inside a Namespace', 'graph/inspection/namespace.ts', 'if (keepMark) return', 'if (false) return'],
   [
     'no GitOps check inside a Namespace',
-    'graph/uses/namespace.ts',
+    'graph/inspection/namespace.ts',
     'return tool && kept(',
     'return undefined && kept(',
   ],
@@ -75,7 +75,7 @@ export const MUTANTS = [
   ['no keep check after a conflict in a step', RUNNER, '|| keepsNamespace(', '|| false && keepsNamespace('],
   [
     'no keep check between steps or at the timeout',
-    'controller/uses/usage-tracker.ts',
+    'controller/inspections.ts',
     'this.#record(entry, usage.kept);',
     "if (this.view.teardownOf(entry)) return { is: 'done', usage }; this.#record(entry, usage.kept);",
   ],
@@ -160,7 +160,7 @@ export const STRANGER_MUTANTS = Object.entries({
   'strangers in a simulated cluster': [
     [
       'a teardown has begun if anything is terminating',
-      'controller/uses/usage-tracker.ts',
+      'controller/inspections.ts',
       'if (!this.begun.has(',
       'if (contents.objects.some((one) => one.summary.termination)) this.begun.add(entry.summary, Infinity); if (!this.begun.has(',
     ],
@@ -263,8 +263,8 @@ export const ARCHIVE_MUTANTS = [
   ['no report of a failed copy', 'controller/status/ready.ts', 'if (refusal.isNotArchived)', 'if (false)'],
 ].map(([name, ...edit]) => [`archive: ${name}`, ...edit]);
 
-const CHECKER = 'controller/uses/use-checker.ts';
-const WATCH = 'controller/uses/user-watch.ts';
+const CHECKER = 'cache/uses/use-checker.ts';
+const WATCH = 'cache/uses/user-watch.ts';
 const SOURCES = 'cache/uses/sources.ts';
 const VIEW_USERS = 'cache/uses/view-users.ts';
 const PROTECTIONS = 'decide/protections.ts';
@@ -357,7 +357,7 @@ export const TEAM_MUTANTS = Object.entries({
     ['no counts withheld', 'cache/policy-views.ts', ' && !isWithheld(view)', ''],
   ],
   'shows within 30 s': [['no short watch', 'controller/tenants/limits.ts', 'WATCH_SECONDS = 20', 'WATCH_SECONDS = 60']],
-  'on a host that it does not allow': [['no list of hosts', 'controller/access.ts', 'home, channelHosts)', 'home)']],
+  'on a host that it does not allow': [['no list of hosts', 'controller/account.ts', 'home, channelHosts)', 'home)']],
   'in a protected namespace': [
     ['no protected namespaces', 'cache/targets.ts', '!protectedNamespaces.matches(tenant)', 'true'],
   ],

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { manifest } from './fixtures.ts';
+import { manifest, namespace as namespaceNamed } from './fixtures.ts';
 
 export const CLOSE_ACCOUNT = 'example.com/close-account';
 export const credentials = (ns) => manifest('v1', 'Secret', ns, 'cloud-credentials');
@@ -15,7 +15,10 @@ export function startAccountController(api, kind, { finalizer = CLOSE_ACCOUNT, c
 
   async function reconcile(account) {
     const { namespace, name, uid, finalizers = [], deletionTimestamp } = account.metadata;
-    if (!deletionTimestamp || !finalizers.includes(finalizer) || !(await api.get(credentials(namespace)))) return;
+    if (!deletionTimestamp || !finalizers.includes(finalizer)) return;
+    // On a busy machine too, closing outlasts the namespace controller's first pass, at whose end it writes conditions.
+    const { metadata: home, status } = (await api.get(namespaceNamed(namespace))) ?? {};
+    if ((home?.deletionTimestamp && !status.conditions) || !(await api.get(credentials(namespace)))) return;
     if (!closing.has(uid)) closing.set(uid, performance.now() + closingTakes);
     if (performance.now() < closing.get(uid)) return;
     closed.push(`${namespace}/${name}`);

@@ -24,12 +24,12 @@ export function stored(name, { status, ...metadata } = {}) {
   return { metadata: { name, ...given, ...metadata }, status };
 }
 
-export function viewFor(spec, { kind = WIDGET, byWildcard = false, name = 'test', issuer } = {}) {
+export function viewFor(spec, { kind = WIDGET, byWildcard = false, name = 'test', issuer, enqueue } = {}) {
   const targets = [{ apiVersion: kind.apiVersion, kind: kind.kind }];
   const { policy, faults } = compilePolicy(name, { targets, namespaces: ['*'], ...spec });
   expect(faults).to.equal(undefined);
   const protectedNamespaces = protectNamespaces('kubesweep-system', ['vault']);
-  return new View({ policy, kind, byWildcard, protectedNamespaces, issuer }, { synced: true });
+  return new View({ policy, kind, byWildcard, protectedNamespaces, issuer }, { synced: true }, undefined, enqueue);
 }
 
 /** A store with one policy over one kind, which knows the namespace `ci`, and a clock that the test moves. */

@@ -39,8 +39,8 @@ describe('a notice', () => {
 
   it('is owed from its length before the deadline, and for ever after', () => {
     const { at, view } = judge({});
-    expect([at(12 * HOUR - 1), at(12 * HOUR), view.overdue.size]).to.eql(['waiting', 'owed', 0]);
-    expect([at(100 * DAY), view.overdue.size]).to.eql(['owed', 1]);
+    expect([at(12 * HOUR - 1), at(12 * HOUR), view.count(['overdue'])]).to.eql(['waiting', 'owed', 0]);
+    expect([at(100 * DAY), view.count(['overdue'])]).to.eql(['owed', 1]);
   });
 
   it('that came late puts the deletion off', () => {

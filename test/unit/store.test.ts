@@ -52,10 +52,10 @@ describe('Store', () => {
   });
 
   it('asks for no reconcile at a renewal, unless the next deadline has been read since the last', () => {
-    const { observe, store, view } = storeWith({ ttl: '1h' });
+    const { observe, store, view } = storeWith({ ttl: '1h' }, { enqueue() {} });
     const object = stored('w');
     observe(object);
-    view.enqueue = () => {};
+    view.takeChanges();
     const asksAtRenewal = (minutes) => {
       const annotations = { 'kubesweep.io/renewed': timeAt(-minutes * MINUTE) };
       observe(stored('w', { ...object.metadata, creationTimestamp: timeAt(-50 * MINUTE), annotations }));
@@ -252,7 +252,7 @@ describe('Store', () => {
       for (const state of STATES) expect(counts[state], state).to.equal(inState(state).length);
       expect(counts.matched).to.equal(evaluations.filter(({ objectState }) => objectState).length);
       expect(Object.values(counts.keptBy ?? {}).reduce((sum, count) => sum + count, 0)).to.equal(counts.kept);
-      expect(view.backlog()).to.have.members(inState('due').map(({ entry }) => entry));
+      expect([...view.entries(['due', 'failed'])]).to.have.members(inState('due').map(({ entry }) => entry));
       const deadlines = inState('waiting').map(({ entry, expiry }) => dueAt(entry.summary, expiry));
       const known = inState('waiting').map(({ entry }) => store.namespace(entry.summary.namespace));
       // What waits for its namespace has no alarm, so its deadline may or may not be announced.

@@ -51,7 +51,12 @@ describe("a team's informers", () => {
     }
     const namespaces = () => ({ setViews() {}, stop() {} });
     const limits = { maxObjects: 3, share: new TimeShare(1), watchSeconds: 20 };
-    const informers = new InformerManager(new Client({ exchange }), () => {}, { limits, namespaces });
+    const informers = new InformerManager(
+      new Client({ exchange }),
+      { pollNow() {} },
+      { warn() {}, debug() {} },
+      { limits, namespaces },
+    );
     const { policy } = compilePolicy('ci/own', {
       targets: [{ apiVersion: WIDGET.apiVersion, kind: 'Widget' }],
       ttl: '1d',

@@ -8,8 +8,6 @@ import { BuiltInUsers, CustomUsers, type Extent, type SourceEvents } from './sou
 /** Who uses the objects that a use can keep. A kind is read once, however many of them it counts for. */
 export class Uses {
   readonly candidates = new Candidates<Entry>();
-  /** Hears when a view comes to need another kind, or a search. */
-  needsChanged: (() => void) | undefined;
   readonly #builtIn = new Map<string, BuiltInUsers<Entry>>();
   readonly #custom = new Map<string, CustomUsers<Entry>>();
   readonly #views = new Set<View>();
@@ -20,7 +18,11 @@ export class Uses {
     },
   };
 
-  constructor(private readonly review: (entry: Entry) => void) {}
+  constructor(
+    private readonly review: (entry: Entry) => void,
+    /** A view has come to need another kind, or a search. */
+    private readonly needsChanged: () => void,
+  ) {}
 
   get views(): ReadonlySet<View> {
     return this.#views;
@@ -48,7 +50,7 @@ export class Uses {
     const kept = new Set([...users.sources.builtIn, ...users.sources.custom]);
     const hasLostOne = [...before.builtIn, ...before.custom].some((source) => !kept.has(source));
     this.#refresh(view, hasLostOne);
-    this.needsChanged?.();
+    this.needsChanged();
   }
 
   /** A view's first list has ended. */
@@ -56,7 +58,7 @@ export class Uses {
     if (!view.users || view.users.firstListEnd !== undefined) return;
     view.users.firstListEnd = this.candidates.latest;
     this.#refresh(view);
-    this.needsChanged?.();
+    this.needsChanged();
   }
 
   /** Forgets all other views, and the kinds that only those needed. Gives the kinds that are left. */

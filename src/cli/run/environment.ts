@@ -1,7 +1,7 @@
 import { encryptorFor } from '../../archive/keys.ts';
 import { openStore, type Location } from '../../archive/location.ts';
 import { ArchiveWriter } from '../../archive/writer.ts';
-import type { Environment } from '../../controller/environment.ts';
+import type { Environment } from '../../controller/cluster-context.ts';
 import type { Client } from '../../kube/client.ts';
 import type { Cluster, ClusterChoice } from '../../kube/config.ts';
 import { Globs } from '../../policy/glob.ts';

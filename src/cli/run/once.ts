@@ -10,8 +10,8 @@ import { Failure, Findings, WrongCall } from '../failure.ts';
 import { protectedBy } from '../namespace-options.ts';
 import { readValidFiles } from '../policy-files.ts';
 import { print } from '../terminal.ts';
-import { openEnvironment, signalled, STOP_WITHIN, type RunOptions } from './environment.ts';
 import { SWEEP_FORMATS, whyFailed } from './output.ts';
+import { openEnvironment, signalled, STOP_WITHIN, type RunOptions } from './environment.ts';
 
 export interface OnceOptions extends RunOptions {
   readonly filename?: string[];

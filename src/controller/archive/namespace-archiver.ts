@@ -184,7 +184,7 @@ export class NamespaceArchiver implements Archiver {
 }
 
 function contentsOf({ permit }: Deletion): NamespaceContents {
-  const contents = permit.usage?.contents;
+  const contents = permit.inspection?.contents;
   if (!contents) throw new Error('the copy of a Namespace needs the contents that the checks read');
   return contents;
 }

@@ -1,41 +1,16 @@
 import { is } from '../../api/kind.ts';
 import { isBeyondDoubt, type Release } from '../../cache/releases.ts';
-import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Entry, View } from '../../cache/view.ts';
-import { isHarmless, type Action } from '../../decide/guards.ts';
+import { isHarmless } from '../../decide/guards.ts';
 import { takesExtensions } from '../../policy/evaluate/extension.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
-import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
-import type { Usage } from '../../graph/uses/usage.ts';
-import type { RightsReader } from '../tenants/rights-reader.ts';
-import type { UseChecker } from '../uses/use-checker.ts';
-import type { FreezeReader } from './freeze-reader.ts';
-import type { NamespaceReader } from './namespace-reader.ts';
-import type { PolicyReader } from './policy-reader.ts';
+import type { Inspection } from '../../graph/inspection/inspection.ts';
 import { failed, NOT_YET, type FailedResult, type Requeue } from '../../queue/result.ts';
-
-/** Looks for what keeps an object among the objects that no watch shows. */
-interface Searcher {
-  look(entry: Entry): Promise<{ is: 'done'; usage: Usage } | Requeue | FailedResult>;
-}
-
-/** What the checks may ask about one generation of one policy. */
-export interface CheckInput {
-  readonly client: Client;
-  readonly dryRun: boolean;
-  readonly isLeading: () => boolean;
-  readonly policy: PolicyReader;
-  readonly policyViews: PolicyViews;
-  readonly namespaces: NamespaceReader;
-  readonly freezes: FreezeReader;
-  /** Present for a team's own policy. */
-  readonly rights: RightsReader | undefined;
-  readonly usageIn: (view: View) => Searcher | undefined;
-  readonly usesIn: (view: View) => UseChecker | undefined;
-}
+import { inspect } from '../inspections.ts';
+import type { PolicyContext } from '../policy-context.ts';
 
 /** A write that a policy wants to make, for the sake of an object in this view. */
 export type Write = Item & { readonly view: View; readonly isStillWanted: () => boolean } & (
@@ -45,21 +20,17 @@ export type Write = Item & { readonly view: View; readonly isStillWanted: () => 
     | { readonly verb: 'release'; readonly entry: Entry; readonly release: Release }
   );
 
-export function actionOf(write: Write): Action {
-  return write.verb === 'delete' && write.endsTeardown ? 'teardown' : write.verb;
-}
-
 /** What was read is good until this time, on the monotonic clock. A write that has not left by then is withdrawn. */
 export interface Passed {
   readonly is: 'passed';
   readonly until: number;
-  readonly usage?: Usage;
+  readonly inspection?: Inspection;
   /** The writes of a teardown read this again for themselves. */
   readonly isForOneWrite?: true;
 }
 
 /** Whether this process may act on what it has in memory. Asked before a write takes its turn, and again as it leaves. */
-export const standing: readonly ((input: CheckInput, view: View) => boolean)[] = [
+export const standing: readonly ((context: PolicyContext, view: View) => boolean)[] = [
   policyIsCurrent,
   isLeader,
   timeIsKnown,
@@ -67,7 +38,7 @@ export const standing: readonly ((input: CheckInput, view: View) => boolean)[] =
 ];
 
 /** Asks the API server, since any watch may be behind. Nothing means that it does not apply. */
-type Check = (input: CheckInput, write: Write) => Promise<Passed | Requeue | FailedResult> | undefined;
+type Check = (context: PolicyContext, write: Write) => Promise<Passed | Requeue | FailedResult> | undefined;
 
 /** What is read again just before a write, in order. The object itself is guarded by its uid and resourceVersion. */
 export const checks: readonly Check[] = [
@@ -95,46 +66,47 @@ function passedIf(agreement: Promise<boolean>): Promise<Passed | Requeue | Faile
   );
 }
 
-function policyIsCurrent({ policy }: CheckInput): boolean {
-  return policy.isCurrent;
+function policyIsCurrent({ policyReader }: PolicyContext): boolean {
+  return policyReader.isCurrent;
 }
 
-function isLeader({ isLeading }: CheckInput): boolean {
-  return isLeading();
+function isLeader({ cluster }: PolicyContext): boolean {
+  return cluster.isLeading();
 }
 
-function timeIsKnown({ client }: CheckInput): boolean {
-  return client.clock.isSure;
+function timeIsKnown({ cluster }: PolicyContext): boolean {
+  return cluster.client.clock.isSure;
 }
 
-function isInSync({ policyViews }: CheckInput, view: View): boolean {
+function isInSync({ policyViews }: PolicyContext, view: View): boolean {
   return policyViews.isCurrent(view);
 }
 
-function teamMayStillRead({ rights, dryRun }: CheckInput, { view }: Write) {
-  return rights && !dryRun ? passedIf(rights.mayStillRead(view)) : undefined;
+function teamMayStillRead({ tenant, dryRun }: PolicyContext, { view }: Write) {
+  return tenant && !dryRun ? passedIf(tenant.rights.mayStillRead(view)) : undefined;
 }
 
 /** Such as a keep mark inside a Namespace, or a claim's StatefulSet. A step's objects rest on the search before it. */
-function nothingKeepsIt({ usageIn }: CheckInput, write: Write) {
+function nothingKeepsIt(context: PolicyContext, write: Write) {
   if (write.verb === 'teardown' || write.verb === 'removeNotice') return undefined;
   if (write.verb === 'release' && !write.view.teardownOf(write.entry)) return undefined;
-  return usageIn(write.view)
-    ?.look(write.entry)
-    .then((result) => (result.is === 'done' ? { ...passed(), usage: result.usage } : result));
+  return inspect(context, write.view, write.entry)?.then((result) =>
+    result.is === 'done' ? { ...passed(), inspection: result.inspection } : result,
+  );
 }
 
 /** A use that this finds keeps the object, so the write is no longer wanted. */
-function usersAreFresh({ usesIn }: CheckInput, write: Write) {
+function usersAreFresh({ account }: PolicyContext, write: Write) {
   if (write.verb === 'teardown' || write.verb === 'removeNotice') return undefined;
-  return usesIn(write.view)
+  return account.informers
+    .useCheckerOf(write.view)
     ?.confirm(write.entry)
     .then(passed, (error: unknown) => failed('unavailable', error));
 }
 
-function blockerIsBeyondDoubt({ client, policyViews, dryRun }: CheckInput, write: Write) {
+function blockerIsBeyondDoubt({ account, policyViews, dryRun }: PolicyContext, write: Write) {
   if (write.verb !== 'release' || dryRun) return undefined;
-  return isBeyondDoubt(client, policyViews.views, write.release).then(
+  return isBeyondDoubt(account.client, policyViews.views, write.release).then(
     (isSure) =>
       isSure
         ? passed()
@@ -144,25 +116,25 @@ function blockerIsBeyondDoubt({ client, policyViews, dryRun }: CheckInput, write
 }
 
 /** Its labels and its keep mark. */
-function namespaceIsUnchanged({ namespaces, dryRun }: CheckInput, { summary: { namespace } }: Write) {
+function namespaceIsUnchanged({ account, dryRun }: PolicyContext, { summary: { namespace } }: Write) {
   if (namespace === undefined || dryRun) return undefined;
-  return passedIf(namespaces.agreesWithStore(namespace));
+  return passedIf(account.namespaces.agreesWithStore(namespace));
 }
 
-function extensionIsUnchanged({ namespaces, dryRun }: CheckInput, write: Write) {
+function extensionIsUnchanged({ account, dryRun }: PolicyContext, write: Write) {
   if (dryRun || write.verb === 'teardown' || !takesExtensions(write.view.scope)) return undefined;
   const { name, termination } = write.entry.summary;
-  return termination ? undefined : passedIf(namespaces.extensionAgreesWithStore(name));
+  return termination ? undefined : passedIf(account.namespaces.extensionAgreesWithStore(name));
 }
 
 /** No precondition on a write inside a Namespace covers the Namespace, and its watch may have missed an extension. */
-function teardownIsStillDue({ client, dryRun }: CheckInput, write: Write) {
+function teardownIsStillDue({ account, dryRun }: PolicyContext, write: Write) {
   const { kind, policy } = write.view.scope;
   if (dryRun || !policy.teardown || !is(kind, 'Namespace')) return undefined;
   if (write.verb !== 'delete' && write.verb !== 'release') return undefined;
   const { summary } = write.entry;
   if (summary.termination) return undefined;
-  return get(client, kind, summary).then(
+  return get(account.client, kind, summary).then(
     (current) =>
       current?.metadata.resourceVersion === summary.resourceVersion
         ? passed()
@@ -172,15 +144,15 @@ function teardownIsStillDue({ client, dryRun }: CheckInput, write: Write) {
 }
 
 /** After the reads that take time. */
-function policyIsUnchanged({ policy, dryRun }: CheckInput) {
+function policyIsUnchanged({ policyReader, dryRun }: PolicyContext) {
   if (dryRun) return undefined;
-  return policy.confirm().then((until) => (until === undefined ? NOT_YET : passed(until)));
+  return policyReader.confirm().then((until) => (until === undefined ? NOT_YET : passed(until)));
 }
 
 /** Last, since it is good for the shortest time. The guard `isFrozen` then goes by what it found. */
-function freezesAreFresh(input: CheckInput, write: Write) {
-  if (isHarmless(write.verb, input)) return undefined;
-  return input.freezes
+function freezesAreFresh(context: PolicyContext, write: Write) {
+  if (isHarmless(write.verb, context)) return undefined;
+  return context.cluster.freezes
     .confirm()
     .then((until): Passed | Requeue => (until === undefined ? NOT_YET : { ...passed(until), isForOneWrite: true }));
 }

@@ -1,6 +1,6 @@
-import type { Matched } from '../../cache/releases.ts';
-import type { PolicyContext } from '../context.ts';
+import type { Matched } from '../../cache/view.ts';
 import { messageObject } from '../notice/message-object.ts';
+import type { PolicyContext } from '../policy-context.ts';
 
 /** What to do once an object is confirmed gone. Make it before the write, while the store still knows the owner. */
 export function creditFor(

@@ -1,18 +1,24 @@
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { SECOND } from '../../runtime/duration.ts';
-import { dependsOnUsage } from '../../graph/uses/finder.ts';
+import { needsInspection } from '../../graph/inspection/inspector.ts';
 import type { Selection } from '../scheduler.ts';
-import { LOOKS_AT_ONCE } from '../uses/usage-tracker.ts';
+import { LOOKS_AT_ONCE } from '../inspections.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { Write } from './checks.ts';
-import { describeDeletion } from './deletion.ts';
-import type { Permit } from './preflight.ts';
-import { steps, type Step, type StepInput } from './steps.ts';
-import type { TeardownRunner } from './teardown-runner.ts';
+import { describeDeletion, type Deletion } from './deletion.ts';
+import { admit, mayAct, preflight, type Permit } from './preflight.ts';
+import { steps, type Step } from './steps.ts';
+import { TeardownRunner } from './teardown-runner.ts';
 import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
 import { reportable } from '../failures.ts';
+import { is } from '../../api/kind.ts';
+import { BOUND_FOR_DELETION, TO_DELETE } from '../../cache/phase.ts';
+import { isSingledOut } from '../../decide/guards.ts';
+import type { Archiver } from '../archive/archiver.ts';
+import { archiverFor } from '../archive/archivers.ts';
+import type { PolicyContext } from '../policy-context.ts';
 
 /** Each holds a whole object in memory, a few times over. */
 const COPIES_AT_ONCE = 16;
@@ -22,33 +28,37 @@ export class Deleter implements Worker {
   readonly #queue: WorkQueue<Entry>;
   /** Teardowns that have begun. Neither the policy's rate nor its schedule holds those up again. */
   readonly #begun: WorkQueue<Entry>;
-  readonly #attempting = new Set<Entry>();
   readonly #steps: readonly Step[];
   /** What a sweep had yet to take when its users ceased to be known, as at a new CRD. It is kept meanwhile. */
   readonly #interrupted = new Set<Entry>();
-  readonly #input: StepInput;
+  readonly #archiver: Archiver | undefined;
+  readonly #teardown: TeardownRunner | undefined;
 
   constructor(
     private readonly view: View,
-    context: Omit<StepInput, 'teardown'>,
-    teardownFor: (wake: (entry: Entry) => void) => TeardownRunner | undefined,
+    private readonly context: PolicyContext,
   ) {
-    const { preflight } = context;
-    const concurrency = dependsOnUsage(view.scope) || view.users ? LOOKS_AT_ONCE : context.archiver && COPIES_AT_ONCE;
-    const isHeld = ({ summary }: Entry) => !preflight.allows({ kind: view.scope.kind, summary }, 'delete');
-    this.#steps = preflight.dryRun ? [logOnce()] : steps;
+    const { kind } = view.scope;
+    const { policy, dryRun } = context;
+    const archiver = archiverFor(kind, context);
+    const teardown = is(kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
     const stepHasEnded = (entry: Entry) => (this.#hasBegun(entry) ? this.#begun.add(entry) : this.sync(entry));
-    this.#input = { ...context, teardown: teardownFor(stepHasEnded) };
+    this.#archiver = archiver;
+    this.#teardown = teardown && new TeardownRunner(view, teardown, context, archiver, stepHasEnded);
+    this.#steps = dryRun ? [logOnce] : steps;
+
+    const concurrency = needsInspection(view.scope) || view.users ? LOOKS_AT_ONCE : archiver && COPIES_AT_ONCE;
+    const isHeld = ({ summary }: Entry) => isSingledOut('delete', { kind, summary }, context);
     this.#queue = new WorkQueue({
       concurrency,
       isHeld,
-      admit: () => preflight.admit([view], 'delete'),
+      admit: () => admit(context, [view], 'delete'),
       process: async (entry, failures) => this.#handOver(entry, await this.#attempt(entry, failures)),
     });
     this.#begun = new WorkQueue({
       concurrency,
       isHeld,
-      admit: async () => preflight.holds(view, 'teardown') && preflight.takeOperatorSlot('teardown').then(() => true),
+      admit: async () => mayAct(context, view, 'teardown') && context.takeTurn('teardown').then(() => true),
       process: (entry, failures) => this.#attempt(entry, failures),
     });
   }
@@ -57,9 +67,11 @@ export class Deleter implements Worker {
     return this.#queue.isIdle && this.#begun.isIdle;
   }
 
-  /** How many objects a freeze holds. */
-  get parked(): number {
-    return this.#queue.parked().length;
+  /** Some due object is neither held back by a guard nor parked by a freeze. */
+  get hasDeletesAhead(): boolean {
+    const { view, context } = this;
+    if (!mayAct(context, view, 'delete')) return false;
+    return !this.isIdle || (!context.dryRun && view.counters.due > this.#queue.parked().length);
   }
 
   /** The uids that it has yet to finish with. */
@@ -70,13 +82,13 @@ export class Deleter implements Worker {
   /** Under a schedule, only a sweep lets an object in. */
   sync(entry: Entry): void {
     const { view } = this;
-    if (!view.isBoundForDeletion(entry)) {
+    if (!view.has(entry, BOUND_FOR_DELETION)) {
       if (view.scope.policy.schedule && view.users?.isKnown === false && this.#queue.has(entry)) {
         this.#interrupted.add(entry);
       }
-      for (const part of [this.#queue, this.#begun, this.#input.teardown]) part?.forget(entry);
+      for (const part of [this.#queue, this.#begun, this.#teardown]) part?.forget(entry);
     } else if (this.#hasBegun(entry)) {
-      if (this.#attempting.has(entry) || this.#begun.has(entry)) return;
+      if (this.#queue.isProcessing(entry) || this.#begun.has(entry)) return;
       this.#queue.forget(entry);
       this.#begun.add(entry);
     } else {
@@ -91,7 +103,7 @@ export class Deleter implements Worker {
     // Such a policy has named the tick at which each object goes, so a sweep that starts late takes no more.
     const { window, notice } = view.scope.policy;
     const dueBy = window || notice ? since : Infinity;
-    for (const entry of view.backlog()) {
+    for (const entry of view.entries(TO_DELETE)) {
       const isSelected = (only?.has(entry.summary.uid) ?? true) && view.dueAt(entry) <= dueBy;
       if (isSelected) (this.#hasBegun(entry) ? this.#begun : this.#queue).addNow(entry);
     }
@@ -115,71 +127,65 @@ export class Deleter implements Worker {
 
   wake(): void {
     if (this.view.users?.isKnown) {
-      for (const entry of this.#interrupted) if (this.view.isInBacklog(entry)) this.#queue.add(entry);
+      for (const entry of this.#interrupted) if (this.view.has(entry, TO_DELETE)) this.#queue.add(entry);
       this.#interrupted.clear();
     }
-    if (this.#input.preflight.isInSync(this.view)) this.#input.teardown?.pruneBegun();
+    if (this.context.policyViews.isCurrent(this.view)) this.#teardown?.pruneBegun();
     this.#queue.wake();
     this.#begun.wake();
   }
 
   stop(): void {
-    for (const part of [this.#queue, this.#begun, this.#input.teardown]) part?.stop();
+    for (const part of [this.#queue, this.#begun, this.#teardown]) part?.stop();
   }
 
   #hasBegun(entry: Entry): boolean {
-    return this.#input.teardown?.hasBegun(entry) ?? false;
+    return this.#teardown?.hasBegun(entry) ?? false;
   }
 
   /** Its sweep has ended before its first DELETE, so it is due again, and waits for the next. */
   #callOffTeardown(entry: Entry): void {
-    const { store, clock, teardown } = this.#input;
+    const { store, clock } = this.context;
     if (!this.view.teardownOf(entry)) return;
-    teardown?.forget(entry);
+    this.#teardown?.forget(entry);
     store.setObstacle(this.view, entry, undefined, clock.now());
   }
 
   #handOver(entry: Entry, result: Result): Result {
-    if (result.is === 'done' || !this.#hasBegun(entry) || !this.view.isBoundForDeletion(entry)) return result;
+    if (result.is === 'done' || !this.#hasBegun(entry) || !this.view.has(entry, BOUND_FOR_DELETION)) return result;
     this.#queue.forget(entry);
     this.#begun.addAfter(entry, result.is === 'requeue' ? result.after : SECOND + result.error.retryAfter);
     return DONE;
   }
 
   async #attempt(entry: Entry, earlierFailures: number): Promise<Result> {
-    this.#attempting.add(entry);
     try {
       return this.#record(entry, await this.#delete(entry), earlierFailures);
     } catch (error) {
       // A bug must not leave the object passing for due under a healthy policy.
       this.#record(entry, failed('refused', new ApiError(0, "internal error; see the operator's log")), 0);
       throw error;
-    } finally {
-      this.#attempting.delete(entry);
     }
   }
 
   async #delete(entry: Entry): Promise<Result> {
-    const { view } = this;
-    const { store, clock, preflight, teardown } = this.#input;
+    const { view, context } = this;
+    const [archiver, teardown] = [this.#archiver, this.#teardown];
     // The clock may have been corrected since the object fell due.
-    store.review(entry, clock.now());
+    context.store.review(entry, context.clock.now());
     const { summary } = entry;
     const expiry = evaluationOf(entry, view)?.expiry;
     if (expiry?.is !== 'timed') return NOT_YET;
 
-    const isStillWanted = () =>
-      view.isBoundForDeletion(entry) &&
-      entry.summary.resourceVersion === summary.resourceVersion &&
-      clock.now() >= view.dueAt(entry);
+    const isStillWanted = () => entry.summary.resourceVersion === summary.resourceVersion;
     const endsTeardown = this.#begun.has(entry);
     const write: Write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted, endsTeardown };
     teardown?.watch(entry);
     let permit: Permit | undefined;
     for (const step of this.#steps) {
-      const checked = permit ?? (await preflight.check(write));
+      const checked = permit ?? (await preflight(context, write));
       if (checked.is !== 'permitted') return checked;
-      const taking = step({ view, entry, summary, expiry, permit: checked }, this.#input);
+      const taking = step({ view, entry, summary, expiry, permit: checked }, context, { archiver, teardown });
       permit = taking ? undefined : checked;
       const result = taking ? await taking : DONE;
       if (result.is !== 'done') return result;
@@ -190,11 +196,11 @@ export class Deleter implements Worker {
   /** Shows a failure in status, until the object has gone or a dry run has got through. */
   #record(entry: Entry, result: Result, earlierFailures: number): Result {
     const { view } = this;
-    const { store, clock, log } = this.#input;
+    const { store, clock, log } = this.context;
     const failure = reportable(result, earlierFailures);
     const isNews =
-      (failure !== undefined || result.is === 'done') && view.obstacles.get(entry)?.detail !== failure?.detail;
-    if (isNews && view.isBoundForDeletion(entry)) {
+      (failure !== undefined || result.is === 'done') && view.obstacleOf(entry)?.detail !== failure?.detail;
+    if (isNews && view.has(entry, BOUND_FOR_DELETION)) {
       if (failure) log.warn('cannot delete', { ...about(view.scope.kind, entry.summary), reason: failure.detail });
       store.setObstacle(view, entry, failure, clock.now());
     }
@@ -203,11 +209,9 @@ export class Deleter implements Worker {
 }
 
 /** All that a dry run does in place of the steps. */
-function logOnce(): Step {
-  const logged = new WeakSet<Entry>();
-  return (deletion, { log }) => {
-    if (!logged.has(deletion.entry)) log.info('dry run: would delete', describeDeletion(deletion));
-    logged.add(deletion.entry);
-    return Promise.resolve(DONE);
-  };
+function logOnce(deletion: Deletion, { log }: PolicyContext): Promise<Result> {
+  const { view, entry } = deletion;
+  if (!view.memo(entry).isDryRunLogged) log.info('dry run: would delete', describeDeletion(deletion));
+  view.remember(entry, { isDryRunLogged: true });
+  return Promise.resolve(DONE);
 }

@@ -1,13 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import type { View } from '../../cache/view.ts';
-import type { Item } from '../../policy/evaluate/summary.ts';
 import { monotonic } from '../../runtime/clock.ts';
-import type { Limiter } from '../../runtime/rate-limiter.ts';
-import type { Usage } from '../../graph/uses/usage.ts';
-import { actionOf, checks, standing, type CheckInput, type Write } from './checks.ts';
-import type { Facts } from '../../decide/facts.ts';
-import { heldBack, isSingledOut, type Action } from '../../decide/guards.ts';
+import { OneAtATime, RateLimiter, type Limiter } from '../../runtime/rate-limiter.ts';
+import type { Inspection } from '../../graph/inspection/inspection.ts';
+import { checks, standing, type Write } from './checks.ts';
+import { heldBack, type Action } from '../../decide/guards.ts';
 import { NOT_YET, type FailedResult, type Requeue } from '../../queue/result.ts';
+import { decide } from '../../decide/decide.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { MINUTE } from '../../runtime/duration.ts';
+import type { PolicyContext } from '../policy-context.ts';
 
 /** Every check has passed. */
 export interface Permit {
@@ -17,77 +19,57 @@ export interface Permit {
   /** The same, for the writes inside a Namespace that its teardown makes on the strength of it. */
   readonly coversTeardown: () => boolean;
   /** What the checks saw around the object. */
-  readonly usage: Usage | undefined;
+  readonly inspection: Inspection | undefined;
 }
 
-/** Takes one policy's writes through its rate limits, the guards and the checks. */
-export class Preflight {
-  #turn = Promise.resolve();
-  readonly #operatorTurns = { teardown: Promise.resolve(), notice: Promise.resolve() };
+/** Nothing holds back this action for the whole view. */
+export function mayAct(context: PolicyContext, view: View, action: Action): boolean {
+  return standing.every((check) => check(context, view)) && !heldBack({ action, kind: view.scope.kind }, context);
+}
 
-  constructor(
-    private readonly facts: Facts,
-    private readonly input: CheckInput,
-    private readonly limiters: { readonly policy: Limiter; readonly operator: Limiter },
-    private readonly stopped: AbortSignal,
-  ) {
-    setMaxListeners(0, stopped);
-  }
+/** Waits for a turn, if a write for one of these views could go now. */
+export async function admit(context: PolicyContext, views: readonly View[], action: Action): Promise<boolean> {
+  if (!views.some((view) => mayAct(context, view, action))) return false;
+  if (!context.dryRun) await context.takeTurn('start');
+  return true;
+}
 
-  get dryRun(): boolean {
-    return this.input.dryRun;
-  }
+/** Each job queues at the account's limiter with one write at a time, so that a backlog cannot crowd out other policies. */
+export function turnsUnder({ spec }: Policy, shared: Limiter, stopped: AbortSignal): PolicyContext['takeTurn'] {
+  const own = new RateLimiter(MINUTE / (spec.limits?.deletesPerMinute ?? Infinity));
+  const turns = {
+    start: new OneAtATime([own, shared]),
+    teardown: new OneAtATime([shared]),
+    notice: new OneAtATime([shared]),
+  };
+  setMaxListeners(0, stopped);
+  return (job) => turns[job].take(stopped);
+}
 
-  isInSync(view: View): boolean {
-    return this.input.policyViews.isCurrent(view);
+/** Takes a write through the decision and the checks. */
+export async function preflight(context: PolicyContext, write: Write): Promise<Permit | Requeue | FailedResult> {
+  const until = { oneWrite: Infinity, teardown: Infinity };
+  let inspection: Inspection | undefined;
+  const passes = () =>
+    write.isStillWanted() && standing.every((check) => check(context, write.view)) && isDecided(context, write);
+  const stillHolds = () => monotonic.now() < until.oneWrite && passes();
+  const coversTeardown = () => monotonic.now() < until.teardown && passes();
+  if (!stillHolds()) return NOT_YET;
+  for (const check of checks) {
+    const reading = check(context, write);
+    if (!reading) continue;
+    const result = await reading;
+    if (result.is !== 'passed') return result;
+    until.oneWrite = Math.min(until.oneWrite, result.until);
+    if (!result.isForOneWrite) until.teardown = Math.min(until.teardown, result.until);
+    inspection ??= result.inspection;
   }
+  return stillHolds() ? { is: 'permitted', stillHolds, coversTeardown, inspection } : NOT_YET;
+}
 
-  /** Nothing holds back this action for the whole view. */
-  holds(view: View, action: Action): boolean {
-    const { input, facts } = this;
-    return standing.every((check) => check(input, view)) && !heldBack({ action, kind: view.scope.kind }, facts);
-  }
-
-  /** Nothing holds it back for this object in particular. What is held back is parked, and takes no turn. */
-  allows(item: Item, action: Action): boolean {
-    return !isSingledOut(action, item, this.facts);
-  }
-
-  /** Waits for a turn, if a write for one of these views could go now. */
-  async admit(views: readonly View[], action: Action): Promise<boolean> {
-    if (!views.some((view) => this.holds(view, action))) return false;
-    // A policy queues at the operator's limiter with one write at a time, so its backlog cannot crowd out the others.
-    if (!this.dryRun) await (this.#turn = this.#turn.then(() => this.#takeSlots()));
-    return true;
-  }
-
-  /** The policy's own rate paces the start of a teardown and not its writes, and no notice. */
-  takeOperatorSlot(job: 'teardown' | 'notice'): Promise<void> {
-    return (this.#operatorTurns[job] = this.#operatorTurns[job].then(() => this.limiters.operator.take(this.stopped)));
-  }
-
-  async check(write: Write): Promise<Permit | Requeue | FailedResult> {
-    const until = { oneWrite: Infinity, teardown: Infinity };
-    let usage: Usage | undefined;
-    const action = actionOf(write);
-    const passes = () => write.isStillWanted() && this.holds(write.view, action) && this.allows(write, action);
-    const stillHolds = () => monotonic.now() < until.oneWrite && passes();
-    const coversTeardown = () => monotonic.now() < until.teardown && passes();
-    if (!stillHolds()) return NOT_YET;
-    for (const check of checks) {
-      const reading = check(this.input, write);
-      if (!reading) continue;
-      const result = await reading;
-      if (result.is !== 'passed') return result;
-      until.oneWrite = Math.min(until.oneWrite, result.until);
-      if (!result.isForOneWrite) until.teardown = Math.min(until.teardown, result.until);
-      usage ??= result.usage;
-    }
-    return stillHolds() ? { is: 'permitted', stillHolds, coversTeardown, usage } : NOT_YET;
-  }
-
-  async #takeSlots(): Promise<void> {
-    await this.limiters.policy.take(this.stopped);
-    await this.limiters.operator.take(this.stopped);
-  }
+function isDecided(context: PolicyContext, write: Write): boolean {
+  const { view } = write;
+  if (write.verb !== 'delete') return !heldBack({ action: write.verb, kind: view.scope.kind, object: write }, context);
+  const subject = view.subjectOf(write.entry);
+  return subject !== undefined && decide(subject, context, write.endsTeardown ? 'teardown' : 'delete').is === 'delete';
 }

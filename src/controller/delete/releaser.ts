@@ -1,7 +1,6 @@
 import { is, objectName } from '../../api/kind.ts';
 import { outlastsRelease, rootsOf } from '../../graph/blockers/explanation.ts';
-import { guardOf, plannedReleases, type Matched, type Release } from '../../cache/releases.ts';
-import type { PolicyViews } from '../../cache/policy-views.ts';
+import { guardOf, plannedReleases, type Release } from '../../cache/releases.ts';
 import type { Failed } from '../../decide/state.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Instant } from '../../runtime/duration.ts';
@@ -11,9 +10,13 @@ import { WorkQueue } from '../../queue/work-queue.ts';
 import { about } from '../worker.ts';
 import type { DueReleases } from '../../cache/backlog.ts';
 import { creditFor } from './credit.ts';
-import type { PolicyContext } from '../context.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import { reportable } from '../failures.ts';
+import { PENDING_OR_STUCK } from '../../cache/phase.ts';
+import type { Matched } from '../../cache/view.ts';
+import { isSingledOut } from '../../decide/guards.ts';
+import type { PolicyContext } from '../policy-context.ts';
+import { admit, mayAct, preflight } from './preflight.ts';
 
 const GATHER_CHANGES = 200;
 /** A blocker is released only on the word of a search that is at most this old. */
@@ -35,18 +38,17 @@ export class Releaser implements DueReleases {
   readonly #queue: WorkQueue<string>;
   #planAt = Infinity;
   #plannedFrom = 0;
+  #isOutdated = false;
 
   constructor(
-    private readonly policyViews: PolicyViews,
     private readonly blockers: BlockerTracker,
     private readonly context: PolicyContext,
-    private readonly enqueue: () => void,
   ) {
     this.#queue = new WorkQueue({
-      admit: () => context.preflight.admit(policyViews.views, 'release'),
+      admit: () => admit(context, context.policyViews.views, 'release'),
       isHeld: (uid) => {
         const release = this.due.get(uid);
-        return release !== undefined && !context.preflight.allows(release, 'release');
+        return release !== undefined && isSingledOut('release', release, context);
       },
       process: async (uid, failures) => {
         const release = this.due.get(uid);
@@ -60,17 +62,25 @@ export class Releaser implements DueReleases {
     return this.due.size > this.failures.size + this.#queue.parked().length;
   }
 
+  /** Something has changed that it has yet to plan for. */
+  get isBehind(): boolean {
+    return this.#isOutdated && this.context.policy.removals.size > 0;
+  }
+
   /** Something about a terminating object has changed. */
   invalidate(): void {
+    this.#isOutdated = true;
     this.#planAt = Math.min(this.#planAt, this.context.clock.now() + GATHER_CHANGES);
   }
 
   /** Works out what is up for release, if that may have changed. Returns when to be asked again. */
   plan(now: Instant): Instant {
-    const { policyViews, blockers } = this;
+    const { blockers } = this;
+    const { policyViews } = this.context;
     if (policyViews.policy.removals.size === 0) return Infinity;
     if (now < this.#planAt && this.#plannedFrom === blockers.version) return this.#planAt;
-    this.#planAt = policyViews.counted.some(({ terminating }) => terminating.size > 0)
+    this.#isOutdated = false;
+    this.#planAt = policyViews.counted.some((view) => view.count(PENDING_OR_STUCK) > 0)
       ? now + PLAN_AGAIN_AFTER
       : Infinity;
     this.#plannedFrom = blockers.version;
@@ -101,25 +111,19 @@ export class Releaser implements DueReleases {
   }
 
   async #release(release: Release): Promise<Result> {
-    const { preflight, store, writer, totals } = this.context;
+    const { context } = this;
+    const { account, store, totals } = context;
     const { kind, summary, removals } = release;
     const justifying = () => release.serves.filter((matched) => this.#justifies(matched, release));
-    const matched = justifying().find(({ view }) => preflight.holds(view, 'release'));
+    const matched = justifying().find(({ view }) => mayAct(context, view, 'release'));
     if (!matched) {
       if (justifying().length === 0) this.#lookAgain(release);
       return NOT_YET;
     }
     const isStillWanted = () => this.#justifies(matched, release);
-    const permit = await preflight.check({
-      verb: 'release',
-      kind,
-      summary,
-      release,
-      ...matched,
-      isStillWanted,
-    });
+    const permit = await preflight(context, { verb: 'release', kind, summary, release, ...matched, isStillWanted });
     if (permit.is !== 'permitted') return permit;
-    if (preflight.dryRun) return DONE;
+    if (context.dryRun) return DONE;
 
     // A teardown ends with the Namespace's own DELETE, which earns the credit.
     const terminating = justifying().filter(({ entry }) => entry.summary.termination);
@@ -129,7 +133,7 @@ export class Releaser implements DueReleases {
       credit: creditFor(one, 'its finalizers were removed', this.context),
     }));
     const finalizers = removals.map(({ finalizer }) => finalizer);
-    const result = await writer.release(release, finalizers, permit.stillHolds);
+    const result = await account.writer.release(release, finalizers, permit.stillHolds);
     if (result.is !== 'done') return result;
 
     this.#written.set(summary.uid, release);
@@ -142,12 +146,12 @@ export class Releaser implements DueReleases {
 
   /** Whether this matched object is, right now, a reason to release. The plan may be a moment old. */
   #justifies(matched: Matched, release: Release): boolean {
-    const { store, clock } = this.context;
+    const { store, clock, policyViews } = this.context;
     const { view, entry } = matched;
     const isPlanned = this.due.get(release.summary.uid)?.serves.some((other) => other.entry === entry) ?? false;
     const waitIsOver = release.removals.every(({ at }) => at <= clock.now());
     const isGuarded = [release, { kind: view.scope.kind, summary: entry.summary }].some(
-      (item) => guardOf(store, this.policyViews.views, view.scope, item) !== undefined,
+      (item) => guardOf(store, policyViews.views, view.scope, item) !== undefined,
     );
     return isPlanned && waitIsOver && !isGuarded && this.#isUpToDate(matched, release);
   }
@@ -155,7 +159,7 @@ export class Releaser implements DueReleases {
   /** The release was planned from the matched object's present version and, for a blocker, from a recent search. */
   #isUpToDate({ view, entry }: Matched, { summary }: Release): boolean {
     const { uid, resourceVersion } = entry.summary;
-    if (!view.terminating.has(entry)) return false;
+    if (!view.has(entry, PENDING_OR_STUCK)) return false;
     if (summary.uid === uid) return summary.resourceVersion === resourceVersion;
     const isRecent = this.context.clock.now() - this.blockers.foundAt(entry) < FINDING_LAPSES;
     return isRecent && this.blockers.explanationOf(entry)?.summary.resourceVersion === resourceVersion;
@@ -184,14 +188,14 @@ export class Releaser implements DueReleases {
 
   #record(release: Release, result: Result, earlierFailures: number): Result {
     const { kind, summary } = release;
-    const { log, preflight } = this.context;
+    const { log, dryRun, enqueue } = this.context;
     if (result.is === 'done') {
-      this.#log(release, preflight.dryRun ? 'dry run: would remove finalizer' : 'finalizer removed');
+      this.#log(release, dryRun ? 'dry run: would remove finalizer' : 'finalizer removed');
       this.#written.set(summary.uid, release);
       this.due.delete(summary.uid);
       this.#drop(summary.uid);
     }
-    const hasChanged = result.is === 'done' ? !preflight.dryRun : result.is === 'failed' && result.cause === 'conflict';
+    const hasChanged = result.is === 'done' ? !dryRun : result.is === 'failed' && result.cause === 'conflict';
     if (hasChanged) this.#lookAgain(release);
 
     const failure = this.due.has(summary.uid) ? reportable(result, earlierFailures) : undefined;
@@ -199,7 +203,7 @@ export class Releaser implements DueReleases {
       log.warn('cannot remove finalizer', { ...about(kind, summary), reason: failure.detail });
       this.failures.set(summary.uid, failure);
     }
-    this.enqueue();
+    enqueue();
     return result;
   }
 

@@ -1,13 +1,14 @@
 import { VOLUME_NOT_SAVED } from '../../api/record.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import type { Archiver } from '../archive/archiver.ts';
-import type { PolicyContext } from '../context.ts';
 import { whyItGoes } from '../notice/message-object.ts';
+import type { PolicyContext } from '../policy-context.ts';
 import { creditFor } from './credit.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
 
-export interface StepInput extends PolicyContext {
+/** Those who take the steps that only some policies have. */
+interface Extras {
   /** Present under a policy with `archive`. */
   readonly archiver: Archiver | undefined;
   /** Present for the Namespaces of a policy that has one. */
@@ -15,27 +16,27 @@ export interface StepInput extends PolicyContext {
 }
 
 /** Nothing means that it has nothing to do. */
-export type Step = (deletion: Deletion, input: StepInput) => Promise<Result> | undefined;
+export type Step = (deletion: Deletion, context: PolicyContext, extras: Extras) => Promise<Result> | undefined;
 
 /** What happens to a due object, in order. The checks run before each, and one that is not done ends the attempt. */
 export const steps: readonly Step[] = [saveCopy, saveLateChanges, tearDown, sendDelete];
 
-function saveCopy(deletion: Deletion, { archiver }: StepInput) {
+function saveCopy(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
   return archiver?.save(deletion);
 }
 
 /** The copy of a Namespace takes time, and no precondition on its DELETE covers its contents. */
-function saveLateChanges(deletion: Deletion, { archiver }: StepInput) {
+function saveLateChanges(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
   return archiver?.catchUp?.(deletion);
 }
 
-function tearDown(deletion: Deletion, { teardown }: StepInput) {
+function tearDown(deletion: Deletion, _: PolicyContext, { teardown }: Extras) {
   return teardown?.advance(deletion);
 }
 
 /** Done means asked, not gone. The object counts once the watch says that it is. */
-async function sendDelete(deletion: Deletion, input: StepInput): Promise<Result> {
-  const { writer, store, totals, clock, log, archiver } = input;
+async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver }: Extras): Promise<Result> {
+  const { account, store, totals, clock, log } = context;
   const { view, entry, summary, expiry, permit } = deletion;
   const { kind, policy } = view.scope;
   const expectation = store.expectationFor(entry);
@@ -43,11 +44,11 @@ async function sendDelete(deletion: Deletion, input: StepInput): Promise<Result>
   const saved = archiver?.savedAs(entry);
   const unsaved = saved?.hasVolume ? VOLUME_NOT_SAVED : undefined;
   const why = [whyItGoes(policy, expiry, true), unsaved].filter(Boolean).join('; ');
-  const credit = creditFor(deletion, why, input, saved && input.cluster.settings.restoreFlags);
+  const credit = creditFor(deletion, why, context, saved && context.cluster.settings.restoreFlags);
   const dueAt = view.dueAt(entry);
   const mayLeave = () => permit.stillHolds() && archiver?.willLast?.(entry) !== false;
   expectation.deleting = true;
-  const result = await writer.delete({ kind, summary }, expiry.propagation, mayLeave);
+  const result = await account.writer.delete({ kind, summary }, expiry.propagation, mayLeave);
   expectation.deleting = false;
   if (result.is !== 'done') return result;
 

@@ -2,22 +2,23 @@ import { isDeepStrictEqual } from 'node:util';
 import { objectName, resourceName } from '../../api/kind.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { contentOf, type NamespaceContents } from '../../graph/contents/reader.ts';
-import type { Client } from '../../kube/client.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { lookUp } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
 import { coversKind, type Teardown } from '../../policy/teardown.ts';
-import type { DeletionWatcher, Wait } from '../../graph/teardown/deletion-watcher.ts';
+import type { Wait } from '../../graph/teardown/deletion-watcher.ts';
 import { lastDeletion, runningStep, tearingDown, unlistable } from '../../graph/teardown/progress.ts';
 import { planSteps, type PlannedStep, type StepObject } from '../../graph/teardown/steps.ts';
 import { HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
-import { keepsNamespace } from '../../graph/uses/namespace.ts';
+import { keepsNamespace } from '../../graph/inspection/namespace.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
-import type { BegunTeardowns } from '../../graph/teardown/begun.ts';
-import type { PolicyContext } from '../context.ts';
 import { DONE, failed, NOT_YET, requeueAfter, type Result } from '../../queue/result.ts';
+import type { TeardownRounds } from '../../cache/memo.ts';
+import { BOUND_FOR_DELETION, DEFERRED } from '../../cache/phase.ts';
+import type { PolicyContext } from '../policy-context.ts';
+import { preflight } from './preflight.ts';
 
 /** A step is run this many times over objects that are new each time. Then something is putting them back. */
 const MAX_ROUNDS = 3;
@@ -27,18 +28,8 @@ const LOOK_AGAIN_AFTER = HOUR;
 /** That can end with a change to an owner, which no wait for deletions shows. */
 const LOOK_AT_CONFLICT_EVERY = MINUTE;
 
-/** What is not in the cluster, and may be lost in a restart. */
-interface History {
-  readonly startedAt: Instant;
-  /** The uids that earlier rounds met. */
-  readonly seen: Set<string>;
-  /** By step, how many rounds met new ones. */
-  readonly rounds: Map<number, number>;
-}
-
 /** Empties the Namespaces of one view in order. Each attempt does what it can and ends, so one that hangs holds no other. */
 export class TeardownRunner {
-  readonly #histories = new WeakMap<Entry, History>();
   readonly #waits = new Map<Entry, Wait>();
   /** A teardown that is recorded as begun may have ended. */
   #mayHaveEnded = true;
@@ -46,41 +37,39 @@ export class TeardownRunner {
   constructor(
     private readonly view: View,
     private readonly teardown: Teardown,
-    private readonly begun: BegunTeardowns,
-    private readonly client: Client,
-    private readonly watcher: DeletionWatcher,
-    private readonly context: PolicyContext & { readonly archiver: Archiver | undefined },
+    private readonly context: PolicyContext,
+    private readonly archiver: Archiver | undefined,
     /** What a Namespace waited for has gone. */
     private readonly wake: (entry: Entry) => void,
   ) {}
 
   /** One of its DELETEs has been accepted. To wait for what somebody else has deleted is no beginning. */
   hasBegun(entry: Entry): boolean {
-    return this.begun.has(entry.summary.uid, this.view.dueAt(entry));
+    return this.context.teardowns.has(entry.summary.uid, this.view.dueAt(entry));
   }
 
   /** Takes out of the record the Namespaces that have gone, or are no longer to go. The view must be current. */
   pruneBegun(): void {
     const { view } = this;
-    if (!this.#mayHaveEnded || view.deferred.size > 0) return;
+    if (!this.#mayHaveEnded || view.count(DEFERRED) > 0) return;
     this.#mayHaveEnded = false;
     const namespaces = this.context.store.collectionOf(view);
-    this.begun.retain((teardown) => {
+    this.context.teardowns.retain((teardown) => {
       const entry = namespaces.find(teardown);
-      return entry !== undefined && view.isBoundForDeletion(entry) && this.hasBegun(entry);
+      return entry !== undefined && view.has(entry, BOUND_FOR_DELETION) && this.hasBegun(entry);
     });
   }
 
   /** Call it before the Namespace's contents are read, so that no deletion after that is missed. */
   watch(entry: Entry): void {
     this.#waits.get(entry)?.cancel();
-    this.#waits.set(entry, this.watcher.begin(entry.summary.name));
+    this.#waits.set(entry, this.context.account.deletions.begin(entry.summary.name));
   }
 
   forget(entry: Entry): void {
     this.#waits.get(entry)?.cancel();
     this.#waits.delete(entry);
-    this.#histories.delete(entry);
+    this.view.remember(entry, { teardown: undefined });
     this.#mayHaveEnded = true;
   }
 
@@ -92,7 +81,7 @@ export class TeardownRunner {
   advance(deletion: Deletion): Promise<Result> | undefined {
     const { view, entry, summary, permit } = deletion;
     const { clock, log } = this.context;
-    const contents = permit.usage?.contents;
+    const contents = permit.inspection?.contents;
     if (!contents) throw new Error('a teardown needs the contents that the checks read');
     const error = unlistable(this.teardown, contents);
     if (error) return Promise.resolve(failed('refused', error));
@@ -100,7 +89,7 @@ export class TeardownRunner {
     if (!step) return undefined;
 
     const problem = step.conflict ?? this.#comingBack(entry, step);
-    const startedAt = problem && !step.conflict ? this.#histories.get(entry)?.startedAt : undefined;
+    const startedAt = problem && !step.conflict ? view.memo(entry).teardown?.startedAt : undefined;
     const since = step.since ?? startedAt;
     const timesOutAt = (startedAt ?? lastDeletion(step)) + this.teardown.timeout;
     if (clock.now() < timesOutAt) return this.#run(deletion, step, contents, { since, problem, timesOutAt });
@@ -109,7 +98,7 @@ export class TeardownRunner {
   }
 
   #comingBack(entry: Entry, { number, objects }: PlannedStep): string | undefined {
-    const { rounds, seen } = this.#histories.get(entry) ?? {};
+    const { rounds, seen } = this.view.memo(entry).teardown ?? {};
     const back = (rounds?.get(number) ?? 0) >= MAX_ROUNDS && objects.find(({ summary }) => !seen?.has(summary.uid));
     if (!back) return undefined;
     return `its objects keep coming back, such as ${objectName(back.kind, back.summary)}. Delete what makes them in an earlier step`;
@@ -122,9 +111,9 @@ export class TeardownRunner {
     { since, problem, timesOutAt }: { since: Instant | undefined; problem: string | undefined; timesOutAt: Instant },
   ): Promise<Result> {
     const { view, entry } = deletion;
-    const { store, clock, archiver } = this.context;
+    const { store, clock } = this.context;
     const live = problem ? [] : step.objects.filter(({ summary }) => !summary.termination);
-    const saved = await archiver?.include?.(deletion, live);
+    const saved = await this.archiver?.include?.(deletion, live);
     if (saved && saved.is !== 'done') return saved;
     const startedAt = clock.now();
     let result: Result = DONE;
@@ -138,7 +127,7 @@ export class TeardownRunner {
     if (result.is === 'failed' || (result.is === 'requeue' && accepted === 0)) return result;
 
     const waitingSince = since ?? (problem ? view.teardownOf(entry)?.since : undefined) ?? startedAt;
-    if (view.isBoundForDeletion(entry)) {
+    if (view.has(entry, BOUND_FOR_DELETION)) {
       store.setObstacle(view, entry, tearingDown(this.teardown, step, waitingSince, problem), clock.now());
     }
     if (result.is === 'requeue') return result;
@@ -152,12 +141,8 @@ export class TeardownRunner {
   }
 
   #remember(entry: Entry, { number, objects }: PlannedStep, contents: NamespaceContents, startedAt: Instant): void {
-    const history = this.#histories.get(entry) ?? {
-      startedAt,
-      seen: new Set<string>(),
-      rounds: new Map<number, number>(),
-    };
-    this.#histories.set(entry, history);
+    const history: TeardownRounds = this.view.memo(entry).teardown ?? { startedAt, seen: new Set(), rounds: new Map() };
+    this.view.remember(entry, { teardown: history });
     if (objects.some(({ summary }) => !history.seen.has(summary.uid))) {
       history.rounds.set(number, (history.rounds.get(number) ?? 0) + 1);
     }
@@ -169,7 +154,7 @@ export class TeardownRunner {
     const result = await this.#send(deletion, step, object);
     if (result.is !== 'failed' || result.cause !== 'conflict') return result;
     try {
-      const found = await lookUp(this.client, object.kind, object.summary);
+      const found = await lookUp(this.context.account.client, object.kind, object.summary);
       const current = found && contentOf(object.kind, found);
       if (current?.summary.uid !== object.summary.uid || current.summary.termination) return DONE;
       const isAsJudged = isDeepStrictEqual(
@@ -177,7 +162,7 @@ export class TeardownRunner {
         [object.controller, object.finalizers],
       );
       if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.context.clock.now())) return NOT_YET;
-      const saved = await this.context.archiver?.include?.(deletion, [current]);
+      const saved = await this.archiver?.include?.(deletion, [current]);
       if (saved && saved.is !== 'done') return saved;
       return await this.#send(deletion, step, { ...object, summary: current.summary });
     } catch (error) {
@@ -186,12 +171,19 @@ export class TeardownRunner {
   }
 
   async #send({ view, entry, permit }: Deletion, step: PlannedStep, object: StepObject): Promise<Result> {
-    const { preflight, writer, totals, log } = this.context;
+    const { context } = this;
+    const { account, totals, log, clock } = context;
     const { kind, summary, propagation } = object;
-    await preflight.takeOperatorSlot('teardown');
-    const own = await preflight.check({ verb: 'teardown', kind, summary, view, isStillWanted: permit.coversTeardown });
-    const sentAt = this.context.clock.now();
-    const result = own.is === 'permitted' ? await writer.delete(object, propagation, own.stillHolds) : own;
+    await context.takeTurn('teardown');
+    const own = await preflight(context, {
+      verb: 'teardown',
+      kind,
+      summary,
+      view,
+      isStillWanted: permit.coversTeardown,
+    });
+    const sentAt = clock.now();
+    const result = own.is === 'permitted' ? await account.writer.delete(object, propagation, own.stillHolds) : own;
     if (result.is === 'done') {
       log.info('teardown: deletion accepted', { ...about(kind, summary), step: step.number, propagation });
       if (!view.scope.policy.schedule) totals.sweepStarted();
@@ -202,8 +194,8 @@ export class TeardownRunner {
 
   #recordBeginning(entry: Entry, time: Instant): void {
     if (this.hasBegun(entry)) return;
-    this.begun.add(entry.summary, time);
-    this.#mayHaveEnded ||= !this.view.isBoundForDeletion(entry);
+    this.context.teardowns.add(entry.summary, time);
+    this.#mayHaveEnded ||= !this.view.has(entry, BOUND_FOR_DELETION);
     this.view.invalidate();
   }
 

@@ -1,8 +1,8 @@
 import type { Entry, View } from '../../cache/view.ts';
 import type { Failed } from '../../decide/state.ts';
 import type { Result } from '../../queue/result.ts';
-import type { Log } from '../../runtime/log.ts';
 import { reportable } from '../failures.ts';
+import type { PolicyContext } from '../policy-context.ts';
 import { about, type Worker } from '../worker.ts';
 import { lapsedNotice, owedNotice } from './wanted.ts';
 
@@ -12,8 +12,7 @@ export class NoticeFailures implements Worker {
 
   constructor(
     private readonly view: View,
-    private readonly log: Log,
-    private readonly enqueue: () => void,
+    private readonly context: PolicyContext,
   ) {}
 
   sync(entry: Entry): void {
@@ -24,10 +23,13 @@ export class NoticeFailures implements Worker {
     const failure = this.#needsWrite(entry) ? reportable(result, earlierFailures) : undefined;
     if ((!failure && result.is !== 'done') || failure?.detail === this.all.get(entry)?.detail) return result;
     if (failure) {
-      this.log.warn('cannot write a notice', { ...about(this.view.scope.kind, entry.summary), reason: failure.detail });
+      this.context.log.warn('cannot write a notice', {
+        ...about(this.view.scope.kind, entry.summary),
+        reason: failure.detail,
+      });
       this.all.set(entry, failure);
     } else this.all.delete(entry);
-    this.enqueue();
+    this.context.enqueue();
     return result;
   }
 

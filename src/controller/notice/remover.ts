@@ -1,20 +1,18 @@
-import type { Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { noticeUnder } from '../../policy/evaluate/notice.ts';
-import type { PolicyContext } from '../context.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { NoticeFailures } from './failures.ts';
 import { lapsedNotice } from './wanted.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
+import { mayAct, preflight } from '../delete/preflight.ts';
+import type { PolicyContext } from '../policy-context.ts';
 
 /** Removes a notice that no longer holds. It is withdrawn first, so that it never counts again if the removal fails. */
 export class NoticeRemover implements Worker {
   readonly #queue: WorkQueue<Entry>;
   /** Lapses that were seen while the view could not be trusted, as during its first list. */
   readonly #unconfirmed = new Set<Entry>();
-  /** The notice that each object was last seen to carry. */
-  readonly #carried = new WeakMap<Entry, Notice | undefined>();
 
   constructor(
     private readonly view: View,
@@ -23,7 +21,7 @@ export class NoticeRemover implements Worker {
     failures: NoticeFailures,
   ) {
     this.#queue = new WorkQueue({
-      admit: () => Promise.resolve(context.preflight.holds(view, 'removeNotice')),
+      admit: () => Promise.resolve(mayAct(context, view, 'removeNotice')),
       process: async (entry, earlier) => failures.record(entry, await this.#remove(entry), earlier),
     });
   }
@@ -35,14 +33,14 @@ export class NoticeRemover implements Worker {
     if (isLapsed) this.#queue.add(entry);
     else this.#queue.forget(entry);
     // A use that has been seen is a fact, even while another kind is out of sync.
-    if (isLapsed && (this.context.preflight.holds(view, 'removeNotice') || view.users?.useOf(entry))) {
+    if (isLapsed && (mayAct(this.context, view, 'removeNotice') || view.users?.useOf(entry))) {
       this.#withdraw(entry);
     } else if (isLapsed) this.#unconfirmed.add(entry);
     if (!isLapsed) this.#unconfirmed.delete(entry);
   }
 
   wake(): void {
-    if (this.#unconfirmed.size === 0 || !this.context.preflight.holds(this.view, 'removeNotice')) return;
+    if (this.#unconfirmed.size === 0 || !mayAct(this.context, this.view, 'removeNotice')) return;
     for (const entry of this.#unconfirmed) this.#withdraw(entry);
     this.#unconfirmed.clear();
     this.#queue.wake();
@@ -55,9 +53,9 @@ export class NoticeRemover implements Worker {
   /** Anybody may take a notice off, or overwrite it. */
   #followRemoval(entry: Entry): void {
     const { policy, issuer } = this.view.scope;
-    const [before, notice] = [this.#carried.get(entry), noticeUnder(policy, entry.summary)];
+    const [before, notice] = [this.view.memo(entry).notice, noticeUnder(policy, entry.summary)];
     if (before && before.placedAt !== notice?.placedAt) issuer?.removed(before, this.context.clock.now());
-    if (before ?? notice) this.#carried.set(entry, notice);
+    this.view.remember(entry, { notice });
     const hasGone = notice && !evaluationOf(entry, this.view);
     if (hasGone) issuer?.forget(notice);
   }
@@ -72,16 +70,16 @@ export class NoticeRemover implements Worker {
   }
 
   async #remove(entry: Entry): Promise<Result> {
-    const { view } = this;
-    const { preflight, writer, log } = this.context;
+    const { view, context } = this;
+    const { account, log } = context;
     const { kind } = view.scope;
     if (!this.#withdraw(entry)) return lapsedNotice(view, entry) ? NOT_YET : DONE;
-    await preflight.takeOperatorSlot('notice');
+    await context.takeTurn('notice');
     const { summary } = entry;
     const isStillWanted = () => entry.summary === summary && lapsedNotice(view, entry) !== undefined;
-    const permit = await preflight.check({ verb: 'removeNotice', kind, summary, view, entry, isStillWanted });
+    const permit = await preflight(context, { verb: 'removeNotice', kind, summary, view, entry, isStillWanted });
     if (permit.is !== 'permitted') return permit;
-    const result = await writer.setNotice({ kind, summary }, this.key, null, permit.stillHolds);
+    const result = await account.writer.setNotice({ kind, summary }, this.key, null, permit.stillHolds);
     if (result.is === 'done') log.info('notice removed', about(kind, summary));
     return result;
   }

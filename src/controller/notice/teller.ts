@@ -1,11 +1,13 @@
+import { OVERDUE } from '../../cache/phase.ts';
 import type { Entry, View } from '../../cache/view.ts';
+import { isSingledOut } from '../../decide/guards.ts';
 import { dueAt } from '../../policy/evaluate/expiry.ts';
 import type { Issuer } from '../../policy/evaluate/issuer.ts';
 import { noticeFor } from '../../policy/evaluate/notice.ts';
 import { DAY, type Duration } from '../../runtime/duration.ts';
-import type { PolicyContext } from '../context.ts';
+import { mayAct } from '../delete/preflight.ts';
+import type { PolicyContext } from '../policy-context.ts';
 import { messageObject, whyItGoes } from './message-object.ts';
-import type { TakenMessages } from './taken-messages.ts';
 import { owedNotice } from './wanted.ts';
 
 /** Waiting for a fuller digest may put a deletion off by this share of the notice. */
@@ -16,7 +18,6 @@ export class OwnerTeller {
   constructor(
     private readonly view: View,
     private readonly noticeLength: Duration,
-    private readonly taken: TakenMessages,
     private readonly context: PolicyContext,
     /** Every channel has taken its message, or one must be asked again. */
     private readonly answered: (entry: Entry) => void,
@@ -24,28 +25,28 @@ export class OwnerTeller {
 
   /** The channels that must still take a message before the notice is placed. */
   untold(entry: Entry): string[] {
-    const { notifier, clock } = this.context;
+    const { notifier, clock, takenMessages } = this.context;
     const subject = this.#subjectOf(entry);
     return notifier
       .channelsFor('Notice')
-      .filter((channel) => !this.taken.has(entry.summary.uid, subject, channel, clock.now()));
+      .filter((channel) => !takenMessages.has(entry.summary.uid, subject, channel, clock.now()));
   }
 
   forget(entry: Entry): void {
-    this.taken.forget(entry.summary.uid);
+    this.context.takenMessages.forget(entry.summary.uid);
   }
 
   tell(entry: Entry, issuer: Issuer): void {
-    const { view, noticeLength } = this;
-    const { notifier, preflight, store, clock } = this.context;
+    const { view, noticeLength, context } = this;
+    const { notifier, store, clock, takenMessages } = context;
     const { kind, policy } = view.scope;
     const subject = this.#subjectOf(entry);
     const content = () => {
       const [{ summary }, expiry] = [entry, owedNotice(view, entry)];
-      const mayGive = preflight.holds(view, 'giveNotice') && preflight.allows({ kind, summary }, 'giveNotice');
+      const mayGive = mayAct(context, view, 'giveNotice') && !isSingledOut('giveNotice', { kind, summary }, context);
       if (!expiry || !mayGive || this.#subjectOf(entry) !== subject) return undefined;
       const { deleteAt, extendUpTo } = noticeFor(policy, issuer, summary, expiry, clock.now());
-      const object = messageObject(kind, summary, deleteAt, whyItGoes(policy, expiry, view.overdue.has(entry)));
+      const object = messageObject(kind, summary, deleteAt, whyItGoes(policy, expiry, view.has(entry, OVERDUE)));
       return extendUpTo < Infinity ? { ...object, extendUpTo } : object;
     };
     const { uid } = entry.summary;
@@ -54,7 +55,7 @@ export class OwnerTeller {
     for (const channel of this.untold(entry)) {
       const settled = (isTaken: boolean) => {
         if (!owedNotice(view, entry)) return;
-        if (isTaken) this.taken.add(uid, subject, channel, clock.now(), Math.max(DAY, noticeLength));
+        if (isTaken) takenMessages.add(uid, subject, channel, clock.now(), Math.max(DAY, noticeLength));
         if (!isTaken || this.#subjectOf(entry) !== subject || this.untold(entry).length === 0) this.answered(entry);
       };
       notifier.announce(channel, { event: 'Notice', owner, key: uid, content, settled, longestWait });

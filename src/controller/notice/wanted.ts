@@ -1,4 +1,5 @@
 import type { Notice } from '../../api/notice.ts';
+import { BOUND_FOR_DELETION } from '../../cache/phase.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import type { Timed } from '../../policy/evaluate/expiry.ts';
 import { noticeUnder } from '../../policy/evaluate/notice.ts';
@@ -15,6 +16,6 @@ export function lapsedNotice(view: View, entry: Entry): Notice | undefined {
   if (!view.scope.issuer || !evaluation || evaluation.expiry.is === 'deferred' || entry.summary.termination) {
     return undefined;
   }
-  const stands = view.noticeOf(entry) === 'given' || view.isBoundForDeletion(entry) || view.terminating.has(entry);
+  const stands = view.noticeOf(entry) === 'given' || view.has(entry, [...BOUND_FOR_DELETION, 'terminating']);
   return stands ? undefined : noticeUnder(view.scope.policy, entry.summary);
 }

@@ -1,6 +1,7 @@
 import { LOOK_INSIDE, parsePolicyKey, policyKey, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import { textAt } from '../../api/json.ts';
 import type { Status } from '../../api/status.ts';
+import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { PolicyEvents, PolicySource } from '../policy-source.ts';
 
@@ -10,7 +11,11 @@ export class FilePolicies implements PolicySource {
   readonly hasSynced = true;
   readonly #byName: Map<string, StoredPolicy>;
 
-  constructor(policies: readonly Policy[], events: PolicyEvents) {
+  constructor(
+    policies: readonly Policy[],
+    events: PolicyEvents,
+    readonly noteDeleted: (policy: string, item: Item) => void,
+  ) {
     this.#byName = new Map(policies.map((policy) => [policy.name, asStored(policy)]));
     for (const { name } of policies) events.enqueue(name);
     events.synced();

@@ -1,14 +1,15 @@
 import { READY_STATUS, type Readiness, type State } from '../../api/status.ts';
-import { diagnose } from '../../graph/blockers/diagnosis.ts';
+import { diagnose, withoutSearch } from '../../graph/blockers/diagnosis.ts';
 import type { Explanation } from '../../graph/blockers/explanation.ts';
 import type { BlockerSearch } from '../../graph/blockers/search.ts';
 import { sumUp, type Counts } from '../../cache/counts.ts';
-import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
-import { heldBack } from '../../decide/guards.ts';
+import type { Entry, View } from '../../cache/view.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
-import type { Generation } from '../generation.ts';
 import type { StatusFacts } from '../status/facts.ts';
 import { readinessOf } from '../status/ready.ts';
+import { PENDING_OR_STUCK, TO_DELETE } from '../../cache/phase.ts';
+import { decide, type Subject } from '../../decide/decide.ts';
+import type { Facts } from '../../decide/facts.ts';
 
 /** An object that should have gone, and has not. */
 export interface Left extends Item {
@@ -43,33 +44,32 @@ export async function outcomeOf(name: string, facts: StatusFacts, ending: Ending
   const { generation, totals } = facts;
   const views = generation?.policyViews.counted ?? [];
   const explanations = new Map<Entry, Explanation | undefined>();
-  for (const view of views) {
-    for (const entry of view.terminating) {
-      const item = { kind: view.scope.kind, summary: entry.summary };
-      const search = explanations.size < MOST_SEARCHED ? ending.search : undefined;
-      const known = generation?.blockers.explanationOf(entry);
-      explanations.set(entry, known ?? (await search?.explain(item, view.teardownOf(entry))));
-    }
+  for (const { view, entry } of [...(generation?.policyViews.matched(PENDING_OR_STUCK) ?? [])]) {
+    const item = { kind: view.scope.kind, summary: entry.summary };
+    const search = explanations.size < MOST_SEARCHED ? ending.search : undefined;
+    const known = generation?.blockers.explanationOf(entry);
+    explanations.set(entry, known ?? (await search?.explain(item, view.teardownOf(entry))));
   }
 
   const ready = readinessOf(facts);
   const counts = generation?.policyViews.counts ?? sumUp([]);
-  const dryRun = generation?.dryRun ?? false;
+  const dryRun = generation?.context.dryRun ?? false;
   const isLeft = counts.due + counts.pending + counts.stuck + counts.failed > 0;
   const isSuccess = READY_STATUS[ready.reason] === 'True' && (dryRun || !isLeft);
-  const remains = views.map((view) => ({ view, entries: [...new Set([...view.terminating, ...view.backlog()])] }));
+  const remains = views.map((view) => ({ view, entries: [...view.entries([...PENDING_OR_STUCK, ...TO_DELETE])] }));
   function* left(): Generator<Left> {
     for (const { view, entries } of remains) {
       for (const entry of entries) {
-        const { objectState } = evaluationOf(entry, view) ?? {};
-        const item = { kind: view.scope.kind, summary: entry.summary };
-        const [reason, message] =
+        const subject = view.subjectOf(entry);
+        const objectState = subject?.objectState;
+        const why =
           objectState?.state === 'failed'
-            ? ['DeleteFailed', objectState.detail]
+            ? { reason: 'DeleteFailed', message: objectState.detail }
             : explanations.has(entry)
               ? whyTerminating(view, entry, explanations.get(entry))
-              : whyDue(item, generation, ready);
-        yield { kind: item.kind, summary: item.summary, state: objectState?.state ?? 'due', reason, message };
+              : whyDue(subject, generation?.context, ready);
+        const { reason, message } = why;
+        yield { kind: view.scope.kind, summary: entry.summary, state: objectState?.state ?? 'due', reason, message };
       }
     }
   }
@@ -77,21 +77,21 @@ export async function outcomeOf(name: string, facts: StatusFacts, ending: Ending
   return { name, ready, dryRun, isSuccess, counts, finalizersRemoved, deleted: ending.deleted, left };
 }
 
-function whyTerminating(view: View, entry: Entry, explanation: Explanation | undefined): [string, string] {
-  if (explanation) {
-    const { reason, message } = diagnose(explanation);
-    return [reason, message];
-  }
+type Why = Pick<Left, 'reason' | 'message'>;
+
+function whyTerminating(view: View, entry: Entry, explanation: Explanation | undefined): Why {
+  if (explanation) return diagnose(explanation);
   const teardown = view.teardownOf(entry);
-  const finalizers = entry.summary.termination?.finalizers.join(', ');
-  if (teardown) return ['Teardown', `it is at ${teardown.detail} of its teardown`];
-  return finalizers ? ['Finalizer', `it has the finalizers ${finalizers}`] : ['Terminating', 'it is still terminating'];
+  return teardown
+    ? { reason: 'Teardown', message: `it is at ${teardown.detail} of its teardown` }
+    : withoutSearch(entry.summary);
 }
 
-function whyDue(item: Item, generation: Generation | undefined, ready: Readiness): [string, string] {
-  if (generation?.dryRun) return [generation.policy.spec.suspend ? 'Suspended' : 'DryRun', 'it would be deleted'];
-  const held = generation && heldBack({ action: 'delete', kind: item.kind, object: item }, generation.facts);
-  if (held?.is === 'blocked') return [held.reason, held.brief ?? held.message];
-  if (READY_STATUS[ready.reason] !== 'True') return [ready.reason, `the policy is ${ready.reason}`];
-  return ['NotReached', 'the sweep ended before its turn'];
+function whyDue(subject: Subject | undefined, facts: Facts | undefined, { reason }: Readiness): Why {
+  if (facts?.dryRun)
+    return { reason: facts.policy.spec.suspend ? 'Suspended' : 'DryRun', message: 'it would be deleted' };
+  const decision = subject && facts && decide(subject, facts);
+  if (decision?.is === 'blocked') return { reason: decision.reason, message: decision.brief ?? decision.message };
+  if (READY_STATUS[reason] !== 'True') return { reason, message: `the policy is ${reason}` };
+  return { reason: 'NotReached', message: 'the sweep ended before its turn' };
 }

@@ -1,7 +1,9 @@
+import { PENDING_OR_STUCK } from '../../cache/phase.ts';
 import type { View } from '../../cache/view.ts';
 import { SECOND, type Instant } from '../../runtime/duration.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from '../status/facts.ts';
+import { blockedBy } from '../status/ready.ts';
 
 export interface Span {
   readonly startedAt: Instant;
@@ -11,22 +13,22 @@ export interface Span {
 /** Whether more time could change how this policy's sweep ends. A refusal, a halt or a freeze is taken as final. */
 export function isUnderWay({ generation, totals }: StatusFacts, span: Span): boolean {
   if (!generation) return false;
-  const { policyViews, heldBack, awaited, dryRun } = generation;
-  const { problem } = policyViews;
-  if (awaited || [problem?.reason, heldBack?.reason].includes('ListFailed')) return true;
-  if (policyViews.views.some((view) => generation.hasDeletesAhead(view))) return true;
-  if (!problem && isSettling(generation)) return true;
-  if (dryRun || policyViews.policy.reportOnly) return false;
+  const { policyViews, awaited, context, workers, releaser } = generation;
+  const [{ problem }, blocked] = [policyViews, blockedBy(context)];
+  if (awaited || releaser.isBehind || [problem?.reason, blocked?.reason].includes('ListFailed')) return true;
+  if ([...workers.values()].some(({ deleter }) => deleter?.hasDeletesAhead)) return true;
+  if (!problem && !blocked && isSettling(generation)) return true;
+  if (context.dryRun || context.policy.reportOnly) return false;
   return (
     policyViews.counted.some((view) => mayYetGo(view, span, totals.finalizersRemoved > 0)) ||
-    (!heldBack && willRelease(generation, span))
+    (!blocked && willRelease(generation, span))
   );
 }
 
 /** A relist, or the first read of the freezes, holds writes back for a moment with nothing to report. */
 function isSettling(generation: Generation): boolean {
-  const { policyViews, heldBack, policy } = generation;
-  if (heldBack || policy.spec.suspend) return false;
+  const { policyViews, policy } = generation;
+  if (policy.spec.suspend) return false;
   return policyViews.counted.some((view) => view.counters.due > 0 && !generation.mayStartSweep(view));
 }
 
@@ -34,7 +36,8 @@ function isSettling(generation: Generation): boolean {
 function mayYetGo(view: View, { startedAt }: Span, hasReleased: boolean): boolean {
   const isNew = (since = Infinity) => since > startedAt - SECOND;
   return (
-    view.counters.pending > 0 || [...view.terminating].some((entry) => hasReleased || isNew(view.pendingSince(entry)))
+    view.counters.pending > 0 ||
+    [...view.entries(PENDING_OR_STUCK)].some((entry) => hasReleased || isNew(view.pendingSince(entry)))
   );
 }
 

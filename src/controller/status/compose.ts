@@ -2,7 +2,6 @@ import { objectName } from '../../api/kind.ts';
 import { LOOK_INSIDE_STATUS, READY_STATUS, type Condition, type Status, type StuckObject } from '../../api/status.ts';
 import { diagnose, type Diagnosis } from '../../graph/blockers/diagnosis.ts';
 import { rootsOf } from '../../graph/blockers/explanation.ts';
-import type { Matched } from '../../cache/releases.ts';
 import { sumUp } from '../../cache/counts.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
 import { SECOND, type Instant } from '../../runtime/duration.ts';
@@ -10,6 +9,7 @@ import { END_OF_TIME, formatTime } from '../../runtime/timestamp.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from './facts.ts';
 import { readinessOf, refusalsOf } from './ready.ts';
+import type { Matched } from '../../cache/view.ts';
 
 const UNEXPLAINED: Diagnosis = {
   reason: 'Unknown',
@@ -81,7 +81,7 @@ export function composeStatus(facts: StatusFacts, previous: Status | undefined, 
     ...(generation?.policy.notice && { noticed: generation.policyViews.notices('given') }),
     ...totals,
     ...issuer?.status,
-    ...generation?.teardowns.status,
+    ...generation?.context.teardowns.status,
     ...generation?.backlog.status,
     ...(nextSweep <= END_OF_TIME && { nextSweepTime: formatTime(Math.ceil(nextSweep / SECOND) * SECOND) }),
     ...(stuckObjects.length > 0 && { stuckObjects }),

@@ -4,11 +4,10 @@ import type { Status } from '../../api/status.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
 import { toApiError } from '../../kube/errors.ts';
 import type { Event } from '../../kube/write/records.ts';
-import type { Log } from '../../runtime/log.ts';
-import { monotonic, type Clock } from '../../runtime/clock.ts';
+import { monotonic } from '../../runtime/clock.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
-import type { PolicySource } from '../policy-source.ts';
 import { Loop } from '../../queue/loop.ts';
+import type { Lasting } from '../policy-context.ts';
 
 /** Each reason is used at most this often. What happens in between is summed up. */
 const BETWEEN_EVENTS = 60_000;
@@ -27,10 +26,7 @@ export class EventRecorder {
   constructor(
     private readonly policy: StoredPolicy,
     private readonly isSweeping: () => boolean,
-    private readonly policies: Pick<PolicySource, 'createEvent'>,
-    private readonly clock: Clock,
-    private readonly isLeading: () => boolean,
-    private readonly log: Log,
+    private readonly context: Lasting,
   ) {
     this.#latest = policy.status ?? {};
     const { deleted = 0, finalizersRemoved = 0, stuck = 0 } = this.#latest;
@@ -83,16 +79,16 @@ export class EventRecorder {
       return false;
     }
     this.#lastAt.set(news.reason, monotonic.now());
-    const { policies, clock, isLeading } = this;
+    const { source, cluster, log } = this.context;
     const { metadata } = this.policy;
     const event = {
       ...news,
       name: `kubesweep.${randomBytes(10).toString('hex')}`,
       about: { ...referenceTo(policyKind(metadata), metadata), uid: metadata.uid ?? '' },
-      time: formatTime(clock.now()),
+      time: formatTime(cluster.client.clock.now()),
     };
-    policies.createEvent(event, isLeading).catch((error: unknown) => {
-      this.log.warn('cannot record an event', { event: news.reason, reason: toApiError(error).message });
+    source.createEvent(event, cluster.isLeading).catch((error: unknown) => {
+      log.warn('cannot record an event', { event: news.reason, reason: toApiError(error).message });
     });
     return true;
   }

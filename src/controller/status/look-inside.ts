@@ -1,10 +1,10 @@
 import { conditionOf, waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import { at } from '../../api/json.ts';
-import { is, listKinds } from '../../api/kind.ts';
+import { listKinds } from '../../api/kind.ts';
 import type { LookInside, Readiness } from '../../api/status.ts';
-import type { View } from '../../cache/view.ts';
 import type { ListRights } from '../../graph/contents/list-rights.ts';
-import { cannotLookInside, howToWaive, insistOnWholeSearch, type Unsearched } from '../../graph/contents/unsearched.ts';
+import { cannotLookInside, howToWaive, type Unsearched } from '../../graph/contents/unsearched.ts';
+import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { grantHint } from '../../policy/rights.ts';
 
 /** A keep mark inside a Namespace counts only if it is found. So no Namespace goes unless every kind can be searched. */
@@ -48,14 +48,12 @@ export class LookInsideCondition {
       : cannotLookInside({ forbidden, unavailable }, this.#waiver);
   }
 
-  stops({ scope }: View): boolean {
-    return is(scope.kind, 'Namespace') && scope.policy.deletes && this.problem !== undefined;
-  }
-
   /** Throws if this policy may not rely on a search that passed these over. */
   insistOn(unsearched: Unsearched): void {
     this.rights.compare(unsearched.forbidden);
-    if (!waivesLookInside(this.stored().metadata)) insistOnWholeSearch(unsearched, this.#waiver);
+    const problem = !waivesLookInside(this.stored().metadata) && cannotLookInside(unsearched, this.#waiver);
+    if (!problem) return;
+    throw problem.reason === 'Forbidden' ? new MissingRight(problem.message) : new ApiError(503, problem.message);
   }
 
   get #waiver(): string | undefined {

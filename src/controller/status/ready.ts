@@ -1,13 +1,16 @@
 import { objectName, resourceName } from '../../api/kind.ts';
 import { MAX_LISTED, type Readiness } from '../../api/status.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
-import { evaluationOf } from '../../cache/view.ts';
 import type { Failed } from '../../decide/state.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import { describeFault } from '../../api/fault.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from './facts.ts';
+import { frozenPartOf, type Frozen } from '../../decide/freezes.ts';
+import { readinessUnder } from '../../decide/guards.ts';
+import { archives } from '../archive/archivers.ts';
+import type { PolicyContext } from '../policy-context.ts';
 
 const WRITES = {
   delete: { verb: 'delete', action: 'delete' },
@@ -20,35 +23,49 @@ export interface Refusal extends Item, Failed {
 }
 
 /** The first few refused writes. They keep their order while they are retried. */
-export function refusalsOf({ policyViews, releaser, queues }: Generation): Refusal[] {
+export function refusalsOf(generation: Generation): Refusal[] {
   const refusals: Refusal[] = [];
-  for (const { scope, obstacles } of policyViews.counted) {
-    for (const [{ summary }, obstacle] of obstacles) {
-      if (refusals.length >= MAX_LISTED) return refusals;
-      if (obstacle.state === 'failed') refusals.push({ ...obstacle, kind: scope.kind, summary, write: 'delete' });
-    }
+  for (const refusal of allRefusals(generation)) if (refusals.push(refusal) >= MAX_LISTED) break;
+  return refusals;
+}
+
+function* allRefusals({ policyViews, releaser, workers }: Generation): Generator<Refusal> {
+  for (const { view, entry } of policyViews.matched(['failed'])) {
+    const obstacle = view.obstacleOf(entry);
+    if (obstacle?.state === 'failed')
+      yield { ...obstacle, kind: view.scope.kind, summary: entry.summary, write: 'delete' };
   }
   for (const [uid, failure] of releaser.failures) {
     const release = releaser.due.get(uid);
-    if (refusals.length >= MAX_LISTED) break;
-    if (release) refusals.push({ ...failure, kind: release.kind, summary: release.summary, write: 'release' });
+    if (release) yield { ...failure, kind: release.kind, summary: release.summary, write: 'release' };
   }
-  for (const [{ scope }, { noticeFailures }] of queues) {
-    for (const [{ summary }, failure] of noticeFailures.all) {
-      if (refusals.length >= MAX_LISTED) return refusals;
-      refusals.push({ ...failure, kind: scope.kind, summary, write: 'notice' });
-    }
+  for (const [{ scope }, { noticeFailures }] of workers) {
+    for (const [{ summary }, failure] of noticeFailures.all)
+      yield { ...failure, kind: scope.kind, summary, write: 'notice' };
   }
-  return refusals;
+}
+
+/** What a guard that holds back the policy's deletes has to say. */
+export function blockedBy(context: PolicyContext): Readiness | undefined {
+  const { policyViews } = context;
+  const kinds = policyViews.views.map(({ scope }) => scope.kind);
+  let reach: PolicyViews['reach'] | undefined;
+  return readinessUnder(kinds, () => (reach ??= policyViews.reach), context);
+}
+
+/** The freezes in force that hold some of what it could delete. */
+export function frozenPart({ policy, policyViews, freezes, dryRun, clock }: PolicyContext): Frozen | undefined {
+  return dryRun ? undefined : frozenPartOf(policy, () => policyViews.reach, freezes.all, clock.now());
 }
 
 /** The Ready condition: the first thing that is wrong, or else the mode that the policy is in. */
 export function readinessOf({ generation, refusal, notifier }: StatusFacts): Readiness {
   if (!generation) return refusal ?? { reason: 'InvalidSpec', message: '' };
-  const { policyViews, frozen } = generation;
+  const { policyViews, context } = generation;
+  const frozen = frozenPart(context);
   const unsent = undelivered(generation, notifier);
   const { reason, message } =
-    policyViews.problem ?? generation.heldBack ?? refused(generation) ?? unsent ?? mode(generation);
+    policyViews.problem ?? blockedBy(context) ?? refused(generation) ?? unsent ?? mode(context);
   return {
     reason,
     message: [
@@ -56,8 +73,8 @@ export function readinessOf({ generation, refusal, notifier }: StatusFacts): Rea
       ...(frozen?.isWhole === false ? [frozen.message] : []),
       ...(unsent && reason !== unsent.reason ? [`Also, ${unsent.message}`] : []),
       ...remarks(policyViews),
-      ...generation.archiveRemarks,
-      ...generation.limitRemarks,
+      ...archiveRemarks(context),
+      ...limitRemarks(generation),
     ].join('. '),
   };
 }
@@ -95,7 +112,7 @@ function undelivered({ policy }: Generation, notifier: StatusFacts['notifier']):
   return { reason: 'NotifyFailed', message: `${causes.join('; ')}. ${effect}` };
 }
 
-function mode({ policy, dryRun, backlog }: Generation): Readiness {
+function mode({ policy, dryRun, backlog }: PolicyContext): Readiness {
   if (policy.spec.suspend) {
     return { reason: 'Suspended', message: 'nothing is deleted or released until spec.suspend is removed' };
   }
@@ -118,14 +135,26 @@ function mode({ policy, dryRun, backlog }: Generation): Readiness {
   };
 }
 
+function archiveRemarks(context: PolicyContext): string[] {
+  if (!archives(context)) return [];
+  const { archive, archiveProbe, collector } = context.cluster;
+  const uncollected = archiveProbe.problem ? undefined : collector.problem;
+  return [`Its archive is in ${archive.store.name}`, ...(uncollected ? [`Expired records stay: ${uncollected}`] : [])];
+}
+
+function limitRemarks({ context, stored, isSweeping }: Generation): string[] {
+  const { tenant, policyViews, dryRun } = context;
+  if (!tenant) return [];
+  const unwritten = dryRun ? 0 : policyViews.notices('owed') + (isSweeping ? policyViews.counts.due : 0);
+  return tenant.remarksOn(stored, policyViews, unwritten);
+}
+
 function remarks(policyViews: PolicyViews): string[] {
   const remarks = policyViews.policy.warnings.map(describeFault);
-  for (const view of policyViews.counted) {
-    const [entry] = view.doubtful;
-    const expiry = entry && evaluationOf(entry, view)?.expiry;
-    if (!entry || expiry?.is !== 'doubtful') continue;
-    remarks.push(`${objectName(view.scope.kind, entry.summary)} is kept as Unreadable: ${expiry.detail}`);
-    break;
+  const [doubtful] = policyViews.matched(['doubtful']);
+  const { scope, summary, expiry } = doubtful?.view.subjectOf(doubtful.entry) ?? {};
+  if (scope && summary && expiry?.is === 'doubtful') {
+    remarks.push(`${objectName(scope.kind, summary)} is kept as Unreadable: ${expiry.detail}`);
   }
   const { passedOver, deferred } = policyViews;
   if (deferred > 0) {

@@ -2,7 +2,7 @@ import { KEPT_REASONS, READY_STATUS, STATES } from '../../api/status.ts';
 import type { PolicySample } from '../../runtime/metrics.ts';
 import { SECOND, type Instant } from '../../runtime/duration.ts';
 import type { StatusFacts } from './facts.ts';
-import { readinessOf } from './ready.ts';
+import { frozenPart, readinessOf } from './ready.ts';
 
 /** A policy as the metrics show it. */
 export function sampleOf(policy: string, facts: StatusFacts, now: Instant): PolicySample {
@@ -15,7 +15,7 @@ export function sampleOf(policy: string, facts: StatusFacts, now: Instant): Poli
     ready: READY_STATUS[readinessOf(facts).reason] === 'True',
     objects: Object.fromEntries(STATES.map((state) => [state, counts?.[state] ?? 0])),
     keptBy: Object.fromEntries(KEPT_REASONS.map((reason) => [reason, counts?.keptBy?.[reason] ?? 0])),
-    frozen: generation?.frozen !== undefined,
+    frozen: generation !== undefined && frozenPart(generation.context) !== undefined,
     notices: generation?.policy.notice
       ? { owed: generation.policyViews.notices('owed'), given: generation.policyViews.notices('given') }
       : {},

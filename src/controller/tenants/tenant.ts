@@ -6,8 +6,8 @@ import type { Globs } from '../../policy/glob.ts';
 import { SECOND } from '../../runtime/duration.ts';
 import { OneAtATime, RateLimiter, type Limiter } from '../../runtime/rate-limiter.ts';
 import { TimeShare } from '../../runtime/time-share.ts';
-import { Access } from '../access.ts';
-import type { BaseContext } from '../environment.ts';
+import { Account } from '../account.ts';
+import type { ClusterContext } from '../cluster-context.ts';
 import { LIMITS, WATCH_SECONDS } from './limits.ts';
 import { PolicyQuota } from './quota.ts';
 import { RightsReader } from './rights-reader.ts';
@@ -30,21 +30,21 @@ const LONG_BACKLOG = 2;
 
 /** One namespace that has policies of its own: the identity that they act as, and the limits that they share. */
 export class Tenant {
-  readonly access: Access;
+  readonly account: Account;
   readonly rights: RightsReader;
   readonly quota = new PolicyQuota(LIMITS.policies);
   /** By policy, the generation that last had to wait for its turn. */
   readonly delayed = new Map<string, number | undefined>();
   readonly #writesPerSecond: number;
 
-  constructor(namespace: string, cluster: BaseContext, allTeams: AllTeams) {
+  constructor(namespace: string, cluster: ClusterContext, allTeams: AllTeams) {
     const { feed, channelHosts } = allTeams;
     const { maxDeletesPerSecond } = cluster.settings;
-    const client = cluster.operator.impersonating(`system:serviceaccount:${namespace}:${TENANT_ACCOUNT}`);
+    const client = cluster.client.impersonating(`system:serviceaccount:${namespace}:${TENANT_ACCOUNT}`);
     const share = new TimeShare(LIMITS.shareForLists);
     const limits = { maxObjects: LIMITS.matchedObjects, share, watchSeconds: WATCH_SECONDS };
     this.#writesPerSecond = maxDeletesPerSecond > 0 ? maxDeletesPerSecond * LIMITS.shareOfWrites : Infinity;
-    this.access = new Access(
+    this.account = new Account(
       {
         client,
         home: namespace,
@@ -55,7 +55,7 @@ export class Tenant {
       },
       cluster,
     );
-    this.rights = new RightsReader(client, this.access.informers);
+    this.rights = new RightsReader(client, this.account.informers);
   }
 
   /** Why this policy may not run, whatever its spec. */

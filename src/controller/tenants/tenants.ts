@@ -5,8 +5,8 @@ import type { Globs } from '../../policy/glob.ts';
 import type { Duration } from '../../runtime/duration.ts';
 import { OneAtATime, type Limiter } from '../../runtime/rate-limiter.ts';
 import { TimeShare } from '../../runtime/time-share.ts';
-import type { Access } from '../access.ts';
-import type { BaseContext } from '../environment.ts';
+import type { Account } from '../account.ts';
+import type { ClusterContext } from '../cluster-context.ts';
 import { PolicyInformer } from '../policy-informer.ts';
 import { EditPace } from './edit-pace.ts';
 import { LIMITS, SHARE_FOR_ALL_EXPRESSIONS } from './limits.ts';
@@ -22,12 +22,12 @@ export class Tenants {
   readonly #held = new Set<string>();
 
   constructor(
-    private readonly cluster: BaseContext,
+    private readonly cluster: ClusterContext,
     channelHosts: Globs,
     operatorLimiter: Limiter,
     private readonly enqueue: (key: string) => void,
   ) {
-    const { operator, log, settings } = cluster;
+    const { client: operator, log, settings } = cluster;
     this.#allTeams = {
       channelHosts,
       feed: new NamespaceFeed(operator),
@@ -44,8 +44,8 @@ export class Tenants {
     });
   }
 
-  get accesses(): Access[] {
-    return [...this.#tenants.values()].map(({ access }) => access);
+  get accounts(): Account[] {
+    return [...this.#tenants.values()].map(({ account }) => account);
   }
 
   of(key: string): Tenant | undefined {
@@ -60,11 +60,11 @@ export class Tenants {
   }
 
   /** Its reconciler has been closed. With the last, all that was kept for the namespace goes. */
-  release(key: string, hasOthers: (tenant: Tenant) => boolean): void {
+  forget(key: string, hasOthers: (tenant: Tenant) => boolean): void {
     const tenant = this.of(key);
     tenant?.delayed.delete(key);
     if (!tenant?.quota.isEmpty || hasOthers(tenant)) return;
-    tenant.access.stop();
+    tenant.account.stop();
     this.#tenants.delete(namespaceOf(key));
   }
 

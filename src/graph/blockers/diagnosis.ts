@@ -1,7 +1,7 @@
 import { objectName } from '../../api/kind.ts';
 import { MAX_BLOCKERS, type Blocker, type Reference, type StuckReason } from '../../api/status.ts';
 import { KEEP } from '../../policy/evaluate/marks.ts';
-import { referenceTo } from '../../policy/evaluate/summary.ts';
+import { referenceTo, type ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { ArgoCdWait } from './applications.ts';
 import { rootsOf, type Cause, type Explanation, type Root, type Waiting } from './explanation.ts';
 import { refuserName } from './refusals.ts';
@@ -98,6 +98,13 @@ export function variedFirst(roots: readonly Root[]): Root[] {
 /** A wait in which nothing was found, and nothing went unread, explains nothing. */
 function explains(cause: Cause): boolean {
   return !('on' in cause) || cause.on.length > 0 || cause.is === 'teardown';
+}
+
+export function withoutSearch({ termination }: ObjectSummary): { reason: string; message: string } {
+  const finalizers = termination?.finalizers.join(', ');
+  return finalizers
+    ? { reason: 'Finalizer', message: `it has the finalizers ${finalizers}` }
+    : { reason: 'Terminating', message: 'it is still terminating' };
 }
 
 export function diagnose(explanation: Explanation): Diagnosis {

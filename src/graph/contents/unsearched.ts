@@ -2,7 +2,6 @@ import { LOOK_INSIDE } from '../../api/cleanup-policy.ts';
 import { groupOf, listKinds, type Kind } from '../../api/kind.ts';
 import type { Readiness } from '../../api/status.ts';
 import { apiServiceName, supports, type Catalog } from '../../kube/discovery.ts';
-import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { grantHint } from '../../policy/rights.ts';
 
 /** What a search of a Namespace has to pass over. A keep mark may be there. */
@@ -40,13 +39,6 @@ export function cannotLookInside(
   const what = `the API ${down} is down, and a Namespace may hold its objects, ${effect}`;
   const mend = `Mend or remove it; see: kubectl get apiservice ${apiServiceName(down)}`;
   return { reason: 'ListFailed', message: `${what}. ${mend}. ${otherwise}` };
-}
-
-/** Throws unless the search saw everything. */
-export function insistOnWholeSearch(unsearched: Unsearched, waiver: string | undefined): void {
-  const problem = cannotLookInside(unsearched, waiver);
-  if (!problem) return;
-  throw problem.reason === 'Forbidden' ? new MissingRight(problem.message) : new ApiError(503, problem.message);
 }
 
 /** For a policy in the cluster, or else in a file. */

@@ -35,15 +35,21 @@ export function tearingDown(
   };
 }
 
-/** A teardown that is known to have begun, as a look inside its Namespace finds it. */
-export function teardownUnderWay(teardown: Teardown, step: PlannedStep | undefined, now: Instant): TearingDown {
+/**
+ * What a Namespace's contents say of a teardown that nobody is about to advance. Before it has begun, it shows only if
+ * it is its turn and the step has nothing to send: it is misordered, or all that it takes is terminating.
+ */
+export function teardownUnderWay(
+  teardown: Teardown,
+  steps: readonly PlannedStep[],
+  { hasBegun, hasItsTurn = false }: { hasBegun: boolean; hasItsTurn?: boolean },
+  now: Instant,
+): TearingDown | undefined {
+  const step = runningStep(steps);
+  const canOnlyWait = step && (step.conflict !== undefined || lastDeletion(step) < Infinity);
+  if (!hasBegun && !(hasItsTurn && canOnlyWait)) return undefined;
   if (step) return tearingDown(teardown, step, step.since ?? now);
   return { state: 'tearingDown', detail: 'the end', since: now, waitsFor: [], problem: undefined };
-}
-
-/** The step has nothing to send: it is misordered, or all that it takes is terminating. */
-export function canOnlyWait(step: PlannedStep): boolean {
-  return step.conflict !== undefined || lastDeletion(step) < Infinity;
 }
 
 /** A step that cannot see all that it takes would pass for finished. Gives the reason not to go on. */

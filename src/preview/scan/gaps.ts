@@ -25,7 +25,7 @@ export function gapsIn(snapshot: Snapshot, views: readonly View[], { unavailable
   });
   const waitingForApi = searched.filter(({ users }) => users?.sources.unavailable.length);
   const unsearched = views.flatMap((view) => {
-    const [message] = snapshot.unsearchedIn(view).values();
+    const [message] = [...snapshot.findingsIn(view).values()].flatMap(({ doubt }) => doubt ?? []);
     return message === undefined ? [] : gap(message, [view]);
   });
   return [

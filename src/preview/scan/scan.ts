@@ -10,6 +10,7 @@ import type { Instant } from '../../runtime/duration.ts';
 import { gapsIn, type Gap } from './gaps.ts';
 import { recipesFor, type Recipe } from './recipes.ts';
 import { Storage } from './storage.ts';
+import { BACKLOG, PENDING_OR_STUCK } from '../../cache/phase.ts';
 
 /** What one recipe would delete, now or once its notice has stood. */
 export interface Finding {
@@ -75,9 +76,9 @@ export async function scan(
 async function junkIn(snapshot: Snapshot, views: readonly View[]): Promise<Item[]> {
   const junk: Item[][] = [];
   for (const view of views.filter(({ listed }) => listed)) {
-    const expired = () => [...view.backlog(), ...view.overdue];
-    for (const entry of expired()) await snapshot.findUsage(view, entry);
-    const searched = expired().filter((entry) => !snapshot.unsearchedIn(view).has(entry));
+    const expired = () => [...view.entries(BACKLOG)];
+    for (const entry of expired()) await snapshot.inspect(view, entry);
+    const searched = expired().filter((entry) => !snapshot.findingsIn(view).get(entry)?.doubt);
     junk.push(searched.map(({ summary }) => ({ kind: view.scope.kind, summary })));
   }
   return junk.flat().sort((a, b) => a.summary.createdAt - b.summary.createdAt);
@@ -87,7 +88,7 @@ async function terminatingIn(snapshot: Snapshot, views: readonly View[]): Promis
   const found: Terminating[] = [];
   for (const view of views) {
     const { kind } = view.scope;
-    for (const entry of view.terminating) {
+    for (const entry of view.entries(PENDING_OR_STUCK)) {
       const state = evaluationOf(entry, view)?.objectState?.state === 'stuck' ? 'stuck' : 'pending';
       if (state === 'pending' && isShuttingDown(view, entry)) continue;
       const { reason, message } = diagnose(await snapshot.explain(view, entry));

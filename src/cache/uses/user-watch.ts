@@ -1,6 +1,6 @@
-import type { Candidates } from '../../cache/uses/candidates.ts';
-import type { BuiltInUsers } from '../../cache/uses/sources.ts';
-import type { Entry } from '../../cache/view.ts';
+import type { Candidates } from './candidates.ts';
+import type { BuiltInUsers } from './sources.ts';
+import type { Entry } from '../view.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';

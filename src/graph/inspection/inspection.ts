@@ -3,7 +3,7 @@ import type { NamespaceContents } from '../contents/reader.ts';
 import type { Unsearched } from '../contents/unsearched.ts';
 import type { Impact } from '../../policy/evaluate/impact.ts';
 import type { Kept } from '../../decide/protections.ts';
-import type { User } from './reference.ts';
+import type { User } from '../uses/reference.ts';
 
 /** Another object keeps this one. */
 export interface KeptByAnother extends Kept {
@@ -13,7 +13,7 @@ export interface KeptByAnother extends Kept {
 }
 
 /** What depends on an expired object, as far as a look at other objects could tell. */
-export interface Usage extends Unsearched {
+export interface Inspection extends Unsearched {
   readonly kept: KeptByAnother | undefined;
   /** Of what would go with a Namespace. */
   readonly impacts: ReadonlySet<Impact>;
@@ -22,6 +22,6 @@ export interface Usage extends Unsearched {
 }
 
 /** What a look that needed no search of a Namespace has found. */
-export function usageBy(kept: KeptByAnother | undefined): Usage {
+export function inspectionBy(kept: KeptByAnother | undefined): Inspection {
   return { kept, forbidden: [], unavailable: [], impacts: new Set() };
 }

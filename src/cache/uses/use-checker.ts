@@ -1,14 +1,13 @@
 import pMap from 'p-map';
 import { namespaceOf, resourceName, type Kind } from '../../api/kind.ts';
-import type { BuiltInUsers } from '../../cache/uses/sources.ts';
-import type { ViewUsers } from '../../cache/uses/view-users.ts';
-import type { Entry, View } from '../../cache/view.ts';
+import type { BuiltInUsers } from './sources.ts';
+import type { ViewUsers } from './view-users.ts';
+import type { Entry, View } from '../view.ts';
 import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
 import { monotonic, type Clock } from '../../runtime/clock.ts';
 import { cannotSeeUsers } from '../../graph/uses/use.ts';
 import { refersAcrossNamespaces, userKinds } from '../../graph/uses/users.ts';
 import type { DiscoveryPoller } from '../discovery-poller.ts';
-import type { Worker } from '../worker.ts';
 import { LISTS_AT_ONCE, type UserInformer } from './user-informer.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
 
@@ -25,7 +24,7 @@ interface Search {
 }
 
 /** Looks afresh for the users of one view's objects. What it finds goes to the store, which then keeps them. */
-export class UseChecker implements Worker {
+export class UseChecker {
   /** By namespace, of the kinds that refer only within one. Under no name, of all the rest. */
   readonly #searches = new SharedReads((namespace: string | undefined, startedAt) => this.#read(namespace, startedAt));
 
@@ -36,14 +35,6 @@ export class UseChecker implements Worker {
     private readonly poller: DiscoveryPoller,
     private readonly clock: Clock,
   ) {}
-
-  /** Keeps the counts true where no write would ask, as under a schedule or a halt. */
-  sync(entry: Entry): void {
-    const { view, users } = this;
-    if (users.isKnown && (view.expired.has(entry) || view.noticeOf(entry))) {
-      this.informer.searchSoon(users.unsearched(entry));
-    }
-  }
 
   /** Until when, on the monotonic clock, the store can be trusted about this object's users. Throws if it cannot tell. */
   async confirm(entry: Entry): Promise<number> {

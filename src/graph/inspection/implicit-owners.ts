@@ -6,7 +6,7 @@ import type { Client } from '../../kube/client.ts';
 import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
-import type { KeptByAnother } from './usage.ts';
+import type { KeptByAnother } from './inspection.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
 
 /** A kind that Kubernetes makes for an owner, with the owner's labels but no owner reference. Only its name tells. */

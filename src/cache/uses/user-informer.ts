@@ -1,6 +1,5 @@
-import type { InformerManager } from '../../cache/informer-manager.ts';
-import type { BuiltInUsers, CustomUsers } from '../../cache/uses/sources.ts';
-import type { Entry, View } from '../../cache/view.ts';
+import type { BuiltInUsers, CustomUsers } from './sources.ts';
+import type { Entry, View } from '../view.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';
@@ -12,6 +11,8 @@ import { UserWatch } from './user-watch.ts';
 import { Loop, type LoopResult } from '../../queue/loop.ts';
 import { DONE, failed, requeueAfter, type Result } from '../../queue/result.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
+import { EXPIRED } from '../phase.ts';
+import type { Uses } from './uses.ts';
 
 type Custom = CustomUsers<Entry>;
 
@@ -41,12 +42,16 @@ export class UserInformer {
 
   constructor(
     private readonly client: Client,
-    private readonly informers: Pick<InformerManager, 'store' | 'views'>,
+    private readonly uses: Uses,
+    private readonly subscribed: () => readonly View[],
     private readonly kindIsGone: () => void,
     /** Present for a team. */
     private readonly share?: TimeShare,
-  ) {
-    informers.store.uses.needsChanged = () => this.#changes.runSoon();
+  ) {}
+
+  /** The kinds that are needed may have changed. */
+  followSoon(): void {
+    this.#changes.runSoon();
   }
 
   watchOf(source: BuiltInUsers<Entry>): UserWatch | undefined {
@@ -58,8 +63,10 @@ export class UserInformer {
     return this.#searches.get(source, since);
   }
 
-  /** An object passes for unused, and these kinds have not been searched for its name. */
-  searchSoon(sources: readonly Custom[]): void {
+  /** Searches the kinds that have not been searched for this object's name. That keeps the counts true under a schedule or a halt. */
+  searchSoonFor(view: View, entry: Entry): void {
+    const passesForUnused = view.users?.isKnown && (view.has(entry, EXPIRED) || view.noticeOf(entry));
+    const sources = passesForUnused ? view.users.unsearched(entry) : [];
     for (const source of sources) this.#newcomers.add(source);
     if (sources.length > 0) this.#newcomerSearch.runSoon();
   }
@@ -70,8 +77,8 @@ export class UserInformer {
   }
 
   #follow(): undefined {
-    const { uses } = this.informers.store;
-    const { builtIn, custom } = uses.retain(this.informers.views);
+    const { uses } = this;
+    const { builtIn, custom } = uses.retain(this.subscribed());
     for (const [source, watch] of this.#watches) {
       if (builtIn.has(source)) continue;
       watch.stop();

@@ -1,28 +1,25 @@
-import { resourceName, type Kind } from '../api/kind.ts';
 import { BlockerSearch } from '../graph/blockers/search.ts';
 import { InformerManager, type Reading } from '../cache/informer-manager.ts';
 import { ListRights } from '../graph/contents/list-rights.ts';
 import { ContentsReader } from '../graph/contents/reader.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
-import type { ApiError } from '../kube/errors.ts';
 import type { Globs } from '../policy/glob.ts';
 import { DeletionWatcher } from '../graph/teardown/deletion-watcher.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Limiter } from '../runtime/rate-limiter.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
-import { UsageFinder } from '../graph/uses/finder.ts';
 import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
 import { ChannelReader } from './notice/channel-reader.ts';
-import { UserInformer } from './uses/user-informer.ts';
-import type { BaseContext } from './environment.ts';
 import { SharedReads } from '../runtime/shared-reads.ts';
+import { Inspector } from '../graph/inspection/inspector.ts';
+import type { ClusterContext } from './cluster-context.ts';
 
 const SHARE_SEARCH = 500;
 const NO_KINDS: Catalog = { kinds: [], preferred: [], unavailable: [] };
 
-export interface Identity {
+export interface AccountOptions {
   readonly client: Client;
   /** The namespace that holds its channels. */
   readonly home: string;
@@ -35,44 +32,39 @@ export interface Identity {
 }
 
 /**
- * Every reader, cache and writer of one identity: the operator's, or a team's. Its policies share them, and no others
- * do, so what was read under one identity cannot reach another.
+ * Every reader, cache and writer of one ServiceAccount: the operator's, or a team's. Its policies share them, and no
+ * others do, so what was read under one account cannot reach another.
  */
-export class Access {
+export class Account {
   readonly client: Client;
   readonly writeLimiter: Limiter;
   readonly expressionShare: TimeShare;
   readonly informers: InformerManager;
   readonly listRights: ListRights;
-  readonly usage: UsageFinder;
-  readonly users: UserInformer;
+  readonly inspector: Inspector;
   readonly deletions: DeletionWatcher;
   readonly namespaces: NamespaceReader;
   readonly channels: ChannelReader;
   readonly writer: Writer;
-  readonly #contents: ContentsReader;
-  readonly #searches = new SharedReads(() =>
-    Promise.resolve(new BlockerSearch(this.client, this.#contents, this.cluster.discovery.catalog ?? NO_KINDS)),
-  );
+  readonly #searches: SharedReads<BlockerSearch>;
 
-  constructor(
-    { client, home, writeLimiter, expressionShare, reading, channelHosts }: Identity,
-    private readonly cluster: BaseContext,
-  ) {
-    const { operator, discovery } = cluster;
+  constructor(options: AccountOptions, { client: operator, discovery, log }: ClusterContext) {
+    const { client, home, writeLimiter, expressionShare, reading, channelHosts } = options;
+    const contents = new ContentsReader(client);
     this.client = client;
     this.writeLimiter = writeLimiter;
     this.expressionShare = expressionShare;
-    this.informers = new InformerManager(client, (kind, error) => this.#syncChanged(kind, error), reading);
-    this.#contents = new ContentsReader(client);
+    this.informers = new InformerManager(client, discovery, log, reading);
     this.listRights = new ListRights(client);
-    this.usage = new UsageFinder(client, discovery.source, this.#contents);
-    this.users = new UserInformer(client, this.informers, () => discovery.pollNow(), reading?.limits?.share);
+    this.inspector = new Inspector(client, discovery.source, contents);
     this.deletions = new DeletionWatcher(client);
     // A keep mark on a team's Namespace binds it, whether or not it may read that.
     this.namespaces = new NamespaceReader(operator, this.informers.store, this.informers);
     this.channels = new ChannelReader(client, home, channelHosts);
     this.writer = new Writer(client);
+    this.#searches = new SharedReads(() =>
+      Promise.resolve(new BlockerSearch(client, contents, discovery.catalog ?? NO_KINDS)),
+    );
   }
 
   /** A search that began a moment ago for another policy, or a new one. */
@@ -81,16 +73,6 @@ export class Access {
   }
 
   stop(): void {
-    for (const part of [this.informers, this.users, this.deletions, this.channels]) part.stop();
-  }
-
-  #syncChanged(kind: Kind, error: ApiError | undefined): void {
-    // A wildcard meets many kinds that it may not read. Each policy's status says what that means for it.
-    const level = error && !error.forbidden ? 'warn' : 'debug';
-    this.cluster.log[level](error ? 'cannot read a kind' : 'sync changed', {
-      resource: resourceName(kind),
-      reason: error?.message,
-    });
-    if (error?.status === 404) this.cluster.discovery.pollNow();
+    for (const part of [this.informers, this.deletions, this.channels]) part.stop();
   }
 }

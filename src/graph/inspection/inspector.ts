@@ -5,16 +5,16 @@ import type { Scope } from '../../policy/evaluate/scope.ts';
 import type { Client } from '../../kube/client.ts';
 import type { Discovery } from '../../kube/discovery.ts';
 import { ImplicitOwners, mayHaveImplicitOwner } from './implicit-owners.ts';
-import { usageOfNamespace } from './namespace.ts';
-import { usageBy, type KeptByAnother, type Usage } from './usage.ts';
+import { inspectNamespace } from './namespace.ts';
+import { inspectionBy, type Inspection, type KeptByAnother } from './inspection.ts';
 
 /** Whether objects that no watch shows can keep one of these: a Namespace's contents, or an owner without a reference. */
-export function dependsOnUsage(scope: Scope): boolean {
+export function needsInspection(scope: Scope): boolean {
   return is(scope.kind, 'Namespace') || mayHaveImplicitOwner(scope);
 }
 
 /** Finds what keeps an expired object, among objects that are not in the store. */
-export class UsageFinder {
+export class Inspector {
   readonly #owners: ImplicitOwners;
 
   constructor(
@@ -25,21 +25,26 @@ export class UsageFinder {
     this.#owners = new ImplicitOwners(client);
   }
 
-  /** Throws if it cannot tell. A read that began at `since` or later will do; without it, all is read afresh. */
-  async find(scope: Scope, object: Named, since?: number): Promise<Usage> {
-    if (!is(scope.kind, 'Namespace')) return usageBy(await this.#owners.find(scope, object, since));
+  /**
+   * Throws if it cannot tell. A read that began at `since` or later will do; without it, all is read afresh.
+   * If `earlier` still keeps the object, nothing else is read.
+   */
+  async inspect(scope: Scope, object: Named, since?: number, earlier?: KeptByAnother): Promise<Inspection> {
+    const stillKept = earlier && (await this.#findAgain(scope, object, earlier));
+    if (stillKept) return inspectionBy(stillKept);
+    if (!is(scope.kind, 'Namespace')) return inspectionBy(await this.#owners.find(scope, object, since));
     const catalog = await this.discovery.read(since);
     const query = { namespace: object.name, kinds: searchableKinds(catalog, object.name), since };
-    return usageOfNamespace(this.reader, scope.policy, query, this.client.clock.now(), unsearchableApis(catalog));
+    return inspectNamespace(this.reader, scope.policy, query, this.client.clock.now(), unsearchableApis(catalog));
   }
 
   /** Looks only where something kept the object before. That is one list at most, and an old one errs towards keeping. */
-  async findAgain(scope: Scope, object: Named, { by }: KeptByAnother): Promise<KeptByAnother | undefined> {
+  async #findAgain(scope: Scope, object: Named, { by }: KeptByAnother): Promise<KeptByAnother | undefined> {
     const since = -Infinity;
     if (!is(scope.kind, 'Namespace')) return this.#owners.find(scope, object, since);
     const query = { namespace: object.name, kinds: [by], since };
     // Its kind may have gone. A whole search will tell.
-    return (await usageOfNamespace(this.reader, scope.policy, query, this.client.clock.now()).catch(() => undefined))
+    return (await inspectNamespace(this.reader, scope.policy, query, this.client.clock.now()).catch(() => undefined))
       ?.kept;
   }
 }

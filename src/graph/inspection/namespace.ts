@@ -8,10 +8,10 @@ import { ApiError, MissingRight } from '../../kube/errors.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { isThirdParty } from '../../policy/teardown.ts';
 import { HOUR, type Instant } from '../../runtime/duration.ts';
-import type { KeptByAnother, Usage } from './usage.ts';
-import { cannotSeeUsers, describeUse } from './use.ts';
-import { ignoresByName, ignoresUsesBy } from './users.ts';
-import { isInEveryNamespace } from './well-known.ts';
+import type { Inspection, KeptByAnother } from './inspection.ts';
+import { cannotSeeUsers, describeUse } from '../uses/use.ts';
+import { ignoresByName, ignoresUsesBy } from '../uses/users.ts';
+import { isInEveryNamespace } from '../uses/well-known.ts';
 
 /** Metadata does not show whether a hook has finished, and its Application may be in another cluster. */
 const POST_DELETE_HOOK_RUNS_FOR = HOUR;
@@ -19,13 +19,13 @@ const POST_DELETE_HOOK_RUNS_FOR = HOUR;
 const STRONGEST_FIRST: readonly KeptReason[] = ['KeepMark', 'Protected', 'GitOpsManaged', 'InUse'];
 
 /** Looks through a namespace for what keeps it. It passes over the kinds that it may not list, and throws on any other failure. */
-export async function usageOfNamespace(
+export async function inspectNamespace(
   reader: ContentsReader,
   policy: Policy,
   query: ContentsQuery,
   now: Instant,
   unavailable: readonly string[] = [],
-): Promise<Usage> {
+): Promise<Inspection> {
   let kept: KeptByAnother | undefined;
   const impacts = new Set<Impact>();
   const objects: Content[] = [];

@@ -1,0 +1,41 @@
+import type { Notice } from '../api/notice.ts';
+import type { KeptByAnother } from '../graph/inspection/inspection.ts';
+import type { Instant } from '../runtime/duration.ts';
+
+/**
+ * What the operator's workers remember about one object under one policy. A restart or an edit loses it. That may
+ * repeat a read, a log line or a wait, and never lets anything go that would otherwise stay.
+ */
+export interface Memo {
+  /** What the last inspection found. */
+  readonly keptBy?: KeptByAnother | undefined;
+  /** When it expired, on the monotonic clock. */
+  readonly expiredSince?: number | undefined;
+  /** Its own moment in the interval between inspections, from 0 to 1. */
+  readonly offset?: number;
+
+  /** When it was queued for a warning, on the monotonic clock. */
+  readonly expiringSince?: number;
+  /** The deadline that the warning was about. */
+  readonly warnedOf?: Instant;
+
+  /** The notice that it was last seen to carry. */
+  readonly notice?: Notice | undefined;
+  /** When it was lately given a notice that something else has taken off since. */
+  readonly noticedAt?: readonly Instant[] | undefined;
+
+  readonly teardown?: TeardownRounds | undefined;
+
+  readonly isDryRunLogged?: boolean;
+  /** Why the log has said that it cannot be read. */
+  readonly loggedAsUnreadable?: string | undefined;
+}
+
+/** Tells a teardown that something keeps putting objects back. */
+export interface TeardownRounds {
+  readonly startedAt: Instant;
+  /** The uids that earlier rounds met. */
+  readonly seen: Set<string>;
+  /** By step, how many rounds met new ones. */
+  readonly rounds: Map<number, number>;
+}

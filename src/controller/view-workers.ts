@@ -1,0 +1,50 @@
+import { evaluationOf, View, type Entry } from '../cache/view.ts';
+import { needsInspection } from '../graph/inspection/inspector.ts';
+import { DeferredEvaluator } from './deferred-evaluator.ts';
+import { Deleter } from './delete/deleter.ts';
+import { ExpiryWarner } from './expiry-warner.ts';
+import { InspectionWorker } from './inspections.ts';
+import { NoticeFailures } from './notice/failures.ts';
+import { Noticer } from './notice/noticer.ts';
+import { NoticeRemover } from './notice/remover.ts';
+import type { PolicyContext } from './policy-context.ts';
+import { about, type Worker } from './worker.ts';
+
+export interface ViewWorkers {
+  readonly all: readonly Worker[];
+  /** A suspended policy has none. */
+  readonly deleter: Deleter | undefined;
+  readonly inspections: InspectionWorker | undefined;
+  readonly noticeFailures: NoticeFailures;
+}
+
+/** A policy pays only for the fields that it uses. */
+export function workersFor(view: View, context: PolicyContext): ViewWorkers {
+  const { policy, dryRun, account } = context;
+  const { suspend } = policy.spec;
+  const notice = suspend ? undefined : policy.notice;
+  const inspections = needsInspection(view.scope) ? new InspectionWorker(view, context) : undefined;
+  const deleter = suspend ? undefined : new Deleter(view, context);
+  const noticeFailures = new NoticeFailures(view, context);
+  const all: (Worker | undefined)[] = [
+    inspections,
+    view.users && { sync: (entry) => account.informers.users.searchSoonFor(view, entry) },
+    notice && new Noticer(view, notice, context, noticeFailures),
+    notice && new NoticeRemover(view, notice.key, context, noticeFailures),
+    notice && noticeFailures,
+    deleter,
+    policy.warnBefore && !dryRun ? new ExpiryWarner(view, context) : undefined,
+    policy.expressions.length > 0 ? new DeferredEvaluator(view, context) : undefined,
+    { sync: (entry) => logIfUnreadable(view, entry, context) },
+  ];
+  return { all: all.filter((worker) => worker !== undefined), deleter, inspections, noticeFailures };
+}
+
+/** Says once for each object why it cannot be read. Status has only their number. */
+function logIfUnreadable(view: View, entry: Entry, { log }: PolicyContext): void {
+  const { objectState, expiry, phase } = evaluationOf(entry, view) ?? {};
+  const reason = objectState && expiry && 'detail' in expiry ? expiry.detail : undefined;
+  if (phase === 'deferred' || reason === view.memo(entry).loggedAsUnreadable) return;
+  view.remember(entry, { loggedAsUnreadable: reason });
+  if (reason) log.warn('kept, because it cannot be read', { ...about(view.scope.kind, entry.summary), reason });
+}
