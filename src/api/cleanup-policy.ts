@@ -1,5 +1,8 @@
+import type { Instant } from '../runtime/duration.ts';
 import { at } from './json.ts';
 import { CLEANUP_POLICY, NAMESPACED_POLICY, type Kind, type Named } from './kind.ts';
+import { valueOf } from './labels.ts';
+import { metadataField, writtenBy } from './managed-fields.ts';
 import type { KubeObject } from './object.ts';
 import { READY_STATUS, type Condition, type Readiness, type ReadyReason, type Status } from './status.ts';
 
@@ -43,6 +46,17 @@ export function policyTitle(key: string): string {
 export function policyArguments(key: string): string {
   const { namespace, name } = parsePolicyKey(key);
   return namespace === undefined ? `cleanuppolicy ${name}` : `nssweep ${name} -n ${namespace}`;
+}
+
+/** A `sweep-now` other than the one that was taken last. */
+export function newSweepRequest(stored: StoredPolicy, taken: string | undefined, now: Instant) {
+  const value = valueOf(stored.metadata.annotations, SWEEP_NOW);
+  if (!value || value === taken) return undefined;
+  // It approves a backlog if whoever set it could see that this very spec was halted.
+  const isApproval = conditionOf({ status: currentStatus(stored) }, 'Ready')?.reason === 'Halted';
+  // It may have been set long ago, while no operator ran.
+  const setAt = Math.min(now, writtenBy(stored, ...metadataField('annotations', SWEEP_NOW)));
+  return { value, approvedAt: isApproval ? setAt : undefined };
 }
 
 /** Nothing after an edit that no operator has seen, since there may have been a `suspend` in between. */

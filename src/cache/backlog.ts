@@ -1,6 +1,6 @@
 import { MAX_APPROVED_UIDS, type Status } from '../api/status.ts';
 import { dueAt } from '../policy/evaluate/expiry.ts';
-import type { Removal } from '../decide/release.ts';
+import type { Removal } from '../decide/finalizers.ts';
 import { SECOND, type Instant } from '../runtime/duration.ts';
 import { formatTime, parseTime } from '../runtime/timestamp.ts';
 import type { PolicyViews } from './policy-views.ts';
@@ -9,7 +9,7 @@ import type { Clock } from '../runtime/clock.ts';
 import { BACKLOG } from './phase.ts';
 
 /** What is up for finalizer removal. */
-export interface DueReleases {
+export interface DuePatches {
   /** By uid. A new plan is a new map. */
   readonly due: ReadonlyMap<string, { readonly removals: readonly Removal[] }>;
   /** Every blocker has been searched for, and planned. */
@@ -22,19 +22,19 @@ interface Approval {
   readonly most: number;
 }
 
-/** What a policy has yet to delete or release. While that is more than `limits.haltAbove`, it touches none of it. */
+/** What a policy has yet to delete or remove finalizers from. While that is more than `limits.haltAbove`, it touches none of it. */
 export class Backlog {
   #approval: Approval | undefined;
   /** An approval from an earlier process, until the backlog has been counted. */
   #recorded: Status['approval'];
-  #approvedReleases = new Set<string>();
-  #countedReleases: DueReleases['due'] | undefined;
+  #approvedPatches = new Set<string>();
+  #countedPatches: DuePatches['due'] | undefined;
 
   /** `status` must be that of this very spec, since an edit ends an approval. */
   constructor(
     private readonly policyViews: PolicyViews,
     private readonly clock: Clock,
-    private readonly releases: () => DueReleases,
+    private readonly patches: () => DuePatches,
     status: Status | undefined,
   ) {
     this.#recorded = status?.approval;
@@ -47,12 +47,12 @@ export class Backlog {
   /** Less what is approved. */
   get size(): number {
     const deletes = this.policyViews.counted.reduce((sum, view) => sum + view.count(BACKLOG), 0);
-    return deletes + this.releases().due.size - this.#approved;
+    return deletes + this.patches().due.size - this.#approved;
   }
 
   get isKnown(): boolean {
     const { isComplete, mayGainKinds, deferred, policy } = this.policyViews;
-    return isComplete && !mayGainKinds && deferred === 0 && (policy.removals.size === 0 || this.releases().isComplete);
+    return isComplete && !mayGainKinds && deferred === 0 && (policy.removals.size === 0 || this.patches().isComplete);
   }
 
   get isHalted(): boolean {
@@ -90,10 +90,8 @@ export class Backlog {
       if (covers(entry.summary.uid, expiredAt(view, entry)))
         this.policyViews.store.approve(view, entry, this.clock.now());
     }
-    const releases = [...this.releases().due].filter(([uid, { removals }]) =>
-      removals.some(({ at }) => covers(uid, at)),
-    );
-    this.#approvedReleases = new Set(releases.map(([uid]) => uid));
+    const patches = [...this.patches().due].filter(([uid, { removals }]) => removals.some(({ at }) => covers(uid, at)));
+    this.#approvedPatches = new Set(patches.map(([uid]) => uid));
     this.#approval = approval;
     this.#recorded = undefined;
   }
@@ -103,24 +101,24 @@ export class Backlog {
   }
 
   get #covered(): number {
-    return this.policyViews.counted.reduce((sum, { approved }) => sum + approved, this.#releasesLeft());
+    return this.policyViews.counted.reduce((sum, { approved }) => sum + approved, this.#patchesLeft());
   }
 
   #approvedUids(): string[] {
     const approved = [...this.policyViews.matched(BACKLOG)].filter(
       ({ view, entry }) => evaluationOf(entry, view)?.isApproved,
     );
-    return [...approved.map(({ entry }) => entry.summary.uid), ...this.#approvedReleases].sort();
+    return [...approved.map(({ entry }) => entry.summary.uid), ...this.#approvedPatches].sort();
   }
 
   /** Counted once for each plan, since this is asked before every write. */
-  #releasesLeft(): number {
-    const { due } = this.releases();
-    if (this.#countedReleases !== due) {
-      for (const uid of this.#approvedReleases) if (!due.has(uid)) this.#approvedReleases.delete(uid);
-      this.#countedReleases = due;
+  #patchesLeft(): number {
+    const { due } = this.patches();
+    if (this.#countedPatches !== due) {
+      for (const uid of this.#approvedPatches) if (!due.has(uid)) this.#approvedPatches.delete(uid);
+      this.#countedPatches = due;
     }
-    return Math.min(due.size, this.#approvedReleases.size);
+    return Math.min(due.size, this.#approvedPatches.size);
   }
 }
 

@@ -12,7 +12,7 @@ export class DeletionExpectation {
   #gone = false;
   #count: (() => void) | undefined;
 
-  /** The first to earn the credit keeps it. A DELETE precedes any release, so it has priority. */
+  /** The first to earn the credit keeps it. A DELETE precedes any removal of finalizers, so it has priority. */
   credit(count: () => void): void {
     if (this.#count) return;
     this.#count = count;

@@ -1,6 +1,6 @@
 import { MAX_LISTED } from '../api/status.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
-import { hasBlockers } from '../cache/releases.ts';
+import { hasBlockers } from '../cache/finalizer-patches.ts';
 import type { BlockerSearch } from '../graph/blockers/search.ts';
 import { evaluationOf, type Entry, type Matched } from '../cache/view.ts';
 import type { TearingDown } from '../decide/state.ts';
@@ -21,7 +21,7 @@ const BETWEEN_ROUNDS = 1000;
 /** A young deletion changes quickly, and an old one hardly at all. */
 const INTERVALS = [32_000, 16_000, 8000, 4000];
 
-/** Keeps up with what holds a policy's objects: those that status lists, and those whose blockers it may release. */
+/** Keeps up with what holds a policy's objects: those that status lists, and those whose blockers it may patch. */
 export class BlockerTracker {
   /** Everything that is terminating has been looked at once. */
   hasLooked = false;
@@ -97,7 +97,7 @@ export class BlockerTracker {
       });
     }
 
-    // Findings appear all at once, so that `haltAbove` sees the whole backlog before the first release.
+    // Findings appear all at once, so that `haltAbove` sees the whole backlog before the first patch.
     for (const [entry, found] of explanations) {
       const since = found.teardown?.since ?? found.explanation.summary.termination?.since;
       this.#findings.set(entry, { ...found, at: clock.now(), againAt: nextLook(since, clock.now()) });

@@ -15,7 +15,7 @@ import { archives } from './archive/archivers.ts';
 import { BlockerTracker } from './blocker-tracker.ts';
 import { PolicyReader } from './delete/policy-reader.ts';
 import { mayAct, turnsUnder } from './delete/preflight.ts';
-import { Releaser } from './delete/releaser.ts';
+import { FinalizerRemover } from './delete/finalizer-remover.ts';
 import type { Lasting, PolicyContext } from './policy-context.ts';
 import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
 import { workersFor, type ViewWorkers } from './view-workers.ts';
@@ -36,7 +36,7 @@ export class Generation implements SweepTarget {
   readonly policyViews: PolicyViews;
   readonly scheduler: Scheduler;
   readonly blockers: BlockerTracker;
-  readonly releaser: Releaser;
+  readonly remover: FinalizerRemover;
   readonly backlog: Backlog;
   readonly workers = new Map<View, ViewWorkers>();
   readonly #subscribe: Setup['subscribe'];
@@ -62,7 +62,7 @@ export class Generation implements SweepTarget {
     const dryRun = isDryRun(policy.spec) || settings.dryRun;
     const policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, issuer, narrowed, enqueue);
     const scheduler = new Scheduler(policy, stored, clock.now());
-    const backlog = new Backlog(policyViews, clock, () => this.releaser, currentStatus(stored));
+    const backlog = new Backlog(policyViews, clock, () => this.remover, currentStatus(stored));
     const tearsDown = policy.teardown && !dryRun;
     this.context = {
       ...{ ...lasting, policy, policyViews, dryRun, clock, freezes, backlog },
@@ -83,7 +83,7 @@ export class Generation implements SweepTarget {
     this.scheduler = scheduler;
     this.backlog = backlog;
     this.blockers = new BlockerTracker(this.context);
-    this.releaser = new Releaser(this.blockers, this.context);
+    this.remover = new FinalizerRemover(this.blockers, this.context);
     this.#subscribe = subscribe;
     this.#discoveryReadsBefore = discovery.reads;
     discovery.pollSoon();
@@ -126,15 +126,15 @@ export class Generation implements SweepTarget {
 
   /** Hands what has changed to the workers. Returns when time alone will call for it again. */
   reconcile(now: Instant): Instant {
-    const { blockers, releaser, scheduler } = this;
+    const { blockers, remover, scheduler } = this;
     this.#followDiscovery();
     this.#followFreezes(now);
     for (const [view, { all }] of this.workers) {
       const changes = view.takeChanges();
       for (const entry of changes?.entries ?? []) for (const worker of all) worker.sync(entry);
-      if (changes?.terminating) for (const part of [blockers, releaser]) part.invalidate();
+      if (changes?.terminating) for (const part of [blockers, remover]) part.invalidate();
     }
-    const nextLook = Math.min(blockers.refresh(now), releaser.plan(now));
+    const nextLook = Math.min(blockers.refresh(now), remover.plan(now));
     this.backlog.resumeApproval();
     const nextRun = scheduler.run(now, this);
     for (const { all } of this.workers.values()) for (const worker of all) worker.wake?.();
@@ -164,7 +164,7 @@ export class Generation implements SweepTarget {
   /** No write leaves after this. The views go on counting until they are unsubscribed. */
   stop(): void {
     this.#stop.abort();
-    this.releaser.stop();
+    this.remover.stop();
     for (const view of this.workers.keys()) this.#close(view);
   }
 
@@ -194,7 +194,7 @@ export class Generation implements SweepTarget {
     this.#freezesVersion = version;
     // A sweep can outlast its time, and be frozen only then.
     if (!this.scheduler.isOpen(now)) this.sweepEnded();
-    this.releaser.recheck();
+    this.remover.recheck();
     for (const { all } of this.workers.values()) for (const worker of all) worker.recheck?.();
   }
 

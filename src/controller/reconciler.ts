@@ -1,6 +1,4 @@
-import { conditionOf, currentStatus, policyKey, SWEEP_NOW, type StoredPolicy } from '../api/cleanup-policy.ts';
-import { valueOf } from '../api/labels.ts';
-import { metadataField, writtenBy } from '../api/managed-fields.ts';
+import { newSweepRequest, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
 import type { Readiness, Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
 import { describeFault } from '../api/fault.ts';
@@ -178,13 +176,11 @@ export class PolicyReconciler {
   }
 
   #takeSweepRequest(now: Instant): void {
-    const request = valueOf(this.#stored.metadata.annotations, SWEEP_NOW);
     const { values } = this.context.totals;
-    if (!request || request === values.lastSweepRequest) return;
-    values.lastSweepRequest = request;
-    // It may have been set long ago, while no operator ran.
-    const setAt = Math.min(now, writtenBy(this.#stored, ...metadataField('annotations', SWEEP_NOW)));
-    this.#generation?.scheduler.request(now, showsHalted(this.#stored) ? setAt : undefined);
+    const request = newSweepRequest(this.#stored, values.lastSweepRequest, now);
+    if (!request) return;
+    values.lastSweepRequest = request.value;
+    this.#generation?.scheduler.request(now, request.approvedAt);
   }
 
   #adopt(status: Status | undefined): void {
@@ -213,9 +209,4 @@ function compile(stored: StoredPolicy): { policy?: Policy; refusal?: Readiness }
   const compiled = compileStored(stored);
   if ('policy' in compiled) return compiled;
   return { refusal: { reason: 'InvalidSpec', message: compiled.faults.map(describeFault).join('; ') } };
-}
-
-/** Whoever set `sweep-now` on this version could see that this very spec was halted. */
-function showsHalted(stored: StoredPolicy): boolean {
-  return conditionOf({ status: currentStatus(stored) }, 'Ready')?.reason === 'Halted';
 }

@@ -6,8 +6,8 @@ import type { Item } from '../policy/evaluate/summary.ts';
 import type { Instant } from '../runtime/duration.ts';
 import type { Facts } from './facts.ts';
 
-/** `teardown` is a write inside a Namespace, or the DELETE that ends its teardown. `release` removes a finalizer. */
-export type Action = 'delete' | 'teardown' | 'release' | 'giveNotice' | 'removeNotice' | 'warn' | 'inspect';
+/** `teardown` is a write inside a Namespace, or the DELETE that ends its teardown. */
+export type Action = 'delete' | 'teardown' | 'removeFinalizers' | 'giveNotice' | 'removeNotice' | 'warn' | 'inspect';
 
 /** What a guard is asked: may the policy do this to objects of this kind? */
 export interface Question {
@@ -91,7 +91,8 @@ const SYNCING: NotNow = { is: 'wait', reason: 'Syncing' };
 const OUTSIDE_WINDOW: NotNow = { is: 'wait', reason: 'OutsideWindow' };
 
 function cannotLookInside({ action, kind }: Question, { policy, lookInside }: Facts): Blocked | undefined {
-  if (action === 'release' || action === 'removeNotice' || !is(kind, 'Namespace') || !policy.deletes) return undefined;
+  if (action === 'removeFinalizers' || action === 'removeNotice' || !is(kind, 'Namespace') || !policy.deletes)
+    return undefined;
   const { problem } = lookInside;
   return problem && { is: 'blocked', ...problem };
 }

@@ -59,7 +59,7 @@ export interface Policy {
 
   readonly targetsNamespaces: boolean;
   readonly deletes: boolean;
-  /** It can neither delete nor release. */
+  /** It can neither delete nor remove finalizers. */
   readonly reportOnly: boolean;
   /** Evaluating takes more of an object than its metadata. */
   readonly readsBody: boolean;

@@ -80,7 +80,7 @@ export function diffOf(snapshot: Snapshot, older: PolicyViews | undefined, newer
   }
 
   let soonest = Infinity;
-  const counts = { ...NO_CHANGES, finalizersNewlyDue: newReleases(snapshot, isLifted ? undefined : older, newer) };
+  const counts = { ...NO_CHANGES, finalizersNewlyDue: newRemovals(snapshot, isLifted ? undefined : older, newer) };
   for (const [before, after] of pairs(snapshot, older, newer)) {
     const sort = sortOf(before, after);
     if (sort) counts[sort]++;
@@ -148,10 +148,10 @@ function* matches(
   }
 }
 
-function newReleases(snapshot: Snapshot, older: PolicyViews | undefined, newer: PolicyViews): number {
+function newRemovals(snapshot: Snapshot, older: PolicyViews | undefined, newer: PolicyViews): number {
   const dueUnder = (policyViews: PolicyViews | undefined) =>
     snapshot
-      .releases(policyViews?.counted ?? [])
+      .patches(policyViews?.counted ?? [])
       .flatMap(({ summary, removals }) =>
         removals.filter(({ at }) => at <= snapshot.now).map(({ finalizer }) => `${summary.uid} ${finalizer}`),
       );

@@ -1,6 +1,6 @@
 import { resourceName } from '../api/kind.ts';
 import type { Readiness, Reference } from '../api/status.ts';
-import type { Release } from '../cache/releases.ts';
+import type { FinalizerPatch } from '../cache/finalizer-patches.ts';
 import type { Counts } from '../cache/counts.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
@@ -51,7 +51,7 @@ const ORDER = ['due', 'overdue', 'failed', 'stuck', 'pending', 'kept', 'waiting'
 /** `all` holds every view that was counted, those of other policies included. */
 export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readonly View[], now: Instant): Plan {
   const { policy, counts, counted } = policyViews;
-  const finalizers = removalsIn(snapshot.releases(counted), snapshot.freezes, now);
+  const finalizers = removalsIn(snapshot.patches(counted), snapshot.freezes, now);
   const overdue = counted.flatMap((view) =>
     [...view.entries(OVERDUE)].filter((entry) => snapshot.waitsOnlyForNotice(view, entry)),
   ).length;
@@ -120,8 +120,12 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   };
 }
 
-export function removalsIn(releases: readonly Release[], freezes: readonly Freeze[], now: Instant): PlannedRemoval[] {
-  return releases.flatMap(({ kind, summary, removals, serves }) => {
+export function removalsIn(
+  patches: readonly FinalizerPatch[],
+  freezes: readonly Freeze[],
+  now: Instant,
+): PlannedRemoval[] {
+  return patches.flatMap(({ kind, summary, removals, serves }) => {
     const frozenAt = (time: Instant) => {
       const freeze = freezeOver(freezes, { kind, summary }, time);
       return freeze && { frozenBy: freeze.name };

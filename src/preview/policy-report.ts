@@ -1,7 +1,7 @@
 import { NAMESPACE, namespaceOf, resourceName, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
-import { guardOf } from '../cache/releases.ts';
+import { guardOf } from '../cache/finalizer-patches.ts';
 import { evaluationOf, type View } from '../cache/view.ts';
 import { dueAt } from '../policy/evaluate/expiry.ts';
 import { EXTENSION, takesExtensions } from '../policy/evaluate/extension.ts';
@@ -128,7 +128,7 @@ async function policyReportOf(
 
   const now = client.clock.now();
   const willGo = report.state === 'due' || report.reason === 'NotDue';
-  const releases = snapshot.releases([view]).filter(({ serves }) => serves.some((served) => served.entry === entry));
+  const patches = snapshot.patches([view]).filter(({ serves }) => serves.some((served) => served.entry === entry));
   const notes = conditionsOf(
     snapshot,
     scope.policy,
@@ -157,6 +157,6 @@ async function policyReportOf(
     acts: !scope.policy.reportOnly,
     ...report,
     notes,
-    finalizers: removalsIn(releases, snapshot.freezes, now),
+    finalizers: removalsIn(patches, snapshot.freezes, now),
   };
 }

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf, currentStatus, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { conditionOf, currentStatus, newSweepRequest, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { is, NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
-import { hasBlockers, plannedReleases, type Release } from '../cache/releases.ts';
+import { hasBlockers, plannedPatches, type FinalizerPatch } from '../cache/finalizer-patches.ts';
 import { BlockerSearch } from '../graph/blockers/search.ts';
 import { Backlog } from '../cache/backlog.ts';
 import type { Collection } from '../cache/collection.ts';
@@ -104,15 +104,13 @@ export class Snapshot {
   /** Counts it as the operator does. The policy's facts then go by that count. */
   countBacklog(policyViews: PolicyViews): Backlog {
     const { policy, counted } = policyViews;
-    const releases = this.releases(counted).filter(({ removals }) => removals.some(({ at }) => at <= this.now));
-    const due = new Map(releases.map((release) => [release.summary.uid, release]));
-    const backlog = new Backlog(
-      policyViews,
-      this.client.clock,
-      () => ({ due, isComplete: true }),
-      this.#statusOf(policy),
-    );
+    const patches = this.patches(counted).filter(({ removals }) => removals.some(({ at }) => at <= this.now));
+    const due = new Map(patches.map((patch) => [patch.summary.uid, patch]));
+    const [stored, status] = [this.#stored.get(policy.name), this.#statusOf(policy)];
+    const backlog = new Backlog(policyViews, this.client.clock, () => ({ due, isComplete: true }), status);
     backlog.resumeApproval();
+    const request = stored && status && newSweepRequest(stored, status.lastSweepRequest, this.now);
+    if (request?.approvedAt !== undefined) backlog.approve(request.approvedAt);
     this.#learnFacts(policy, backlog);
     return backlog;
   }
@@ -257,8 +255,8 @@ export class Snapshot {
     const { kind, policy } = view.scope;
     for (const entry of view.entries(PENDING_OR_STUCK)) {
       const isStuck = entry.evaluations.some(({ objectState }) => objectState?.state === 'stuck');
-      const mayRelease = policy.removals.size > 0 && hasBlockers(kind, entry.summary);
-      if (isStuck || mayRelease || view.teardownOf(entry)) await this.explain(view, entry);
+      const mayRemoveFinalizers = policy.removals.size > 0 && hasBlockers(kind, entry.summary);
+      if (isStuck || mayRemoveFinalizers || view.teardownOf(entry)) await this.explain(view, entry);
     }
   }
 
@@ -270,8 +268,8 @@ export class Snapshot {
     return explanation;
   }
 
-  releases(views: readonly View[]): Release[] {
-    return [...plannedReleases(this.store, views, (entry) => this.explanations.get(entry)).values()];
+  patches(views: readonly View[]): FinalizerPatch[] {
+    return [...plannedPatches(this.store, views, (entry) => this.explanations.get(entry)).values()];
   }
 
   /** Waiting, and either a Namespace with a deadline or within its notice. */

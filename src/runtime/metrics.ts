@@ -29,7 +29,7 @@ export class Metrics {
   /** By policy, how to remove each series that has labels beyond the policy's name. */
   readonly #series = new Map<string, Map<string, Series>>();
   readonly #deleted = this.#counter('deleted_total', 'Objects confirmed gone.', ['policy', 'kind']);
-  readonly #released = this.#counter('finalizers_removed_total', 'Finalizers removed.', ['policy']);
+  readonly #finalizersRemoved = this.#counter('finalizers_removed_total', 'Finalizers removed.', ['policy']);
   readonly #requests = this.#counter('api_requests_total', 'API requests. Code 0 is no reply.', ['verb', 'code']);
   readonly #messages = this.#counter('messages_total', 'Attempts to send a message.', [
     'policy',
@@ -75,7 +75,7 @@ export class Metrics {
   /** Starts the counters at zero, so that `increase()` sees the first deletion too. */
   expect(policy: string, kind: string): void {
     this.countDeleted(policy, kind, 0);
-    this.countReleased(policy, 0);
+    this.countFinalizersRemoved(policy, 0);
   }
 
   /** Likewise. Without it, an alert would miss objects that were all dropped between two scrapes. */
@@ -106,8 +106,8 @@ export class Metrics {
     this.#increase(this.#dropped, { policy, channel }, 1);
   }
 
-  countReleased(policy: string, count: number): void {
-    this.#released.inc({ policy }, count);
+  countFinalizersRemoved(policy: string, count: number): void {
+    this.#finalizersRemoved.inc({ policy }, count);
   }
 
   observeLateness(policy: string, seconds: number): void {
@@ -126,7 +126,7 @@ export class Metrics {
   forget(policy: string): void {
     for (const { remove } of this.#series.get(policy)?.values() ?? []) remove();
     this.#series.delete(policy);
-    this.#released.remove({ policy });
+    this.#finalizersRemoved.remove({ policy });
     this.#lateness.remove({ policy });
   }
 

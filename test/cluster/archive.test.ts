@@ -209,7 +209,7 @@ describe('a copy before a DELETE', () => {
     const ns = await cluster.newNamespace();
     await cluster.api.create(widget(ns, 'early'));
     const previews = policy(ns, { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', archive }, WAIVED);
-    await cluster.grant(previews, ['--no-look-inside']);
+    await cluster.grant(previews, { lookInside: false });
     await cluster.api.create(previews);
     const { Ready } = await cluster.expectStatus(ns, { failed: 1, 'Ready.reason': 'ArchiveFailed' });
     expect(Ready.message).to.match(/cannot list configmaps, .* to save what is inside it: forbidden\. Grant it with/);

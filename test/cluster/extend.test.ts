@@ -139,13 +139,13 @@ describe('the ConfigMap kubesweep-extension', () => {
     for (const name of ['pr-1', 'pr-2']) await cluster.api.create(namespace(name));
     const extension = configMap('pr-1', 'kubesweep-extension', { annotations: { [NOT_BEFORE]: ago(-3600) } });
     await cluster.api.create(extension);
-    await cluster.grant(policy('previews', spec), ['--no-look-inside']);
+    await cluster.grant(policy('previews', spec), { lookInside: false });
     const previews = await cluster.api.apply(policy('previews', { ...spec, maxTtl: '1d' }, WAIVED));
     const { Ready } = await cluster.expectStatus('previews', { 'Ready.reason': 'Forbidden' });
     expect(Ready.message).to.include('kubesweep-extension').and.include('kubesweep rbac');
     expect(cluster.targetWrites()).to.eql([]);
 
-    await cluster.grant(policy('previews', previews.spec), ['--no-look-inside']);
+    await cluster.grant(policy('previews', previews.spec), { lookInside: false });
     await cluster.expectStatus('previews', { deleted: 1, waiting: 1, 'Ready.reason': 'Active' });
     expect(await cluster.may('list', '', 'configmaps')).to.equal(false);
     await cluster.api.delete(extension);

@@ -31,7 +31,7 @@ describe('what has stopped working does not pass for working', () => {
 
     it('is reported as missing, with the kinds and the command, and no Namespace goes without it', async () => {
       await markedNamespace('pr-marked');
-      await cluster.grant(previews, ['--no-look-inside']);
+      await cluster.grant(previews, { lookInside: false });
       await cluster.api.create(previews);
       const { LookInside } = await cluster.expectStatus('previews', { ...NOT_GRANTED, matched: 1 });
       expect(LookInside.status).to.equal('False');

@@ -22,7 +22,7 @@ describe('the three failures that kubesweep exists for', () => {
       trustMarks: ['kube-janitor'],
       finalizers: { stuckAfter: '1s' },
     };
-    await cluster.grant(await cluster.enforce('widgets', spec), ['--look-inside']);
+    await cluster.grant(await cluster.enforce('widgets', spec), { lookInside: true });
 
     const { stuckObjects } = await cluster.expectStatus('widgets', {
       ...{ deleted: 30, stuck: 1, matched: 1, 'Stuck.status': 'True' },

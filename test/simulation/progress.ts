@@ -27,6 +27,12 @@ export class Progress {
     return owed && !this.timeline.hasEnded ? `${keyOf(owed.object)} is still ${owed.state}` : undefined;
   }
 
+  /** The objects that the operator must delete now. */
+  owedDeletes() {
+    const owed = [...this.#policies.values()].flatMap((policy) => [...policy.owed.values()]);
+    return owed.flatMap(({ object, state }) => (state === 'due' ? object : []));
+  }
+
   #follow(state, states, world) {
     const { policy, due, unnoticed, hasStarted, mayBeHalted } = state;
     const { metadata, spec } = policy;

@@ -11,7 +11,7 @@ import { Knowledge } from './knowledge.ts';
 import { Notices } from './notices.ts';
 import { startManager } from './operator.ts';
 import { CONTENT_KINDS, isValid, POLICY_KINDS } from './oracle.ts';
-import { disagreementWithPlan } from './preview.ts';
+import { Plans } from './plans.ts';
 import { Progress } from './progress.ts';
 import { unfinished } from './recount.ts';
 import { Referee } from './referee.ts';
@@ -34,7 +34,6 @@ const RECOVER_WITHIN = 180_000;
 /** A watch on users runs for longer than that. */
 const USERS_WATCHED_AGAIN_WITHIN = 240_000;
 
-const PLAN_WITHIN = 30_000;
 const PLAN_ATTEMPTS = 6;
 const BETWEEN_PLANS = 13_000;
 
@@ -86,6 +85,7 @@ export class Simulation {
     );
     this.archivist = new Archivist(this.archive, this.store, this.clock, this.figures);
     this.progress = new Progress(this.timeline, listTime, this.figures);
+    this.plans = new Plans(this.server, this.clock, this.progress, this.figures);
     this.store.listeners.add(({ type, object }) => {
       if (!POLICY_KINDS.includes(object.kind) || type === 'ADDED') return;
       // Its kinds may no longer be watched.
@@ -120,6 +120,7 @@ export class Simulation {
         this.#note(() => `step ${inspect(step, { breakLength: Infinity, depth: null, compact: true })}`);
         if (FAULTS.includes(step.do)) this.#faulted();
         await STEPS[step.do](this, step);
+        if (!this.timeline.hasEnded) await this.plans.checkOwed();
       }
       await this.#recover();
       await this.#comparePlan();
@@ -181,6 +182,10 @@ export class Simulation {
     const { hasTeams } = this.history;
     this.#requests = { all: 0, misdated: 0 };
     if (hasTeams) transport.on('sent', (call) => this.teams.checkRequest(call));
+    transport.on('sent', ({ request, address }) => {
+      // After a fault the operator may believe anything of what the referee does not hold it to.
+      if (request.verb === 'delete' && !this.timeline.hasEnded) void this.plans.checkDelete(address);
+    });
     transport.on('arriving', (call) => this.#arriving(call));
     transport.on('served', (call) => this.#served(call));
     transport.on('answered', ({ write }) => write && (write.answered = true));
@@ -311,12 +316,7 @@ export class Simulation {
   /** A deadline or a tick can fall within one attempt, so only a disagreement that lasts counts. */
   async #comparePlan() {
     for (let attempt = 1; ; attempt++) {
-      let outcome;
-      const planning = disagreementWithPlan(this.server, this.clock, this.figures);
-      void Promise.allSettled([planning]).then(([settled]) => (outcome = settled));
-      await this.clock.run(PLAN_WITHIN, () => outcome !== undefined);
-      assert(outcome, 'plan does not end');
-      const disagreement = await planning;
+      const disagreement = await this.plans.differenceAtRest();
       if (!disagreement) return;
       assert(attempt < PLAN_ATTEMPTS, disagreement);
       await this.clock.run(BETWEEN_PLANS);

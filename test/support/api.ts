@@ -104,6 +104,7 @@ export function apiClient({ url, ca, token }) {
       return call('DELETE', await objectPath(ref), { body: deleteOptions });
     },
 
+    forgetKinds: () => discovered.clear(),
     close: () => agent.destroy(),
   };
 }

@@ -40,7 +40,11 @@ export function auditLog(dir) {
     // In megabytes. A rotation would pull the file from under the offset.
     '--audit-log-maxsize=1000000',
   ];
-  return { flags, events };
+  function clear() {
+    events();
+    seen.length = 0;
+  }
+  return { flags, events, clear };
 }
 
 function readFrom(file, position) {

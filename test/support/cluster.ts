@@ -1,6 +1,9 @@
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
 import { STATES } from '../../src/api/status.ts';
+import { connect } from '../../src/cli/connect.ts';
+import { rightsFor } from '../../src/cli/rbac/rights.ts';
+import { compileStored } from '../../src/policy/policy.ts';
 import { expectConfined } from './confinement.ts';
 import { exampleCrds, namespace, policy, teamPolicy } from './fixtures.ts';
 import { kubesweep, root, startOperator } from './kubesweep.ts';
@@ -18,11 +21,38 @@ async function applyConfig(plane) {
   expect(installed.code, installed.stderr).to.equal(0);
 }
 
-/** A control plane with kubesweep installed. Operators run as the shipped ServiceAccount, never as an administrator. */
-export async function startCluster({ crds = [], install = applyConfig, ...options } = {}) {
+/** Planes with the default install that this process has finished with, and how to reset each. */
+const idle = [];
+
+/** To start a control plane costs more than most suites do, so one that needs nothing special takes over another's. */
+async function borrowPlane(options) {
+  let shared = idle.pop();
+  if (!shared) {
+    const plane = await startPlane({ crds: exampleCrds });
+    await applyConfig(plane);
+    await eventually(() => plane.api.list(policy('any', {})));
+    shared = { plane, reset: await plane.checkpoint() };
+  }
+  const { plane, reset } = shared;
+  await reset(options);
+  async function giveBack() {
+    const { status } = await plane.api.request('GET', '/livez').catch(() => ({}));
+    await (status === 200 ? plane.stopControllerManager().then(() => idle.push(shared)) : plane.stop());
+  }
+  return { ...plane, stop: giveBack };
+}
+
+async function startOwnPlane({ crds = [], install = applyConfig, ...options }) {
   const plane = await startPlane({ crds: [...exampleCrds, ...crds], ...options });
-  const { api } = plane;
   await install(plane);
+  return plane;
+}
+
+/** A control plane with kubesweep installed. Operators run as the shipped ServiceAccount, never as an administrator. */
+export async function startCluster({ shared = false, ...options } = {}) {
+  const plane = await (shared ? borrowPlane(options) : startOwnPlane(options));
+  const { api } = plane;
+  const { client } = connect({ kubeconfig: plane.kubeconfig });
   const account = await plane.serviceAccount('kubesweep-system', 'kubesweep');
   const operators = [];
   let namespaces = 0;
@@ -37,11 +67,16 @@ export async function startCluster({ crds = [], install = applyConfig, ...option
   await eventually(() => api.list(policy('any', {})));
 
   /** Applies what `kubesweep rbac` prints for these policies, and returns the roles. */
-  async function grant(policies, flags = []) {
-    const input = JSON.stringify([policies].flat());
-    const printed = await kubesweep(['rbac', '-f', '-', ...flags], { kubeconfig: plane.kubeconfig, input });
-    expect(printed.code, printed.stderr).to.equal(0);
-    const roles = await Promise.all(loadAll(printed.stdout).map((role) => api.apply(role)));
+  async function grant(policies, options = {}) {
+    const compiled = [policies].flat().map((one) => compileStored(one));
+    expect(compiled.flatMap(({ faults = [] }) => faults)).to.eql([]);
+    const { yaml, problems } = await rightsFor(
+      client,
+      compiled.map((one) => one.policy),
+      options,
+    );
+    expect(problems).to.eql([]);
+    const roles = await Promise.all(loadAll(yaml).map((role) => api.apply(role)));
     for (const { apiGroups, resources, verbs } of roles.map(({ rules }) => rules.at(-1))) {
       await eventually(async () => expect(await may(verbs.at(-1), apiGroups[0], resources.at(-1))).to.equal(true));
     }
@@ -133,8 +168,9 @@ export async function startCluster({ crds = [], install = applyConfig, ...option
  */
 export function useCluster({ operator, ...options } = {}) {
   const cluster = {};
+  const shared = Object.keys(options).every((option) => ['crds', 'controllerManagerFlags'].includes(option));
   before(async () => {
-    Object.assign(cluster, await startCluster(options));
+    Object.assign(cluster, await startCluster({ shared, ...options }));
     if (operator) cluster.operator = cluster.startOperator(operator);
   });
   after(async () => {

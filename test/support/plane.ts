@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { apiClient } from './api.ts';
 import { auditLog } from './audit.ts';
+import { checkpoint } from './checkpoint.ts';
 import { startApiServer, startControllerManager, startEtcd, writeCredentials } from './components.ts';
 import { onFreePort } from './daemon.ts';
 import { identities } from './identities.ts';
@@ -42,7 +43,7 @@ export async function startPlane({ crds = [], audit = true, controllerManagerFla
 
     // CRDs come first, because a running garbage collector takes up to 30 s to notice a new one.
     await installCrds(api, crds);
-    const control = () => startControllerManager({ bin, dir, kubeconfig, api, flags: controllerManagerFlags });
+    const control = (flags = controllerManagerFlags) => startControllerManager({ bin, dir, kubeconfig, api, flags });
     controllerManager = await control();
 
     return {
@@ -64,12 +65,36 @@ export async function startPlane({ crds = [], audit = true, controllerManagerFla
         apiServer = await serve(port);
         controllerManager = await control();
       },
+
+      /** Returns a function that makes the plane what it is now, with an empty audit log, and then adds CRDs. */
+      async checkpoint() {
+        const [rollBack, kinds] = [await checkpoint(etcd.url), await servedKinds(api)];
+        return async (more) => {
+          await controllerManager.stop();
+          await rollBack();
+          await eventually(async () => assert.deepEqual(await servedKinds(api), kinds));
+          api.forgetKinds();
+          await installCrds(api, more.crds ?? []);
+          controllerManager = await control((controllerManagerFlags = more.controllerManagerFlags ?? []));
+          log.clear();
+        };
+      },
       stop,
     };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+async function servedKinds(api) {
+  const headers = { accept: 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList' };
+  const { body } = await api.request('GET', '/apis', { headers });
+  const kindsIn = ({ metadata, versions }) =>
+    versions.flatMap(({ version, resources = [{}] }) =>
+      resources.map(({ resource }) => `${resource}.${version}.${metadata.name}`),
+    );
+  return body.items.flatMap(kindsIn).sort();
 }
 
 async function installCrds(api, crds) {

@@ -46,7 +46,7 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
     );
   }
 
-  const blockers = blockersToRelease(wanted);
+  const blockers = blockersToPatch(wanted);
   if (blockers.length === 0) return;
   const comment = [
     `Lets the policy ${policy.name} remove its listed finalizers from objects that hold up its targets.`,
@@ -81,7 +81,7 @@ export function looksInside(wanted: Wanted): boolean {
   return wanted.lookInside ?? (waits(wanted) || wanted.blockers !== undefined);
 }
 
-export function blockersToRelease(wanted: Wanted): readonly Kind[] {
+export function blockersToPatch(wanted: Wanted): readonly Kind[] {
   if (wanted.policy.removals.size === 0) return [];
   const any = wanted.catalog.preferred.filter((kind) => kind.namespaced && supports(kind, 'list', 'patch'));
   return wanted.blockers ?? (waits(wanted) ? any.filter((kind) => !isEvent(kind)) : []);

@@ -7,7 +7,7 @@ import { create } from '../../kube/write/records.ts';
 import { grantsOn, verbsOnTargets, type Grant } from '../../policy/rights.ts';
 import { warn } from '../terminal.ts';
 import { commented, boundRole } from './manifests.ts';
-import { blockersToRelease, looksInside, READS_WORKLOADS, workloadsToRead, type Wanted } from './roles.ts';
+import { blockersToPatch, looksInside, READS_WORKLOADS, workloadsToRead, type Wanted } from './roles.ts';
 
 const RULES_REVIEW = {
   apiVersion: 'authorization.k8s.io/v1',
@@ -36,7 +36,7 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
   if (unreadable.length > 0) {
     warn(`${policy.name}: it needs keepInUse: false, since you may not list and watch ${listKinds(unreadable)}`);
   }
-  const blockers = blockersToRelease(wanted).filter((kind) => holds(kind, ['patch']));
+  const blockers = blockersToPatch(wanted).filter((kind) => holds(kind, ['patch']));
   const channels = policy.spec.notify?.map(({ channel }) => channel) ?? [];
   const rules: Grant[] = [
     ...grantsOn(kinds, verbs),

@@ -1,7 +1,7 @@
 import { CLEANUP_POLICY, is, resourceName, type Kind } from '../../api/kind.ts';
 import { REFUSED_FINALIZERS } from '../../api/schema.ts';
 import { rootsOf, type Root } from '../../graph/blockers/explanation.ts';
-import { blockersIn } from '../../cache/releases.ts';
+import { blockersIn } from '../../cache/finalizer-patches.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import { guardsVolume } from '../../policy/storage-finalizers.ts';
 import { formatObjectArgument } from '../object-argument.ts';
@@ -9,7 +9,7 @@ import { shellWord } from '../terminal.ts';
 import type { Answer } from './answer.ts';
 
 /** The last resort: lines for a policy, and what they can cost. */
-export interface ReleaseAdvice {
+export interface RemovalAdvice {
   /** The matching policy to add them to. Without one, the lines are a whole policy. */
   readonly policy: string | undefined;
   readonly lines: readonly string[];
@@ -22,16 +22,16 @@ export interface ReleaseAdvice {
 
 const MAX_COMMANDS = 5;
 
-export function releaseAdvice({ kind, summary, explanation, reports }: Answer): ReleaseAdvice | undefined {
+export function removalAdvice({ kind, summary, explanation, reports }: Answer): RemovalAdvice | undefined {
   const matching = reports.filter((report) => report.matched);
   const planned = new Set(matching.flatMap(({ finalizers }) => finalizers.map(({ finalizer }) => finalizer)));
   const roots = explanation
-    ? [...rootsOf(explanation)].filter((root) => releasable(root).some((name) => !planned.has(name)))
+    ? [...rootsOf(explanation)].filter((root) => removable(root).some((name) => !planned.has(name)))
     : [];
-  const finalizers = [...new Set(roots.flatMap(releasable))];
+  const finalizers = [...new Set(roots.flatMap(removable))];
   if (finalizers.length === 0) return undefined;
 
-  // A report has no reach, so adding a release to it would make it invalid, or far too wide.
+  // A report has no reach, so adding `finalizers.remove` to it would make it invalid, or far too wide.
   const policy = matching.find(({ acts }) => acts)?.name;
   const blockers = roots.filter(({ through }) => through.length > 0).map((root) => resourceName(root.explanation.kind));
   const blockerFlags = [...new Set(blockers)].map((name) => ` --blocker ${name}`);
@@ -60,7 +60,7 @@ export function releaseAdvice({ kind, summary, explanation, reports }: Answer): 
 /** It fails if the object has been replaced, or if another finalizer has taken that place. */
 function patchFor(root: Root): string[] {
   const { kind, summary } = root.explanation;
-  return releasable(root).map((finalizer) => {
+  return removable(root).map((finalizer) => {
     const path = `/metadata/finalizers/${summary.termination?.finalizers.indexOf(finalizer) ?? 0}`;
     const patch = [
       { op: 'test', path: '/metadata/uid', value: summary.uid },
@@ -105,7 +105,7 @@ function policyFor(kind: Kind, summary: ObjectSummary): string[] {
 }
 
 /** `finalizers.remove` reaches dependents and a namespace's contents, but not a volume's users or what is marked keep. */
-function releasable({ explanation, cause, through }: Root): string[] {
+function removable({ explanation, cause, through }: Root): string[] {
   const chain = [...through, explanation];
   const reached = through.every((above, index) => blockersIn(above).some((child) => child === chain[index + 1]));
   if (cause.is !== 'finalizer' || !reached || chain.some(({ summary }) => summary.traits.keepMark)) return [];

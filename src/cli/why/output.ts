@@ -10,7 +10,7 @@ import { formatTime } from '../../runtime/timestamp.ts';
 import { jsonLines } from '../json.ts';
 import { bold, STATE_STYLES, type Line } from '../terminal.ts';
 import type { Answer } from './answer.ts';
-import { releaseAdvice } from './last-resort.ts';
+import { removalAdvice } from './last-resort.ts';
 import { nextSteps } from './next-steps.ts';
 
 export const WHY_FORMATS = { text, json };
@@ -54,7 +54,7 @@ function json(answer: Answer): Line[] {
       ...treeOf(explanation, 100),
       webhooks,
       nextSteps: nextSteps(answer),
-      release: releaseAdvice(answer),
+      patch: removalAdvice(answer),
     }),
     refusals,
     policies: reports,
@@ -76,21 +76,21 @@ function* text(answer: Answer): Generator<Line> {
   yield* section('Policies', policies(answer));
   yield* section('Next step', nextSteps(answer).flatMap(sentences));
 
-  const release = releaseAdvice(answer);
-  if (!release) return;
-  const lead = release.policy ? `add this to the policy ${release.policy}` : 'apply this policy';
-  const lines = release.lines.map((line) => `  ${line}`);
+  const patch = removalAdvice(answer);
+  if (!patch) return;
+  const lead = patch.policy ? `add this to the policy ${patch.policy}` : 'apply this policy';
+  const lines = patch.lines.map((line) => `  ${line}`);
   yield* section('Last resort', [
     `If that controller will never finish, ${lead}:`,
     '',
     ...lines,
     '',
-    ...release.afterwards,
+    ...patch.afterwards,
     '',
-    release.commands.length > 1 ? 'Or remove them by hand, once:' : 'Or remove it by hand, once:',
-    ...release.commands.map((command) => `  ${command}`),
+    patch.commands.length > 1 ? 'Or remove them by hand, once:' : 'Or remove it by hand, once:',
+    ...patch.commands.map((command) => `  ${command}`),
     '',
-    ...sentences(`Risk: ${release.risk}`),
+    ...sentences(`Risk: ${patch.risk}`),
   ]);
 }
 

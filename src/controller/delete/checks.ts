@@ -1,5 +1,5 @@
 import { is } from '../../api/kind.ts';
-import { isBeyondDoubt, type Release } from '../../cache/releases.ts';
+import { isBeyondDoubt, type FinalizerPatch } from '../../cache/finalizer-patches.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { isHarmless } from '../../decide/guards.ts';
 import { takesExtensions } from '../../policy/evaluate/extension.ts';
@@ -17,7 +17,7 @@ export type Write = Item & { readonly view: View; readonly isStillWanted: () => 
     | { readonly verb: 'delete'; readonly entry: Entry; readonly endsTeardown: boolean }
     | { readonly verb: 'giveNotice' | 'removeNotice'; readonly entry: Entry }
     | { readonly verb: 'teardown' }
-    | { readonly verb: 'release'; readonly entry: Entry; readonly release: Release }
+    | { readonly verb: 'removeFinalizers'; readonly entry: Entry; readonly patch: FinalizerPatch }
   );
 
 /** What was read is good until this time, on the monotonic clock. A write that has not left by then is withdrawn. */
@@ -89,7 +89,7 @@ function teamMayStillRead({ tenant, dryRun }: PolicyContext, { view }: Write) {
 /** Such as a keep mark inside a Namespace, or a claim's StatefulSet. A step's objects rest on the search before it. */
 function nothingKeepsIt(context: PolicyContext, write: Write) {
   if (write.verb === 'teardown' || write.verb === 'removeNotice') return undefined;
-  if (write.verb === 'release' && !write.view.teardownOf(write.entry)) return undefined;
+  if (write.verb === 'removeFinalizers' && !write.view.teardownOf(write.entry)) return undefined;
   return inspect(context, write.view, write.entry)?.then((result) =>
     result.is === 'done' ? { ...passed(), inspection: result.inspection } : result,
   );
@@ -105,8 +105,8 @@ function usersAreFresh({ account }: PolicyContext, write: Write) {
 }
 
 function blockerIsBeyondDoubt({ account, policyViews, dryRun }: PolicyContext, write: Write) {
-  if (write.verb !== 'release' || dryRun) return undefined;
-  return isBeyondDoubt(account.client, policyViews.views, write.release).then(
+  if (write.verb !== 'removeFinalizers' || dryRun) return undefined;
+  return isBeyondDoubt(account.client, policyViews.views, write.patch).then(
     (isSure) =>
       isSure
         ? passed()
@@ -131,7 +131,7 @@ function extensionIsUnchanged({ account, dryRun }: PolicyContext, write: Write) 
 function teardownIsStillDue({ account, dryRun }: PolicyContext, write: Write) {
   const { kind, policy } = write.view.scope;
   if (dryRun || !policy.teardown || !is(kind, 'Namespace')) return undefined;
-  if (write.verb !== 'delete' && write.verb !== 'release') return undefined;
+  if (write.verb !== 'delete' && write.verb !== 'removeFinalizers') return undefined;
   const { summary } = write.entry;
   if (summary.termination) return undefined;
   return get(account.client, kind, summary).then(

@@ -18,7 +18,7 @@ export class Writer {
     return this.#track(deleteVersion(this.client, { resource: kind, version: summary, permitted }, propagation));
   }
 
-  release({ kind, summary }: Item, finalizers: readonly string[], permitted: () => boolean): Promise<Result> {
+  removeFinalizers({ kind, summary }: Item, finalizers: readonly string[], permitted: () => boolean): Promise<Result> {
     const present = summary.termination?.finalizers ?? [];
     return this.#track(
       removeFinalizers(this.client, { resource: kind, version: summary, permitted }, present, finalizers),

@@ -13,15 +13,15 @@ export interface Span {
 /** Whether more time could change how this policy's sweep ends. A refusal, a halt or a freeze is taken as final. */
 export function isUnderWay({ generation, totals }: StatusFacts, span: Span): boolean {
   if (!generation) return false;
-  const { policyViews, awaited, context, workers, releaser } = generation;
+  const { policyViews, awaited, context, workers, remover } = generation;
   const [{ problem }, blocked] = [policyViews, blockedBy(context)];
-  if (awaited || releaser.isBehind || [problem?.reason, blocked?.reason].includes('ListFailed')) return true;
+  if (awaited || remover.isBehind || [problem?.reason, blocked?.reason].includes('ListFailed')) return true;
   if ([...workers.values()].some(({ deleter }) => deleter?.hasDeletesAhead)) return true;
   if (!problem && !blocked && isSettling(generation)) return true;
   if (context.dryRun || context.policy.reportOnly) return false;
   return (
     policyViews.counted.some((view) => mayYetGo(view, span, totals.finalizersRemoved > 0)) ||
-    (!blocked && willRelease(generation, span))
+    (!blocked && willRemoveFinalizers(generation, span))
   );
 }
 
@@ -32,16 +32,16 @@ function isSettling(generation: Generation): boolean {
   return policyViews.counted.some((view) => view.counters.due > 0 && !generation.mayStartSweep(view));
 }
 
-/** What was stuck before the sweep began is not waited for, unless a release may have freed it. */
-function mayYetGo(view: View, { startedAt }: Span, hasReleased: boolean): boolean {
+/** What was stuck before the sweep began is not waited for, unless the removal of a finalizer may have freed it. */
+function mayYetGo(view: View, { startedAt }: Span, hasRemovedFinalizers: boolean): boolean {
   const isNew = (since = Infinity) => since > startedAt - SECOND;
   return (
     view.counters.pending > 0 ||
-    [...view.entries(PENDING_OR_STUCK)].some((entry) => hasReleased || isNew(view.pendingSince(entry)))
+    [...view.entries(PENDING_OR_STUCK)].some((entry) => hasRemovedFinalizers || isNew(view.pendingSince(entry)))
   );
 }
 
-function willRelease({ policy, policyViews, releaser }: Generation, { endsAt }: Span): boolean {
+function willRemoveFinalizers({ policy, policyViews, remover }: Generation, { endsAt }: Span): boolean {
   if (policy.removals.size === 0 || policyViews.counts.stuck === 0) return false;
-  return (!releaser.isComplete && !policyViews.problem) || releaser.hasReleasesAhead || releaser.nextRemovalAt < endsAt;
+  return (!remover.isComplete && !policyViews.problem) || remover.hasPatchesAhead || remover.nextRemovalAt < endsAt;
 }

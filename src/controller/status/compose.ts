@@ -94,7 +94,7 @@ export function composeStatus(facts: StatusFacts, previous: Status | undefined, 
 
 function describeStuck(
   { view, entry }: Matched,
-  { blockers: tracker, releaser }: Generation,
+  { blockers: tracker, remover }: Generation,
   now: Instant,
 ): StuckObject {
   const { summary } = entry;
@@ -102,10 +102,10 @@ function describeStuck(
   const explanation = tracker.explanationOf(entry);
   const { reason, message, blockers } = explanation ? diagnose(explanation) : UNEXPLAINED;
   const uids =
-    releaser.failures.size > 0
+    remover.failures.size > 0
       ? [summary.uid, ...(explanation ? [...rootsOf(explanation)] : []).map((root) => root.explanation.summary.uid)]
       : [];
-  const refusal = uids.map((uid) => releaser.failures.get(uid)).find(Boolean);
+  const refusal = uids.map((uid) => remover.failures.get(uid)).find(Boolean);
   const suffix = refusal ? `; the release was refused: ${refusal.detail}` : '';
   return {
     ...head,

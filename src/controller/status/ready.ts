@@ -14,7 +14,7 @@ import type { PolicyContext } from '../policy-context.ts';
 
 const WRITES = {
   delete: { verb: 'delete', action: 'delete' },
-  release: { verb: 'patch', action: 'remove a finalizer from' },
+  removeFinalizers: { verb: 'patch', action: 'remove a finalizer from' },
   notice: { verb: 'patch', action: 'write the notice on' },
 };
 
@@ -29,15 +29,15 @@ export function refusalsOf(generation: Generation): Refusal[] {
   return refusals;
 }
 
-function* allRefusals({ policyViews, releaser, workers }: Generation): Generator<Refusal> {
+function* allRefusals({ policyViews, remover, workers }: Generation): Generator<Refusal> {
   for (const { view, entry } of policyViews.matched(['failed'])) {
     const obstacle = view.obstacleOf(entry);
     if (obstacle?.state === 'failed')
       yield { ...obstacle, kind: view.scope.kind, summary: entry.summary, write: 'delete' };
   }
-  for (const [uid, failure] of releaser.failures) {
-    const release = releaser.due.get(uid);
-    if (release) yield { ...failure, kind: release.kind, summary: release.summary, write: 'release' };
+  for (const [uid, failure] of remover.failures) {
+    const patch = remover.due.get(uid);
+    if (patch) yield { ...failure, kind: patch.kind, summary: patch.summary, write: 'removeFinalizers' };
   }
   for (const [{ scope }, { noticeFailures }] of workers) {
     for (const [{ summary }, failure] of noticeFailures.all)

@@ -51,9 +51,9 @@ export class Totals {
     this.changed(item);
   }
 
-  countReleased(finalizers: number): void {
+  countFinalizersRemoved(finalizers: number): void {
     this.values.finalizersRemoved += finalizers;
-    this.metrics?.countReleased(this.#policy, finalizers);
+    this.metrics?.countFinalizersRemoved(this.#policy, finalizers);
     this.changed();
   }
 

@@ -35,7 +35,7 @@ export type Cause =
 export type Waiting = 'dependents' | 'contents' | 'instances' | 'users';
 
 /** Whether it goes on holding its object, whichever finalizers a policy removes. */
-export function outlastsRelease(cause: Cause): boolean {
+export function outlastsRemoval(cause: Cause): boolean {
   return cause.is === 'specFinalizer' || cause.is === 'refused';
 }
 

@@ -1,6 +1,6 @@
 import { is, objectName } from '../../api/kind.ts';
-import { outlastsRelease, rootsOf } from '../../graph/blockers/explanation.ts';
-import { guardOf, plannedReleases, type Release } from '../../cache/releases.ts';
+import { outlastsRemoval, rootsOf } from '../../graph/blockers/explanation.ts';
+import { guardOf, plannedPatches, type FinalizerPatch } from '../../cache/finalizer-patches.ts';
 import type { Failed } from '../../decide/state.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Instant } from '../../runtime/duration.ts';
@@ -8,7 +8,7 @@ import { formatTime } from '../../runtime/timestamp.ts';
 import type { BlockerTracker } from '../blocker-tracker.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { about } from '../worker.ts';
-import type { DueReleases } from '../../cache/backlog.ts';
+import type { DuePatches } from '../../cache/backlog.ts';
 import { creditFor } from './credit.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import { reportable } from '../failures.ts';
@@ -19,22 +19,22 @@ import type { PolicyContext } from '../policy-context.ts';
 import { admit, mayAct, preflight } from './preflight.ts';
 
 const GATHER_CHANGES = 200;
-/** A blocker is released only on the word of a search that is at most this old. */
+/** A blocker is patched only on the word of a search that is at most this old. */
 const FINDING_LAPSES = 10_000;
 
-/** What guards a release, such as a keep mark on its namespace, can change with no news of the object itself. */
+/** What guards a finalizer, such as a keep mark on its namespace, can change with no news of the object itself. */
 const PLAN_AGAIN_AFTER = 5000;
 
 /** Removes the finalizers that a policy names, once their wait is over. */
-export class Releaser implements DueReleases {
-  /** By uid, what is up for release now. Each holds only the removals whose wait is over. */
-  due = new Map<string, Release>();
+export class FinalizerRemover implements DuePatches {
+  /** By uid, the patches that are due. Each holds only the removals whose wait is over. */
+  due = new Map<string, FinalizerPatch>();
   isComplete = false;
   /** When the next wait ends. */
   nextRemovalAt: Instant = Infinity;
   readonly failures = new Map<string, Failed>();
   /** What has been written, until the watch or a search shows it. */
-  readonly #written = new Map<string, Release>();
+  readonly #written = new Map<string, FinalizerPatch>();
   readonly #queue: WorkQueue<string>;
   #planAt = Infinity;
   #plannedFrom = 0;
@@ -45,20 +45,20 @@ export class Releaser implements DueReleases {
     private readonly context: PolicyContext,
   ) {
     this.#queue = new WorkQueue({
-      admit: () => admit(context, context.policyViews.views, 'release'),
+      admit: () => admit(context, context.policyViews.views, 'removeFinalizers'),
       isHeld: (uid) => {
-        const release = this.due.get(uid);
-        return release !== undefined && isSingledOut('release', release, context);
+        const patch = this.due.get(uid);
+        return patch !== undefined && isSingledOut('removeFinalizers', patch, context);
       },
       process: async (uid, failures) => {
-        const release = this.due.get(uid);
-        return release ? this.#record(release, await this.#release(release), failures) : DONE;
+        const patch = this.due.get(uid);
+        return patch ? this.#record(patch, await this.#patch(patch), failures) : DONE;
       },
     });
   }
 
-  /** Some release has neither been refused nor parked by a freeze. */
-  get hasReleasesAhead(): boolean {
+  /** Some patch has neither been refused nor parked by a freeze. */
+  get hasPatchesAhead(): boolean {
     return this.due.size > this.failures.size + this.#queue.parked().length;
   }
 
@@ -73,7 +73,7 @@ export class Releaser implements DueReleases {
     this.#planAt = Math.min(this.#planAt, this.context.clock.now() + GATHER_CHANGES);
   }
 
-  /** Works out what is up for release, if that may have changed. Returns when to be asked again. */
+  /** Works out which patches are due, if that may have changed. Returns when to be asked again. */
   plan(now: Instant): Instant {
     const { blockers } = this;
     const { policyViews } = this.context;
@@ -86,16 +86,16 @@ export class Releaser implements DueReleases {
     this.#plannedFrom = blockers.version;
     this.isComplete = blockers.hasLooked;
 
-    const planned = plannedReleases(this.context.store, policyViews.counted, (entry) => blockers.explanationOf(entry));
+    const planned = plannedPatches(this.context.store, policyViews.counted, (entry) => blockers.explanationOf(entry));
     const before = this.due;
     this.due = new Map();
     this.nextRemovalAt = Infinity;
-    for (const [uid, release] of planned) {
-      for (const { at } of release.removals) if (at > now) this.nextRemovalAt = Math.min(this.nextRemovalAt, at);
-      const removals = release.removals.filter(({ at }) => at <= now);
-      if (removals.length === 0 || this.#writtenTo(release.summary)) continue;
-      this.due.set(uid, { ...release, removals });
-      if (before.get(uid)?.summary !== release.summary) this.#queue.add(uid);
+    for (const [uid, patch] of planned) {
+      for (const { at } of patch.removals) if (at > now) this.nextRemovalAt = Math.min(this.nextRemovalAt, at);
+      const removals = patch.removals.filter(({ at }) => at <= now);
+      if (removals.length === 0 || this.#writtenTo(patch.summary)) continue;
+      this.due.set(uid, { ...patch, removals });
+      if (before.get(uid)?.summary !== patch.summary) this.#queue.add(uid);
     }
     for (const uid of before.keys()) if (!this.due.has(uid)) this.#drop(uid);
     for (const uid of this.#written.keys()) if (!planned.has(uid)) this.#written.delete(uid);
@@ -110,18 +110,25 @@ export class Releaser implements DueReleases {
     this.#queue.stop();
   }
 
-  async #release(release: Release): Promise<Result> {
+  async #patch(patch: FinalizerPatch): Promise<Result> {
     const { context } = this;
     const { account, store, totals } = context;
-    const { kind, summary, removals } = release;
-    const justifying = () => release.serves.filter((matched) => this.#justifies(matched, release));
-    const matched = justifying().find(({ view }) => mayAct(context, view, 'release'));
+    const { kind, summary, removals } = patch;
+    const justifying = () => patch.serves.filter((matched) => this.#justifies(matched, patch));
+    const matched = justifying().find(({ view }) => mayAct(context, view, 'removeFinalizers'));
     if (!matched) {
-      if (justifying().length === 0) this.#lookAgain(release);
+      if (justifying().length === 0) this.#lookAgain(patch);
       return NOT_YET;
     }
-    const isStillWanted = () => this.#justifies(matched, release);
-    const permit = await preflight(context, { verb: 'release', kind, summary, release, ...matched, isStillWanted });
+    const isStillWanted = () => this.#justifies(matched, patch);
+    const permit = await preflight(context, {
+      verb: 'removeFinalizers',
+      kind,
+      summary,
+      patch,
+      ...matched,
+      isStillWanted,
+    });
     if (permit.is !== 'permitted') return permit;
     if (context.dryRun) return DONE;
 
@@ -133,31 +140,31 @@ export class Releaser implements DueReleases {
       credit: creditFor(one, 'its finalizers were removed', this.context),
     }));
     const finalizers = removals.map(({ finalizer }) => finalizer);
-    const result = await account.writer.release(release, finalizers, permit.stillHolds);
+    const result = await account.writer.removeFinalizers(patch, finalizers, permit.stillHolds);
     if (result.is !== 'done') return result;
 
-    this.#written.set(summary.uid, release);
-    totals.countReleased(finalizers.length);
+    this.#written.set(summary.uid, patch);
+    totals.countFinalizersRemoved(finalizers.length);
     for (const one of served) {
-      if (this.#isFreed(one, release)) one.expectation.credit(one.credit);
+      if (this.#isFreed(one, patch)) one.expectation.credit(one.credit);
     }
     return DONE;
   }
 
-  /** Whether this matched object is, right now, a reason to release. The plan may be a moment old. */
-  #justifies(matched: Matched, release: Release): boolean {
+  /** Whether this matched object is, right now, a reason for the patch. The plan may be a moment old. */
+  #justifies(matched: Matched, patch: FinalizerPatch): boolean {
     const { store, clock, policyViews } = this.context;
     const { view, entry } = matched;
-    const isPlanned = this.due.get(release.summary.uid)?.serves.some((other) => other.entry === entry) ?? false;
-    const waitIsOver = release.removals.every(({ at }) => at <= clock.now());
-    const isGuarded = [release, { kind: view.scope.kind, summary: entry.summary }].some(
+    const isPlanned = this.due.get(patch.summary.uid)?.serves.some((other) => other.entry === entry) ?? false;
+    const waitIsOver = patch.removals.every(({ at }) => at <= clock.now());
+    const isGuarded = [patch, { kind: view.scope.kind, summary: entry.summary }].some(
       (item) => guardOf(store, policyViews.views, view.scope, item) !== undefined,
     );
-    return isPlanned && waitIsOver && !isGuarded && this.#isUpToDate(matched, release);
+    return isPlanned && waitIsOver && !isGuarded && this.#isUpToDate(matched, patch);
   }
 
-  /** The release was planned from the matched object's present version and, for a blocker, from a recent search. */
-  #isUpToDate({ view, entry }: Matched, { summary }: Release): boolean {
+  /** The patch was planned from the matched object's present version and, for a blocker, from a recent search. */
+  #isUpToDate({ view, entry }: Matched, { summary }: FinalizerPatch): boolean {
     const { uid, resourceVersion } = entry.summary;
     if (!view.has(entry, PENDING_OR_STUCK)) return false;
     if (summary.uid === uid) return summary.resourceVersion === resourceVersion;
@@ -165,15 +172,15 @@ export class Releaser implements DueReleases {
     return isRecent && this.blockers.explanationOf(entry)?.summary.resourceVersion === resourceVersion;
   }
 
-  /** Whether this policy's releases have removed the last thing that held a matched object. */
-  #isFreed({ view, entry }: Matched, { summary, removals }: Release): boolean {
+  /** Whether this policy's patches have removed the last thing that held a matched object. */
+  #isFreed({ view, entry }: Matched, { summary, removals }: FinalizerPatch): boolean {
     const explanation = this.blockers.explanationOf(entry);
     const itselfFreed =
       entry.summary.uid === summary.uid && removals.length === new Set(summary.termination?.finalizers).size;
     if (itselfFreed && !is(view.scope.kind, 'Namespace')) return true;
     if (!explanation) return false;
     return [...rootsOf(explanation)].every(({ explanation: held, cause }) => {
-      if (outlastsRelease(cause)) return false;
+      if (outlastsRemoval(cause)) return false;
       // Another version may no longer have held it up.
       const removed = this.#writtenTo(held.summary)?.removals.map(({ finalizer }) => finalizer) ?? [];
       if (cause.is === 'finalizer') return removed.includes(cause.name);
@@ -181,22 +188,22 @@ export class Releaser implements DueReleases {
     });
   }
 
-  #writtenTo({ uid, resourceVersion }: ObjectSummary): Release | undefined {
+  #writtenTo({ uid, resourceVersion }: ObjectSummary): FinalizerPatch | undefined {
     const written = this.#written.get(uid);
     return written?.summary.resourceVersion === resourceVersion ? written : undefined;
   }
 
-  #record(release: Release, result: Result, earlierFailures: number): Result {
-    const { kind, summary } = release;
+  #record(patch: FinalizerPatch, result: Result, earlierFailures: number): Result {
+    const { kind, summary } = patch;
     const { log, dryRun, enqueue } = this.context;
     if (result.is === 'done') {
-      this.#log(release, dryRun ? 'dry run: would remove finalizer' : 'finalizer removed');
-      this.#written.set(summary.uid, release);
+      this.#log(patch, dryRun ? 'dry run: would remove finalizer' : 'finalizer removed');
+      this.#written.set(summary.uid, patch);
       this.due.delete(summary.uid);
       this.#drop(summary.uid);
     }
     const hasChanged = result.is === 'done' ? !dryRun : result.is === 'failed' && result.cause === 'conflict';
-    if (hasChanged) this.#lookAgain(release);
+    if (hasChanged) this.#lookAgain(patch);
 
     const failure = this.due.has(summary.uid) ? reportable(result, earlierFailures) : undefined;
     if (failure && failure.detail !== this.failures.get(summary.uid)?.detail) {
@@ -207,7 +214,7 @@ export class Releaser implements DueReleases {
     return result;
   }
 
-  #log({ kind, summary, removals, serves }: Release, message: string): void {
+  #log({ kind, summary, removals, serves }: FinalizerPatch, message: string): void {
     const served = serves.find(({ entry }) => entry.summary.uid !== summary.uid);
     const holdsUp = served && objectName(served.view.scope.kind, served.entry.summary);
     for (const { finalizer, at } of removals) {
@@ -216,7 +223,7 @@ export class Releaser implements DueReleases {
     }
   }
 
-  #lookAgain({ serves }: Release): void {
+  #lookAgain({ serves }: FinalizerPatch): void {
     for (const { entry } of serves) this.blockers.invalidate(entry);
     this.invalidate();
   }

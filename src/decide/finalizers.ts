@@ -5,7 +5,7 @@ import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
 import type { ObjectSummary } from '../policy/evaluate/summary.ts';
 
 /** Why a policy may not touch this object's finalizers, nor those of whatever holds it up. */
-export function releaseGuard(
+export function removalGuard(
   scope: Scope,
   kind: Kind,
   summary: ObjectSummary,

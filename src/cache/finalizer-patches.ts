@@ -2,7 +2,7 @@ import { is, resourceName, type Kind } from '../api/kind.ts';
 import type { Store } from './store.ts';
 import { evaluationOf, type Entry, type Matched, type View } from './view.ts';
 import { match } from '../policy/evaluate/match.ts';
-import { releaseGuard, removalsFor, type Removal } from '../decide/release.ts';
+import { removalGuard, removalsFor, type Removal } from '../decide/finalizers.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { Item, ObjectSummary } from '../policy/evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
@@ -11,7 +11,7 @@ import type { Explanation } from '../graph/blockers/explanation.ts';
 import { PENDING_OR_STUCK } from './phase.ts';
 
 /** An object from which a policy will remove finalizers, now or once their waits are over. */
-export interface Release extends Item {
+export interface FinalizerPatch extends Item {
   readonly removals: readonly Removal[];
   /** The matched objects that it holds up, or itself if it is matched. */
   readonly serves: Matched[];
@@ -23,12 +23,12 @@ export function hasBlockers(kind: Kind, { termination }: ObjectSummary): boolean
 }
 
 /** The one rule for what `finalizers.remove` touches, by uid. `explanationOf` gives what a search found for a matched object. */
-export function plannedReleases(
+export function plannedPatches(
   store: Store,
   views: readonly View[],
   explanationOf: (entry: Entry) => Explanation | undefined,
 ) {
-  const releases = new Map<string, Release>();
+  const patches = new Map<string, FinalizerPatch>();
   for (const view of views) {
     const { scope } = view;
     if (scope.policy.removals.size === 0) continue;
@@ -40,10 +40,10 @@ export function plannedReleases(
         seen.add(uid);
         const removals = removalsFor(scope, item.summary);
         if (removals.length > 0) {
-          const release = releases.get(uid) ?? { kind: item.kind, summary: item.summary, removals, serves: [] };
+          const patch = patches.get(uid) ?? { kind: item.kind, summary: item.summary, removals, serves: [] };
           // The store's version of a matched object is newer than a search's.
-          releases.set(uid, item.summary === entry.summary ? { ...release, ...item, removals } : release);
-          release.serves.push({ view, entry });
+          patches.set(uid, item.summary === entry.summary ? { ...patch, ...item, removals } : patch);
+          patch.serves.push({ view, entry });
         }
         const reachesOn =
           hasBlockers(item.kind, item.summary) || (item.summary === entry.summary && view.teardownOf(entry));
@@ -52,7 +52,7 @@ export function plannedReleases(
       visit({ kind: scope.kind, summary: entry.summary }, explanationOf(entry));
     }
   }
-  return releases;
+  return patches;
 }
 
 export function blockersIn(explanation: Explanation | undefined): Explanation[] {
@@ -63,7 +63,7 @@ export function blockersIn(explanation: Explanation | undefined): Explanation[] 
   );
 }
 
-/** Why the policy of these views may not release this object, nor anything on its behalf. */
+/** Why the policy of these views may remove no finalizer from this object, nor from anything on its behalf. */
 export function guardOf(
   store: Store,
   views: readonly View[],
@@ -83,7 +83,7 @@ export function guardOf(
     return entry !== undefined && store.uses.candidates.of(entry) !== undefined && users?.stateOf(entry) !== 'unused';
   };
   if (views.some(mayBeUsed)) return 'something may still use it';
-  return releaseGuard(
+  return removalGuard(
     scope,
     kind,
     summary,
@@ -92,11 +92,11 @@ export function guardOf(
 }
 
 /**
- * An object on which the policy's expression fails is never released. A search sees only metadata, and can find a
+ * An object on which the policy's expression fails keeps its finalizers. A search sees only metadata, and can find a
  * blocker before the watch has shown it, so one of a kind that the policy targets is read whole and tested here.
  */
-export async function isBeyondDoubt(client: Client, views: readonly View[], release: Release): Promise<boolean> {
-  const { kind, summary, serves } = release;
+export async function isBeyondDoubt(client: Client, views: readonly View[], patch: FinalizerPatch): Promise<boolean> {
+  const { kind, summary, serves } = patch;
   const scope = views.find((view) => resourceName(view.scope.kind) === resourceName(kind))?.scope;
   if (!scope?.policy.expressions.length || serves.some(({ entry }) => entry.summary.uid === summary.uid)) return true;
   const object = await lookUp(client, scope.kind, summary);
