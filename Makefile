@@ -56,7 +56,7 @@ test-unit: build ## Run the tests that need no cluster
 test-cluster: build programs ## Run the tests against a real control plane
 	$(MOCHA) --parallel --jobs 4 'test/cluster/**/*.test.ts'
 
-test-ecosystem: build programs ## Run the tests that need Argo CD, MinIO, Alertmanager or a package
+test-ecosystem: build programs ## Run the tests that need Helm, Argo CD, MinIO, Alertmanager or a package
 	$(MOCHA) --parallel --jobs 3 'test/ecosystem/**/*.test.ts'
 
 test-image: build programs ## Build the image with buildah and see it sweep; needs root; PULL=1 pulls the real base

@@ -87,8 +87,9 @@ export class Backlog {
   #cover(approval: Approval, named?: ReadonlySet<string>): void {
     const covers = (uid: string, since: Instant) => named?.has(uid) ?? since < approval.time + SECOND;
     for (const { view, entry } of [...this.policyViews.matched(BACKLOG)]) {
-      if (covers(entry.summary.uid, expiredAt(view, entry)))
+      if (covers(entry.summary.uid, expiredAt(view, entry))) {
         this.policyViews.store.approve(view, entry, this.clock.now());
+      }
     }
     const patches = [...this.patches().due].filter(([uid, { removals }]) => removals.some(({ at }) => covers(uid, at)));
     this.#approvedPatches = new Set(patches.map(([uid]) => uid));

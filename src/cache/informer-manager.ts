@@ -52,7 +52,7 @@ export class InformerManager {
     });
     const kindIsGone = () => discovery.pollNow();
     this.users = new UserInformer(client, this.store.uses, () => this.views, kindIsGone, limits?.share);
-    this.#deadlines = new Loop(() => void this.store.advance(clock.now()), { clock });
+    this.#deadlines = new Loop(() => this.#advance(), { clock });
   }
 
   get views(): View[] {
@@ -94,6 +94,10 @@ export class InformerManager {
     ]) {
       part?.stop();
     }
+  }
+
+  #advance(): undefined {
+    this.store.advance(this.client.clock.now());
   }
 
   #follow(): undefined {

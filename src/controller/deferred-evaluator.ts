@@ -13,7 +13,7 @@ const WAIT_FOR_WATCH = 15_000;
  * and only this policy waits for it. Objects are not kept, so each is fetched again.
  */
 export class DeferredEvaluator implements Worker {
-  readonly #queue = new WorkQueue<Entry>({ concurrency: 1, process: (entry) => this.#evaluate(entry) });
+  readonly queue = new WorkQueue<Entry>({ concurrency: 1, process: (entry) => this.#evaluate(entry) });
 
   constructor(
     private readonly view: View,
@@ -21,12 +21,8 @@ export class DeferredEvaluator implements Worker {
   ) {}
 
   sync(entry: Entry): void {
-    if (this.view.has(entry, DEFERRED)) this.#queue.add(entry);
-    else this.#queue.forget(entry);
-  }
-
-  stop(): void {
-    this.#queue.stop();
+    if (this.view.has(entry, DEFERRED)) this.queue.add(entry);
+    else this.queue.forget(entry);
   }
 
   async #evaluate(entry: Entry): Promise<Result> {

@@ -23,14 +23,14 @@ const EVENT_INTERVAL = 20;
 
 /** Sends `ExpiringSoon`, once for each object and deadline. */
 export class ExpiryWarner implements Worker {
-  readonly #queue: WorkQueue<Entry>;
+  readonly queue: WorkQueue<Entry>;
 
   constructor(
     private readonly view: View,
     private readonly context: PolicyContext,
   ) {
     const limiter = new RateLimiter(EVENT_INTERVAL);
-    this.#queue = new WorkQueue({
+    this.queue = new WorkQueue({
       concurrency: needsInspection(view.scope) ? LOOKS_AT_ONCE : undefined,
       admit: () => limiter.take().then(() => mayAct(context, view, 'warn')),
       process: (entry) => this.#warn(entry),
@@ -38,15 +38,11 @@ export class ExpiryWarner implements Worker {
   }
 
   sync(entry: Entry): void {
-    if (this.#unannouncedDeadline(entry) === undefined) this.#queue.forget(entry);
+    if (this.#unannouncedDeadline(entry) === undefined) this.queue.forget(entry);
     else {
       this.view.remember(entry, { expiringSince: monotonic.now() });
-      this.#queue.add(entry);
+      this.queue.add(entry);
     }
-  }
-
-  stop(): void {
-    this.#queue.stop();
   }
 
   #unannouncedDeadline(entry: Entry): Instant | undefined {
@@ -72,8 +68,9 @@ export class ExpiryWarner implements Worker {
       if (thrown instanceof Withdrawn) return NOT_YET;
       const error = toApiError(thrown);
       if (error.overloaded) return failed('unavailable', error);
-      if (error.status !== 409)
+      if (error.status !== 409) {
         log.warn('cannot warn', { ...about(view.scope.kind, entry.summary), reason: error.message });
+      }
     }
     view.remember(entry, { warnedOf: deadline });
     return DONE;

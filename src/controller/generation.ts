@@ -18,7 +18,7 @@ import { mayAct, turnsUnder } from './delete/preflight.ts';
 import { FinalizerRemover } from './delete/finalizer-remover.ts';
 import type { Lasting, PolicyContext } from './policy-context.ts';
 import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
-import { workersFor, type ViewWorkers } from './view-workers.ts';
+import { tell, workersFor, type ViewWorkers } from './view-workers.ts';
 
 const LOOK_AT_FREEZES_EVERY = 15_000;
 
@@ -111,7 +111,7 @@ export class Generation implements SweepTarget {
     if (policyViews.problem?.reason === 'Syncing' || policyViews.deferred > 0) return 'list';
     const isSearching =
       this.blockers.isBehind ||
-      [...this.workers.values()].some(({ inspections }) => inspections?.isIdle === false) ||
+      [...this.workers.values()].some(({ inspections }) => inspections?.queue.isIdle === false) ||
       notifier.isReading ||
       (archives(this.context) && cluster.archiveProbe.isAwaited) ||
       (this.deletesNamespaces && !this.lookInside);
@@ -137,7 +137,7 @@ export class Generation implements SweepTarget {
     const nextLook = Math.min(blockers.refresh(now), remover.plan(now));
     this.backlog.resumeApproval();
     const nextRun = scheduler.run(now, this);
-    for (const { all } of this.workers.values()) for (const worker of all) worker.wake?.();
+    for (const workers of this.workers.values()) tell(workers, 'wake');
     // How much of its reach a freeze holds changes as namespaces come and go, of which a policy hears nothing.
     const isPartlyFrozen = this.context.freezes.all.some((freeze) => freeze.namespaces && isInForce(freeze, now));
     return Math.min(nextLook, nextRun, isPartlyFrozen ? now + LOOK_AT_FREEZES_EVERY : Infinity);
@@ -195,7 +195,7 @@ export class Generation implements SweepTarget {
     // A sweep can outlast its time, and be frozen only then.
     if (!this.scheduler.isOpen(now)) this.sweepEnded();
     this.remover.recheck();
-    for (const { all } of this.workers.values()) for (const worker of all) worker.recheck?.();
+    for (const workers of this.workers.values()) tell(workers, 'recheck');
   }
 
   /** A sweep that an edit interrupts goes on, with what the new spec still selects. A dry run has begun none. */
@@ -206,7 +206,7 @@ export class Generation implements SweepTarget {
   }
 
   #close(view: View): void {
-    for (const worker of this.workers.get(view)?.all ?? []) worker.stop?.();
+    tell(this.workers.get(view), 'stop');
     this.workers.delete(view);
   }
 }

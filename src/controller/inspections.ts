@@ -74,7 +74,7 @@ function intervalIn(view: View): Duration {
 
 /** Inspects objects that no write is about to: those that were found kept, carry a notice, or wait for their turn. */
 export class InspectionWorker implements Worker {
-  readonly #queue: WorkQueue<Entry>;
+  readonly queue: WorkQueue<Entry>;
   /** A write inspects its object first. Where that may be long in coming, the object must not pass for due meanwhile. */
   readonly #looksAtOnce: boolean;
   #lastOffset = 0;
@@ -85,15 +85,11 @@ export class InspectionWorker implements Worker {
   ) {
     const { schedule, suspend, limits } = view.scope.policy.spec;
     this.#looksAtOnce = schedule !== undefined || limits !== undefined || suspend === true;
-    this.#queue = new WorkQueue({
+    this.queue = new WorkQueue({
       concurrency: LOOKS_AT_ONCE,
       admit: () => Promise.resolve(!heldBack({ action: 'inspect', kind: view.scope.kind }, context)),
       process: (entry) => this.#inspect(entry),
     });
-  }
-
-  get isIdle(): boolean {
-    return this.#queue.isIdle;
   }
 
   sync(entry: Entry): void {
@@ -101,19 +97,15 @@ export class InspectionWorker implements Worker {
     const isExpired = view.has(entry, EXPIRED) || view.has(entry, OVERDUE);
     if (!isExpired) view.remember(entry, { expiredSince: undefined });
     if (!isOfInterest(view, entry)) {
-      this.#queue.forget(entry);
+      this.queue.forget(entry);
     } else if (view.obstacleOf(entry)?.state === 'kept') {
-      this.#queue.addAfter(entry, this.#nextLookIn(entry));
+      this.queue.addAfter(entry, this.#nextLookIn(entry));
     } else if (isExpired && this.#looksAtOnce && view.memo(entry).expiredSince === undefined) {
       view.remember(entry, { expiredSince: monotonic.now() });
-      this.#queue.add(entry);
+      this.queue.add(entry);
     } else if (this.#carriesNotice(entry)) {
-      this.#queue.addAfter(entry, this.#nextLookAtNoticed);
+      this.queue.addAfter(entry, this.#nextLookAtNoticed);
     }
-  }
-
-  stop(): void {
-    this.#queue.stop();
   }
 
   async #inspect(entry: Entry): Promise<Result> {

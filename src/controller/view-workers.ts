@@ -40,6 +40,10 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
   return { all: all.filter((worker) => worker !== undefined), deleter, inspections, noticeFailures };
 }
 
+export function tell(workers: ViewWorkers | undefined, to: 'wake' | 'recheck' | 'stop'): void {
+  for (const worker of workers?.all ?? []) for (const part of [worker, worker.queue]) part?.[to]?.();
+}
+
 /** Says once for each object why it cannot be read. Status has only their number. */
 function logIfUnreadable(view: View, entry: Entry, { log }: PolicyContext): void {
   const { objectState, expiry, phase } = evaluationOf(entry, view) ?? {};

@@ -1,15 +1,17 @@
 import type { Kind } from '../api/kind.ts';
 import type { Entry } from '../cache/view.ts';
 import type { ObjectSummary } from '../policy/evaluate/summary.ts';
+import type { WorkQueue } from '../queue/work-queue.ts';
 import type { Fields } from '../runtime/log.ts';
 
 /** Does one job for one view, from a queue of its own, so that a slow kind or job holds up no other. */
 export interface Worker {
+  /** Its generation wakes it after each reconcile, has it recheck when a freeze begins or ends, and stops it. */
+  readonly queue?: WorkQueue<Entry>;
   /** This object has changed. Puts it on the queue or takes it off, going by its present state alone. */
   sync(entry: Entry): void;
-  /** The policy has been reconciled, so a check that held it back may pass now. */
+  /* The same three, for what it has beside that queue. */
   wake?(): void;
-  /** A freeze has begun or ended. */
   recheck?(): void;
   stop?(): void;
 }

@@ -30,8 +30,9 @@ export function decide(subject: Subject, facts: Facts, action: 'delete' | 'teard
   const { scope, summary, expiry, objectState } = subject;
   const { state } = objectState;
   if (state === 'kept') return { is: 'keep', reason: objectState.reason };
-  if ((state === 'pending' || state === 'stuck') && !objectState.inTeardown)
+  if ((state === 'pending' || state === 'stuck') && !objectState.inTeardown) {
     return { is: 'wait', reason: 'Terminating' };
+  }
   // What holds a policy back today says nothing of an object that expires next week.
   if (state === 'waiting' && !objectState.overdue) return NOT_DUE;
 

@@ -91,8 +91,9 @@ const SYNCING: NotNow = { is: 'wait', reason: 'Syncing' };
 const OUTSIDE_WINDOW: NotNow = { is: 'wait', reason: 'OutsideWindow' };
 
 function cannotLookInside({ action, kind }: Question, { policy, lookInside }: Facts): Blocked | undefined {
-  if (action === 'removeFinalizers' || action === 'removeNotice' || !is(kind, 'Namespace') || !policy.deletes)
+  if (action === 'removeFinalizers' || action === 'removeNotice' || !is(kind, 'Namespace') || !policy.deletes) {
     return undefined;
+  }
   const { problem } = lookInside;
   return problem && { is: 'blocked', ...problem };
 }

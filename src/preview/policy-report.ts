@@ -18,6 +18,7 @@ import { cautions } from './cautions.ts';
 import { conditionsOf, dueSince, reportOn, type ObjectReport } from './object-report.ts';
 import { removalsIn, type PlannedRemoval } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
+import { findBlockers, inspectIn } from './investigate.ts';
 
 /** What one policy makes of one object. */
 export type PolicyReport = { readonly name: string } & (
@@ -112,8 +113,8 @@ async function policyReportOf(
   if (entry && explanation) snapshot.explanations.set(entry, explanation);
   if (entry) await snapshot.findUsers(view, entry);
   const mayExpire = entry && ['due', 'waiting'].includes(evaluationOf(entry, view)?.objectState?.state ?? '');
-  if (mayExpire && scope.policy.deletes) await snapshot.inspect(view, entry);
-  if (entry && view.teardownOf(entry)) await snapshot.findBlockers(view);
+  if (mayExpire && scope.policy.deletes) await inspectIn(snapshot, view, entry);
+  if (entry && view.teardownOf(entry)) await findBlockers(snapshot, view);
   const [evaluation, report] = entry ? [evaluationOf(entry, view), reportOn(snapshot, view, entry)] : [];
   if (!entry || !evaluation || !report) {
     const home = store.namespace(object.metadata.namespace ?? '');

@@ -13,6 +13,7 @@ import { planOf, type Plan } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
 import { compileAll, namesakeOf } from './stored-policies.ts';
 import { TO_DELETE } from '../cache/phase.ts';
+import { investigate } from './investigate.ts';
 
 /** The cluster, as a plan finds it. */
 export interface Preview {
@@ -36,7 +37,10 @@ export async function plansOf(preview: Preview, planned: readonly Policy[], areF
   const others = validIn(stored).filter(({ name }) => !names.has(name));
   const own = planned.map(viewsOf);
   const all = await snapshot.countPolicies(own, others.map(viewsOf));
-  await snapshot.investigate(own.flatMap(({ counted }) => counted));
+  await investigate(
+    snapshot,
+    own.flatMap(({ counted }) => counted),
+  );
   return own.map((policyViews) => {
     const plan = planOf(snapshot, policyViews, all, snapshot.now);
     const { policy, counted } = policyViews;
@@ -71,7 +75,10 @@ export async function diffsOf(
   const others = [...inCluster.values()].map(viewsOf);
   if (all.length > 0) await snapshot.countPolicies(all, others);
   const rivals = others.flatMap(({ counted }) => counted);
-  await snapshot.investigate(all.flatMap(({ counted }) => counted));
+  await investigate(
+    snapshot,
+    all.flatMap(({ counted }) => counted),
+  );
   return files.map((policy) => {
     const { older, newer } = versions.get(policy) ?? {};
     return newer ? diffOf(snapshot, older, newer, planOf(snapshot, newer, rivals, snapshot.now)) : unchanged(policy);

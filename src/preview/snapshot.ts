@@ -1,22 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf, currentStatus, newSweepRequest, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
-import { is, NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
+import { currentStatus, newSweepRequest, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
-import { hasBlockers, plannedPatches, type FinalizerPatch } from '../cache/finalizer-patches.ts';
+import { plannedPatches, type FinalizerPatch } from '../cache/finalizer-patches.ts';
 import { BlockerSearch } from '../graph/blockers/search.ts';
 import { Backlog } from '../cache/backlog.ts';
 import type { Collection } from '../cache/collection.ts';
 import { listFreezes, servesFreezes } from '../cache/freezes.ts';
 import { byCollection, PolicyViews } from '../cache/policy-views.ts';
 import { Store } from '../cache/store.ts';
-import { evaluationOf, type Entry, type View } from '../cache/view.ts';
+import type { Entry, View } from '../cache/view.ts';
 import { ContentsReader } from '../graph/contents/reader.ts';
-import { dueAt } from '../policy/evaluate/expiry.ts';
 import { takesExtensions } from '../policy/evaluate/extension.ts';
 import { Issuer, issuerOf, keepsNotices } from '../policy/evaluate/issuer.ts';
-import type { Scope } from '../policy/evaluate/scope.ts';
-import type { TearingDown } from '../decide/state.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
@@ -24,19 +21,16 @@ import { get } from '../kube/list.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Globs } from '../policy/glob.ts';
 import { compileStored, isDryRun, type Policy } from '../policy/policy.ts';
-import { BegunTeardowns } from '../graph/teardown/begun.ts';
-import { teardownUnderWay, unlistable } from '../graph/teardown/progress.ts';
-import { planSteps, type PlannedStep } from '../graph/teardown/steps.ts';
+import type { PlannedStep } from '../graph/teardown/steps.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { Inspector, needsInspection } from '../graph/inspection/inspector.ts';
-import type { Inspection, KeptByAnother } from '../graph/inspection/inspection.ts';
+import { Inspector } from '../graph/inspection/inspector.ts';
+import type { Inspection } from '../graph/inspection/inspection.ts';
 import { builtInConsumer, customConsumer, listFor, survivable, type Consumer } from './listing.ts';
 import type { Status } from '../api/status.ts';
 import type { Facts } from '../decide/facts.ts';
 import { factsFrom } from './facts.ts';
-import { OVERDUE, PENDING_OR_STUCK, TO_DELETE } from '../cache/phase.ts';
-import { heldBack } from '../decide/guards.ts';
+import { OVERDUE } from '../cache/phase.ts';
 
 /** What the inspection of one object has shown, or else why it could not tell. */
 export interface Finding extends Partial<Omit<Inspection, 'contents'>> {
@@ -55,22 +49,23 @@ export class Snapshot {
   /** Why they could not be read. */
   freezeError: ApiError | undefined;
   readonly search: BlockerSearch;
-  readonly #inspector: Inspector;
+  readonly inspector: Inspector;
   readonly #findings = new Map<View, Map<Entry, Finding>>();
   readonly #stored = new Map<string, StoredPolicy>();
   readonly #facts = new Map<Policy, Facts>();
-  readonly #since = monotonic.now();
+  /** A read that began since then will do. On the monotonic clock. */
+  readonly startedAt = monotonic.now();
 
   constructor(
     private readonly client: Client,
     discovery: Discovery,
     private readonly catalog: Catalog,
-    private readonly progress: (doing: string) => void,
+    readonly progress: (doing: string) => void,
   ) {
     this.store = new Store({ clock: client.clock });
     const reader = new ContentsReader(client);
     this.search = new BlockerSearch(client, reader, catalog);
-    this.#inspector = new Inspector(client, discovery, reader);
+    this.inspector = new Inspector(client, discovery, reader);
   }
 
   get now(): Instant {
@@ -81,6 +76,11 @@ export class Snapshot {
   remember(stored: readonly StoredPolicy[]): this {
     for (const policy of stored) this.#stored.set(policyKey(policy.metadata), policy);
     return this;
+  }
+
+  /** The cluster's policy of that name. */
+  storedAs({ name }: Policy): StoredPolicy | undefined {
+    return this.#stored.get(name);
   }
 
   factsOf(policy: Policy): Facts {
@@ -243,23 +243,6 @@ export class Snapshot {
     await extensions.list(this.client, namespace).catch((thrown: unknown) => (extensions.error = survivable(thrown)));
   }
 
-  /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
-  async investigate(views: readonly View[]): Promise<void> {
-    for (const view of views) {
-      for (const entry of [...view.entries(TO_DELETE), ...this.#expiring(view)]) await this.inspect(view, entry);
-      await this.findBlockers(view);
-    }
-  }
-
-  async findBlockers(view: View): Promise<void> {
-    const { kind, policy } = view.scope;
-    for (const entry of view.entries(PENDING_OR_STUCK)) {
-      const isStuck = entry.evaluations.some(({ objectState }) => objectState?.state === 'stuck');
-      const mayRemoveFinalizers = policy.removals.size > 0 && hasBlockers(kind, entry.summary);
-      if (isStuck || mayRemoveFinalizers || view.teardownOf(entry)) await this.explain(view, entry);
-    }
-  }
-
   async explain(view: View, entry: Entry): Promise<Explanation> {
     const item = { kind: view.scope.kind, summary: entry.summary };
     this.progress(`finding what holds ${objectName(item.kind, item.summary)}`);
@@ -272,76 +255,14 @@ export class Snapshot {
     return [...plannedPatches(this.store, views, (entry) => this.explanations.get(entry)).values()];
   }
 
-  /** Waiting, and either a Namespace with a deadline or within its notice. */
-  #expiring(view: View): Entry[] {
-    const { scope } = view;
-    if (!needsInspection(scope)) return [];
-    return [...this.store.collectionOf(view)].filter((entry) => {
-      const { objectState, expiry } = evaluationOf(entry, view) ?? {};
-      if (!expiry || objectState?.state !== 'waiting') return false;
-      return is(scope.kind, 'Namespace') ? dueAt(entry.summary, expiry) < Infinity : objectState.notice !== undefined;
-    });
-  }
-
-  findingsIn(view: View): ReadonlyMap<Entry, Finding> {
-    return this.#findings.get(view) ?? new Map<Entry, Finding>();
+  findingsIn(view: View): Map<Entry, Finding> {
+    const findings = this.#findings.get(view) ?? new Map<Entry, Finding>();
+    this.#findings.set(view, findings);
+    return findings;
   }
 
   waitsOnlyForNotice(view: View, entry: Entry): boolean {
     return view.has(entry, OVERDUE) && !this.findingsIn(view).get(entry)?.doubt;
-  }
-
-  async inspect(view: View, entry: Entry): Promise<void> {
-    const { scope } = view;
-    if (!needsInspection(scope)) return;
-    this.progress(`looking for what keeps ${objectName(scope.kind, entry.summary)}`);
-    const findings = this.#findings.get(view) ?? new Map<Entry, Finding>();
-    this.#findings.set(view, findings);
-    try {
-      const finding = await this.#find(view, entry);
-      findings.set(entry, finding);
-      this.store.setObstacle(view, entry, finding.kept ?? this.#teardownOf(view, entry, finding), this.now);
-    } catch (error) {
-      const doubt = toApiError(error).message;
-      findings.set(entry, { doubt });
-      this.store.setObstacle(view, entry, { state: 'failed', forbidden: false, detail: doubt }, this.now);
-    }
-  }
-
-  async #find(view: View, entry: Entry): Promise<Finding> {
-    const { scope } = view;
-    const { teardown } = scope.policy;
-    const { contents, kept, ...found } = await this.#inspector.inspect(scope, entry.summary, this.#since);
-    if (kept) return { ...found, kept: this.#asOperatorSees(scope, kept) };
-    const error = teardown && contents && unlistable(teardown, contents);
-    if (error) throw error;
-    // The operator's missing right says nothing of what is inside, and may be granted long before the deadline.
-    const mayMissSomething = view.has(entry, OVERDUE) || found.unavailable.length > 0;
-    const blocked = mayMissSomething && heldBack({ action: 'inspect', kind: scope.kind }, this.factsOf(scope.policy));
-    const doubt = blocked && blocked.is === 'blocked' ? blocked.message : undefined;
-    return { ...found, doubt, steps: teardown && contents && planSteps(teardown, contents) };
-  }
-
-  /** The user may see more inside a Namespace than the operator does. */
-  #asOperatorSees({ kind, policy }: Scope, kept: KeptByAnother): KeptByAnother {
-    const stored = this.#stored.get(policy.name);
-    const reason = stored && is(kind, 'Namespace') ? conditionOf(stored, 'LookInside')?.reason : undefined;
-    if (reason !== 'Waived') return kept;
-    const doubt = `but it goes unless the operator may list ${resourceName(kept.by)}; see the condition LookInside`;
-    return { ...kept, detail: `${kept.detail}, ${doubt}` };
-  }
-
-  /** Under a schedule or `haltAbove`, only status can tell that a teardown which has deleted nothing has had its turn. */
-  #teardownOf(view: View, entry: Entry, { steps }: Finding): TearingDown | undefined {
-    const { teardown, spec, name } = view.scope.policy;
-    if (!teardown || !steps || isDryRun(spec)) return undefined;
-    const stored = this.#stored.get(name);
-    const status = stored && currentStatus(stored);
-    const hasBegun = new BegunTeardowns(stored).has(entry.summary.uid, view.dueAt(entry));
-    const hasItsTurn =
-      (!spec.schedule && spec.limits?.haltAbove === undefined) ||
-      status?.stuckObjects?.some((stuck) => stuck.reason === 'Teardown' && stuck.name === entry.summary.name);
-    return teardownUnderWay(teardown, steps, { hasBegun, hasItsTurn }, this.now);
   }
 }
 

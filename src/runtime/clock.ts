@@ -7,7 +7,11 @@ export const monotonic: Clock = { now: () => performance.now() };
 
 /** Whether the condition has come true within this time. */
 export async function until(condition: () => boolean, limit: number): Promise<boolean> {
-  for (const end = monotonic.now() + limit; !condition(); await sleep(25)) if (monotonic.now() >= end) return false;
+  const end = monotonic.now() + limit;
+  while (!condition()) {
+    if (monotonic.now() >= end) return false;
+    await sleep(25);
+  }
   return true;
 }
 

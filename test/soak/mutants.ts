@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import pMap from 'p-map';
 import { root } from '../support/kubesweep.ts';
 import { run, temporaryFolder } from '../support/processes.ts';
 import { ARCHIVE_MUTANTS, MUTANTS, STRANGER_MUTANTS, TEAM_MUTANTS, USE_MUTANTS } from './safeguards.ts';
@@ -12,14 +14,26 @@ const STRANGER_TESTS = ['test/unit/simulation-strangers.test.ts'];
 const USE_TESTS = ['test/unit/simulation-uses.test.ts'];
 const TEAM_TESTS = ['rights', 'teams'].map((name) => `test/unit/simulation-${name}.test.ts`);
 
-const copy = temporaryFolder('kubesweep-mutants-');
-for (const name of ['src', 'test', 'package.json', 'tsconfig.json', '.mocharc.json']) {
-  cpSync(join(root, name), join(copy.path, name), { recursive: true });
+/** One for each core. */
+const copies = Array.from({ length: availableParallelism() }, () => {
+  const copy = temporaryFolder('kubesweep-mutants-');
+  for (const name of ['src', 'test', 'package.json', 'tsconfig.json', '.mocharc.json']) {
+    cpSync(join(root, name), join(copy.path, name), { recursive: true });
+  }
+  symlinkSync(join(root, 'node_modules'), join(copy.path, 'node_modules'));
+  return copy;
+});
+
+function onAllCores(items, work) {
+  async function inFreeCopy(item) {
+    const copy = copies.pop();
+    return work(copy, item).finally(() => copies.push(copy));
+  }
+  return pMap(items, inFreeCopy, { concurrency: copies.length });
 }
-symlinkSync(join(root, 'node_modules'), join(copy.path, 'node_modules'));
 
 /** A mutant that does not even load has proved nothing, so that is an error. */
-async function failingTests(tests) {
+async function failingTests(copy, tests) {
   const mocha = [join(root, 'node_modules/mocha/bin/mocha.js'), '--exit', '--bail', '--reporter=json', ...tests];
   const env = { ...process.env, NO_SHRINK: '1' };
   const { stdout, stderr } = await run(process.execPath, mocha, { cwd: copy.path, env });
@@ -27,7 +41,7 @@ async function failingTests(tests) {
   return JSON.parse(stdout).failures.map(({ fullTitle, err }) => `${fullTitle}\n      ${err.message.split('\n')[0]}`);
 }
 
-async function trial(tests, file, safeguard, replacement) {
+async function trial(copy, tests, file, safeguard, replacement) {
   const path = join(copy.path, 'src', file);
   const source = readFileSync(path, 'utf8');
   const parts = source.split(safeguard);
@@ -35,7 +49,7 @@ async function trial(tests, file, safeguard, replacement) {
     return { verdict: 'STALE', lines: [`src/${file} has "${safeguard}" ${parts.length - 1} times`] };
   }
   writeFileSync(path, parts.join(replacement));
-  const lines = await failingTests(tests).finally(() => writeFileSync(path, source));
+  const lines = await failingTests(copy, tests).finally(() => writeFileSync(path, source));
   return { verdict: lines.length > 0 ? 'caught' : 'SURVIVED', lines };
 }
 
@@ -47,15 +61,15 @@ const chosen = [
   ...TEAM_MUTANTS.map((mutant) => [TEAM_TESTS, ...mutant]),
 ].filter(([, , name]) => new RegExp(process.env.ONLY ?? '').test(name));
 
-for (const tests of new Set(chosen.map(([tests]) => tests))) {
-  assert.deepEqual(await failingTests(tests), [], 'the tests must pass before anything is broken');
-}
+await onAllCores(new Set(chosen.map(([tests]) => tests)), async (copy, tests) => {
+  assert.deepEqual(await failingTests(copy, tests), [], 'the tests must pass before anything is broken');
+});
 let caught = 0;
-for (const [tests, killer, name, ...edit] of chosen) {
-  const { verdict, lines } = await trial(killer ? [...tests, '--fgrep', killer] : tests, ...edit);
+await onAllCores(chosen, async (copy, [tests, killer, name, ...edit]) => {
+  const { verdict, lines } = await trial(copy, killer ? [...tests, '--fgrep', killer] : tests, ...edit);
   console.log([`${verdict}: ${name}`, ...lines].join('\n    '));
   if (verdict === 'caught') caught++;
-}
-await copy.remove();
+});
+await Promise.all(copies.map((copy) => copy.remove()));
 console.log(`${caught} of ${chosen.length} mutants were caught`);
 process.exitCode = caught === chosen.length ? 0 : 1;

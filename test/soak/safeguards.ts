@@ -129,7 +129,7 @@ export const MUTANTS = [
   ['no withdrawal of a late notice', NOTICER, ' && placedAtFor(clock.now()) <= notice.placedAt', ''],
   ['no end to a notice at an extension', NOTICE, 'isExtended || ', ''],
   ['no end to a notice that has lapsed', NOTICE, ' || issuer.hasWithdrawn(notice)', ''],
-  ['no removal of a notice', 'controller/notice/remover.ts', 'if (isLapsed) this.#queue', 'if (false) this.#queue'],
+  ['no removal of a notice', 'controller/notice/remover.ts', 'if (isLapsed) this.queue', 'if (false) this.queue'],
   [
     'no removal of a notice from what is unmatched',
     'cache/store.ts',
@@ -152,7 +152,7 @@ export const MUTANTS = [
   ['no fresh list of freezes', CHECKS, '  freezesAreFresh,', ''],
   ['no age limit on a list of freezes', CHECKS, '...passed(until), isForOneWrite', '...passed(), isForOneWrite'],
   ['no hold by an invalid freeze', 'decide/freezes.ts', 'from: -Infinity', 'from: Infinity'],
-  ['no work after a freeze', 'controller/generation.ts', 'worker.recheck?.()', 'void worker'],
+  ['no work after a freeze', 'controller/generation.ts', "tell(workers, 'recheck')", 'void workers'],
   ['no end to a sweep that a freeze holds', 'controller/generation.ts', '!this.scheduler.isOpen(', 'false && ('],
 ];
 

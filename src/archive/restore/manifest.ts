@@ -3,6 +3,7 @@ import { is, isBuiltIn, type Kind } from '../../api/kind.ts';
 import { isNoticeKey } from '../../api/notice.ts';
 import type { SavedObject } from '../reader.ts';
 import { clockStart } from '../../policy/evaluate/start.ts';
+import { jobHasFinished } from '../../policy/evaluate/unfinished.ts';
 
 /** An object as it will be sent. */
 export interface Manifest {
@@ -50,10 +51,7 @@ export function manifestOf(saved: SavedObject, kind: Kind): { manifest: Manifest
 }
 
 export function hasFinished(saved: SavedObject, kind: Kind): boolean {
-  // A condition need not say when it came true.
-  const isEnd = (condition: unknown) =>
-    ['Complete', 'Failed'].includes(textAt(condition, 'type') ?? '') && at(condition, 'status') === 'True';
-  if (is(kind, 'Job', 'batch')) return listAt(saved, 'status', 'conditions').some(isEnd);
+  if (is(kind, 'Job', 'batch')) return jobHasFinished(saved);
   return clockStart({ from: 'completion' }, kind, saved, 1) !== 'not started';
 }
 

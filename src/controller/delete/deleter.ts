@@ -25,7 +25,7 @@ const COPIES_AT_ONCE = 16;
 
 /** Takes one view's due objects through the checks and the steps. */
 export class Deleter implements Worker {
-  readonly #queue: WorkQueue<Entry>;
+  readonly queue: WorkQueue<Entry>;
   /** Teardowns that have begun. Neither the policy's rate nor its schedule holds those up again. */
   readonly #begun: WorkQueue<Entry>;
   readonly #steps: readonly Step[];
@@ -49,7 +49,7 @@ export class Deleter implements Worker {
 
     const concurrency = needsInspection(view.scope) || view.users ? LOOKS_AT_ONCE : archiver && COPIES_AT_ONCE;
     const isHeld = ({ summary }: Entry) => isSingledOut('delete', { kind, summary }, context);
-    this.#queue = new WorkQueue({
+    this.queue = new WorkQueue({
       concurrency,
       isHeld,
       admit: () => admit(context, [view], 'delete'),
@@ -64,36 +64,36 @@ export class Deleter implements Worker {
   }
 
   get isIdle(): boolean {
-    return this.#queue.isIdle && this.#begun.isIdle;
+    return this.queue.isIdle && this.#begun.isIdle;
   }
 
   /** Some due object is neither held back by a guard nor parked by a freeze. */
   get hasDeletesAhead(): boolean {
     const { view, context } = this;
     if (!mayAct(context, view, 'delete')) return false;
-    return !this.isIdle || (!context.dryRun && view.counters.due > this.#queue.parked().length);
+    return !this.isIdle || (!context.dryRun && view.counters.due > this.queue.parked().length);
   }
 
   /** The uids that it has yet to finish with. */
   queued(): string[] {
-    return [...this.#queue.keys(), ...this.#begun.keys(), ...this.#interrupted].map(({ summary }) => summary.uid);
+    return [...this.queue.keys(), ...this.#begun.keys(), ...this.#interrupted].map(({ summary }) => summary.uid);
   }
 
   /** Under a schedule, only a sweep lets an object in. */
   sync(entry: Entry): void {
     const { view } = this;
     if (!view.has(entry, BOUND_FOR_DELETION)) {
-      if (view.scope.policy.schedule && view.users?.isKnown === false && this.#queue.has(entry)) {
+      if (view.scope.policy.schedule && view.users?.isKnown === false && this.queue.has(entry)) {
         this.#interrupted.add(entry);
       }
-      for (const part of [this.#queue, this.#begun, this.#teardown]) part?.forget(entry);
+      for (const part of [this.queue, this.#begun, this.#teardown]) part?.forget(entry);
     } else if (this.#hasBegun(entry)) {
-      if (this.#queue.isProcessing(entry) || this.#begun.has(entry)) return;
-      this.#queue.forget(entry);
+      if (this.queue.isProcessing(entry) || this.#begun.has(entry)) return;
+      this.queue.forget(entry);
       this.#begun.add(entry);
     } else {
       this.#begun.forget(entry);
-      if (!view.scope.policy.schedule || this.#queue.has(entry)) this.#queue.add(entry);
+      if (!view.scope.policy.schedule || this.queue.has(entry)) this.queue.add(entry);
       else this.#callOffTeardown(entry);
     }
   }
@@ -105,7 +105,7 @@ export class Deleter implements Worker {
     const dueBy = window || notice ? since : Infinity;
     for (const entry of view.entries(TO_DELETE)) {
       const isSelected = (only?.has(entry.summary.uid) ?? true) && view.dueAt(entry) <= dueBy;
-      if (isSelected) (this.#hasBegun(entry) ? this.#begun : this.#queue).addNow(entry);
+      if (isSelected) (this.#hasBegun(entry) ? this.#begun : this.queue).addNow(entry);
     }
   }
 
@@ -114,29 +114,28 @@ export class Deleter implements Worker {
     const { schedule, window } = this.view.scope.policy;
     if (!schedule) return;
     this.#interrupted.clear();
-    for (const entry of window ? this.#queue.keys() : this.#queue.parked()) {
-      this.#queue.forget(entry);
+    for (const entry of window ? this.queue.keys() : this.queue.parked()) {
+      this.queue.forget(entry);
       this.sync(entry);
     }
   }
 
   recheck(): void {
-    this.#queue.recheck();
     this.#begun.recheck();
   }
 
   wake(): void {
     if (this.view.users?.isKnown) {
-      for (const entry of this.#interrupted) if (this.view.has(entry, TO_DELETE)) this.#queue.add(entry);
+      for (const entry of this.#interrupted) if (this.view.has(entry, TO_DELETE)) this.queue.add(entry);
       this.#interrupted.clear();
     }
     if (this.context.policyViews.isCurrent(this.view)) this.#teardown?.pruneBegun();
-    this.#queue.wake();
     this.#begun.wake();
   }
 
   stop(): void {
-    for (const part of [this.#queue, this.#begun, this.#teardown]) part?.stop();
+    this.#begun.stop();
+    this.#teardown?.stop();
   }
 
   #hasBegun(entry: Entry): boolean {
@@ -153,7 +152,7 @@ export class Deleter implements Worker {
 
   #handOver(entry: Entry, result: Result): Result {
     if (result.is === 'done' || !this.#hasBegun(entry) || !this.view.has(entry, BOUND_FOR_DELETION)) return result;
-    this.#queue.forget(entry);
+    this.queue.forget(entry);
     this.#begun.addAfter(entry, result.is === 'requeue' ? result.after : SECOND + result.error.retryAfter);
     return DONE;
   }

@@ -23,7 +23,7 @@ const MAX_PLACEMENTS = 3;
 
 /** Tells the owner, and then places the notice. The checks run before each. */
 export class Noticer implements Worker {
-  readonly #queue: WorkQueue<Entry>;
+  readonly queue: WorkQueue<Entry>;
   readonly #teller: OwnerTeller;
 
   constructor(
@@ -32,8 +32,8 @@ export class Noticer implements Worker {
     private readonly context: PolicyContext,
     failures: NoticeFailures,
   ) {
-    this.#teller = new OwnerTeller(view, terms.length, context, (entry) => this.#queue.add(entry));
-    this.#queue = new WorkQueue({
+    this.#teller = new OwnerTeller(view, terms.length, context, (entry) => this.queue.add(entry));
+    this.queue = new WorkQueue({
       concurrency: needsInspection(view.scope) || view.users ? LOOKS_AT_ONCE : undefined,
       isHeld: ({ summary }) => isSingledOut('giveNotice', { kind: view.scope.kind, summary }, context),
       admit: () => Promise.resolve(mayAct(context, view, 'giveNotice')),
@@ -42,22 +42,10 @@ export class Noticer implements Worker {
   }
 
   sync(entry: Entry): void {
-    if (owedNotice(this.view, entry)) return this.#queue.add(entry);
+    if (owedNotice(this.view, entry)) return this.queue.add(entry);
     this.#teller.forget(entry);
-    this.#queue.forget(entry);
+    this.queue.forget(entry);
     if (lapsedNotice(this.view, entry)) this.view.remember(entry, { noticedAt: undefined });
-  }
-
-  wake(): void {
-    this.#queue.wake();
-  }
-
-  recheck(): void {
-    this.#queue.recheck();
-  }
-
-  stop(): void {
-    this.#queue.stop();
   }
 
   async #give(entry: Entry): Promise<Result> {

@@ -10,7 +10,7 @@ import type { PolicyContext } from '../policy-context.ts';
 
 /** Removes a notice that no longer holds. It is withdrawn first, so that it never counts again if the removal fails. */
 export class NoticeRemover implements Worker {
-  readonly #queue: WorkQueue<Entry>;
+  readonly queue: WorkQueue<Entry>;
   /** Lapses that were seen while the view could not be trusted, as during its first list. */
   readonly #unconfirmed = new Set<Entry>();
 
@@ -20,7 +20,7 @@ export class NoticeRemover implements Worker {
     private readonly context: PolicyContext,
     failures: NoticeFailures,
   ) {
-    this.#queue = new WorkQueue({
+    this.queue = new WorkQueue({
       admit: () => Promise.resolve(mayAct(context, view, 'removeNotice')),
       process: async (entry, earlier) => failures.record(entry, await this.#remove(entry), earlier),
     });
@@ -30,8 +30,8 @@ export class NoticeRemover implements Worker {
     const { view } = this;
     this.#followRemoval(entry);
     const isLapsed = lapsedNotice(view, entry) !== undefined;
-    if (isLapsed) this.#queue.add(entry);
-    else this.#queue.forget(entry);
+    if (isLapsed) this.queue.add(entry);
+    else this.queue.forget(entry);
     // A use that has been seen is a fact, even while another kind is out of sync.
     if (isLapsed && (mayAct(this.context, view, 'removeNotice') || view.users?.useOf(entry))) {
       this.#withdraw(entry);
@@ -43,11 +43,6 @@ export class NoticeRemover implements Worker {
     if (this.#unconfirmed.size === 0 || !mayAct(this.context, this.view, 'removeNotice')) return;
     for (const entry of this.#unconfirmed) this.#withdraw(entry);
     this.#unconfirmed.clear();
-    this.#queue.wake();
-  }
-
-  stop(): void {
-    this.#queue.stop();
   }
 
   /** Anybody may take a notice off, or overwrite it. */

@@ -32,16 +32,18 @@ export function refusalsOf(generation: Generation): Refusal[] {
 function* allRefusals({ policyViews, remover, workers }: Generation): Generator<Refusal> {
   for (const { view, entry } of policyViews.matched(['failed'])) {
     const obstacle = view.obstacleOf(entry);
-    if (obstacle?.state === 'failed')
+    if (obstacle?.state === 'failed') {
       yield { ...obstacle, kind: view.scope.kind, summary: entry.summary, write: 'delete' };
+    }
   }
   for (const [uid, failure] of remover.failures) {
     const patch = remover.due.get(uid);
     if (patch) yield { ...failure, kind: patch.kind, summary: patch.summary, write: 'removeFinalizers' };
   }
   for (const [{ scope }, { noticeFailures }] of workers) {
-    for (const [{ summary }, failure] of noticeFailures.all)
+    for (const [{ summary }, failure] of noticeFailures.all) {
       yield { ...failure, kind: scope.kind, summary, write: 'notice' };
+    }
   }
 }
 

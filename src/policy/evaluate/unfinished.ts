@@ -15,10 +15,11 @@ export function waitsForJobs({ policy, kind }: Pick<Scope, 'policy' | 'kind'>): 
 export function isLeftToFinish(scope: Scope, object: KubeObject, marks: Marks, { cutShort }: Deadline): boolean {
   if (!waitsForJobs(scope)) return false;
   const endsByMark = cutShort === undefined && marks.deadlines.some(({ tool }) => scope.policy.trusted.has(tool));
-  return !endsByMark && (is(scope.kind, 'Pod') ? isRunningPodOfJob(object) : !hasFinished(object));
+  return !endsByMark && (is(scope.kind, 'Pod') ? isRunningPodOfJob(object) : !jobHasFinished(object));
 }
 
-function hasFinished(job: KubeObject): boolean {
+/** A condition need not say when it came true, so this asks for no time. */
+export function jobHasFinished(job: object): boolean {
   return listAt(job, 'status', 'conditions').some(
     (condition) => JOB_ENDINGS.includes(textAt(condition, 'type') ?? '') && at(condition, 'status') === 'True',
   );

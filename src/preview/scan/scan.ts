@@ -11,6 +11,7 @@ import { gapsIn, type Gap } from './gaps.ts';
 import { recipesFor, type Recipe } from './recipes.ts';
 import { Storage } from './storage.ts';
 import { BACKLOG, PENDING_OR_STUCK } from '../../cache/phase.ts';
+import { inspectIn } from '../investigate.ts';
 
 /** What one recipe would delete, now or once its notice has stood. */
 export interface Finding {
@@ -77,7 +78,7 @@ async function junkIn(snapshot: Snapshot, views: readonly View[]): Promise<Item[
   const junk: Item[][] = [];
   for (const view of views.filter(({ listed }) => listed)) {
     const expired = () => [...view.entries(BACKLOG)];
-    for (const entry of expired()) await snapshot.inspect(view, entry);
+    for (const entry of expired()) await inspectIn(snapshot, view, entry);
     const searched = expired().filter((entry) => !snapshot.findingsIn(view).get(entry)?.doubt);
     junk.push(searched.map(({ summary }) => ({ kind: view.scope.kind, summary })));
   }
