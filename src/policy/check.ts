@@ -25,7 +25,9 @@ const checkRules: SchemaValidateFunction = (rules: readonly Rule[], value: objec
 let ajv: ReturnType<typeof newAjv> | undefined;
 
 function newAjv() {
-  return new Ajv({ allErrors: true, verbose: true, ownProperties: true, meta: false, validateSchema: false })
+  // A schema is used a few times in a process, so checking and optimizing it would cost more than they save.
+  const quickStart = { meta: false, validateSchema: false, code: { optimize: false } };
+  return new Ajv({ allErrors: true, verbose: true, ownProperties: true, ...quickStart })
     .addKeyword('hint')
     .addKeyword({ keyword: 'rules', type: ['object', 'array'], validate: checkRules });
 }

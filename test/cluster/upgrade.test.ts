@@ -198,7 +198,7 @@ describe('an upgrade from the last release, taken piece by piece', () => {
   });
 });
 
-/* helm.test.ts has the upgrade of the chart. */
+/* ecosystem/helm.test.ts has the upgrade of the chart. */
 describe('an upgrade from the last release, with kustomize as the guide says', () => {
   const clone = useClone({ files: [] });
   const { shell, follow, statusOf } = clone;
