@@ -54,7 +54,7 @@ function json(answer: Answer): Line[] {
       ...treeOf(explanation, 100),
       webhooks,
       nextSteps: nextSteps(answer),
-      patch: removalAdvice(answer),
+      release: removalAdvice(answer),
     }),
     refusals,
     policies: reports,
@@ -76,21 +76,21 @@ function* text(answer: Answer): Generator<Line> {
   yield* section('Policies', policies(answer));
   yield* section('Next step', nextSteps(answer).flatMap(sentences));
 
-  const patch = removalAdvice(answer);
-  if (!patch) return;
-  const lead = patch.policy ? `add this to the policy ${patch.policy}` : 'apply this policy';
-  const lines = patch.lines.map((line) => `  ${line}`);
+  const advice = removalAdvice(answer);
+  if (!advice) return;
+  const lead = advice.policy ? `add this to the policy ${advice.policy}` : 'apply this policy';
+  const lines = advice.lines.map((line) => `  ${line}`);
   yield* section('Last resort', [
     `If that controller will never finish, ${lead}:`,
     '',
     ...lines,
     '',
-    ...patch.afterwards,
+    ...advice.afterwards,
     '',
-    patch.commands.length > 1 ? 'Or remove them by hand, once:' : 'Or remove it by hand, once:',
-    ...patch.commands.map((command) => `  ${command}`),
+    advice.commands.length > 1 ? 'Or remove them by hand, once:' : 'Or remove it by hand, once:',
+    ...advice.commands.map((command) => `  ${command}`),
     '',
-    ...sentences(`Risk: ${patch.risk}`),
+    ...sentences(`Risk: ${advice.risk}`),
   ]);
 }
 
