@@ -6,6 +6,7 @@ import { Reflector } from '../kube/reflector.ts';
 import type { Instant } from '../runtime/duration.ts';
 import type { SyncStatus } from './view.ts';
 import { WatchedCollection, type CollectionOptions } from '../kube/watched-collection.ts';
+import type { KubeObject } from '../api/object.ts';
 
 /** With this, RBAC can limit a list and a watch to the one name. */
 const fieldSelector = `metadata.name=${EXTENSION}`;
@@ -22,12 +23,17 @@ export class Extensions implements SyncStatus {
     return this.#byNamespace.get(namespace);
   }
 
+  set(namespace: string, configMap: KubeObject | undefined, now: Instant): void {
+    const until = configMap && extendsUntil(configMap);
+    if (until === undefined) this.#byNamespace.delete(namespace);
+    else this.#byNamespace.set(namespace, until);
+    this.changed(namespace, now);
+  }
+
   /** Reads them once. */
   async list(client: Client, namespace?: string): Promise<void> {
     for await (const configMap of objects(client, CONFIG_MAP, { namespace, fieldSelector })) {
-      const [{ namespace: name = '' }, until] = [configMap.metadata, extendsUntil(configMap)];
-      if (until !== undefined) this.#byNamespace.set(name, until);
-      this.changed(name, client.clock.now());
+      this.set(configMap.metadata.namespace ?? '', configMap, client.clock.now());
     }
     this.synced = true;
   }

@@ -2,7 +2,7 @@ import { policyTitle } from '../api/cleanup-policy.ts';
 import { objectName } from '../api/kind.ts';
 import { STATES, type State } from '../api/status.ts';
 import { describeStep } from '../preview/object-report.ts';
-import type { Plan, PlannedObject, PlannedRemoval } from '../preview/plan.ts';
+import { delayOf, type Plan, type PlannedObject, type PlannedRemoval } from '../preview/plan.ts';
 import { jsonArray, jsonGroups } from './json.ts';
 import { asComment, grid, literal } from './markdown.ts';
 import { aligned, bold, STATE_STYLES, type Line } from './terminal.ts';
@@ -26,8 +26,8 @@ function objectRow({ hasDelays }: Plan, object: PlannedObject): Row {
 }
 
 function removalRow(removal: PlannedRemoval): Row {
-  const { state, finalizer, dueAt, frozenBy, holdsUp } = removal;
-  const when = frozenBy ? `after the freeze ${frozenBy}` : dueAt;
+  const { state, finalizer, dueAt, holdsUp } = removal;
+  const when = delayOf(removal) ?? dueAt;
   return [state, finalizer, objectName(removal, removal), when, holdsUp ? objectName(holdsUp, holdsUp) : '-'];
 }
 
@@ -53,7 +53,7 @@ function totals({ counts, finalizers }: Plan): string {
   const states = STATES.filter((state) => state === 'due' || counts[state] > 0).map(
     (state) => `${counts[state]} ${state}`,
   );
-  const removals = finalizers.filter(({ state }) => state === 'due').length;
+  const removals = finalizers.filter(({ state, heldBy }) => state === 'due' && !heldBy).length;
   return `${counts.matched} matched: ${states.join(', ')}${finalizers.length > 0 ? `; finalizers to remove now: ${removals}` : ''}`;
 }
 

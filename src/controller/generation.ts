@@ -9,7 +9,7 @@ import { BegunTeardowns } from '../graph/teardown/begun.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { Issuer } from '../policy/evaluate/issuer.ts';
 import { isDryRun, type Policy } from '../policy/policy.ts';
-import type { Instant } from '../runtime/duration.ts';
+import { SECOND, type Instant } from '../runtime/duration.ts';
 import { parseTime } from '../runtime/timestamp.ts';
 import { archives } from './archive/archivers.ts';
 import { BlockerTracker } from './blocker-tracker.ts';
@@ -19,8 +19,10 @@ import { FinalizerRemover } from './delete/finalizer-remover.ts';
 import type { Lasting, PolicyContext } from './policy-context.ts';
 import { Scheduler, type Selection, type SweepTarget } from './scheduler.ts';
 import { tell, workersFor, type ViewWorkers } from './view-workers.ts';
+import type { Item } from '../policy/evaluate/summary.ts';
+import { heldAlone, type Action } from '../decide/guards.ts';
 
-const LOOK_AT_FREEZES_EVERY = 15_000;
+const ASK_GUARDS_EVERY = 15_000;
 
 export interface Setup {
   readonly stored: StoredPolicy;
@@ -44,6 +46,8 @@ export class Generation implements SweepTarget {
   readonly #discoveryReadsBefore: number;
   #catalog: Catalog | undefined;
   #freezesVersion = 0;
+  /** When a guard may let go of an object that is parked. */
+  #recheckAt = Infinity;
 
   constructor(
     readonly policy: Policy,
@@ -76,6 +80,7 @@ export class Generation implements SweepTarget {
       },
       policyReader: new PolicyReader(source, stored, log, signal),
       teardowns: tearsDown ? (previous?.context.teardowns ?? new BegunTeardowns(stored)) : new BegunTeardowns(),
+      isHeld: (action, object) => this.#isHeld(action, object),
       takeTurn: turnsUnder(policy, account.writeLimiter, signal),
     };
     this.stored = stored;
@@ -128,7 +133,7 @@ export class Generation implements SweepTarget {
   reconcile(now: Instant): Instant {
     const { blockers, remover, scheduler } = this;
     this.#followDiscovery();
-    this.#followFreezes(now);
+    this.#recheck(now);
     for (const [view, { all }] of this.workers) {
       const changes = view.takeChanges();
       for (const entry of changes?.entries ?? []) for (const worker of all) worker.sync(entry);
@@ -140,7 +145,7 @@ export class Generation implements SweepTarget {
     for (const workers of this.workers.values()) tell(workers, 'wake');
     // How much of its reach a freeze holds changes as namespaces come and go, of which a policy hears nothing.
     const isPartlyFrozen = this.context.freezes.all.some((freeze) => freeze.namespaces && isInForce(freeze, now));
-    return Math.min(nextLook, nextRun, isPartlyFrozen ? now + LOOK_AT_FREEZES_EVERY : Infinity);
+    return Math.min(nextLook, nextRun, this.#recheckAt, isPartlyFrozen ? now + ASK_GUARDS_EVERY : Infinity);
   }
 
   mayStartSweep(view: View): boolean {
@@ -187,11 +192,24 @@ export class Generation implements SweepTarget {
     this.blockers.invalidate();
   }
 
-  /** Parks what a freeze now holds, and queues what it no longer does. */
-  #followFreezes(now: Instant): void {
+  #isHeld(action: Action, object: Item): boolean {
+    const held = heldAlone(action, object, this.context);
+    if (!held) return false;
+    const now = this.context.clock.now();
+    const at = Math.max(now + SECOND, held.until ?? now + ASK_GUARDS_EVERY);
+    if (at < this.#recheckAt) {
+      this.#recheckAt = at;
+      this.context.enqueue();
+    }
+    return true;
+  }
+
+  /** Parks what a guard now holds, and queues what it no longer does. */
+  #recheck(now: Instant): void {
     const { version } = this.context.cluster.freezes;
-    if (this.#freezesVersion === version) return;
+    if (this.#freezesVersion === version && now < this.#recheckAt) return;
     this.#freezesVersion = version;
+    this.#recheckAt = Infinity;
     // A sweep can outlast its time, and be frozen only then.
     if (!this.scheduler.isOpen(now)) this.sweepEnded();
     this.remover.recheck();

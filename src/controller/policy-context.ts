@@ -1,6 +1,8 @@
+import type { Item } from '../policy/evaluate/summary.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import type { Store } from '../cache/store.ts';
 import type { Facts } from '../decide/facts.ts';
+import type { Action } from '../decide/guards.ts';
 import type { BegunTeardowns } from '../graph/teardown/begun.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Account } from './account.ts';
@@ -41,6 +43,8 @@ export interface PolicyContext extends Lasting, Omit<Facts, 'lookInside'> {
   readonly policyViews: PolicyViews;
   readonly policyReader: PolicyReader;
   readonly teardowns: BegunTeardowns;
+  /** Whether a guard holds back this object in particular. Its queue then parks it, and is told when to ask again. */
+  readonly isHeld: (action: Action, object: Item) => boolean;
   /** Waits for the rate limits. The policy's own paces what it starts, and neither the writes of a teardown nor notices. */
   readonly takeTurn: (job: 'start' | 'teardown' | 'notice') => Promise<void>;
 }

@@ -6,7 +6,7 @@ import type { Fields } from '../runtime/log.ts';
 
 /** Does one job for one view, from a queue of its own, so that a slow kind or job holds up no other. */
 export interface Worker {
-  /** Its generation wakes it after each reconcile, has it recheck when a freeze begins or ends, and stops it. */
+  /** Its generation wakes it after each reconcile, has it recheck when a guard may have changed its answer, and stops it. */
   readonly queue?: WorkQueue<Entry>;
   /** This object has changed. Puts it on the queue or takes it off, going by its present state alone. */
   sync(entry: Entry): void;

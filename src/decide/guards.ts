@@ -26,7 +26,7 @@ export interface Blocked extends Readiness {
   readonly brief?: string;
   /** The policy's other objects may still go. */
   readonly isForOneObject?: true;
-  /** Absent if nobody can say when it will end. */
+  /** Absent if nobody can say when it will end. A guard on one object is then asked again every 15 s. */
   readonly until?: Instant;
 }
 
@@ -42,7 +42,7 @@ type Guard = (question: Question, facts: Facts) => Blocked | NotNow | undefined;
  * All that can hold back an action on an object that nothing keeps. The first that applies gives the reason, in status,
  * `plan`, `why` and `run --once` alike.
  */
-const guards: readonly Guard[] = [
+export const guards: readonly Guard[] = [
   cannotLookInside,
   freezesAreUnknown,
   isFrozen,
@@ -62,13 +62,13 @@ export function heldBack(question: Question, facts: Facts): Blocked | NotNow | u
   return forOneObject;
 }
 
-/** Whether a guard holds back this object in particular, whatever holds back the whole policy. */
-export function isSingledOut(action: Action, object: Item, facts: Facts): boolean {
-  const question = { action, kind: object.kind, object };
-  return guards.some((guard) => {
-    const answer = guard(question, facts);
-    return answer?.is === 'blocked' && answer.isForOneObject;
-  });
+/** What holds back this object in particular, whatever holds back the whole policy. */
+export function heldAlone(action: Action, object: Item, facts: Facts): Blocked | undefined {
+  for (const guard of guards) {
+    const answer = guard({ action, kind: object.kind, object }, facts);
+    if (answer?.is === 'blocked' && answer.isForOneObject) return answer;
+  }
+  return undefined;
 }
 
 /** The Ready condition, while a guard blocks the deletion of any of these kinds. */

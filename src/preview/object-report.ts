@@ -2,7 +2,6 @@ import type { Reference, State } from '../api/status.ts';
 import { diagnose } from '../graph/blockers/diagnosis.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { capOf, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
-import { freezeOver } from '../decide/freezes.ts';
 import { protectionOf, type Kept } from '../decide/protections.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -12,6 +11,7 @@ import { formatTime } from '../runtime/timestamp.ts';
 import { describeUse } from '../graph/uses/use.ts';
 import type { Snapshot } from './snapshot.ts';
 import { timeOrNull, timingOf, type TimingReport } from './timing.ts';
+import { heldAlone } from '../decide/guards.ts';
 
 /** What one policy will do with one matched object, for people to read. */
 export interface ObjectReport extends Partial<TimingReport> {
@@ -135,10 +135,11 @@ export function describeStep({ objects, problem }: StepReport): string {
 }
 
 /** Since when the oldest of these has been due. A deadline before its creation counts from that. */
-export function dueSince({ freezes, now }: Snapshot, view: View, entries: readonly Entry[]): Instant {
+export function dueSince(snapshot: Snapshot, view: View, entries: readonly Entry[]): Instant {
+  const { kind, policy } = view.scope;
   return entries.reduce((oldest, entry) => {
-    const isFrozen = freezeOver(freezes, { kind: view.scope.kind, summary: entry.summary }, now) !== undefined;
-    if (isFrozen || evaluationOf(entry, view)?.objectState?.state !== 'due') return oldest;
+    const isHeld = heldAlone('delete', { kind, summary: entry.summary }, snapshot.factsOf(policy)) !== undefined;
+    if (isHeld || evaluationOf(entry, view)?.objectState?.state !== 'due') return oldest;
     return Math.min(oldest, Math.max(view.dueAt(entry), entry.summary.createdAt));
   }, Infinity);
 }

@@ -6,13 +6,14 @@ import type { PolicyViews } from '../cache/policy-views.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { freezeOver } from '../decide/freezes.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
-import type { Freeze } from '../policy/freeze.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
 import { cautions } from './cautions.ts';
 import { conditionsOf, hasDelays, reportOn, type ObjectReport } from './object-report.ts';
 import { unseenKeepMark, type Snapshot } from './snapshot.ts';
 import { OVERDUE } from '../cache/phase.ts';
+import type { Facts } from '../decide/facts.ts';
+import { heldBack } from '../decide/guards.ts';
 
 export interface PlannedObject extends Reference, ObjectReport {
   readonly alsoMatchedBy?: string[];
@@ -24,6 +25,8 @@ export interface PlannedRemoval extends Reference {
   readonly dueAt: string;
   /** A freeze that holds it back at that time. */
   readonly frozenBy?: string;
+  /** What a guard that holds it back now has to say. */
+  readonly heldBy?: string;
   /** The matched object that it holds up, unless it is matched itself. */
   readonly holdsUp?: Reference;
 }
@@ -51,11 +54,11 @@ const ORDER = ['due', 'overdue', 'failed', 'stuck', 'pending', 'kept', 'waiting'
 /** `all` holds every view that was counted, those of other policies included. */
 export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readonly View[], now: Instant): Plan {
   const { policy, counts, counted } = policyViews;
-  const finalizers = removalsIn(snapshot.patches(counted), snapshot.freezes, now);
   const overdue = counted.flatMap((view) =>
     [...view.entries(OVERDUE)].filter((entry) => snapshot.waitsOnlyForNotice(view, entry)),
   ).length;
   const backlog = snapshot.countBacklog(policyViews);
+  const finalizers = removalsIn(snapshot.patches(counted), snapshot.factsOf(policy));
   const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
   const { approval } = backlog.status;
   if (approval) notes.unshift(`the approval of ${approval.time} lets ${approval.remaining} more past limits.haltAbove`);
@@ -120,19 +123,19 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   };
 }
 
-export function removalsIn(
-  patches: readonly FinalizerPatch[],
-  freezes: readonly Freeze[],
-  now: Instant,
-): PlannedRemoval[] {
+export function removalsIn(patches: readonly FinalizerPatch[], facts: Facts): PlannedRemoval[] {
+  const now = facts.clock.now();
   return patches.flatMap(({ kind, summary, removals, serves }) => {
+    const held = heldBack({ action: 'removeFinalizers', kind, object: { kind, summary } }, facts);
+    const heldBy = held?.is === 'blocked' && (held.brief ?? held.message);
     const frozenAt = (time: Instant) => {
-      const freeze = freezeOver(freezes, { kind, summary }, time);
+      const freeze = freezeOver(facts.freezes.all, { kind, summary }, time);
       return freeze && { frozenBy: freeze.name };
     };
     const served = serves.some(({ entry }) => entry.summary.uid === summary.uid) ? undefined : serves[0];
     return removals.map(({ finalizer, at }) => ({
       ...frozenAt(Math.max(at, now)),
+      ...(heldBy && at <= now && { heldBy }),
       ...referenceTo(kind, summary),
       finalizer,
       state: at <= now ? ('due' as const) : ('waiting' as const),
@@ -140,6 +143,11 @@ export function removalsIn(
       ...(served && { holdsUp: referenceTo(served.view.scope.kind, served.entry.summary) }),
     }));
   });
+}
+
+/** In place of its time, if something puts it off. */
+export function delayOf({ frozenBy, heldBy }: PlannedRemoval): string | undefined {
+  return frozenBy ? `after the freeze ${frozenBy}` : heldBy && `later, since ${heldBy}`;
 }
 
 function entriesOf({ store }: Snapshot, view: View): Entry[] {

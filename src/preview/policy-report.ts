@@ -158,6 +158,6 @@ async function policyReportOf(
     acts: !scope.policy.reportOnly,
     ...report,
     notes,
-    finalizers: removalsIn(patches, snapshot.freezes, now),
+    finalizers: removalsIn(patches, snapshot.factsOf(scope.policy)),
   };
 }

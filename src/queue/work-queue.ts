@@ -60,8 +60,8 @@ export class WorkQueue<Key> {
     return [this.#processing, ...this.#waiting].flatMap((keys) => [...keys.keys()]).filter((key) => this.has(key));
   }
 
-  parked(): Key[] {
-    return [...this.#parked];
+  get parked(): ReadonlySet<Key> {
+    return this.#parked;
   }
 
   /** What `isHeld` says may have changed. */

@@ -57,7 +57,7 @@ export class Plans {
 
   /** The first way in which the plan differs from what an operator at rest has done and reported, or undefined. */
   async differenceAtRest() {
-    for (const { stored, policy, plan } of await this.#plan()) {
+    for (const { stored, policy, plan } of await this.plan()) {
       const reason = shownReason(stored);
       // A plan reads with the user's rights, and knows nothing of what the operator was refused or has seen come back.
       const isComparable =
@@ -76,7 +76,7 @@ export class Plans {
 
   async #predict() {
     const times = new Map();
-    for (const { policy, plan } of await this.#plan()) {
+    for (const { policy, plan } of await this.plan()) {
       for (const object of isActive(policy.spec) ? plan.objects() : []) {
         const time = timeOf(object, policy);
         for (const one of [object, ...(object.teardown ?? []).flatMap(({ objects }) => objects)]) {
@@ -88,7 +88,7 @@ export class Plans {
     return times;
   }
 
-  async #plan() {
+  async plan() {
     const { client, discovery, clock } = this;
     const all = this.server.store.all().filter(({ kind }) => POLICY_KINDS.includes(kind));
     const valid = all

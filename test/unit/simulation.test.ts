@@ -348,13 +348,17 @@ describe('a teardown in a simulated cluster', () => {
   });
 
   it('goes on if its Namespace was not due for a moment, while the reply to a DELETE was on its way', async () => {
-    const { counts } = await play({
-      policies: [inOrder()],
-      objects: [create('Widget', 'early'), create('Gadget', 'late')],
-      faults: [disturb('delete', 1, { reply: 4000 })],
-      steps: [{ wait: 200, do: 'extend', pick: 0, until: 2 }],
-    });
-    expect(counts).to.include({ deletes: 3, 'counted as deleted': 1 });
+    const extension = { wait: 200, do: 'extend', pick: 0, until: 2 };
+    const keepMark = { wait: 1500, do: 'waver', pick: 0, change: marked('keep', 'true'), lasts: 300 };
+    for (const step of [extension, keepMark]) {
+      const { counts } = await play({
+        policies: [inOrder()],
+        objects: [create('Widget', 'early'), create('Gadget', 'late')],
+        faults: [disturb('delete', 1, { reply: 4000 })],
+        steps: [step],
+      });
+      expect(counts).to.include({ deletes: 3, 'counted as deleted': 1 });
+    }
   });
 
   it('deletes an owner for its dependent, unless only a later step names it', async () => {

@@ -4,6 +4,7 @@ import { describeCause, diagnose } from '../../graph/blockers/diagnosis.ts';
 import type { Explanation } from '../../graph/blockers/explanation.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
 import { describeStep } from '../../preview/object-report.ts';
+import { delayOf } from '../../preview/plan.ts';
 import type { PolicyReport } from '../../preview/policy-report.ts';
 import { formatDuration, type Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
@@ -186,7 +187,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
       .slice(0, 10)
       .map(
         (removal) =>
-          `  removes ${removal.finalizer} from ${objectName(removal, removal)} ${removal.frozenBy ? `after the freeze ${removal.frozenBy}` : `at ${when(removal.dueAt)}`}`,
+          `  removes ${removal.finalizer} from ${objectName(removal, removal)} ${delayOf(removal) ?? `at ${when(removal.dueAt)}`}`,
       ),
     ...notes.map((note) => `  ${note}`),
   ];

@@ -15,7 +15,6 @@ import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
 import { reportable } from '../failures.ts';
 import { is } from '../../api/kind.ts';
 import { BOUND_FOR_DELETION, TO_DELETE } from '../../cache/phase.ts';
-import { isSingledOut } from '../../decide/guards.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { archiverFor } from '../archive/archivers.ts';
 import type { PolicyContext } from '../policy-context.ts';
@@ -48,7 +47,7 @@ export class Deleter implements Worker {
     this.#steps = dryRun ? [logOnce] : steps;
 
     const concurrency = needsInspection(view.scope) || view.users ? LOOKS_AT_ONCE : archiver && COPIES_AT_ONCE;
-    const isHeld = ({ summary }: Entry) => isSingledOut('delete', { kind, summary }, context);
+    const isHeld = ({ summary }: Entry) => context.isHeld('delete', { kind, summary });
     this.queue = new WorkQueue({
       concurrency,
       isHeld,
@@ -67,11 +66,11 @@ export class Deleter implements Worker {
     return this.queue.isIdle && this.#begun.isIdle;
   }
 
-  /** Some due object is neither held back by a guard nor parked by a freeze. */
+  /** Some due object is neither held back by a guard nor parked. */
   get hasDeletesAhead(): boolean {
     const { view, context } = this;
     if (!mayAct(context, view, 'delete')) return false;
-    return !this.isIdle || (!context.dryRun && view.counters.due > this.queue.parked().length);
+    return !this.isIdle || (!context.dryRun && view.counters.due > this.queue.parked.size);
   }
 
   /** The uids that it has yet to finish with. */
@@ -114,7 +113,7 @@ export class Deleter implements Worker {
     const { schedule, window } = this.view.scope.policy;
     if (!schedule) return;
     this.#interrupted.clear();
-    for (const entry of window ? this.queue.keys() : this.queue.parked()) {
+    for (const entry of window ? this.queue.keys() : [...this.queue.parked]) {
       this.queue.forget(entry);
       this.sync(entry);
     }

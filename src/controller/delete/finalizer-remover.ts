@@ -14,7 +14,6 @@ import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import { reportable } from '../failures.ts';
 import { PENDING_OR_STUCK } from '../../cache/phase.ts';
 import type { Matched } from '../../cache/view.ts';
-import { isSingledOut } from '../../decide/guards.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { admit, mayAct, preflight } from './preflight.ts';
 
@@ -48,7 +47,7 @@ export class FinalizerRemover implements DuePatches {
       admit: () => admit(context, context.policyViews.views, 'removeFinalizers'),
       isHeld: (uid) => {
         const patch = this.due.get(uid);
-        return patch !== undefined && isSingledOut('removeFinalizers', patch, context);
+        return patch !== undefined && context.isHeld('removeFinalizers', patch);
       },
       process: async (uid, failures) => {
         const patch = this.due.get(uid);
@@ -57,9 +56,14 @@ export class FinalizerRemover implements DuePatches {
     });
   }
 
-  /** Some patch has neither been refused nor parked by a freeze. */
+  /** The uids of the objects that a guard holds back one by one. */
+  get parked(): ReadonlySet<string> {
+    return this.#queue.parked;
+  }
+
+  /** Some patch has neither been refused nor parked. */
   get hasPatchesAhead(): boolean {
-    return this.due.size > this.failures.size + this.#queue.parked().length;
+    return this.due.size > this.failures.size + this.parked.size;
   }
 
   /** Something has changed that it has yet to plan for. */

@@ -14,7 +14,6 @@ import type { NoticeFailures } from './failures.ts';
 import { OwnerTeller } from './teller.ts';
 import { lapsedNotice, owedNotice } from './wanted.ts';
 import { DONE, failed, requeueAfter, type Result } from '../../queue/result.ts';
-import { isSingledOut } from '../../decide/guards.ts';
 import { mayAct, preflight } from '../delete/preflight.ts';
 import type { PolicyContext } from '../policy-context.ts';
 
@@ -35,7 +34,7 @@ export class Noticer implements Worker {
     this.#teller = new OwnerTeller(view, terms.length, context, (entry) => this.queue.add(entry));
     this.queue = new WorkQueue({
       concurrency: needsInspection(view.scope) || view.users ? LOOKS_AT_ONCE : undefined,
-      isHeld: ({ summary }) => isSingledOut('giveNotice', { kind: view.scope.kind, summary }, context),
+      isHeld: ({ summary }) => context.isHeld('giveNotice', { kind: view.scope.kind, summary }),
       admit: () => Promise.resolve(mayAct(context, view, 'giveNotice')),
       process: async (entry, earlier) => failures.record(entry, await this.#give(entry), earlier),
     });

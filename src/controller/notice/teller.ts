@@ -1,6 +1,6 @@
 import { OVERDUE } from '../../cache/phase.ts';
 import type { Entry, View } from '../../cache/view.ts';
-import { isSingledOut } from '../../decide/guards.ts';
+import { heldAlone } from '../../decide/guards.ts';
 import { dueAt } from '../../policy/evaluate/expiry.ts';
 import type { Issuer } from '../../policy/evaluate/issuer.ts';
 import { noticeFor } from '../../policy/evaluate/notice.ts';
@@ -43,7 +43,7 @@ export class OwnerTeller {
     const subject = this.#subjectOf(entry);
     const content = () => {
       const [{ summary }, expiry] = [entry, owedNotice(view, entry)];
-      const mayGive = mayAct(context, view, 'giveNotice') && !isSingledOut('giveNotice', { kind, summary }, context);
+      const mayGive = mayAct(context, view, 'giveNotice') && !heldAlone('giveNotice', { kind, summary }, context);
       if (!expiry || !mayGive || this.#subjectOf(entry) !== subject) return undefined;
       const { deleteAt, extendUpTo } = noticeFor(policy, issuer, summary, expiry, clock.now());
       const object = messageObject(kind, summary, deleteAt, whyItGoes(policy, expiry, view.has(entry, OVERDUE)));

@@ -8,7 +8,7 @@ import { grantHint } from '../../policy/rights.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from './facts.ts';
 import { frozenPartOf, type Frozen } from '../../decide/freezes.ts';
-import { readinessUnder } from '../../decide/guards.ts';
+import { heldAlone, readinessUnder, type Action } from '../../decide/guards.ts';
 import { archives } from '../archive/archivers.ts';
 import type { PolicyContext } from '../policy-context.ts';
 
@@ -75,6 +75,7 @@ export function readinessOf({ generation, refusal, notifier }: StatusFacts): Rea
       ...(frozen?.isWhole === false ? [frozen.message] : []),
       ...(unsent && reason !== unsent.reason ? [`Also, ${unsent.message}`] : []),
       ...remarks(policyViews),
+      ...parkedRemarks(generation),
       ...archiveRemarks(context),
       ...limitRemarks(generation),
     ].join('. '),
@@ -135,6 +136,22 @@ function mode({ policy, dryRun, backlog }: PolicyContext): Readiness {
     reason: 'Active',
     message: policy.deletes ? 'deleting what expires' : 'removing the listed finalizers; it deletes nothing itself',
   };
+}
+
+/** Names one object that a guard holds back in particular. A freeze has a remark of its own. */
+function parkedRemarks({ workers, remover, context }: Generation): string[] {
+  const [uid = ''] = remover.parked;
+  const firsts: [Action, Item | undefined][] = [['removeFinalizers', remover.due.get(uid)]];
+  for (const [{ scope }, { deleter }] of workers) {
+    const [entry] = deleter?.queue.parked ?? [];
+    firsts.push(['delete', entry && { kind: scope.kind, summary: entry.summary }]);
+  }
+  for (const [action, object] of firsts) {
+    const held = object && heldAlone(action, object, context);
+    if (held && held.reason !== 'Frozen')
+      return [`${objectName(object.kind, object.summary)} is held back: ${held.message}`];
+  }
+  return [];
 }
 
 function archiveRemarks(context: PolicyContext): string[] {
