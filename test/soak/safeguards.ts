@@ -266,7 +266,7 @@ export const ARCHIVE_MUTANTS = [
   ['no second look at a copy that was replaced', COLLECTOR, 'copies.length < copiesIn(record).length', 'false'],
   ['no keepFor after a record', RECORD, 'GOES_WITHIN + keepForOf(record)', 'GOES_WITHIN'],
   ['no keepFor after a pending object', RECORD, 'return latest.time + keepForOf(record)', 'return latest.time'],
-  ['no expiry after a restart', 'controller/manager.ts', 'collector.start()', 'void collector'],
+  ['no expiry after a restart', 'controller/manager.ts', 'cluster.collector.start()', 'void cluster'],
   ['no expiry of what was just written', COPIER, 'this.collector.expect([file]);', ''],
   ['no expiry after a lost reply', COPIER, 'this.collector.expectStray();', ''],
   ['no report of a store that is down', GUARDS, '  archiveIsDown,', ''],
