@@ -56,12 +56,7 @@ export const MUTANTS = [
   ["no test of a condition's status", 'policy/evaluate/start.ts', " && at(condition, 'status') === status", ''],
   ['no zero time', 'policy/evaluate/start.ts', "time > 0 ? time : 'not started'", 'time'],
   ['no rankBy', 'policy/evaluate/rank.ts', 'rankBy ? wholeNumber', 'false ? wholeNumber'],
-  [
-    'no join without a restart of the watch',
-    'cache/informer.ts',
-    'this.#reflector.retryNow()',
-    'this.#reflector.relist()',
-  ],
+  ['no join without a restart of the watch', 'kube/reflector.ts', 'this.error && !this.#run', '!this.#run'],
   ["no precedence of the watch over a join's list", 'cache/informer.ts', '!join.watched.has(', '![].includes('],
   ['no teardown', STEPS, 'tearDown, sendDelete]', 'sendDelete]'],
   ['no order of steps', 'graph/teardown/progress.ts', 'steps.find(({ objects })', 'steps.findLast(({ objects })'],
