@@ -19,8 +19,9 @@ import type { Finding, Snapshot } from './snapshot.ts';
 /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
 export async function investigate(snapshot: Snapshot, views: readonly View[]): Promise<void> {
   for (const view of views) {
-    for (const entry of [...view.entries(TO_DELETE), ...expiringIn(snapshot, view)])
+    for (const entry of [...view.entries(TO_DELETE), ...expiringIn(snapshot, view)]) {
       await inspectIn(snapshot, view, entry);
+    }
     await findBlockers(snapshot, view);
   }
 }

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { DONE, failed, NOT_YET, requeueAfter } from '../../src/queue/result.ts';
+import { DONE, failed, NOT_YET } from '../../src/queue/result.ts';
 import { MAX_IN_FLIGHT, WorkQueue } from '../../src/queue/work-queue.ts';
 import { ApiError } from '../../src/kube/errors.ts';
 import { FakeClock } from '../simulation/clock.ts';

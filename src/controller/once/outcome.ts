@@ -90,8 +90,9 @@ function whyTerminating(view: View, entry: Entry, explanation: Explanation | und
 function whyDue(subject: Subject | undefined, facts: Facts | undefined, { reason }: Readiness): Why {
   const decision = subject && facts && decide(subject, facts);
   if (decision?.is === 'blocked') return { reason: decision.reason, message: decision.brief ?? decision.message };
-  if (facts?.dryRun)
+  if (facts?.dryRun) {
     return { reason: facts.policy.spec.suspend ? 'Suspended' : 'DryRun', message: 'it would be deleted' };
+  }
   if (READY_STATUS[reason] !== 'True') return { reason, message: `the policy is ${reason}` };
   return { reason: 'NotReached', message: 'the sweep ended before its turn' };
 }

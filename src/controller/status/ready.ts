@@ -148,8 +148,9 @@ function parkedRemarks({ workers, remover, context }: Generation): string[] {
   }
   for (const [action, object] of firsts) {
     const held = object && heldAlone(action, object, context);
-    if (held && held.reason !== 'Frozen')
+    if (held && held.reason !== 'Frozen') {
       return [`${objectName(object.kind, object.summary)} is held back: ${held.message}`];
+    }
   }
   return [];
 }
