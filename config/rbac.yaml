@@ -53,7 +53,7 @@ rules:
     resources: [pods]
     verbs: [list, watch, delete]
 ---
-# To keep the claims, ConfigMaps and Secrets that a workload refers to.
+# To keep what a workload refers to, and to see the marks on what a deletion takes along.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -62,7 +62,7 @@ metadata:
     kubesweep.io/aggregate-to-operator: "true"
 rules:
   - apiGroups: [""]
-    resources: [pods, replicationcontrollers]
+    resources: [pods, replicationcontrollers, persistentvolumeclaims, persistentvolumes]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]

@@ -28,13 +28,40 @@ subjects:
     namespace: ci
     name: sweeper
 ---
-# To see a keep mark on a Namespace. Nothing is deleted without it.
+# To see a mark on a Namespace, or on what a deletion takes along. Nothing is deleted without it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: kubesweep:ci:sweeper:base:finished-jobs
   namespace: ci
 rules:
+  - apiGroups:
+      - ''
+    resources:
+      - persistentvolumeclaims
+      - pods
+      - replicationcontrollers
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+      - deployments
+      - replicasets
+      - statefulsets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - batch
+    resources:
+      - cronjobs
+      - jobs
+    verbs:
+      - list
+      - watch
   - apiGroups:
       - ''
     resources:

@@ -1,8 +1,10 @@
 import type { Kind, Named } from '../api/kind.ts';
 import { reachesInto } from '../policy/evaluate/match.ts';
 import type { ApiError } from '../kube/errors.ts';
-import { PackedSummary, packUid } from './packed-summary.ts';
+import { PackedSummary } from './packed-summary.ts';
 import type { Entry, SyncStatus, View } from './view.ts';
+import { packUid } from '../api/uid.ts';
+import { showsEdgesInBody } from '../graph/cascade/node.ts';
 
 export interface Identity extends Named {
   readonly uid?: string | undefined;
@@ -42,6 +44,11 @@ export class Collection implements SyncStatus {
     this.#viewsByNamespace.clear();
   }
 
+  /** Whether these views, or the graph, need more of its objects than their metadata. */
+  readsBody(views = this.#views): boolean {
+    return showsEdgesInBody(this.kind) || views.some(({ readsBody }) => readsBody);
+  }
+
   /** The views that an object here can match, so that an event costs nothing for the policies of other namespaces. */
   viewsIn(namespace: string | undefined): readonly View[] {
     if (namespace === undefined) return this.#views;
@@ -57,6 +64,11 @@ export class Collection implements SyncStatus {
     return this.#byNamespace.get(identity.namespace)?.get(identityKey(identity));
   }
 
+  /** By its `identityKey`. */
+  findByKey(namespace: string | undefined, key: string): Entry | undefined {
+    return this.#byNamespace.get(this.kind.namespaced ? namespace : undefined)?.get(key);
+  }
+
   add(entry: Entry): void {
     const entries = this.#byNamespace.get(entry.summary.namespace) ?? new Map<string, Entry>();
     this.#byNamespace.set(entry.summary.namespace, entries.set(identityKey(entry.summary), entry));
@@ -68,7 +80,7 @@ export class Collection implements SyncStatus {
     if (entries?.size === 0) this.#byNamespace.delete(summary.namespace);
   }
 
-  inNamespace(namespace: string): Iterable<Entry> {
+  inNamespace(namespace: string | undefined): Iterable<Entry> {
     return this.#byNamespace.get(namespace)?.values() ?? [];
   }
 

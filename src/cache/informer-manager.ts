@@ -142,7 +142,8 @@ export class InformerManager {
     const syncChanged = () => {
       // Every view depends on the namespaces.
       for (const view of this.views) {
-        if (is(collection.kind, 'Namespace') || sameKind(view.scope.kind, collection.kind)) view.invalidate();
+        const reads = sameKind(view.scope.kind, collection.kind) || view.searched.has(collection);
+        if (reads || is(collection.kind, 'Namespace')) view.invalidate();
       }
       this.#report(collection.kind, collection.error);
     };

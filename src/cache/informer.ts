@@ -78,7 +78,7 @@ export class Informer {
   }
 
   get #readsBody(): boolean {
-    return this.#views.some(({ readsBody }) => readsBody);
+    return this.collection.readsBody(this.#views);
   }
 
   #assign(views: readonly View[]): void {

@@ -1,17 +1,10 @@
+import { packUid, unpackUuid, UUID } from '../api/uid.ts';
 import type { ObjectSummary, Traits } from '../policy/evaluate/summary.ts';
 import { SECOND, type Instant } from '../runtime/duration.ts';
 
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 /** V8 holds a whole number below this in the field itself, and any other in an allocation of its own. */
 const SMALL = 2 ** 31;
 const EPOCH = Date.UTC(2020, 0, 1);
-
-const scratch = Buffer.alloc(16);
-
-/** A UUID's 16 bytes as a string. Any other uid stays as it is. */
-export function packUid(uid: string): string {
-  return UUID.test(uid) ? scratch.toString('latin1', 0, scratch.write(uid.replaceAll('-', ''), 'hex')) : uid;
-}
 
 /** The summary of an ordinary live object, in two thirds of the memory. The store may hold a million. */
 export class PackedSummary implements ObjectSummary {
@@ -42,8 +35,7 @@ export class PackedSummary implements ObjectSummary {
   }
 
   get uid(): string {
-    const hex = scratch.toString('hex', 0, scratch.write(this.packedUid, 'latin1'));
-    return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
+    return unpackUuid(this.packedUid);
   }
 
   get resourceVersion(): string {

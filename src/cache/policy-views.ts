@@ -9,7 +9,7 @@ import type { ApiError } from '../kube/errors.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
 import { grantHint, IMPERSONATION_HINT } from '../policy/rights.ts';
-import type { Collection } from './collection.ts';
+import { Collection } from './collection.ts';
 import { sumUp, type Counts } from './counts.ts';
 import type { Store } from './store.ts';
 import { resolveWithin } from './targets.ts';
@@ -17,11 +17,13 @@ import { ViewUsers } from './uses/view-users.ts';
 import { View, type Matched, type SyncStatus } from './view.ts';
 import { usesThatKeep } from '../graph/uses/users.ts';
 import { DEFERRED, type Phases } from './phase.ts';
+import { Searched } from './searched.ts';
 
 /** The kinds that one policy covers in this cluster, and whether the store can be trusted about them. */
 export class PolicyViews {
   views: readonly View[] = [];
   readonly #namespaces: SyncStatus;
+  searched: Searched;
   #resolved = false;
   #everComplete = false;
   #unresolved: Readiness | undefined;
@@ -36,6 +38,7 @@ export class PolicyViews {
     private readonly enqueue?: () => void,
   ) {
     this.#namespaces = store.collection(NAMESPACE);
+    this.searched = new Searched(policy, [], store, undefined);
   }
 
   /**
@@ -52,8 +55,10 @@ export class PolicyViews {
         this.#viewOf({ policy, kind, namespace, byWildcard, protectedNamespaces, issuer }),
       ),
     );
+    this.searched = new Searched(policy, this.views, this.store, catalog);
     for (const view of this.views) {
       const { kind, namespace } = view.scope;
+      view.searched = this.searched.all;
       this.store.uses.resolve(view, catalog, namespace ?? home);
       view.aliases = this.views.filter(
         (other) => other !== view && other.scope.kind.kind === kind.kind && other.scope.namespace === namespace,
@@ -99,7 +104,13 @@ export class PolicyViews {
   /** Nothing may be written for a view that is not current. */
   isCurrent(view: View): boolean {
     const hasExtensions = this.store.extensions.synced || !takesExtensions(view.scope);
-    return view.synced && this.#namespaces.synced && hasExtensions && (view.users?.isCurrent ?? true);
+    return (
+      view.synced &&
+      this.#namespaces.synced &&
+      hasExtensions &&
+      (view.users?.isCurrent ?? true) &&
+      this.searched.isCurrent(view.scope.namespace)
+    );
   }
 
   /** Every kind is current or passed over, so a count over all of them means something. */
@@ -165,6 +176,8 @@ export class PolicyViews {
     if (this.#namespaces.error) {
       return readFailure({ kind: NAMESPACE, namespace: this.#namespaces.error.namespace }, this.#namespaces.error);
     }
+    const { failed } = this.searched;
+    if (failed?.error) return readFailure(failed, failed.error, '', 'The policy deletes nothing until it can be read');
     for (const view of this.views) {
       if (this.#isPassedOver(view) || this.#canNarrow(view)) continue;
       if (view.error) return readFailure(view.scope, view.error);
@@ -188,16 +201,20 @@ export class PolicyViews {
   }
 }
 
-function readFailure({ kind, namespace }: Pick<Scope, 'kind' | 'namespace'>, error: ApiError, more = ''): Readiness {
+function readFailure(
+  { kind, namespace }: Pick<Scope, 'kind' | 'namespace'>,
+  error: ApiError,
+  more = '',
+  effect = 'Nothing of this kind is deleted until it can be read',
+): Readiness {
   const verb = /cannot (watch|get) /.exec(error.message)?.[1] ?? 'list';
   const what = `cannot ${verb} ${resourceName(kind)}${namespace === undefined ? '' : ` in "${namespace}"`}${more}`;
   if (error.cannotImpersonate) return { reason: 'Forbidden', message: `${what}: ${IMPERSONATION_HINT}` };
   if (error.forbidden) return { reason: 'Forbidden', message: `${what}: forbidden. ${grantHint()}` };
-  const effect = more ? '' : '. Nothing of this kind is deleted until it can be read';
-  return { reason: 'ListFailed', message: `${what}: ${error.message}${effect}` };
+  return { reason: 'ListFailed', message: `${what}: ${error.message}${more ? '' : `. ${effect}`}` };
 }
 
-/** Groups views by what they read. Namespaces are always among the kinds. */
+/** Groups views by what they read. Namespaces are always among the kinds, and so is all that the views search. */
 export function byCollection(store: Store, views: readonly View[]): Map<Collection, View[]> {
   const collections = new Map<Collection, View[]>([[store.collection(NAMESPACE), []]]);
   for (const view of views) {
@@ -205,6 +222,11 @@ export function byCollection(store: Store, views: readonly View[]): Map<Collecti
     const own = collections.get(collection) ?? [];
     own.push(view);
     collections.set(collection, own);
+  }
+  for (const searched of new Set(views.map((view) => view.searched))) {
+    for (const collection of searched) {
+      if (collection instanceof Collection && !collections.has(collection)) collections.set(collection, []);
+    }
   }
   return collections;
 }

@@ -1,8 +1,8 @@
 import { is, NAMESPACE, sameKind, type Kind } from '../api/kind.ts';
 import { valueOf, type Labels } from '../api/labels.ts';
 import { wellFormed, type KubeObject } from '../api/object.ts';
-import { dueAt, expiryOf, extended, type Expiry } from '../policy/evaluate/expiry.ts';
-import { takesExtensions } from '../policy/evaluate/extension.ts';
+import { dueAt, expiryOf, postponed, type Expiry } from '../policy/evaluate/expiry.ts';
+import { EXTENSION, takesExtensions } from '../policy/evaluate/extension.ts';
 import { match } from '../policy/evaluate/match.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../policy/evaluate/namespace.ts';
 import { noticeUnder } from '../policy/evaluate/notice.ts';
@@ -20,12 +20,17 @@ import { Recreations } from './recreations.ts';
 import { Uses } from './uses/uses.ts';
 import { evaluationOf, waitingOf, type Entry, type Evaluation, type View } from './view.ts';
 import { EXPIRED } from './phase.ts';
+import type { Verdict } from '../graph/cascade/cascade.ts';
+import type { Postponement } from '../graph/cascade/holds.ts';
+import { Cascades } from './cascades.ts';
 
 /** Unless it is a whole evaluation, the obstacle and the approval are those that the object had. */
 type ViewExpiry = Pick<Evaluation, 'view' | 'expiry'> | Evaluation;
 
 const DEFERRED: Expiry = { is: 'deferred' };
 const UNMATCHED: Expiry = { is: 'unmatched' };
+
+const PROVISIONAL_FOR = 10_000;
 
 export interface StoreOptions {
   /** For a change of users, which comes with no time of its own. */
@@ -56,6 +61,11 @@ export class Store {
     () => this.options.needsUsers?.(),
   );
   readonly #collections = new Set<Collection>();
+  readonly cascades = new Cascades({
+    collections: this.#collections,
+    namespace: (name) => this.namespace(name),
+    review: (entry, now) => this.review(entry, now),
+  });
   readonly #collectionsByIdentity = new WeakMap<Kind, Collection>();
   readonly #namespaces = new Map<string, NamespaceSummary>();
   readonly #namespaceAnnotations = new Map<string, Labels | undefined>();
@@ -108,6 +118,7 @@ export class Store {
       if (!twins.some((twin) => twin.find(summary))) this.#expectations.delete(identityKey(summary));
     }
     this.assign(collection, [], now);
+    this.cascades.close(collection, now);
     collection.error = undefined;
     for (const entry of collection) collection.remove(entry);
     if (collection.namespace !== undefined) this.#collections.delete(collection);
@@ -117,6 +128,7 @@ export class Store {
   observe(collection: Collection, served: KubeObject, now: Instant, joining?: ReadonlySet<View>): void {
     const object = wellFormed(served);
     if (!joining && is(collection.kind, 'Namespace')) this.observeNamespace(object, now);
+    if (!joining) this.cascades.observe(collection, object, now);
     const { namespace, resourceVersion } = object.metadata;
     const known = collection.find(object.metadata);
     const views = collection.viewsIn(namespace);
@@ -165,6 +177,7 @@ export class Store {
     if (is(collection.kind, 'Namespace')) this.setNamespace(identity.name, undefined, now);
     const entry = collection.find(identity);
     if (entry) this.#forget(collection, entry, now);
+    this.cascades.forget(collection, identityKey(identity), now);
   }
 
   #forget(collection: Collection, entry: Entry, now: Instant): void {
@@ -177,6 +190,7 @@ export class Store {
 
   beginList(collection: Collection): void {
     collection.epoch++;
+    this.cascades.beginList(collection);
     if (is(collection.kind, 'Namespace')) this.#unlistedNamespaces = new Set(this.#namespaces.keys());
   }
 
@@ -186,6 +200,7 @@ export class Store {
       for (const name of this.#unlistedNamespaces) this.setNamespace(name, undefined, now);
     }
     for (const entry of collection) if (entry.epoch !== collection.epoch) this.#forget(collection, entry, now);
+    this.cascades.endList(collection, now);
     this.listed(collection.views);
   }
 
@@ -210,11 +225,14 @@ export class Store {
   }
 
   setNamespace(name: string, namespace: NamespaceSummary | undefined, now: Instant): void {
-    if (JSON.stringify(namespace) === JSON.stringify(this.#namespaces.get(name))) return;
+    const former = this.#namespaces.get(name);
+    if (JSON.stringify(namespace) === JSON.stringify(former)) return;
     if (namespace) this.#namespaces.set(name, namespace);
     else for (const known of [this.#namespaces, this.#namespaceAnnotations]) known.delete(name);
     for (const collection of this.#collections) {
-      for (const entry of collection.inNamespace(name)) this.review(entry, now);
+      // A cluster-scoped object can have dependents in any namespace.
+      const isAbove = !collection.kind.namespaced && namespace?.keepMark !== former?.keepMark;
+      for (const entry of collection.inNamespace(isAbove ? undefined : name)) this.review(entry, now);
     }
   }
 
@@ -286,7 +304,13 @@ export class Store {
     return evaluationOf(entry, view)?.expiry.owner ?? ownerIn(view.scope.policy, { labels, annotations });
   }
 
-  stateInputOf(entry: Entry, view: View, expiry: Expiry, obstacle?: Obstacle): StateInput {
+  stateInputOf(
+    entry: Entry,
+    view: View,
+    expiry: Expiry,
+    cascade: Verdict | undefined,
+    obstacle?: Obstacle,
+  ): StateInput {
     const { summary } = entry;
     return {
       scope: view.scope,
@@ -297,6 +321,7 @@ export class Store {
       recreated: this.#recreations.isRecreated(view.scope, summary),
       amongLast: view.ranking?.isAmongLast(entry) ?? false,
       use: view.users?.stateOf(entry),
+      keptByCascade: cascade?.kept,
       obstacle,
     };
   }
@@ -315,10 +340,15 @@ export class Store {
     const evaluations = expiries.map((given) => {
       const { view, expiry: own } = given;
       const carried = 'phase' in given ? given : former.get(view);
-      const expiry = takesExtensions(view.scope) ? extended(summary, own, this.extensions.in(summary.name)) : own;
+      const cascade = isTerminating ? undefined : this.cascades.verdictOn(view, summary, own);
+      const expiry = postponed(summary, own, this.#postponementOf(view, summary, cascade));
+      if (cascade?.isProvisional) wakeAt = Math.min(wakeAt, now + PROVISIONAL_FOR);
       const rank = expiry.is === 'timed' && !isTerminating ? expiry.rank : undefined;
       if (view.ranking) displaced.push(...view.ranking.set(entry, summary, rank));
-      const { objectState, until } = objectStateOf(this.stateInputOf(entry, view, expiry, carried?.obstacle), now);
+      const { objectState, until } = objectStateOf(
+        this.stateInputOf(entry, view, expiry, cascade, carried?.obstacle),
+        now,
+      );
       wakeAt = Math.min(wakeAt, until);
       // Most objects are far from their end, and a candidate would double what each of them costs.
       if (view.users && (isTerminating || isNearItsEnd(view.scope, summary, expiry, now))) {
@@ -346,6 +376,11 @@ export class Store {
       record(view, before, undefined);
     }
     for (const other of displaced) this.review(other, now);
+  }
+
+  #postponementOf({ scope }: View, { name }: ObjectSummary, cascade: Verdict | undefined): Postponement | undefined {
+    const at = takesExtensions(scope) ? this.extensions.in(name) : undefined;
+    return at === undefined || at <= (cascade?.until?.at ?? -Infinity) ? cascade?.until : { at, cause: EXTENSION };
   }
 
   /** Namespaces are both objects to evaluate and the setting of all others. */

@@ -1,3 +1,4 @@
+import type { Source } from '../graph/cascade/node.ts';
 import { dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
 import { validNotice } from '../policy/evaluate/notice.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
@@ -83,6 +84,8 @@ export class View {
   listError: ApiError | undefined;
   /** The same policy's views that may see the same objects, under another group or version. */
   aliases: readonly View[] = [];
+  /** The collections in which it looks for what a deletion would take along. */
+  searched: ReadonlySet<Source> = new Set();
 
   readonly #byPhase = new Map<Phase, Set<Entry>>();
   readonly #memos = new WeakMap<Entry, Memo>();

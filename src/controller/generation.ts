@@ -107,7 +107,8 @@ export class Generation implements SweepTarget {
 
   /** Undefined while that is not known, or does not matter. */
   get lookInside(): LookInside | undefined {
-    return this.deletesNamespaces ? this.context.lookInside.current : undefined;
+    const { lookInside } = this.context;
+    return this.deletesNamespaces ? lookInside.current : lookInside.forCascades;
   }
 
   /** What is under way, and about to change the status. */

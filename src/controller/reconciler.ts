@@ -60,7 +60,12 @@ export class PolicyReconciler {
         if (gone) source.noteDeleted?.(name, gone);
         this.#status.touch();
       }),
-      lookInside: new LookInsideCondition(() => this.#stored, account.listRights, source.isCluster),
+      lookInside: new LookInsideCondition(
+        () => this.#stored,
+        account.listRights,
+        source.isCluster,
+        (place) => this.#generation?.policyViews.searched.forbidden(place) ?? [],
+      ),
       notifier: new Notifier(name, { channels: account.channels, clock, metrics, log, changed: enqueue }),
       takenMessages: new TakenMessages(),
       narrowed: new Set(),

@@ -36,7 +36,10 @@ export function decide(subject: Subject, facts: Facts, action: 'delete' | 'teard
   // What holds a policy back today says nothing of an object that expires next week.
   if (state === 'waiting' && !objectState.overdue) return NOT_DUE;
 
-  const held = heldBack({ action, kind: scope.kind, object: { kind: scope.kind, summary } }, facts);
+  const held = heldBack(
+    { action, kind: scope.kind, place: scope.namespace, object: { kind: scope.kind, summary } },
+    facts,
+  );
   if (held) return held;
   const now = facts.clock.now();
   return state === 'waiting' || now < expectedDue(scope, summary, dueAt(summary, expiry), now) ? NOT_DUE : DELETE;

@@ -24,8 +24,12 @@ export interface Facts {
     /** False too while it has been counted only in part. */
     readonly isWithinLimit: boolean;
   };
-  /** Why a search inside a Namespace would miss some kinds. */
-  readonly lookInside: { readonly problem: Readiness | undefined };
+  readonly lookInside: {
+    /** Why a search inside a Namespace would miss some kinds. */
+    readonly problem: Readiness | undefined;
+    /** Why some of the kinds that a deletion can take along cannot be seen, in this namespace or else in any. */
+    cascadeProblem(place: string | undefined): Readiness | undefined;
+  };
   /** Why the archive's store cannot be used. */
   readonly archive: { readonly problem: string | undefined };
   readonly sweeps: { readonly lastStartedAt: Instant | undefined; isInWindow(now: Instant): boolean };

@@ -13,6 +13,8 @@ export type Action = 'delete' | 'teardown' | 'removeFinalizers' | 'giveNotice' |
 export interface Question {
   readonly action: Action;
   readonly kind: Kind;
+  /** Present if the policy reads that kind in this namespace alone. */
+  readonly place?: string | undefined;
   /** Present if it is asked about one object. */
   readonly object?: Item;
   /** Present if it is asked for the Ready condition: the namespaces in which the policy can act. */
@@ -44,6 +46,7 @@ type Guard = (question: Question, facts: Facts) => Blocked | NotNow | undefined;
  */
 export const guards: readonly Guard[] = [
   cannotLookInside,
+  cascadeIsHidden,
   freezesAreUnknown,
   isFrozen,
   isHalted,
@@ -95,6 +98,12 @@ function cannotLookInside({ action, kind }: Question, { policy, lookInside }: Fa
     return undefined;
   }
   const { problem } = lookInside;
+  return problem && { is: 'blocked', ...problem };
+}
+
+function cascadeIsHidden({ action, place }: Question, { lookInside }: Facts): Blocked | undefined {
+  if (action === 'removeFinalizers' || action === 'removeNotice' || action === 'inspect') return undefined;
+  const problem = lookInside.cascadeProblem(place);
   return problem && { is: 'blocked', ...problem };
 }
 

@@ -27,6 +27,8 @@ export interface ProtectionInput {
   readonly amongLast: boolean;
   /** Present if a use can keep it. */
   readonly use?: UseState | undefined;
+  /** Why something that would go with it must stay. */
+  readonly keptByCascade?: Kept | undefined;
 }
 
 type Protection = (input: ProtectionInput, at: Instant) => Kept | undefined;
@@ -54,6 +56,7 @@ const protections: readonly Protection[] = [
   protection('GitOpsManaged', 'Flux manages it; see includeGitOpsManaged', managedBy('Flux')),
   protection('Owned', 'it has a controlling owner; name its kind in targets to reach it', ownedUnderWildcard),
   protection('InUse', 'something uses it', ({ use }) => use === 'used'),
+  ({ keptByCascade }) => keptByCascade,
   protection('WouldOrphan', WOULD_ORPHAN, leavesWorkloadsRunning),
   protection('Recreated', 'it came back already due after each of three deletions', ({ recreated }) => recreated),
   protection('KeepLast', 'it is among the last of its group', ({ amongLast }) => amongLast),

@@ -6,6 +6,7 @@ import { describeFault } from '../api/fault.ts';
 import { grantHint } from '../policy/rights.ts';
 import type { Snapshot } from './snapshot.ts';
 import { BACKLOG } from '../cache/phase.ts';
+import { Collection } from '../cache/collection.ts';
 
 const IMPACTS: Record<Impact, string> = {
   helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
@@ -16,6 +17,8 @@ const IMPACTS: Record<Impact, string> = {
     'would take along objects with third-party finalizers, which can hang when what they need goes at the same time. To delete those ' +
     'objects first, add to spec: teardown: {steps: [{withFinalizers: true}]}',
 };
+
+const KINDS_NAMED = 5;
 
 /** What a person should know before one policy's due objects go. */
 export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (entry: Entry) => boolean): string[] {
@@ -46,6 +49,13 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
     ...archiveNotes(views),
     ...(views[0]?.scope.policy.warnings.map(describeFault) ?? []),
   ];
+}
+
+/** What the user could not read of the kinds that a deletion can take along. */
+export function unsearchedFor({ searched }: View): string[] {
+  const failed = [...searched].flatMap((source) => (source instanceof Collection && source.error ? source.kind : []));
+  const what = `${listKinds([...new Set(failed)], KINDS_NAMED)} could not be listed`;
+  return failed.length > 0 ? [`${what}, so a mark there may keep or postpone what shows as going here`] : [];
 }
 
 function ignoredContents(views: readonly View[]): string[] {

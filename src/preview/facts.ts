@@ -36,11 +36,19 @@ export function factsFrom(readings: Readings): Facts {
     dryRun: false,
     freezes: { all: freezes, isKnown: true, error: undefined },
     backlog: { size, isHalted, isWithinLimit: !isHalted },
-    lookInside: { problem: lookInsideProblem(readings) },
+    lookInside: { problem: lookInsideProblem(readings), cascadeProblem: () => cascadeProblem(readings) },
     archive: { problem: isArchiveDown ? ready.message : undefined },
     // The forecast says when the window opens.
     sweeps: { isInWindow: () => true, lastStartedAt: parseTime(readings.stored?.status?.lastSweepTime) },
   };
+}
+
+function cascadeProblem({ policy, stored, status }: Readings): Readiness | undefined {
+  const isWaived = waivesLookInside(policy) || (stored && waivesLookInside(stored.metadata));
+  if (isWaived || policy.targetsNamespaces || conditionOf({ status }, 'LookInside')?.reason !== 'NotGranted') {
+    return undefined;
+  }
+  return { reason: 'Forbidden', message: 'the operator may not read every kind that a deletion can take along' };
 }
 
 /** An API that is down is down for the operator too. The user's own rights say nothing of the operator's. */

@@ -86,7 +86,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       return report(reason, message);
     }
     case 'waiting': {
-      const { policy } = view.scope;
+      const [{ policy }, { store }] = [view.scope, snapshot];
       if (expiry.is === 'unstarted') {
         return report('NotStarted', `its clock has not started (since: ${policy.spec.since ?? ''})`);
       }
@@ -96,7 +96,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       if (deadline === Infinity) {
         return report('NoDeadline', cause === 'the ttl' ? whyNoDeadline(policy) : `${cause} says never`);
       }
-      const input = snapshot.store.stateInputOf(entry, view, expiry);
+      const input = store.stateInputOf(entry, view, expiry, store.cascades.verdictOn(view, entry.summary, expiry));
       if (view.scope.kind.namespaced && !input.namespace) {
         return report('NotDue', 'its namespace could not be read');
       }

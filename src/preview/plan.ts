@@ -8,7 +8,7 @@ import { freezeOver } from '../decide/freezes.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
-import { cautions } from './cautions.ts';
+import { cautions, unsearchedFor } from './cautions.ts';
 import { conditionsOf, hasDelays, reportOn, type ObjectReport } from './object-report.ts';
 import { unseenKeepMark, type Snapshot } from './snapshot.ts';
 import { OVERDUE } from '../cache/phase.ts';
@@ -70,6 +70,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   if (backlog.isHalted) {
     notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog.size} is above limits.haltAbove`);
   }
+  if (counted[0] && policyViews.searched.forbidden().length > 0) notes.push(...unsearchedFor(counted[0]));
   if (policyViews.passedOver.length > 0) {
     notes.push(`passed over, since you may not list them: ${policyViews.passedOver.join(', ')}`);
   }

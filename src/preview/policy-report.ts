@@ -5,7 +5,7 @@ import { guardOf } from '../cache/finalizer-patches.ts';
 import { evaluationOf, type View } from '../cache/view.ts';
 import { dueAt } from '../policy/evaluate/expiry.ts';
 import { EXTENSION, takesExtensions } from '../policy/evaluate/extension.ts';
-import { mismatch, type Mismatch } from '../policy/evaluate/match.ts';
+import { match, mismatch, type Mismatch } from '../policy/evaluate/match.ts';
 import { noticeUnder } from '../policy/evaluate/notice.ts';
 import type { Client } from '../kube/client.ts';
 import { get } from '../kube/list.ts';
@@ -14,7 +14,7 @@ import type { Globs } from '../policy/glob.ts';
 import type { Compiled, Policy } from '../policy/policy.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
-import { cautions } from './cautions.ts';
+import { cautions, unsearchedFor } from './cautions.ts';
 import { conditionsOf, dueSince, reportOn, type ObjectReport } from './object-report.ts';
 import { removalsIn, type PlannedRemoval } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -69,6 +69,9 @@ export async function policyReportsOn(client: Client, snapshot: Snapshot, questi
 
   const views = [...reports.values()].filter((report) => 'scope' in report);
   await snapshot.readExtensions(views, name);
+  // Before any view is assigned, so that the lists feed the graph alone.
+  const mayDelete = views.filter(({ scope }) => scope.policy.deletes && match(scope, object) === true);
+  if (!object.metadata.deletionTimestamp) await snapshot.listCascades(mayDelete, name);
   const versions = new Map<string, KubeObject>();
   for (const collection of new Set(views.map((view) => store.collectionOf(view)))) {
     store.assign(
@@ -148,6 +151,7 @@ async function policyReportOf(
       : 'may see more than you, and delete it';
     notes.push(`whether it is in use is not known here. The operator ${fate}`, view.users.problem.message);
   }
+  if (willGo) notes.push(...unsearchedFor(view));
   if (takesExtensions(scope) && store.extensions.error) {
     notes.push(`it may go later: the ConfigMap ${EXTENSION} inside it could not be read`);
   }

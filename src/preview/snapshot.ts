@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { currentStatus, newSweepRequest, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
-import { NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
+import { is, NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
 import { plannedPatches, type FinalizerPatch } from '../cache/finalizer-patches.ts';
@@ -174,7 +174,7 @@ export class Snapshot {
       own().filter((view) => !wide.has(view)),
     );
     for (const [collection, views] of narrow) {
-      if (views.length === 0) continue;
+      if (views.length === 0 && (collection.synced || collection.error || is(collection.kind, 'Namespace'))) continue;
       store.assign(collection, [...collection.views, ...views], client.clock.now());
       await this.list(collection);
     }
@@ -185,6 +185,14 @@ export class Snapshot {
 
   list(collection: Collection, namespace?: string): Promise<void> {
     return listFor(this.client, [this.#consumer(collection, namespace)], this.progress);
+  }
+
+  /** For one object: what it can take along lies in its namespace, if it has one, or else is a volume. */
+  listCascades(views: readonly View[], namespace: string | undefined): Promise<void> {
+    const isUnread = ({ kind, synced, error }: Collection) => !synced && !error && !is(kind, 'Namespace');
+    const unread = [...byCollection(this.store, views).keys()].filter(isUnread);
+    const consumers = unread.map((one) => this.#consumer(one, one.kind.namespaced ? namespace : undefined));
+    return listFor(this.client, views.length > 0 ? consumers : [], this.progress);
   }
 
   /** For one object. Its own namespace comes first, since most users are there and most people may read it. */
@@ -209,10 +217,9 @@ export class Snapshot {
       };
       return { put: (object: KubeObject) => store.observe(collection, object, client.clock.now()), end };
     };
-    const whole = collection.views.some(({ readsBody }) => readsBody);
     return {
       kind: collection.kind,
-      whole,
+      whole: collection.readsBody(),
       namespace: collection.namespace ?? namespace,
       begin,
       fail: (error) => (collection.error = error),

@@ -52,7 +52,7 @@ describe('the install guide, with kustomize', () => {
       'events: create',
       'jobs: list,watch,delete',
       'pods: list,watch,delete',
-      'pods,replicationcontrollers: list,watch',
+      'pods,replicationcontrollers,persistentvolumeclaims,persistentvolumes: list,watch',
       'daemonsets,deployments,replicasets,statefulsets: list,watch',
       'cronjobs,jobs: list,watch',
     ]);

@@ -13,6 +13,7 @@ import {
   policy,
   teamPolicy,
   widget,
+  WAIVED,
 } from '../support/fixtures.ts';
 import { times } from '../support/isolation.ts';
 import { kubesweep, root, startOperator } from '../support/kubesweep.ts';
@@ -164,7 +165,12 @@ describe('run --once', () => {
     it('reports a DELETE that is forbidden, and does not wait', async () => {
       const { ns, user, fileOf, grant } = await stage({ a: {} });
       await grant(fileOf({ ttl: undefined }));
-      const { code, stdout, stderr } = await cli(['run', '--once', '-f', '-'], fileOf({}), user.kubeconfig);
+      const sweepBy = (file) => cli(['run', '--once', '-f', '-'], file, user.kubeconfig);
+      const blind = await sweepBy(fileOf({}));
+      expect([blind.code, blind.stderr.includes('to see what a deletion takes along')]).to.eql([1, true]);
+
+      const waived = policy(ns, JSON.parse(fileOf({})).spec, WAIVED);
+      const { code, stdout, stderr } = await sweepBy(JSON.stringify(waived));
       expect(code).to.equal(1);
       expect(stdout).to.match(new RegExp(`^failed +Widget +${ns} +a +DeleteFailed: .*forbidden`, 'm'));
       expect(stderr).not.to.include('--timeout');

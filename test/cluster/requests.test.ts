@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, gadget, kinds, policy, widget } from '../support/fixtures.ts';
+import { configMap, gadget, kinds, policy, widget, SEARCHED } from '../support/fixtures.ts';
 import { logged } from '../support/logged.ts';
 import { startProxy } from '../support/proxy.ts';
 import { consistently, eventually } from '../support/wait.ts';
@@ -39,9 +39,10 @@ describe('what the operator asks of the API server', () => {
     const deletes = requests({ verb: 'delete' });
     expect(deletes).to.have.length(1000);
     expect(requests({ verb: 'get', resource: 'configmaps' })).to.eql([]);
+    // Each searched kind is listed and watched once.
     // Each second may bring one look at the policy, one at the freezes, half a status write and a fifth of a look at discovery.
     const seconds = (requests().at(-1).at - requests()[0].at) / 1000;
-    expect(requests().length - deletes.length).to.be.below(14 + 3 * seconds);
+    expect(requests().length - deletes.length).to.be.below(14 + 2 * SEARCHED.length + 3 * seconds);
   });
 
   it('reads only metadata, until a policy needs more and once none does', async () => {
@@ -64,10 +65,13 @@ describe('what the operator asks of the API server', () => {
       'namespaces',
       'configmaps',
       'widgets',
+      ...SEARCHED,
       // Once, in its own namespace, for records that have expired.
       'secrets',
     ]);
-    expect(reads.filter((request) => !asksForMetadata(request)).map(({ path }) => path)).to.eql([]);
+    // A volume names its claim in its spec.
+    const whole = reads.filter((request) => !asksForMetadata(request)).map(({ resource }) => resource);
+    expect([...new Set(whole)]).to.eql(['persistentvolumes']);
 
     await cluster.api.create(policy('by-spec', { ...spec, where: 'object.spec.size == 1' }));
     await cluster.expectStatus('by-spec', { waiting: 1 });

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { freeze, kinds, pod, policy } from '../support/fixtures.ts';
+import { freeze, kinds, pod, policy, WAIVED } from '../support/fixtures.ts';
 import { version } from '../support/install/checkout.ts';
 import { IMAGE, useClone } from '../support/install/clone.ts';
 import { outputOf } from '../support/install/manifests.ts';
@@ -149,10 +149,15 @@ describe('an upgrade from the last release, taken piece by piece', () => {
   const apply = async (...args) => outputOf(await cluster.kubectl(['apply', ...args]));
   let widgets;
 
-  it('deletes without the CRD of freezes, and says that it cannot freeze', async () => {
+  it('asks for the new roles, deletes without them and the CRD of freezes if waived, and cannot freeze', async () => {
     widgets = await scene(cluster);
     await cluster.grantAll([kinds.Widget]);
-    await widgets.sweep({ spec: { ttl: '0s' }, goes: { first: {} } });
+    await widgets.add({ first: {} });
+    await widgets.apply({ ttl: '0s' });
+    const { Ready } = await widgets.status({ 'Ready.reason': 'Forbidden', due: 1 });
+    expect(Ready.message).to.include('apply the install again');
+    await widgets.apply({ ttl: '0s' }, WAIVED);
+    await widgets.status({ 'Ready.reason': 'Active', deleted: 1 });
     const { code, stderr } = await cluster.kubesweep(['freeze', '--reason', 'an incident']);
     expect(code).to.equal(1);
     expect(stderr).to.include('nothing is frozen');
@@ -221,7 +226,8 @@ describe('an upgrade from the last release, with kustomize as the guide says', (
       .to.include(`${IMAGE}:`)
       .and.not.include(version);
     await api.createAll(['tmp-a', 'tmp-b'].map((name) => pod('scratch', name)));
-    await api.create(policy('pods', { targets: [kinds.Pod], namespaces: ['scratch'], ttl: '0s' }));
+    // The new program stands in for the released one here, under the released roles.
+    await api.create(policy('pods', { targets: [kinds.Pod], namespaces: ['scratch'], ttl: '0s' }, WAIVED));
     await eventually(async () => expect(await statusOf('pods')).to.include({ deleted: 2 }));
 
     await shell(`rm -r config; cp -r "${root}config" "${root}crds" .`);

@@ -1,3 +1,4 @@
+import { cascadeOf } from './cascade.ts';
 import { isInUse, USABLE_KINDS, USER_KINDS } from './references.ts';
 
 /*
@@ -176,12 +177,51 @@ function markedDeadline(spec, object) {
   return Math.max(...deadlines, Number.isFinite(start) ? 0 : start, timeOn(object, NOT_BEFORE));
 }
 
+function takenWith(spec, object, world) {
+  if (!spec.ttl && !spec.trustMarks) return [];
+  const namesKind = (kind) => (isWildcard(spec) ? kind !== 'Namespace' : spec.targets.some((one) => one.kind === kind));
+  return cascadeOf(spec, object, world, namesKind);
+}
+
+/** The latest time that an object's marks ask of whatever takes it along. NaN if one of them cannot be read. */
+function timeAskedBy(object) {
+  const marks = object.metadata.annotations ?? {};
+  const lasting = (key, never) => {
+    if (marks[key] === undefined) return 0;
+    if (marks[key] === never) return Infinity;
+    return (object.kind === 'PersistentVolumeClaim' ? createdAt(object) : -Infinity) + duration(marks[key]);
+  };
+  const expires = marks['kubesweep.io/expires'];
+  const renewed = Number.isNaN(timeOn(object, 'kubesweep.io/renewed')) ? NaN : 0;
+  return Math.max(
+    ...[lasting('kubesweep.io/ttl', 'forever'), lasting('janitor/ttl', '0s')],
+    ...[expires ? Date.parse(expires) : 0, timeOn(object, NOT_BEFORE), renewed],
+  );
+}
+
+/** The reason for which something that would go with it keeps it. A Namespace's contents are also searched as it goes. */
+export function keptByCascade(spec, object, world) {
+  const taken = takenWith(spec, object, world);
+  const reasons = isNamespace(object) ? [] : taken.map((other) => keepsItsNamespace(spec, other));
+  const isUnread = (other) =>
+    !hasKeepMark(other) && (Number.isNaN(timeAskedBy(other)) || NEAR_MISS in (other.metadata.annotations ?? {}));
+  return (
+    ['KeepMark', 'GitOpsManaged'].find((one) => reasons.includes(one)) ??
+    (taken.some(isUnread) ? 'Unreadable' : undefined)
+  );
+}
+
 /** Under `maxTtl`, a mark that cannot be read stands for the cap. */
-export function deadlineOf(spec, object, { configMaps }) {
-  if (!spec.maxTtl) return markedDeadline(spec, object);
+export function deadlineOf(spec, object, world) {
+  const { configMaps } = world;
+  const asked = takenWith(spec, object, world)
+    .map(timeAskedBy)
+    .filter((time) => !Number.isNaN(time));
+  const marked = Math.max(markedDeadline(spec, object), ...asked);
+  if (!spec.maxTtl) return marked;
   const isOwn = ({ metadata }) => metadata.name === EXTENSION && metadata.namespace === object.metadata.name;
   const extension = isNamespace(object) ? configMaps.find(isOwn) : undefined;
-  const wanted = Math.max(markedDeadline(spec, object), timeOn(extension, NOT_BEFORE));
+  const wanted = Math.max(marked, timeOn(extension, NOT_BEFORE));
   return Math.min(Number.isNaN(wanted) ? Infinity : wanted, sinceOf(spec, object) + duration(spec.maxTtl));
 }
 
@@ -231,7 +271,7 @@ export function stateOf(spec, object, world) {
   if (isGitOpsManaged(spec, object)) return 'GitOpsManaged';
   if (isWildcard(spec) && controllerOf(object)) return 'Owned';
   if (isInUse(spec, object, world)) return 'InUse';
-  return spec.keepLast && isAmongLast(spec, object, world) ? 'KeepLast' : 'due';
+  return keptByCascade(spec, object, world) ?? (spec.keepLast && isAmongLast(spec, object, world) ? 'KeepLast' : 'due');
 }
 
 /** It is due, or will be if nothing changes. */

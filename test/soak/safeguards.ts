@@ -32,6 +32,9 @@ export const MUTANTS = [
   ['no test of a blocker', 'cache/finalizer-patches.ts', "typeof match(scope, object) === 'boolean'", 'true'],
   ['no dry run', 'policy/policy.ts', 'dryRun || suspend', 'suspend'],
   ['no halt', GUARDS, 'isFrozen,\n  isHalted,', 'isFrozen,'],
+  ['no keep mark in a cascade', 'graph/cascade/cascade.ts', 'if (holds?.keepMark) return', 'if (false) return'],
+  ['no time in a cascade', 'graph/cascade/cascade.ts', 'if (asked && ', 'if (false && '],
+  ['no new verdict when a cascade changes', 'cache/cascades.ts', 'this.objects.review(entry, now)', 'void entry'],
   ['no keepLast', 'decide/protections.ts', '=> amongLast', '=> false'],
   ['no wait before a release', 'decide/finalizers.ts', 'termination.since + wait', 'termination.since'],
   [

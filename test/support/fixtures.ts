@@ -20,6 +20,12 @@ export const freeze = (name, spec) => manifest('kubesweep.io/v1', 'CleanupFreeze
 /** For a policy that is to delete Namespaces without a whole search of them. */
 export const WAIVED = { annotations: { 'kubesweep.io/look-inside': 'optional' } };
 
+/** The resources that every policy which deletes follows, to see what a deletion takes along. */
+export const SEARCHED = [
+  ...['pods', 'persistentvolumeclaims', 'persistentvolumes', 'replicationcontrollers'],
+  ...['daemonsets', 'deployments', 'replicasets', 'statefulsets', 'cronjobs', 'jobs'],
+];
+
 export const podSpec = { restartPolicy: 'Never', containers: [{ name: 'main', image: 'busybox' }] };
 export const pod = (ns, name, more = {}) =>
   manifest('v1', 'Pod', ns, name, { ...more, spec: { ...podSpec, ...more.spec } });

@@ -53,7 +53,7 @@ describe('a use in a simulated cluster', () => {
 
   it('does not count if the policy ignores its kind, which need not be readable', async () => {
     const objects = [provide('a'), use('Pod', 'a'), use('Widget', 'a')];
-    const faults = [refuse('Pod', 403, 60_000), refuse('Widget', 403, 60_000)];
+    const faults = [refuse('Widget', 403, 60_000)];
     const { statuses } = await play({ ignoreUsesBy: [kinds.Pod, kinds.Widget] }, { objects, faults });
     expect(statuses.at(-1)).to.include({ deleted: 1 });
     expect(reasonsIn(statuses)).not.to.include('Forbidden');

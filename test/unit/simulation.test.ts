@@ -132,6 +132,25 @@ describe('a notice in a simulated cluster', () => {
   });
 });
 
+describe('a cascade in a simulated cluster', () => {
+  const policies = [apply(kinds.Widget, { ttl: '5s' })];
+  const family = (change) => [create('Widget', 'owner'), create('Widget', 'child', { owner: 0, change })];
+  /** kube-system, pr-1 and the owner come before it. */
+  const onChild = (wait, change) => ({ wait, do: 'change', pick: 3, change });
+
+  it('keeps an owner for a keep mark or a time on its dependent', async () => {
+    for (const change of [marked('keep', 'true'), marked('not-before', '2031-01-01T00:00:00Z')]) {
+      expect((await play({ policies, objects: family(change) })).left).to.eql(['owner', 'child']);
+    }
+  });
+
+  it('follows a mark that comes before the deadline, and one that goes after it', async () => {
+    const [mark, unmark] = [onChild(2000, marked('keep', 'true')), onChild(6000, marked('keep', null))];
+    expect((await play({ policies, objects: family(), steps: [mark] })).left).to.eql(['owner', 'child']);
+    expect((await play({ policies, objects: family(), steps: [mark, unmark] })).left).to.eql([]);
+  });
+});
+
 describe('a cap in a simulated cluster', () => {
   const capped = apply(kinds.Namespace, { ttl: '3s', maxTtl: '1h' });
   const extension = { do: 'extendInside', namespace: 'pr-1', until: 600 };

@@ -76,7 +76,7 @@ metadata:
     kubesweep.io/aggregate-to-operator: "true"
 rules:
   - apiGroups: [""]
-    resources: [pods, replicationcontrollers]
+    resources: [pods, replicationcontrollers, persistentvolumeclaims, persistentvolumes]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]

@@ -43,7 +43,7 @@ function rolesFor(
   { namespaced, serviceAccount, operatorNamespace = HOME_NAMESPACE }: RightsOptions,
 ): string[] {
   const { policy } = wanted;
-  const roles = [...operatorRoles(wanted), ...(serviceAccount ? [sweepRole(policy)] : [])];
+  const roles = [...operatorRoles(wanted), ...(serviceAccount ? [sweepRole(policy, namespaced === true)] : [])];
   // These must not take the place of the operator's roles for a policy of the same name.
   const renamed = (name: string) =>
     name

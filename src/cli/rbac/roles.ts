@@ -12,6 +12,7 @@ import { usersAreDown } from '../../graph/uses/use.ts';
 import { ignoresUsesBy, userKinds } from '../../graph/uses/users.ts';
 import { warn } from '../terminal.ts';
 import type { Role } from './manifests.ts';
+import { ALWAYS_SEARCHED, searchesEveryKind } from '../../graph/cascade/kinds.ts';
 
 /** One policy, and what the flags say about its rights. */
 export interface Wanted {
@@ -37,7 +38,8 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
   if (policy.teardown && policy.deletes) yield teardownRole(policy.name, policy.teardown, catalog);
 
   const deletesNamespaces = policy.deletes && kinds.some((kind) => is(kind, 'Namespace'));
-  if (looksInside(wanted)) yield lookInsideRole(policy.name, deletesNamespaces);
+  if (searchesEveryKind(policy, kinds) && wanted.lookInside !== false) yield everyKindRole(policy.name);
+  else if (looksInside(wanted)) yield lookInsideRole(policy.name, deletesNamespaces);
   else if (deletesNamespaces && policy.spec.archive) {
     warn(`${policy.name}: its archive must list every kind inside a Namespace, or none is deleted`);
   } else if (deletesNamespaces && !waivesLookInside(policy)) {
@@ -58,14 +60,18 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
 }
 
 /** What the operator has from its install. */
-export function sweepRole({ name, exactNamespaces, warnBefore, targetsNamespaces }: Policy): Role {
+export function sweepRole(policy: Policy, isNamespaced: boolean): Role {
+  const { name, tenant, deletes, exactNamespaces, warnBefore, targetsNamespaces } = policy;
+  const searched =
+    deletes && tenant === undefined ? ALWAYS_SEARCHED.filter((kind) => kind.namespaced || !isNamespaced) : [];
   const rules = [
+    ...grantsOn(searched, ['list', 'watch']),
     ...grantsOn([NAMESPACE], exactNamespaces && !targetsNamespaces ? ['get'] : ['get', 'list', 'watch']),
     ...(warnBefore ? grantsOn([builtInKind('Event')], ['create']) : []),
   ];
   return {
     name: `kubesweep:base:${name}`,
-    comment: ['To see a keep mark on a Namespace. Nothing is deleted without it.'],
+    comment: ['To see a mark on a Namespace, or on what a deletion takes along. Nothing is deleted without it.'],
     rules,
   };
 }
@@ -140,6 +146,15 @@ function usesRole(policy: Policy, targets: readonly Kind[], catalog: Catalog): R
   ];
   const rules = [...grantsOn(listed, ['list']), ...grantsOn(watched, ['list', 'watch'])];
   return { name: `kubesweep:uses:${policy.name}`, comment, rules, isClusterWide: true };
+}
+
+function everyKindRole(policy: string): Role {
+  const comment = [
+    'Lets the operator list and watch EVERY kind, Secrets included, to see what goes with a CRD.',
+    `Without it the policy deletes nothing, unless it has the annotation ${LOOK_INSIDE}: optional.`,
+  ];
+  const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['list', 'watch'] }];
+  return { name: `kubesweep:look-inside:${policy}`, comment, rules };
 }
 
 /** Each policy has its own, so that removing one policy's roles takes nothing from another. */

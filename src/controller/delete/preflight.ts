@@ -24,7 +24,8 @@ export interface Permit {
 
 /** Nothing holds back this action for the whole view. */
 export function mayAct(context: PolicyContext, view: View, action: Action): boolean {
-  return standing.every((check) => check(context, view)) && !heldBack({ action, kind: view.scope.kind }, context);
+  const { kind, namespace: place } = view.scope;
+  return standing.every((check) => check(context, view)) && !heldBack({ action, kind, place }, context);
 }
 
 /** Waits for a turn, if a write for one of these views could go now. */
@@ -69,7 +70,8 @@ export async function preflight(context: PolicyContext, write: Write): Promise<P
 
 function isDecided(context: PolicyContext, write: Write): boolean {
   const { view } = write;
-  if (write.verb !== 'delete') return !heldBack({ action: write.verb, kind: view.scope.kind, object: write }, context);
+  const { kind, namespace: place } = view.scope;
+  if (write.verb !== 'delete') return !heldBack({ action: write.verb, kind, place, object: write }, context);
   const subject = view.subjectOf(write.entry);
   return subject !== undefined && decide(subject, context, write.endsTeardown ? 'teardown' : 'delete').is === 'delete';
 }

@@ -1,7 +1,8 @@
 import { conditionOf, waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import { at } from '../../api/json.ts';
-import { listKinds } from '../../api/kind.ts';
+import { listKinds, type Kind } from '../../api/kind.ts';
 import type { LookInside, Readiness } from '../../api/status.ts';
+import { cannotSeeCascade } from '../../graph/cascade/kinds.ts';
 import type { ListRights } from '../../graph/contents/list-rights.ts';
 import { cannotLookInside, howToWaive, type Unsearched } from '../../graph/contents/unsearched.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
@@ -16,6 +17,8 @@ export class LookInsideCondition {
     private readonly stored: () => StoredPolicy,
     private readonly rights: ListRights,
     private readonly isInCluster: boolean,
+    /** The kinds that a deletion can take along, and that may not be read. */
+    private readonly hiddenKinds: (place?: string) => readonly Kind[],
   ) {
     this.#wasGranted = ['Granted', 'Revoked'].includes(conditionOf(stored(), 'LookInside')?.reason ?? '');
   }
@@ -38,6 +41,22 @@ export class LookInsideCondition {
       ...unavailable.map((apiVersion) => `The API ${apiVersion} is down`),
     ];
     return { reason: 'Waived', message: [risk, ...causes].join('. ') };
+  }
+
+  /** For a policy on any other kind. Nothing while it may read all that it searches. */
+  get forCascades(): LookInside | undefined {
+    const [hidden, problem] = [this.hiddenKinds(), this.cascadeProblem()];
+    if (problem) return { ...problem, reason: 'NotGranted' };
+    const risk = `cannot list and watch ${listKinds(hidden)}, so a mark among them keeps nothing that takes it along`;
+    return hidden.length > 0 ? { reason: 'Waived', message: `${risk}. ${grantHint()}` } : undefined;
+  }
+
+  /** Why it deletes nothing. */
+  cascadeProblem(place?: string): Readiness | undefined {
+    const { metadata } = this.stored();
+    const hidden = this.hiddenKinds(place);
+    if (hidden.length === 0 || waivesLookInside(metadata)) return undefined;
+    return cannotSeeCascade(hidden, howToWaive(this.isInCluster ? metadata.name : undefined));
   }
 
   /** Why it deletes no Namespace. */

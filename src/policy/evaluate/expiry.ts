@@ -42,7 +42,7 @@ export interface Timed extends Omit<Deadline, 'at'> {
   readonly propagation: Propagation;
   /** Its place under `keepLast`. Absent if it lacks what forms groups, or the number to rank by. */
   readonly rank: Rank | undefined;
-  /** What it would be without the extension inside the Namespace. */
+  /** What it would be without the marks on what it takes along. */
   readonly unextended?: Timed;
 }
 
@@ -96,13 +96,13 @@ function faultThatKeeps({ maxTtl, keepLast }: Policy, { unreadable }: Marks): st
   return unreadable.get(KEEP) ?? (keepLast && !keepLast.rankBy ? unreadable.get(RENEWED) : undefined);
 }
 
-/** A Namespace's expiry, given the time on the extension inside it. */
-export function extended(summary: ObjectSummary, expiry: Expiry, until: Instant | undefined): Expiry {
+/** An object's expiry, given the latest time that anything which would go with it asks for. */
+export function postponed(summary: ObjectSummary, expiry: Expiry, until: Deadline | undefined): Expiry {
   if (expiry.is !== 'timed') return expiry;
   const unextended = expiry.unextended ?? expiry;
-  if (until === undefined || until <= dueAt(summary, unextended)) return unextended;
-  const { at, cause, cutShort } = capped({ at: until, cause: EXTENSION }, capOf(summary, unextended));
-  return { ...unextended, lifetime: at - summary.createdAt, cause, cutShort, unextended };
+  if (until === undefined || until.at <= dueAt(summary, unextended)) return unextended;
+  const { at, cause, cutShort } = capped(until, capOf(summary, unextended));
+  return { ...unextended, lifetime: at > END_OF_TIME ? Infinity : at - summary.createdAt, cause, cutShort, unextended };
 }
 
 /** Infinite for an object without a deadline. */
@@ -119,7 +119,8 @@ export function capOf(summary: ObjectSummary, expiry: Expiry): Instant {
 export function describeCause(cause: string): string {
   if (cause === 'ttl') return 'the ttl';
   if (cause === EXTENSION) return `the ConfigMap ${EXTENSION} inside it`;
-  return cause === 'maxTtl' ? cause : `its mark ${cause}`;
+  if (cause === 'maxTtl') return cause;
+  return cause.includes(' on ') ? `the mark ${cause}` : `its mark ${cause}`;
 }
 
 const TIMED_FIELDS = ['lifetime', 'maxLifetime', 'cause', 'cutShort', 'propagation', 'rank', 'unextended'] as const;

@@ -26,7 +26,7 @@ describe('kinds, webhooks and rights that fail', () => {
     targets: [kinds.Widget, kinds.Gadget, kinds.Namespace, ...granted.map((kind) => own(kind))],
   });
 
-  /** A Widget beside a broken kind, in the same policy, still goes. */
+  /** A Widget beside a kind that is not served, in the same policy, still goes. */
   async function expectWidgetToGo(scene) {
     const bystander = await cluster.api.create(widget(scene.ns, 'of-a-sound-kind'));
     await scene.until(async () => expect(await cluster.api.get(bystander)).to.equal(undefined));
@@ -99,7 +99,7 @@ describe('kinds, webhooks and rights that fail', () => {
       await scene.settle({ deleted: 3 });
     });
 
-    it('whose conversion webhook is down is ListFailed alone, and is swept once that is back', async () => {
+    it('whose conversion webhook is down holds back the other kinds of its policy, which may own it, until that is back', async () => {
       const scene = await stage({
         kind: own('Converted'),
         due: 2,
@@ -115,8 +115,8 @@ describe('kinds, webhooks and rights that fail', () => {
       scene.start();
 
       await scene.until(async () => expect((await scene.status()).Ready.message).to.include('conversion'));
-      await expectWidgetToGo(scene);
-      await scene.expectStatus({ 'Ready.reason': 'ListFailed', deleted: 1 });
+      await cluster.api.create(widget(scene.ns, 'of-a-sound-kind'));
+      await scene.expectStatus({ 'Ready.reason': 'ListFailed', due: 1, deleted: 0 });
       expect(await scene.names()).to.have.length(4);
       isDown = false;
       await scene.settle({ deleted: 3 });

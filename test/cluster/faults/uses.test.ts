@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { load } from 'js-yaml';
 import { precede, refuse } from '../../support/faults/faults.ts';
 import { overlapping, useFaultStage } from '../../support/faults/stage.ts';
-import { configMap, crd, kinds, manifest, policy, widget } from '../../support/fixtures.ts';
+import { configMap, crd, kinds, manifest, policy, widget, SEARCHED } from '../../support/fixtures.ts';
 import { logged } from '../../support/logged.ts';
 import { noticed, receivedAt } from '../../support/notices.ts';
 import { podMounting, UNUSED } from '../../support/uses.ts';
@@ -72,7 +72,7 @@ describe('keepInUse, when users cannot be seen', () => {
     try {
       scene.start();
       await scene.settle({ deleted: 2 });
-      const own = ['cleanuppolicies', 'cleanupfreezes', 'namespaces', 'configmaps', 'events', 'secrets'];
+      const own = ['cleanuppolicies', 'cleanupfreezes', 'namespaces', 'configmaps', 'events', 'secrets', ...SEARCHED];
       expect(own).to.include.members(reads(() => true));
 
       const ns = await cluster.newNamespace();
@@ -313,20 +313,21 @@ describe('keepInUse, when users cannot be seen', () => {
           { ...CONFIG_MAPS, namespaces: ['nowhere'], ...spec },
           { labels: { scene: scene.ns } },
         );
-      const withoutPods = { ...UNUSED, ignoreUsesBy: [...counting().ignoreUsesBy, kinds.Pod] };
+      const services = { apiVersion: 'v1', kind: 'Service' };
+      const withoutServices = { ...UNUSED, ignoreUsesBy: [...counting().ignoreUsesBy, services] };
       const [plain, last] = await cluster.api.createAll([
         beside('plain', { ttl: '0s', keepInUse: false }),
-        beside('last', withoutPods),
+        beside('last', withoutServices),
       ]);
       const watched = () => scene.proxy.open({ verb: 'watch' }).map(({ request }) => request.resource);
       scene.start();
       await settle(scene, 0);
-      expect(watched()).to.include.members(['pods', 'deployments']);
+      expect(watched()).to.include.members(['services', 'roles']);
 
       await cluster.api.delete(scene.policy);
-      await scene.until(() => expect(watched()).to.include('deployments').and.not.include('pods'));
+      await scene.until(() => expect(watched()).to.include('roles').and.not.include('services'));
       await cluster.api.delete(last);
-      const own = ['cleanuppolicies', 'cleanupfreezes', 'namespaces', 'configmaps'];
+      const own = ['cleanuppolicies', 'cleanupfreezes', 'namespaces', 'configmaps', ...SEARCHED];
       await scene.until(() => expect(watched()).to.have.members(own));
       await cluster.expectStatus(plain.metadata.name, { 'Ready.reason': 'Active' });
     });

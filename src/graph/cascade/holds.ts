@@ -1,0 +1,63 @@
+import { isChannel } from '../../api/channel.ts';
+import { is, type Kind } from '../../api/kind.ts';
+import { managersOf, metadataField } from '../../api/managed-fields.ts';
+import { controllerOf, type KubeObject } from '../../api/object.ts';
+import { isRecordSecret } from '../../api/record.ts';
+import { gitOpsTool, type GitOpsTool } from '../../policy/evaluate/gitops.ts';
+import { keepMarkOf, NOT_BEFORE, readMarks, type Marks } from '../../policy/evaluate/marks.ts';
+import type { Instant } from '../../runtime/duration.ts';
+import { parseTime } from '../../runtime/timestamp.ts';
+
+/** The latest time that a mark asks for, and the key of that mark. */
+export interface Postponement {
+  readonly at: Instant;
+  readonly cause: string;
+}
+
+/** What an object says against a deletion that would take it along. */
+export interface Holds {
+  /** The key of its keep mark, or of a near miss. */
+  readonly keepMark: string | undefined;
+  /** What is wrong with a mark that cannot be read. */
+  readonly unreadable: string | undefined;
+  readonly gitOps: GitOpsTool | undefined;
+  /** It is a record or a channel of kubesweep. */
+  readonly isOwn: boolean;
+  readonly until: Postponement | undefined;
+}
+
+/** Nothing for most objects. */
+export function holdsOf(kind: Kind, served: KubeObject): Holds | undefined {
+  const object = is(kind, 'ReplicaSet', 'apps') ? withoutCopies(served) : served;
+  const marks = readMarks(object);
+  const holds = {
+    keepMark: keepMarkOf(object),
+    unreadable: marks.unreadable.values().next().value,
+    gitOps: gitOpsTool(kind, object),
+    isOwn: is(kind, 'Secret') && (isChannel(object.metadata) || isRecordSecret(object)),
+    until: postponementBy(
+      marks,
+      is(kind, 'PersistentVolumeClaim') ? parseTime(object.metadata.creationTimestamp) : undefined,
+    ),
+  };
+  return Object.values(holds).some(Boolean) ? holds : undefined;
+}
+
+/** Controllers make their children anew, so a duration on one would never end. It counts only on a claim, from its creation. */
+function postponementBy({ deadlines, notBefore }: Marks, start: Instant | undefined): Postponement | undefined {
+  let latest = notBefore === undefined ? undefined : { at: notBefore, cause: NOT_BEFORE };
+  for (const mark of deadlines) {
+    const at = 'expires' in mark ? mark.expires : mark.ttl === Infinity ? Infinity : (start ?? -Infinity) + mark.ttl;
+    if (at > (latest?.at ?? -Infinity)) latest = { at, cause: mark.key };
+  }
+  return latest;
+}
+
+/** A Deployment's annotations are copied to its ReplicaSets, and stay there when the Deployment loses them. */
+function withoutCopies(replicaSet: KubeObject): KubeObject {
+  if (controllerOf(replicaSet)?.kind !== 'Deployment') return replicaSet;
+  const isCopy = (key: string) =>
+    managersOf(replicaSet, ...metadataField('annotations', key)).join() === 'kube-controller-manager';
+  const annotations = Object.entries(replicaSet.metadata.annotations ?? {}).filter(([key]) => !isCopy(key));
+  return { metadata: { ...replicaSet.metadata, annotations: Object.fromEntries(annotations) } };
+}

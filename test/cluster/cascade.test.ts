@@ -1,0 +1,196 @@
+import { expect } from 'chai';
+import { useCluster } from '../support/cluster.ts';
+import { collectorCaughtUp } from '../support/collector.ts';
+import { ago, crd, job, kinds, manifest, namespace, ownedBy, pod, podSpec, policy } from '../support/fixtures.ts';
+import { scene } from '../support/scene.ts';
+import { together } from '../support/together.ts';
+import { eventually } from '../support/wait.ts';
+
+const KEEP = 'kubesweep.io/keep';
+const NOT_BEFORE = 'kubesweep.io/not-before';
+const kept = { annotations: { [KEEP]: 'true' } };
+const CLAIM = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
+const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment' };
+const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+const relics = crd('old.example.com/v1', 'Relic');
+
+describe('what a deletion takes along', () => {
+  const cluster = useCluster({ operator: [], crds: [relics] });
+  before(() => cluster.grantAll([kinds.Widget, CLAIM, DEPLOYMENT], { release: false }));
+  const it = together();
+
+  const JOBS = { ttl: '0s', since: 'creation' };
+  const why = async (...args) => JSON.parse((await cluster.kubesweep(['why', ...args, '-o', 'json'])).stdout);
+  const reportOf = async (name, ...args) => (await why(...args)).policies.find((report) => report.name === name);
+  const planOf = async (name) => JSON.parse((await cluster.kubesweep(['plan', name, '-o', 'json'])).stdout).policies[0];
+
+  /** A Job that makes no Pod of its own, and a Pod that it owns. */
+  async function jobWithPod(ns, name, more) {
+    const owner = await cluster.api.create(job(ns, name, { spec: { suspend: true } }));
+    return cluster.api.create(pod(ns, name, { ownerReferences: [ownedBy(owner, { controller: false })], ...more }));
+  }
+
+  async function boundClaim(ns, name, { reclaim = 'Delete', onVolume, onClaim } = {}) {
+    const accessModes = ['ReadWriteOnce'];
+    const spec = { accessModes, resources: { requests: { storage: '1Gi' } }, volumeName: `${ns}-${name}` };
+    const { metadata } = await cluster.api.create(manifest('v1', CLAIM.kind, ns, name, { spec, ...onClaim }));
+    return cluster.api.create(
+      manifest('v1', 'PersistentVolume', undefined, spec.volumeName, {
+        ...onVolume,
+        spec: {
+          ...{ accessModes, capacity: { storage: '1Gi' }, hostPath: { path: `/tmp/${spec.volumeName}` } },
+          persistentVolumeReclaimPolicy: reclaim,
+          claimRef: { namespace: ns, name, uid: metadata.uid },
+        },
+      }),
+    );
+  }
+
+  it('keeps a Job for the keep mark on its Pod, names the Pod, and lets both go when the mark does', async () => {
+    const { ns, apply, status, left, annotate } = await scene(cluster, { kind: kinds.Job });
+    const marked = await jobWithPod(ns, 'debugged', kept);
+    await jobWithPod(ns, 'plain');
+    await apply(JOBS);
+    await status({ deleted: 1, 'keptBy.KeepMark': 1, 'Ready.reason': 'Active' });
+    await left(['debugged'], kinds.Pod);
+
+    const message = `Pod ${ns}/debugged would go with it, and carries ${KEEP}`;
+    expect(await reportOf(ns, 'job/debugged', '-n', ns)).to.include({ state: 'kept', reason: 'KeepMark', message });
+    expect((await planOf(ns)).objects[0]).to.include({ state: 'kept', message });
+
+    await annotate(marked, { [KEEP]: null });
+    await status({ deleted: 2, matched: 0 });
+    await left([], kinds.Pod);
+  });
+
+  it('deletes an owner whose marked dependent it orphans', async () => {
+    const { add, apply, status, left } = await scene(cluster);
+    const [owner] = await add({ owner: {} });
+    await add({ dependent: { ...kept, ownerReferences: [ownedBy(owner)] } });
+    await collectorCaughtUp(cluster.api, kinds.Widget);
+    await apply({ ttl: '0s', propagationPolicy: 'Orphan' });
+    await status({ deleted: 1, matched: 1 });
+    await left(['dependent']);
+  });
+
+  it('postpones an owner for a time on its dependent, up to maxTtl, and never for a duration', async () => {
+    const { ns, apply, status, left } = await scene(cluster, { kind: kinds.Job });
+    const until = ago(-3600);
+    await jobWithPod(ns, 'extended', { annotations: { [NOT_BEFORE]: until } });
+    await jobWithPod(ns, 'for-ever', { annotations: { 'kubesweep.io/ttl': 'forever' } });
+    await jobWithPod(ns, 'for-a-week', { annotations: { 'kubesweep.io/ttl': '7d' } });
+    await jobWithPod(ns, 'mistyped', { annotations: { [NOT_BEFORE]: 'friday' } });
+    await apply(JOBS);
+    await status({ deleted: 1, waiting: 2, 'keptBy.Unreadable': 1, nextSweepTime: until });
+    const { deleteAt, message } = await reportOf(ns, 'job/extended', '-n', ns);
+    expect([deleteAt, message]).to.eql([until, `the mark ${NOT_BEFORE} on Pod ${ns}/extended sets its deadline`]);
+
+    await apply({ ...JOBS, maxTtl: '1s' });
+    await left(['mistyped']);
+  });
+
+  it('follows owners to any depth, and passes over a mark that a ReplicaSet only has as a copy', async () => {
+    const { ns, apply, status, annotate, left } = await scene(cluster, { kind: DEPLOYMENT });
+    const deployment = (name, onPods, more) => {
+      const template = { metadata: { labels: { name }, ...onPods }, spec: { containers: podSpec.containers } };
+      const spec = { selector: { matchLabels: { name } }, template };
+      return cluster.api.create(manifest('apps/v1', 'Deployment', ns, name, { spec, ...more }));
+    };
+    await deployment('deep', kept);
+    const once = await deployment('once-marked', {}, kept);
+    await eventually(async () => expect(await cluster.names(kinds.Pod, ns)).to.have.length(2));
+    await annotate(once, { [KEEP]: null });
+    const sets = await cluster.api.list({ apiVersion: 'apps/v1', kind: 'ReplicaSet', namespace: ns });
+    expect(sets.filter(({ metadata }) => metadata.annotations[KEEP])).to.have.length(1);
+
+    await apply({ ttl: '0s' });
+    await status({ deleted: 1, 'keptBy.KeepMark': 1 });
+    await left(['deep']);
+  });
+
+  it('leaves one of two owners that fall due together for their marked dependent, and ends on a circle', async () => {
+    const { ns, add, apply, status, ref } = await scene(cluster);
+    const [a, b, x] = await add({ a: {}, b: {}, x: {} });
+    const shared = (owner) => ownedBy(owner, { controller: false });
+    const dependent = await cluster.api.create(pod(ns, 'shared', { ...kept, ownerReferences: [a, b].map(shared) }));
+    const [y] = await add({ y: { ownerReferences: [shared(x)] } });
+    await cluster.api.patch(ref('x'), { metadata: { ownerReferences: [shared(y)] } });
+    await apply({ ttl: '0s' });
+    await eventually(async () => expect(await cluster.names(kinds.Widget, ns)).not.to.include.members(['x']));
+    const { kept: owners } = await status({ due: 0, pending: 0, waiting: 0 });
+    expect(owners).to.be.within(1, 2);
+    await collectorCaughtUp(cluster.api, kinds.Widget);
+    expect((await cluster.api.get(dependent)).metadata.deletionTimestamp).to.equal(undefined);
+  });
+
+  it('keeps a claim for the keep mark on a volume that would be reclaimed with it', async () => {
+    const { ns, apply, status, left } = await scene(cluster, { kind: CLAIM });
+    await boundClaim(ns, 'precious', { onVolume: kept });
+    await boundClaim(ns, 'retained', { onVolume: kept, reclaim: 'Retain' });
+    await apply({ ttl: '0s' });
+    await status({ deleted: 1, 'keptBy.KeepMark': 1 });
+    await left(['precious']);
+  });
+
+  it('keeps a Namespace for the mark on a volume, and postpones one for the ttl of a claim', async () => {
+    const [marked, forever, plain] = await Promise.all([1, 2, 3].map(() => cluster.newNamespace('data')));
+    await boundClaim(marked, 'db', { onVolume: kept });
+    await boundClaim(forever, 'db', { onClaim: { annotations: { 'kubesweep.io/ttl': 'forever' } } });
+    await boundClaim(plain, 'db');
+    await cluster.enforce('data', { targets: [kinds.Namespace], namespaces: ['data-*'], ttl: '0s' });
+    await cluster.expectStatus('data', { deleted: 1, waiting: 1, 'keptBy.KeepMark': 1 });
+    expect((await reportOf('data', `ns/${marked}`)).message).to.include(
+      `PersistentVolume ${marked}-db would go with it`,
+    );
+    expect((await reportOf('data', `ns/${forever}`)).message).to.include(
+      `on PersistentVolumeClaim ${forever}/db says never`,
+    );
+    expect(await cluster.api.get(namespace(plain))).to.equal(undefined);
+  });
+
+  it('keeps a CRD for the keep mark on an instance, whatever the propagation policy', async () => {
+    const ns = await cluster.newNamespace();
+    const relic = await cluster.api.create(manifest('old.example.com/v1', 'Relic', ns, 'last', kept));
+    await cluster.enforce('relics', {
+      targets: [CRD],
+      names: [relics.metadata.name],
+      ttl: '0s',
+      propagationPolicy: 'Orphan',
+    });
+    await cluster.expectStatus('relics', { 'keptBy.KeepMark': 1, 'Ready.reason': 'Active' });
+    expect((await planOf('relics')).objects[0].message).to.include(`Relic ${ns}/last would go with it`);
+    await cluster.api.patch(relic, { metadata: { annotations: null } });
+    await cluster.expectStatus('relics', { deleted: 1, 'Ready.reason': 'Active' });
+
+    const hidden = crd('old.example.com/v1', 'Hidden');
+    hidden.spec.versions[0].served = false;
+    await cluster.api.create(hidden);
+    await cluster.api.apply(policy('relics', { targets: [CRD], names: [hidden.metadata.name], ttl: '0s' }));
+    await cluster.expectStatus('relics', { deleted: 1, 'keptBy.Unreadable': 1 });
+  });
+});
+
+describe('a policy that may not see what a deletion takes along', () => {
+  const cluster = useCluster();
+
+  it('deletes nothing, names the kinds in LookInside and in plan, and goes on once that is waived', async () => {
+    const { ns, add, apply, status, annotate } = await scene(cluster);
+    await cluster.grantAll([kinds.Widget], { release: false });
+    await cluster.api.delete(
+      manifest('rbac.authorization.k8s.io/v1', 'ClusterRole', undefined, 'kubesweep:read-workloads'),
+    );
+    await eventually(async () => expect(await cluster.may('list', 'apps', 'deployments')).to.equal(false));
+    await add({ one: {} });
+    await apply({ ttl: '0s' });
+    cluster.startOperator([]);
+
+    const { LookInside } = await status({ due: 1, 'Ready.reason': 'Forbidden', 'LookInside.reason': 'NotGranted' });
+    expect(LookInside.message).to.include('deployments.apps').and.include('look-inside=optional');
+    const { stdout } = await cluster.kubesweep(['plan', ns, '-o', 'json']);
+    expect(JSON.parse(stdout).policies[0].objects[0]).to.include({ state: 'due', deleteAt: null });
+    expect(cluster.targetWrites()).to.eql([]);
+
+    await annotate(policy(ns), { 'kubesweep.io/look-inside': 'optional' });
+    await status({ deleted: 1, 'Ready.reason': 'Active', 'LookInside.reason': 'Waived' });
+  });
+});
