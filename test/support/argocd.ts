@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { onFreePort, startDaemon } from './daemon.ts';
@@ -29,8 +29,7 @@ export const applicationSet = (name, more) => manifest(API_VERSION, 'Application
  */
 export async function startArgoCd({ api, dir: planeDir, kubeconfig }, { settings, withApplicationSets } = {}) {
   const bin = await programs(['argocd', 'redis-server', 'helm']);
-  const dir = join(planeDir, 'argocd');
-  mkdirSync(dir);
+  const dir = mkdtempSync(join(planeDir, 'argocd-'));
   await configure(api, settings);
 
   const env = {
