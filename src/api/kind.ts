@@ -126,6 +126,12 @@ export function builtInKind(name: string): Kind {
 
 export const NAMESPACE = builtInKind('Namespace');
 
+export const CRD = builtInKind('CustomResourceDefinition');
+
+export function isCrd(kind: Pick<Kind, 'kind' | 'group'>): boolean {
+  return is(kind, CRD.kind, CRD.group);
+}
+
 export const CLEANUP_POLICY: Kind = {
   group: 'kubesweep.io',
   apiVersion: 'kubesweep.io/v1',

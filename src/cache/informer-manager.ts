@@ -101,7 +101,9 @@ export class InformerManager {
   }
 
   #follow(): undefined {
+    const { cascades } = this.store;
     const wanted = byCollection(this.store, this.views);
+    cascades.follow(this.views);
     for (const [collection, informer] of this.#informers) {
       if (wanted.has(collection)) continue;
       informer.stop();
@@ -112,6 +114,7 @@ export class InformerManager {
       const informer = this.#informers.get(collection) ?? this.#open(collection);
       this.#informers.set(collection, informer);
       informer.setViews(views);
+      if (cascades.instances.needsList(collection)) informer.relist();
     }
     this.#followExtensions();
     this.users.followSoon();
@@ -146,6 +149,7 @@ export class InformerManager {
         if (reads || is(collection.kind, 'Namespace')) view.invalidate();
       }
       this.#report(collection.kind, collection.error);
+      if (collection.synced && store.cascades.instances.needsList(collection)) this.#resubscribe.runSoon();
     };
     if (namespaces && is(collection.kind, 'Namespace')) return namespaces(store, syncChanged);
     return new Informer(client, store, collection, syncChanged, limits);

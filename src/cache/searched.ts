@@ -14,6 +14,8 @@ export class Searched {
   readonly all: ReadonlySet<Collection>;
   /** Not those that only the wildcard reaches, which it passes over if they fail. */
   readonly #required: readonly Collection[];
+  /** The claims that its deletions can take. */
+  readonly #claims: 'any' | 'owned';
 
   constructor(
     private readonly policy: Policy,
@@ -33,6 +35,9 @@ export class Searched {
     const further = places.flatMap((place) =>
       kinds.map((kind) => store.collection(kind, kind.namespaced ? place : undefined)),
     );
+    this.#claims = own.some(({ scope: { kind } }) => !kind.namespaced || is(kind, 'PersistentVolumeClaim'))
+      ? 'any'
+      : 'owned';
     const named = own.filter(({ scope }) => !scope.byWildcard || isAlwaysSearched(scope.kind));
     this.all = new Set([...own.map((view) => store.collectionOf(view)), ...further]);
     this.#required = [...new Set([...named.map((view) => store.collectionOf(view)), ...further])];
@@ -57,8 +62,10 @@ export class Searched {
   forbidden(place?: string): Kind[] {
     const refused = this.#required.filter((collection) => collection.error?.forbidden && bearsOn(collection, place));
     if (refused.length === 0 || this.policy.tenant !== undefined) return [];
-    // Roles in a namespace give no right on volumes, and none is needed until there is a claim.
-    const hasClaims = [...this.all].some((one) => bearsOn(one, place) && this.store.cascades.hasClaimsIn(one));
+    // Roles in a namespace give no right on volumes, and none is needed until a deletion can take a claim.
+    const hasClaims = [...this.all].some(
+      (one) => bearsOn(one, place) && this.store.cascades.hasClaimsIn(one, this.#claims),
+    );
     return [...new Set(refused.map(({ kind }) => kind))].filter((kind) => hasClaims || !is(kind, 'PersistentVolume'));
   }
 }

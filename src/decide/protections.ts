@@ -1,4 +1,4 @@
-import { CLEANUP_FREEZE, CLEANUP_POLICY, is, NAMESPACED_POLICY, resourceName } from '../api/kind.ts';
+import { CLEANUP_FREEZE, CLEANUP_POLICY, is, isCrd, NAMESPACED_POLICY, resourceName } from '../api/kind.ts';
 import type { KeptReason } from '../api/status.ts';
 import type { Instant } from '../runtime/duration.ts';
 import type { Expiry } from '../policy/evaluate/expiry.ts';
@@ -77,7 +77,7 @@ export function isProtected({ kind, summary: { name, namespace, protectedUntil }
   if (is(kind, 'ConfigMap')) return name === 'kube-root-ca.crt';
   if (is(kind, 'ServiceAccount')) return name === 'default';
   if (is(kind, 'Service')) return name === 'kubernetes' && namespace === 'default';
-  return is(kind, 'CustomResourceDefinition', 'apiextensions.k8s.io') && OWN_CRDS.includes(name);
+  return isCrd(kind) && OWN_CRDS.includes(name);
 }
 
 function managedBy(tool: ObjectSummary['traits']['gitOps']) {

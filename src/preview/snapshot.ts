@@ -142,6 +142,7 @@ export class Snapshot {
   async count(views: readonly View[], namespace?: string, also: readonly Consumer[] = []): Promise<void> {
     const { store, client } = this;
     const collections = byCollection(store, views);
+    store.cascades.follow(views);
     for (const [collection, own] of collections) store.assign(collection, own, client.clock.now());
     if (namespace !== undefined) await this.#getNamespaces([namespace]);
     const targets = [...collections.keys()]
@@ -189,7 +190,9 @@ export class Snapshot {
 
   /** For one object: what it can take along lies in its namespace, if it has one, or else is a volume. */
   listCascades(views: readonly View[], namespace: string | undefined): Promise<void> {
-    const isUnread = ({ kind, synced, error }: Collection) => !synced && !error && !is(kind, 'Namespace');
+    this.store.cascades.follow(views);
+    const isUnread = ({ kind, synced, error }: Collection) =>
+      !synced && !error && (namespace === undefined || !is(kind, 'Namespace'));
     const unread = [...byCollection(this.store, views).keys()].filter(isUnread);
     const consumers = unread.map((one) => this.#consumer(one, one.kind.namespaced ? namespace : undefined));
     return listFor(this.client, views.length > 0 ? consumers : [], this.progress);

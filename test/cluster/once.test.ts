@@ -100,6 +100,19 @@ describe('run --once', () => {
       expect(requestsIn(allowed).lists('widgets')).to.have.length(1);
     });
 
+    it('needs no right on volumes beside a claim that it cannot take, and gets one for a policy on claims', async () => {
+      const { ns, sweep } = await stage({ old: {} });
+      const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
+      const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+      await plane.api.create({ ...claim, metadata: { namespace: ns, name: 'unused' }, spec });
+      const ofWidgets = await sweep({});
+      expect([ofWidgets.code, ofWidgets.counts.deleted], ofWidgets.stderr).to.eql([0, 1]);
+      await eventually(async () => {
+        await sweep({ targets: [claim] });
+        expect(await names(claim, ns)).to.eql([]);
+      });
+    });
+
     it('waits for a finalizer that lets go, and says what holds the object that outlasts the timeout', async () => {
       const { ns, sweep } = await stage({ slow: HELD, never: HELD });
       const sweeping = sweep({}, '--timeout', '10s');

@@ -34,7 +34,8 @@ export const MUTANTS = [
   ['no halt', GUARDS, 'isFrozen,\n  isHalted,', 'isFrozen,'],
   ['no keep mark in a cascade', 'graph/cascade/cascade.ts', 'if (holds?.keepMark) return', 'if (false) return'],
   ['no time in a cascade', 'graph/cascade/cascade.ts', 'if (asked && ', 'if (false && '],
-  ['no new verdict when a cascade changes', 'cache/cascades.ts', 'this.objects.review(entry, now)', 'void entry'],
+  ['no new verdict when a cascade changes', 'cache/cascades.ts', 'if (!this.#matters(version)) continue;', 'continue;'],
+  ['no plain instance in the cascade of a CRD', 'cache/instances.ts', 'this.#wanted.has(source)', 'false'],
   ['no keepLast', 'decide/protections.ts', '=> amongLast', '=> false'],
   ['no wait before a release', 'decide/finalizers.ts', 'termination.since + wait', 'termination.since'],
   [

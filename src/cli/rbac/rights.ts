@@ -6,7 +6,7 @@ import type { Policy } from '../../policy/policy.ts';
 import { requireKind } from '../kinds.ts';
 import { HOME_NAMESPACE } from '../namespace-options.ts';
 import { boundRole, clusterRole } from './manifests.ts';
-import { operatorRoles, sweepRole, type Wanted } from './roles.ts';
+import { operatorRoles, sweepRoles, type Wanted } from './roles.ts';
 import { tenantManifests } from './tenant.ts';
 
 export interface RightsOptions {
@@ -43,7 +43,7 @@ function rolesFor(
   { namespaced, serviceAccount, operatorNamespace = HOME_NAMESPACE }: RightsOptions,
 ): string[] {
   const { policy } = wanted;
-  const roles = [...operatorRoles(wanted), ...(serviceAccount ? [sweepRole(policy, namespaced === true)] : [])];
+  const roles = [...operatorRoles(wanted), ...(serviceAccount ? sweepRoles(wanted, namespaced === true) : [])];
   // These must not take the place of the operator's roles for a policy of the same name.
   const renamed = (name: string) =>
     name

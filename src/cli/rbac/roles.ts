@@ -60,7 +60,7 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
 }
 
 /** What the operator has from its install. */
-export function sweepRole(policy: Policy, isNamespaced: boolean): Role {
+export function* sweepRoles({ policy, targets }: Wanted, isNamespaced: boolean): Generator<Role> {
   const { name, tenant, deletes, exactNamespaces, warnBefore, targetsNamespaces } = policy;
   const searched =
     deletes && tenant === undefined ? ALWAYS_SEARCHED.filter((kind) => kind.namespaced || !isNamespaced) : [];
@@ -69,10 +69,17 @@ export function sweepRole(policy: Policy, isNamespaced: boolean): Role {
     ...grantsOn([NAMESPACE], exactNamespaces && !targetsNamespaces ? ['get'] : ['get', 'list', 'watch']),
     ...(warnBefore ? grantsOn([builtInKind('Event')], ['create']) : []),
   ];
-  return {
+  yield {
     name: `kubesweep:base:${name}`,
     comment: ['To see a mark on a Namespace, or on what a deletion takes along. Nothing is deleted without it.'],
     rules,
+  };
+  if (!isNamespaced || searched.length === 0 || !targets.some(({ kind }) => is(kind, 'PersistentVolumeClaim'))) return;
+  yield {
+    name: `kubesweep:volumes:${name}`,
+    comment: ["To see a mark on a claim's volume. Volumes are in no namespace, so a Role will not do."],
+    rules: grantsOn([builtInKind('PersistentVolume')], ['list', 'watch']),
+    isClusterWide: true,
   };
 }
 

@@ -1,4 +1,4 @@
-import { is } from '../../api/kind.ts';
+import { is, isCrd } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { standsForVolume } from '../../api/record.ts';
 import { DELETE_WITHIN } from '../../archive/record.ts';
@@ -56,6 +56,5 @@ export class ObjectArchiver implements Archiver {
 /** Whether it can still be there after its DELETE. */
 function mayLinger({ view: { scope }, expiry }: Deletion, object: KubeObject): boolean {
   const isRunning = is(scope.kind, 'Pod') && !isPodTerminal(object);
-  const isCrd = is(scope.kind, 'CustomResourceDefinition', 'apiextensions.k8s.io');
-  return isRunning || isCrd || expiry.propagation !== 'Background' || !!object.metadata.finalizers?.length;
+  return isRunning || isCrd(scope.kind) || expiry.propagation !== 'Background' || !!object.metadata.finalizers?.length;
 }

@@ -1,4 +1,4 @@
-import { is, objectName } from '../../api/kind.ts';
+import { is, namespaceOf, objectName } from '../../api/kind.ts';
 import type { Propagation } from '../../api/schema.ts';
 import type { KeptReason } from '../../api/status.ts';
 import type { Kept } from '../../decide/protections.ts';
@@ -70,7 +70,7 @@ export function verdictOn(root: Root, graph: Graph, surroundings: Surroundings):
 }
 
 function keeps(node: Node, { scope, name }: Root, { hasKeepMark }: Surroundings): Kept | undefined {
-  const { holds, namespace } = node;
+  const [{ holds }, namespace] = [node, namespaceOf(node.source.kind, node)];
   const kept = (reason: KeptReason, why: string): Kept => {
     return { state: 'kept', reason, detail: `${nameOf(node)} would go with it, and ${why}` };
   };

@@ -23,7 +23,11 @@ export class Graph {
     return below instanceof Set ? below : below ? [below] : [];
   }
 
-  /** Without a node, the object is gone. Returns its versions, old and new, if the change can bear on a cascade. */
+  hasBelow(key: string): boolean {
+    return this.#below.has(key);
+  }
+
+  /** Without a node, the object is gone. Returns its versions, old and new, if they differ. */
   set(source: Source, key: string, node: Node | undefined): Node[] {
     const nodes = this.#bySource.get(source) ?? new Map<string, Node>();
     const former = nodes.get(key);
@@ -32,9 +36,7 @@ export class Graph {
     if (node) this.#link(node);
     if (node) this.#bySource.set(source, nodes.set(key, node));
     else if (nodes.delete(key) && nodes.size === 0) this.#bySource.delete(source);
-    const matters = ({ holds, source: { kind } }: Node) =>
-      holds !== undefined || this.#below.has(key) || !kind.namespaced;
-    return [former, node].filter((one) => one !== undefined).filter(matters);
+    return [former, node].filter((one) => one !== undefined);
   }
 
   /** The keys of all that can take this node along, at any height. */

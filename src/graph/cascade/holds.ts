@@ -28,7 +28,7 @@ export interface Holds {
 
 /** Nothing for most objects. */
 export function holdsOf(kind: Kind, served: KubeObject): Holds | undefined {
-  const object = is(kind, 'ReplicaSet', 'apps') ? withoutCopies(served) : served;
+  const object = withoutCopies(kind, served);
   const marks = readMarks(object);
   const holds = {
     keepMark: keepMarkOf(object),
@@ -54,10 +54,10 @@ function postponementBy({ deadlines, notBefore }: Marks, start: Instant | undefi
 }
 
 /** A Deployment's annotations are copied to its ReplicaSets, and stay there when the Deployment loses them. */
-function withoutCopies(replicaSet: KubeObject): KubeObject {
-  if (controllerOf(replicaSet)?.kind !== 'Deployment') return replicaSet;
+export function withoutCopies(kind: Kind, object: KubeObject): KubeObject {
+  if (!is(kind, 'ReplicaSet', 'apps') || controllerOf(object)?.kind !== 'Deployment') return object;
   const isCopy = (key: string) =>
-    managersOf(replicaSet, ...metadataField('annotations', key)).join() === 'kube-controller-manager';
-  const annotations = Object.entries(replicaSet.metadata.annotations ?? {}).filter(([key]) => !isCopy(key));
-  return { metadata: { ...replicaSet.metadata, annotations: Object.fromEntries(annotations) } };
+    managersOf(object, ...metadataField('annotations', key)).join() === 'kube-controller-manager';
+  const annotations = Object.entries(object.metadata.annotations ?? {}).filter(([key]) => !isCopy(key));
+  return { metadata: { ...object.metadata, annotations: Object.fromEntries(annotations) } };
 }

@@ -1,4 +1,4 @@
-import { builtInKind, is, isEvent, listKinds, resourceName, type Kind } from '../../api/kind.ts';
+import { builtInKind, is, isCrd, isEvent, listKinds, resourceName, type Kind } from '../../api/kind.ts';
 import type { Readiness } from '../../api/status.ts';
 import { supports, type Catalog, type ServedKind } from '../../kube/discovery.ts';
 import type { Policy } from '../../policy/policy.ts';
@@ -16,7 +16,7 @@ export function isAlwaysSearched(kind: Kind): boolean {
 
 /** A CRD takes its instances, and those can own anything. */
 export function searchesEveryKind(policy: Policy, targets: readonly Kind[]): boolean {
-  return policy.deletes && targets.some((kind) => is(kind, 'CustomResourceDefinition', 'apiextensions.k8s.io'));
+  return policy.deletes && targets.some(isCrd);
 }
 
 /** The kinds, beside its targets, in which a policy looks for what a deletion would take along. */
@@ -33,6 +33,7 @@ export function furtherKinds(policy: Policy, targets: readonly Kind[], { preferr
 /** Why a policy that may not read these kinds deletes nothing. */
 export function cannotSeeCascade(forbidden: readonly Kind[], waiver: string): Readiness {
   const what = `cannot list and watch ${listKinds(forbidden)} to see what a deletion takes along, so nothing is deleted`;
-  const mend = forbidden.some(isAlwaysSearched) ? ', or apply the install again' : '';
+  const onVolumes = forbidden.some((kind) => is(kind, 'PersistentVolume')) ? ' (volumes need a ClusterRole)' : '';
+  const mend = forbidden.some(isAlwaysSearched) ? `${onVolumes}, or apply the install again` : '';
   return { reason: 'Forbidden', message: `${what}. ${grantHint()}${mend}. Or go on without them: ${waiver}` };
 }

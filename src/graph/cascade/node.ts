@@ -1,5 +1,5 @@
 import { textAt } from '../../api/json.ts';
-import { is, isCustom, resourceName, type Kind, type Named } from '../../api/kind.ts';
+import { CRD, is, isCrd, resourceName, type Kind, type Named } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { packUid } from '../../api/uid.ts';
 import { holdsOf, type Holds } from './holds.ts';
@@ -29,7 +29,7 @@ const NONE: readonly string[] = [];
 
 /** The key of a Namespace or a CRD, which hold their contents by name. Nothing for any other kind. */
 export function containerKey(kind: Kind, name: string): string | undefined {
-  const isContainer = is(kind, 'Namespace') || is(kind, 'CustomResourceDefinition', 'apiextensions.k8s.io');
+  const isContainer = is(kind, 'Namespace') || isCrd(kind);
   return isContainer ? `${kind.kind} ${name}` : undefined;
 }
 
@@ -38,19 +38,25 @@ export function showsEdgesInBody(kind: Kind): boolean {
   return is(kind, 'PersistentVolume');
 }
 
-/** Nothing for an object that holds nothing back and has no owner, which is most. */
-export function nodeOf(source: Source, object: KubeObject): Node | undefined {
+/** The key of the CRD behind a custom kind. */
+export function crdKeyOf(kind: Kind): string {
+  return `${CRD.kind} ${resourceName(kind)}`;
+}
+
+/** Nothing for an object that holds nothing back and has no owner, which is most, unless its CRD may be deleted. */
+export function nodeOf(source: Source, object: KubeObject, mayLoseCrd: boolean): Node | undefined {
   const { kind } = source;
   const { name, namespace, uid, ownerReferences, finalizers, deletionTimestamp } = object.metadata;
   if (!uid) return undefined;
   const holds = holdsOf(kind, object);
-  if (!holds && !ownerReferences?.length) return undefined;
+  if (!holds && !ownerReferences?.length && !mayLoseCrd) return undefined;
   const claim = showsEdgesInBody(kind) ? claimThatTakes(object) : undefined;
   const home = claim?.namespace ?? namespace;
   const containers = [
     ...(claim ? [packUid(claim.uid)] : []),
-    ...(home === undefined ? [] : [`Namespace ${home}`]),
-    ...(isCustom(kind) ? [`CustomResourceDefinition ${resourceName(kind)}`] : []),
+    // What a plain object in a Namespace owns lies in that Namespace too.
+    ...(home !== undefined && (holds || !kind.namespaced) ? [`Namespace ${home}`] : []),
+    ...(mayLoseCrd ? [crdKeyOf(kind)] : []),
   ];
   return {
     source,
@@ -60,17 +66,19 @@ export function nodeOf(source: Source, object: KubeObject): Node | undefined {
     holds,
     key: packUid(uid),
     owners: ownerReferences?.map((owner) => packUid(owner.uid)) ?? NONE,
-    // Only the dependents of a cluster-scoped object can lie outside its container.
-    containers: holds || !kind.namespaced ? containers : NONE,
+    containers: containers.length > 0 ? containers : NONE,
     isTerminating: deletionTimestamp !== undefined,
     orphans: finalizers?.includes('orphan') ?? false,
   };
 }
 
-function claimThatTakes(volume: KubeObject): { uid: string; namespace: string } | undefined {
-  const [uid, namespace] = ['uid', 'namespace'].map((field) => textAt(volume, 'spec', 'claimRef', field));
+/** The claim whose deletion would reclaim this volume. */
+export function claimThatTakes(volume: KubeObject): { uid: string; namespace: string; name: string } | undefined {
+  const [uid, namespace, name = ''] = ['uid', 'namespace', 'name'].map((field) =>
+    textAt(volume, 'spec', 'claimRef', field),
+  );
   const isReclaimed = textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') !== 'Retain';
   // The claim of a released volume has gone already, and its Namespace takes nothing more.
   const hasClaim = uid && namespace && !['Released', 'Failed'].includes(textAt(volume, 'status', 'phase') ?? '');
-  return isReclaimed && hasClaim ? { uid, namespace } : undefined;
+  return isReclaimed && hasClaim ? { uid, namespace, name } : undefined;
 }

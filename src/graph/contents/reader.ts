@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import { resourceName, type Kind } from '../../api/kind.ts';
 import { controllerOf, type KubeObject, type OwnerReference } from '../../api/object.ts';
 import { isPostDeleteHook } from '../../policy/evaluate/gitops.ts';
+import { withoutCopies } from '../cascade/holds.ts';
 import { keepMarkOf } from '../../policy/evaluate/marks.ts';
 import { summarize, type Item, type ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
@@ -143,7 +144,7 @@ export function contentOf(kind: Kind, object: KubeObject): Content {
   return {
     kind,
     summary: summarize(kind, object),
-    keepMark: keepMarkOf(object),
+    keepMark: keepMarkOf(withoutCopies(kind, object)),
     isPostDeleteHook: isPostDeleteHook(object),
     blocks: owners.map(({ uid }) => uid),
     controller: controllerOf(object),
