@@ -11,6 +11,7 @@ import { get } from '../kube/list.ts';
 import { deadlineAround, deadlinesOf, noticedDeadlines, type PolicyDeadline } from '../preview/deadlines.ts';
 import { Snapshot } from '../preview/snapshot.ts';
 import { compileAll, storedPolicies } from '../preview/stored-policies.ts';
+import { takenAlong, type Taking } from '../preview/taken-along.ts';
 import { SECOND, type Duration, type Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
 import { positiveDuration } from './arguments.ts';
@@ -32,6 +33,8 @@ interface Reading {
   readonly deadlines: readonly PolicyDeadline[];
   /** That of its Namespace, which takes a search inside it. */
   readonly findAround: () => Promise<PolicyDeadline | undefined>;
+  /** The deletion of an owner, a claim or a CRD that takes it along. */
+  readonly findTaking: () => Promise<Taking | undefined>;
   readonly gap: string | undefined;
 }
 
@@ -70,7 +73,11 @@ async function extend(words: readonly string[], options: Options): Promise<void>
       ...(object.metadata.uid ? await deadlinesOf(client, newSnapshot(), question) : []),
       ...noticed.filter(({ policy }) => !policies.has(policy)),
     ].sort((a, b) => a.deleteAt - b.deleteAt);
-    return { object, gap, deadlines, findAround: () => deadlineAround(client, newSnapshot(), question) };
+    return {
+      ...{ object, gap, deadlines },
+      findAround: () => deadlineAround(client, newSnapshot(), question),
+      findTaking: async () => (await takenAlong(client, catalog, newSnapshot, question)).first,
+    };
   }
 
   for (let attempt = 1; ; attempt++) {
@@ -84,16 +91,16 @@ async function extend(words: readonly string[], options: Options): Promise<void>
 }
 
 async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, by: Duration): Promise<string[]> {
-  const { object, deadlines, findAround, gap } = await read();
+  const { object, deadlines, findAround, findTaking, gap } = await read();
   const around = await findAround();
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
   if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);
   const withNamespace = around && goesWithNamespace(object, around);
   if (!first && !gap) {
-    throw new Failure(
-      `no policy gives ${name} a deadline, so there is nothing to extend${withNamespace ? `. ${withNamespace}` : ''}`,
-    );
+    const taking = await findTaking();
+    const others = [taking && goesWith(taking), withNamespace].filter((line) => line !== undefined);
+    throw new Failure([`no policy gives ${name} a deadline, so there is nothing to extend`, ...others].join('. '));
   }
   if (first && first.extendUpTo <= first.deleteAt) {
     throw new Failure(
@@ -116,10 +123,13 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
     ...exact.filter(({ isFromNotice }) => !isFromNotice),
     ...noticed.map((old) => ({ ...old, deleteAt: Math.min(until, old.extendUpTo) })),
   ];
+  // The new mark postpones what is above it, unless that policy has a cap or does not search this kind.
+  const taking = await findTaking();
   return [
     `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place === 'object' ? name : `the ConfigMap ${EXTENSION} inside ${name}`}.`,
     ...after.map((deadline) => describeDeadline(deadline, until)),
     ...(gap && !first ? [unknownDeadline(gap, place)] : []),
+    ...(taking && taking.deleteAt < until ? [goesWith(taking)] : []),
     ...(withNamespace && around.deleteAt < until ? [withNamespace] : []),
   ];
 }
@@ -133,6 +143,11 @@ function describeDeadline(
     : `The policy ${policy} now deletes it ${isFromNotice ? 'no earlier than' : 'at'} ${formatTime(deleteAt)}`;
   const cap = extendUpTo === deleteAt ? '' : ` at ${formatTime(extendUpTo)}`;
   return extendUpTo < wanted ? `${outcome}: its maxTtl cut the extension short${cap}.` : `${outcome}.`;
+}
+
+function goesWith({ policy, root, deleteAt }: Taking): string {
+  const deletion = `deletes ${objectName(root, root)} at ${formatTime(deleteAt)}`;
+  return `But the policy ${policy} ${deletion}, which takes it along. Extend that instead`;
 }
 
 function goesWithNamespace({ metadata: { namespace = '' } }: KubeObject, { policy, deleteAt }: PolicyDeadline): string {

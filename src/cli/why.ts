@@ -8,13 +8,14 @@ import type { Client } from '../kube/client.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery, type Catalog } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
-import { deadlineAround } from '../preview/deadlines.ts';
+import { deadlineAround, deadlinesIn, willHappen } from '../preview/deadlines.ts';
 import { historyOf } from '../preview/history.ts';
 import { leadersIn } from '../preview/leases.ts';
 import { operatorNotes } from '../preview/operator-notes.ts';
 import { policyReportsOn } from '../preview/policy-report.ts';
 import { Snapshot } from '../preview/snapshot.ts';
 import { compileAll, namesakeOf, storedPolicies } from '../preview/stored-policies.ts';
+import { takenAlong } from '../preview/taken-along.ts';
 import { archiveOption, openReader, type ArchiveOptions } from './archive-options.ts';
 import { connect } from './connect.ts';
 import { Failure } from './failure.ts';
@@ -73,11 +74,9 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     for (const policy of fromFiles) policies.set(policy.name, { policy });
     const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
     const question = { kind, object, policies, protectedNamespaces: protectedBy(options) };
-    const around = await deadlineAround(
-      client,
-      new Snapshot(client, discovery, catalog, progress).remember(stored),
-      question,
-    );
+    const newSnapshot = () => new Snapshot(client, discovery, catalog, progress).remember(stored);
+    const around = await deadlineAround(client, newSnapshot(), question);
+    const along = await takenAlong(client, catalog, newSnapshot, question);
     const reports = await policyReportsOn(client, snapshot, {
       ...question,
       explanation: own,
@@ -93,7 +92,9 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const held = explanation ? heldByFinalizers(explanation) : [];
     const webhooks = await webhooksOver(client, held.slice(0, WEBHOOK_SAMPLES)).catch(() => undefined);
     const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);
-    return { kind, summary, explanation, webhooks, refusals, reports, around, policyGap: gap, now: client.clock.now() };
+    const now = client.clock.now();
+    const deadline = deadlinesIn(reports, policies, now).find((one) => willHappen(one, policies));
+    return { kind, summary, explanation, webhooks, refusals, reports, deadline, along, around, policyGap: gap, now };
   });
   await print(WHY_FORMATS[options.output](answer));
 }

@@ -7,8 +7,10 @@ import { get } from '../kube/list.ts';
 import { isDryRun, type Compiled } from '../policy/policy.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { parseTime } from '../runtime/timestamp.ts';
-import { policyReportsOn, type Question } from './policy-report.ts';
+import { policyReportsOn, type PolicyReport, type Question } from './policy-report.ts';
 import type { Snapshot } from './snapshot.ts';
+
+type Policies = Question['policies'];
 
 /** When one policy means to delete an object. */
 export interface PolicyDeadline {
@@ -27,17 +29,21 @@ export interface PolicyDeadline {
  * is suspended or in a dry run counts only if there is no other.
  */
 export async function deadlinesOf(client: Client, snapshot: Snapshot, question: Question): Promise<PolicyDeadline[]> {
-  const deadlines = (await policyReportsOn(client, snapshot, question)).flatMap((report) => {
+  return deadlinesIn(await policyReportsOn(client, snapshot, question), question.policies, snapshot.now);
+}
+
+export function deadlinesIn(reports: readonly PolicyReport[], policies: Policies, now: Instant): PolicyDeadline[] {
+  const deadlines = reports.flatMap((report) => {
     const time = report.matched ? parseTime(report.deleteAt ?? report.dueAt) : undefined;
     if (!report.matched || time === undefined) return [];
     return {
       policy: report.name,
-      deleteAt: Math.max(time, snapshot.now),
+      deleteAt: Math.max(time, now),
       extendUpTo: parseTime(report.extendUpTo) ?? Infinity,
       heldBy: report.deleteAt ? undefined : report.message,
     };
   });
-  const live = deadlines.filter(({ policy }) => isLive(question.policies.get(policy)));
+  const live = deadlines.filter(({ policy }) => isLive(policies.get(policy)));
   return (live.length > 0 ? live : deadlines).sort((a, b) => a.deleteAt - b.deleteAt);
 }
 
@@ -56,7 +62,11 @@ export async function deadlineAround(
   if (!hasClusterPolicy) return noticedDeadlines(namespace, snapshot.now)[0];
   const question = { kind: NAMESPACE, object: namespace, policies, protectedNamespaces };
   const deadlines = await deadlinesOf(client, snapshot, question);
-  return deadlines.find(({ policy, heldBy }) => !heldBy && isLive(policies.get(policy)));
+  return deadlines.find((deadline) => willHappen(deadline, policies));
+}
+
+export function willHappen({ policy, heldBy }: PolicyDeadline, policies: Policies): boolean {
+  return !heldBy && isLive(policies.get(policy));
 }
 
 function isLive(compiled: Compiled | undefined): boolean {

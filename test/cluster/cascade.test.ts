@@ -14,8 +14,10 @@ const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment' };
 const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
 const relics = crd('old.example.com/v1', 'Relic');
 
+const olderKinds = ['Parent', 'Guest', 'Resident'].map((kind) => crd('older.example.com/v1', kind));
+
 describe('what a deletion takes along', () => {
-  const cluster = useCluster({ operator: [], crds: [relics] });
+  const cluster = useCluster({ operator: [], crds: [relics, ...olderKinds] });
   before(() => cluster.grantAll([kinds.Widget, CLAIM, DEPLOYMENT], { release: false }));
   const it = together();
 
@@ -61,6 +63,42 @@ describe('what a deletion takes along', () => {
     await annotate(marked, { [KEEP]: null });
     await status({ deleted: 2, matched: 0 });
     await left([], kinds.Pod);
+  });
+
+  it('says of a dependent what takes it along, and when: with its last owner, and never if it is orphaned', async () => {
+    const { ns, add, apply } = await scene(cluster);
+    const [soon, late] = [ago(-3600), ago(-7200)];
+    const expiring = (time) => ({ annotations: { [NOT_BEFORE]: time } });
+    const owners = (...all) => ({ ownerReferences: all.map((owner) => ownedBy(owner, { controller: false })) });
+    const [first, last, lasting] = await add({ first: expiring(soon), last: expiring(late), lasting: kept });
+    const [middle] = await add({ middle: owners(first) }, kinds.ConfigMap);
+    await add({ deep: owners(middle), both: owners(first, last), safe: owners(first, lasting) }, kinds.ConfigMap);
+    const heading = async (name) => (await cluster.kubesweep(['why', `cm/${name}`, '-n', ns])).stdout.split('\n')[0];
+    await apply({ ttl: '30m' });
+
+    expect(await why('cm/deep', '-n', ns)).to.deep.include({
+      deleteAt: soon,
+      goesWith: { ...kinds.Widget, namespace: ns, name: 'first', policy: ns, deleteAt: soon },
+    });
+    expect(await heading('both')).to.equal(`ConfigMap ${ns}/both goes at ${late}, with Widget ${ns}/last`);
+    expect((await cluster.kubesweep(['extend', 'cm/deep', '-n', ns, '--by', '1d'])).stderr).to.include(
+      `the policy ${ns} deletes Widget ${ns}/first at ${soon}, which takes it along`,
+    );
+    expect(await heading('safe')).to.equal(`ConfigMap ${ns}/safe is not being deleted`);
+    await apply({ ttl: '30m', propagationPolicy: 'Orphan' });
+    expect(await heading('deep')).to.equal(`ConfigMap ${ns}/deep is not being deleted`);
+  });
+
+  it('says of a volume that its claim takes it along, unless it is retained', async () => {
+    const { ns, apply } = await scene(cluster, { kind: CLAIM });
+    await boundClaim(ns, 'reclaimed');
+    await boundClaim(ns, 'retained', { reclaim: 'Retain' });
+    await apply({ ttl: '1h' });
+    const { deleteAt } = await why('pvc/reclaimed', '-n', ns);
+    const goesWith = { ...CLAIM, namespace: ns, name: 'reclaimed', policy: ns, deleteAt };
+    expect(Date.parse(deleteAt)).to.be.above(Date.now());
+    expect(await why(`pv/${ns}-reclaimed`)).to.deep.include({ deleteAt, goesWith });
+    expect(await why(`pv/${ns}-retained`)).not.to.have.any.keys('deleteAt', 'goesWith');
   });
 
   it('deletes an owner whose marked dependent it orphans', async () => {
@@ -146,6 +184,57 @@ describe('what a deletion takes along', () => {
       `on PersistentVolumeClaim ${forever}/db says never`,
     );
     expect(await cluster.api.get(namespace(plain))).to.equal(undefined);
+  });
+
+  it('keeps a CRD for what its unmarked instances own, and for where they lie', async () => {
+    const [ns, marked] = [await cluster.newNamespace(), await cluster.newNamespace('marked', kept)];
+    const create = (kind, home) => cluster.api.create(manifest('older.example.com/v1', kind, home, 'one'));
+    const parent = await create('Parent', ns);
+    const child = await cluster.api.create(pod(ns, 'child', { ...kept, ownerReferences: [ownedBy(parent)] }));
+    await create('Guest', marked);
+    await create('Resident', 'kube-system');
+    // Their kind is watched already, for a policy to which a plain instance is nothing.
+    const targets = [{ apiVersion: parent.apiVersion, kind: 'Parent' }];
+    await cluster.enforce('parents', { targets, namespaces: [ns], ttl: '1h' });
+    await cluster.expectStatus('parents', { waiting: 1 });
+
+    await cluster.enforce('older', { targets: [CRD], names: ['*.older.example.com'], ttl: '0s' });
+    await cluster.expectStatus('older', { 'keptBy.KeepMark': 2, 'keptBy.Protected': 1, 'Ready.reason': 'Active' });
+    const messages = [
+      `Guest ${marked}/one would go with it, and its namespace carries ${KEEP}`,
+      `Pod ${ns}/child would go with it, and carries ${KEEP}`,
+      'Resident kube-system/one would go with it, and its namespace is protected',
+    ];
+    expect((await planOf('older')).objects.map(({ message }) => message)).to.have.members(messages);
+    expect((await reportOf('older', 'crd/guests.older.example.com')).message).to.equal(messages[0]);
+
+    await cluster.api.patch(child, { metadata: { annotations: null } });
+    await cluster.expectStatus('older', { deleted: 1, kept: 2 });
+  });
+
+  it('keeps a cluster-scoped owner for a dependent that comes to lie in a marked namespace', async () => {
+    const marked = await cluster.newNamespace('marked', kept);
+    const { apiVersion, kind } = kinds.ClusterWidget;
+    const owner = await cluster.api.create(manifest(apiVersion, kind, undefined, marked));
+    const spec = { targets: [kinds.ClusterWidget], names: [marked], ttl: '0s' };
+    await cluster.enforce(marked, { ...spec, dryRun: true });
+    await cluster.expectStatus(marked, { due: 1 });
+    await cluster.api.create(pod(marked, 'guest', { ownerReferences: [ownedBy(owner)] }));
+    await cluster.expectStatus(marked, { due: 0, 'keptBy.KeepMark': 1 });
+    expect((await planOf(marked)).objects[0]).to.include({ state: 'kept', reason: 'KeepMark' });
+    expect(await reportOf(marked, `${kind}/${marked}`)).to.include({ state: 'kept', reason: 'KeepMark' });
+  });
+
+  it('lets a Namespace go though a ReplicaSet inside has a copy of a keep mark that is gone', async () => {
+    const ns = await cluster.newNamespace();
+    const template = { metadata: { labels: { ns } }, spec: { containers: podSpec.containers } };
+    const spec = { replicas: 0, selector: { matchLabels: { ns } }, template };
+    const once = await cluster.api.create(manifest('apps/v1', 'Deployment', ns, 'once-marked', { spec, ...kept }));
+    const sets = { apiVersion: 'apps/v1', kind: 'ReplicaSet', namespace: ns };
+    await eventually(async () => expect(await cluster.api.list(sets)).to.have.length(1));
+    await cluster.api.patch(once, { metadata: { annotations: { [KEEP]: null } } });
+    await cluster.enforce(ns, { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', dryRun: true });
+    expect((await planOf(ns)).objects[0]).to.include({ state: 'due' });
   });
 
   it('keeps a CRD for the keep mark on an instance, whatever the propagation policy', async () => {

@@ -5,6 +5,7 @@ import type { AdmissionWebhook } from '../../graph/blockers/webhooks.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { PolicyDeadline } from '../../preview/deadlines.ts';
 import type { PolicyReport } from '../../preview/policy-report.ts';
+import type { TakenAlong } from '../../preview/taken-along.ts';
 import type { Instant } from '../../runtime/duration.ts';
 
 export interface Refusal extends Failure {
@@ -22,6 +23,9 @@ export interface Answer {
   /** Writes of the operator that were refused, from its policies' status. */
   readonly refusals: readonly Refusal[];
   readonly reports: readonly PolicyReport[];
+  /** When the first policy deletes the object itself. */
+  readonly deadline: PolicyDeadline | undefined;
+  readonly along: TakenAlong;
   /** When a policy deletes the Namespace that it is in. */
   readonly around: PolicyDeadline | undefined;
   /** Why the cluster's policies could not be read. */

@@ -11,6 +11,7 @@ import { formatTime } from '../../runtime/timestamp.ts';
 import { jsonLines } from '../json.ts';
 import { bold, STATE_STYLES, type Line } from '../terminal.ts';
 import type { Answer } from './answer.ts';
+import { describeFate, fateOf } from './fate.ts';
 import { removalAdvice } from './last-resort.ts';
 import { nextSteps } from './next-steps.ts';
 
@@ -46,7 +47,8 @@ function treeOf(explanation: Explanation, width: number, shown = new Set<Explana
 }
 
 function json(answer: Answer): Line[] {
-  const { kind, summary, explanation, webhooks, refusals, reports, around, policyGap } = answer;
+  const { kind, summary, explanation, webhooks, refusals, reports, along, around, policyGap } = answer;
+  const fate = explanation ? undefined : fateOf(answer);
   return jsonLines({
     ...referenceTo(kind, summary),
     terminating: summary.termination !== undefined,
@@ -59,6 +61,13 @@ function json(answer: Answer): Line[] {
     }),
     refusals,
     policies: reports,
+    deleteAt: fate && formatTime(fate.deleteAt),
+    goesWith: along.first && {
+      ...along.first.root,
+      policy: along.first.policy,
+      deleteAt: formatTime(along.first.deleteAt),
+    },
+    doubts: along.doubts.length > 0 ? along.doubts : undefined,
     goesWithNamespace: around && { policy: around.policy, deleteAt: formatTime(around.deleteAt) },
     policyGap,
   });
@@ -71,10 +80,11 @@ function* text(answer: Answer): Generator<Line> {
     yield [bold(heading(tree, now))];
     yield* branches(tree, '', now);
   } else {
-    yield [bold(`${objectName(kind, summary)} is not being deleted`)];
+    yield [bold(`${objectName(kind, summary)} ${describeFate(answer)}`)];
   }
   yield* section('Refusals and webhooks', admission(answer));
   yield* section('Policies', policies(answer));
+  yield* section('Not known', answer.along.doubts);
   yield* section('Next step', nextSteps(answer).flatMap(sentences));
 
   const advice = removalAdvice(answer);
@@ -143,14 +153,20 @@ function admission({ webhooks, refusals }: Answer): Line[] {
   ];
 }
 
-function policies({ reports, around, policyGap, now, kind }: Answer): Line[] {
+function policies({ reports, along: { first }, around, policyGap, now, kind }: Answer): Line[] {
+  const takers = [first?.policy, around?.policy];
   const namesOtherKinds = (report: PolicyReport) => 'mismatch' in report && report.mismatch.field === 'targets';
-  const others = reports.filter(namesOtherKinds).flatMap(({ name }) => (name === around?.policy ? [] : name));
+  const others = reports.filter(namesOtherKinds).flatMap(({ name }) => (takers.includes(name) ? [] : name));
   const relevant = reports
     .filter((report) => !namesOtherKinds(report))
     .sort((a, b) => Number(b.matched) - Number(a.matched));
   return [
     ...relevant.flatMap((report) => reportLines(report, now)),
+    ...(first
+      ? [
+          `${first.policy}: deletes ${objectName(first.root, first.root)} at ${formatTime(first.deleteAt)}, which takes it along`,
+        ]
+      : []),
     ...(around
       ? [`${around.policy}: deletes its Namespace at ${formatTime(around.deleteAt)}, with all that is in it`]
       : []),
