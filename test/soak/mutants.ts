@@ -8,7 +8,9 @@ import { run, temporaryFolder } from '../support/processes.ts';
 import { ARCHIVE_MUTANTS, MUTANTS, STRANGER_MUTANTS, TEAM_MUTANTS, USE_MUTANTS } from './safeguards.ts';
 
 /** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
-const TESTS = ['work-queue', 'server-clock', 'notice', 'simulation'].map((name) => `test/unit/${name}.test.ts`);
+const TESTS = ['instances', 'work-queue', 'server-clock', 'notice', 'simulation'].map(
+  (name) => `test/unit/${name}.test.ts`,
+);
 const ARCHIVE_TESTS = ['test/unit/simulation-archive.test.ts'];
 const STRANGER_TESTS = ['test/unit/simulation-strangers.test.ts'];
 const USE_TESTS = ['test/unit/simulation-uses.test.ts'];
