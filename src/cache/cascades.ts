@@ -11,7 +11,8 @@ import type { Instant } from '../runtime/duration.ts';
 import { identityKey, type Collection } from './collection.ts';
 import { BOUND_FOR_DELETION, type Phases } from './phase.ts';
 import { Instances } from './instances.ts';
-import type { Entry, View } from './view.ts';
+import { isIn, type Entry, type View } from './view.ts';
+
 const LEAVING: Phases = [...BOUND_FOR_DELETION, 'overdue', 'terminating'];
 
 /** A CRD can be seen before discovery shows its kind, or before that has been listed. */
@@ -138,9 +139,7 @@ export class Cascades {
     const isKnown = node !== undefined || this.#entriesOf(key, home).length > 0;
     const isLeaving = (one: string) =>
       this.#graph.find(one)?.isTerminating === true ||
-      this.#entriesOf(one, home).some(({ evaluations }) =>
-        evaluations.some(({ phase }) => phase && LEAVING.includes(phase)),
-      );
+      this.#entriesOf(one, home).some(({ evaluations }) => evaluations.some((evaluation) => isIn(evaluation, LEAVING)));
     return isKnown && ![key, ...(node ? this.#graph.above(node) : [])].some(isLeaving);
   }
 

@@ -239,7 +239,7 @@ export class View {
   }
 }
 
-function isIn(evaluation: Evaluation | undefined, phases: Phases): boolean {
+export function isIn(evaluation: Evaluation | undefined, phases: Phases): boolean {
   return evaluation?.phase !== undefined && phases.includes(evaluation.phase);
 }
 

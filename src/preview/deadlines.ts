@@ -65,6 +65,12 @@ export async function deadlineAround(
   return deadlines.find((deadline) => willHappen(deadline, policies));
 }
 
+export function earliest<Deletion extends { readonly deleteAt: Instant }>(
+  deletions: readonly (Deletion | undefined)[],
+): Deletion | undefined {
+  return deletions.filter((deletion) => deletion !== undefined).sort((a, b) => a.deleteAt - b.deleteAt)[0];
+}
+
 export function willHappen({ policy, heldBy }: PolicyDeadline, policies: Policies): boolean {
   return !heldBy && isLive(policies.get(policy));
 }

@@ -43,18 +43,27 @@ export function factsFrom(readings: Readings): Facts {
   };
 }
 
-function cascadeProblem({ policy, stored, status }: Readings): Readiness | undefined {
-  const isWaived = waivesLookInside(policy) || (stored && waivesLookInside(stored.metadata));
-  if (isWaived || policy.targetsNamespaces || conditionOf({ status }, 'LookInside')?.reason !== 'NotGranted') {
+function isWaived({ policy, stored }: Readings): boolean {
+  return waivesLookInside(policy) || (stored !== undefined && waivesLookInside(stored.metadata));
+}
+
+function cascadeProblem(readings: Readings): Readiness | undefined {
+  const { policy, status } = readings;
+  if (
+    isWaived(readings) ||
+    policy.targetsNamespaces ||
+    conditionOf({ status }, 'LookInside')?.reason !== 'NotGranted'
+  ) {
     return undefined;
   }
   return { reason: 'Forbidden', message: 'the operator may not read every kind that a deletion can take along' };
 }
 
 /** An API that is down is down for the operator too. The user's own rights say nothing of the operator's. */
-function lookInsideProblem({ policy, stored, status, catalog }: Readings): Readiness | undefined {
+function lookInsideProblem(readings: Readings): Readiness | undefined {
+  const { policy, stored, status, catalog } = readings;
   const unsearched = { forbidden: [], unavailable: unsearchableApis(catalog) };
-  if (waivesLookInside(policy) || (stored && waivesLookInside(stored.metadata))) {
+  if (isWaived(readings)) {
     // No waiver lets an archive leave a kind out.
     const problem = policy.spec.archive && cannotLookInside(unsearched, undefined);
     return problem && { ...problem, reason: 'ArchiveFailed' };

@@ -18,7 +18,7 @@ import { get } from '../kube/list.ts';
 import { propagationOf } from '../policy/evaluate/propagation.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { deadlineAround, deadlinesOf, willHappen, type PolicyDeadline } from './deadlines.ts';
+import { deadlineAround, deadlinesOf, earliest, willHappen, type PolicyDeadline } from './deadlines.ts';
 import { survivable } from './listing.ts';
 import type { Question } from './policy-report.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -125,8 +125,4 @@ export async function takenAlong(
 
   const first = asked.object.metadata.deletionTimestamp ? undefined : await above(asked);
   return { first, doubts: [...doubts] };
-}
-
-function earliest(takings: readonly (Taking | undefined)[]): Taking | undefined {
-  return takings.filter((taking) => taking !== undefined).sort((a, b) => a.deleteAt - b.deleteAt)[0];
 }

@@ -1,16 +1,16 @@
 import { objectName } from '../../api/kind.ts';
+import { earliest } from '../../preview/deadlines.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import type { Answer } from './answer.ts';
 
 /** The first deletion that removes the object, over all policies. */
 export function fateOf({ deadline, along, around }: Answer): { deleteAt: Instant; with?: string } | undefined {
-  const fates = [
+  return earliest([
     deadline && { deleteAt: deadline.deleteAt },
     along.first && { deleteAt: along.first.deleteAt, with: objectName(along.first.root, along.first.root) },
     around && { deleteAt: around.deleteAt, with: 'its Namespace' },
-  ];
-  return fates.filter((fate) => fate !== undefined).sort((a, b) => a.deleteAt - b.deleteAt)[0];
+  ]);
 }
 
 /** Of an object that is not terminating. */

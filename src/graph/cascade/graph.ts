@@ -29,9 +29,9 @@ export class Graph {
 
   /** Without a node, the object is gone. Returns its versions, old and new, if they differ. */
   set(source: Source, key: string, node: Node | undefined): Node[] {
-    const nodes = this.#bySource.get(source) ?? new Map<string, Node>();
-    const former = nodes.get(key);
+    const former = this.#bySource.get(source)?.get(key);
     if (former === node || isAlike(former, node)) return [];
+    const nodes = this.#bySource.get(source) ?? new Map<string, Node>();
     if (former) this.#unlink(former);
     if (node) this.#link(node);
     if (node) this.#bySource.set(source, nodes.set(key, node));

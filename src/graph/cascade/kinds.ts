@@ -23,10 +23,9 @@ export function searchesEveryKind(policy: Policy, targets: readonly Kind[]): boo
 export function furtherKinds(policy: Policy, targets: readonly Kind[], { preferred, unavailable }: Catalog): Kind[] {
   if (!policy.deletes || policy.tenant !== undefined) return [];
   const names = new Set(targets.map(resourceName));
-  const isSearched = (kind: ServedKind) =>
-    searchesEveryKind(policy, targets)
-      ? supports(kind, 'list', 'watch', 'delete') && !isEvent(kind) && !unavailable.includes(kind.apiVersion)
-      : isAlwaysSearched(kind);
+  const isWatchable = (kind: ServedKind) =>
+    supports(kind, 'list', 'watch', 'delete') && !isEvent(kind) && !unavailable.includes(kind.apiVersion);
+  const isSearched = searchesEveryKind(policy, targets) ? isWatchable : isAlwaysSearched;
   return preferred.filter((kind) => isSearched(kind) && !names.has(resourceName(kind)));
 }
 

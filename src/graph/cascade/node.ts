@@ -1,5 +1,5 @@
 import { textAt } from '../../api/json.ts';
-import { CRD, is, isCrd, resourceName, type Kind, type Named } from '../../api/kind.ts';
+import { CRD, is, isCrd, NAMESPACE, resourceName, type Kind, type Named } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { packUid } from '../../api/uid.ts';
 import { holdsOf, type Holds } from './holds.ts';
@@ -30,7 +30,11 @@ const NONE: readonly string[] = [];
 /** The key of a Namespace or a CRD, which hold their contents by name. Nothing for any other kind. */
 export function containerKey(kind: Kind, name: string): string | undefined {
   const isContainer = is(kind, 'Namespace') || isCrd(kind);
-  return isContainer ? `${kind.kind} ${name}` : undefined;
+  return isContainer ? keyByName(kind, name) : undefined;
+}
+
+function keyByName({ kind }: Kind, name: string): string {
+  return `${kind} ${name}`;
 }
 
 /** A volume names its claim and its reclaim policy in its spec. */
@@ -40,7 +44,7 @@ export function showsEdgesInBody(kind: Kind): boolean {
 
 /** The key of the CRD behind a custom kind. */
 export function crdKeyOf(kind: Kind): string {
-  return `${CRD.kind} ${resourceName(kind)}`;
+  return keyByName(CRD, resourceName(kind));
 }
 
 /** Nothing for an object that holds nothing back and has no owner, which is most, unless its CRD may be deleted. */
@@ -55,7 +59,7 @@ export function nodeOf(source: Source, object: KubeObject, mayLoseCrd: boolean):
   const containers = [
     ...(claim ? [packUid(claim.uid)] : []),
     // What a plain object in a Namespace owns lies in that Namespace too.
-    ...(home !== undefined && (holds || !kind.namespaced) ? [`Namespace ${home}`] : []),
+    ...(home !== undefined && (holds || !kind.namespaced) ? [keyByName(NAMESPACE, home)] : []),
     ...(mayLoseCrd ? [crdKeyOf(kind)] : []),
   ];
   return {
