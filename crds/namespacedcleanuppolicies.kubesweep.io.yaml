@@ -379,6 +379,39 @@ spec:
                     - Foreground
                     - Orphan
                   nullable: true
+                cascadeKinds:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - apiVersion
+                      - kind
+                    properties:
+                      apiVersion:
+                        type: string
+                        description: As in a manifest, such as batch/v1. batch/* means the preferred version of the group.
+                        pattern: ^([*]|[A-Za-z0-9.-]+(/([A-Za-z0-9-]+|[*]))?)$
+                        maxLength: 317
+                      kind:
+                        type: string
+                        description: As in a manifest, such as Job. Letter case is ignored.
+                        pattern: ^([*]|[A-Za-z0-9.-]+)$
+                        maxLength: 317
+                    description: A kind, or "*" in both fields for every namespaced kind but Events.
+                    x-kubernetes-preserve-unknown-fields: true
+                    x-kubernetes-validations:
+                      - rule: 'dyn(self).size() == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0)'
+                        message: >-
+                          has an unknown or empty field, which kubesweep validate can name; the fields here are
+                          apiVersion, kind
+                      - rule: (self.apiVersion == '*') == (self.kind == '*')
+                        message: the wildcard is "*" in both apiVersion and kind
+                  description: >-
+                    Further kinds to search for what a deletion takes along. Pods, claims, volumes, workloads and the
+                    targets always are. Default: every kind for a Namespace, a CRD or a custom kind; ConfigMaps and
+                    Secrets under keepInUse: true; else none.
+                  maxItems: 32
+                  nullable: true
                 finalizers:
                   type: object
                   properties:
@@ -483,14 +516,14 @@ spec:
                     (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.keepInUse) ? 1 : 0) +
                     (has(self.schedule) ? 1 : 0) + (has(self.timeZone) ? 1 : 0) + (has(self.window) ? 1 : 0) +
                     (has(self.warnBefore) ? 1 : 0) + (has(self.notice) ? 1 : 0) + (has(self.owner) ? 1 : 0) +
-                    (has(self.notify) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) + (has(self.finalizers) ? 1 : 0)
-                    + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0)
-                    + (has(self.suspend) ? 1 : 0)
+                    (has(self.notify) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) + (has(self.cascadeKinds) ? 1 :
+                    0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ?
+                    1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks, since, keepLast, keepInUse,
-                    schedule, timeZone, window, warnBefore, notice, owner, notify, propagationPolicy, finalizers,
-                    limits, includeGitOpsManaged, dryRun, suspend
+                    schedule, timeZone, window, warnBefore, notice, owner, notify, propagationPolicy, cascadeKinds,
+                    finalizers, limits, includeGitOpsManaged, dryRun, suspend
                 - rule: '!has(self.keepInUse) || !self.keepInUse'
                   message: true is only for a CleanupPolicy, since that search reaches beyond one namespace
                   fieldPath: .keepInUse

@@ -18,6 +18,10 @@ spec:
       # Pending means that the archive has no copy yet. Without an archive the label is absent.
       - {key: workflows.argoproj.io/workflow-archiving-status, operator: NotIn, values: [Pending]}
   where: object.metadata.?ownerReferences.orValue([]).all(o, o.kind == 'CronWorkflow')
+  # Beside Pods and claims, these are what a Workflow owns. Naming them spares the right to read Secrets.
+  cascadeKinds:
+    - {apiVersion: argoproj.io/v1alpha1, kind: WorkflowTaskResult}
+    - {apiVersion: argoproj.io/v1alpha1, kind: WorkflowTaskSet}
   # Reads status.finishedAt.
   since: completion
   ttl: 3d

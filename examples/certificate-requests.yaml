@@ -12,6 +12,10 @@ spec:
   targets:
     - {apiVersion: cert-manager.io/v1, kind: CertificateRequest}
   namespaces: ["*"]
+  # What a request to an ACME issuer owns. Naming them spares the right to read Secrets.
+  cascadeKinds:
+    - {apiVersion: acme.cert-manager.io/v1, kind: Order}
+    - {apiVersion: acme.cert-manager.io/v1, kind: Challenge}
   since: condition:Ready=True
   ttl: 30d
   keepLast:

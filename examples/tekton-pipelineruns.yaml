@@ -14,6 +14,10 @@ spec:
   namespaces: ["*"]
   # An owner that misses its run may start it again.
   ownerless: true
+  # Beside Pods and claims, these are what a run owns. Naming them spares the right to read Secrets.
+  cascadeKinds:
+    - {apiVersion: tekton.dev/v1, kind: TaskRun}
+    - {apiVersion: tekton.dev/v1beta1, kind: CustomRun}
   # Reads status.completionTime.
   since: completion
   # However busy the pipeline, there is an hour in which to read, sign or archive a run.

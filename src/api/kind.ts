@@ -46,7 +46,7 @@ export function resourceName({ plural, group }: Pick<Kind, 'plural' | 'group'>):
 const KINDS_LISTED = 100;
 
 /** For a message: `configmaps, secrets, jobs.batch`. */
-export function listKinds(kinds: readonly Kind[], most = KINDS_LISTED): string {
+export function listKinds(kinds: readonly Pick<Kind, 'plural' | 'group'>[], most = KINDS_LISTED): string {
   const names = kinds
     .toSorted((a, b) => a.group.localeCompare(b.group) || a.plural.localeCompare(b.plural))
     .map(resourceName);
@@ -148,3 +148,9 @@ export const NAMESPACED_POLICY: Kind = {
 };
 
 export const CLEANUP_FREEZE: Kind = { ...CLEANUP_POLICY, kind: 'CleanupFreeze', plural: 'cleanupfreezes' };
+
+const OWN_CRDS = [CLEANUP_POLICY, NAMESPACED_POLICY, CLEANUP_FREEZE].map(resourceName);
+
+export function isOwnCrd(kind: Kind, { name }: Named): boolean {
+  return isCrd(kind) && OWN_CRDS.includes(name);
+}

@@ -4,6 +4,7 @@ import { at, textAt } from './json.ts';
 import type { Named } from './kind.ts';
 import { managersOf, metadataField } from './managed-fields.ts';
 import type { KubeObject } from './object.ts';
+import { formatBytes } from './quantity.ts';
 
 const PREFIX = 'notice.kubesweep.io/';
 const TENANT_PREFIX = `tenant-${PREFIX}`;
@@ -13,10 +14,34 @@ const MAX_NAME = 63;
 /** The name under which the API server records the operator's writes. */
 export const FIELD_MANAGER = 'kubesweep';
 
+/** What goes along with an object. */
+export interface Taken {
+  /** How many objects of each kind. */
+  readonly kinds: Readonly<Record<string, number>>;
+  /** The capacity of the volumes whose data goes. */
+  readonly storageBytes: number;
+}
+
+export const NOTHING_TAKEN: Taken = { kinds: {}, storageBytes: 0 };
+
+const KINDS_NAMED = 5;
+
+/** `10Gi of stored data, and 3 Pod, 1 Secret`, the most numerous first. Nothing if it takes nothing. */
+export function describeTaken({ kinds, storageBytes }: Taken): string | undefined {
+  const counts = Object.entries(kinds).sort(([, a], [, b]) => b - a);
+  if (counts.length === 0) return undefined;
+  const rest = counts.slice(KINDS_NAMED).reduce((sum, [, count]) => sum + count, 0);
+  const named = counts.slice(0, KINDS_NAMED).map(([kind, count]) => `${count} ${kind}`);
+  const objects = [...named, ...(rest > 0 ? [`${rest} more`] : [])].join(', ');
+  return storageBytes > 0 ? `${formatBytes(storageBytes)} of stored data, and ${objects}` : objects;
+}
+
 /** What a policy writes on an object that it will delete. Its times are whole seconds. */
 export interface NoticeText {
-  /** When the object will go, unless a freeze or a limit holds it up. */
+  /** When this policy will delete the object, unless a freeze or a limit holds it up. */
   readonly deleteAt: Instant;
+  /** Present if another deletion removes the object before that. The annotation then gives this as its `deleteAt`. */
+  readonly soonerAt?: Instant | undefined;
   /** Infinite without `maxTtl`. */
   readonly extendUpTo: Instant;
   readonly placedAt: Instant;
@@ -57,17 +82,14 @@ function fnv1a(text: string): string {
   return hash.toString(16).padStart(16, '0');
 }
 
-export function formatNotice({
-  deleteAt,
-  extendUpTo,
-  placedAt,
-  expiresAt,
-  uid,
-  policyUid,
-  noticesSince,
-}: NoticeText): string {
+export function formatNotice(
+  { deleteAt, soonerAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince }: NoticeText,
+  cascade?: Taken,
+): string {
   return JSON.stringify({
-    deleteAt: formatTime(deleteAt),
+    deleteAt: formatTime(soonerAt ?? deleteAt),
+    ...(soonerAt !== undefined && { dueAt: formatTime(deleteAt) }),
+    ...(cascade && Object.keys(cascade.kinds).length > 0 && { cascade }),
     ...(extendUpTo < Infinity && { extendUpTo: formatTime(extendUpTo) }),
     ...{ placedAt: formatTime(placedAt), expiresAt: formatTime(expiresAt) },
     ...{ uid, policyUid, noticesSince, version: VERSION },
@@ -85,14 +107,16 @@ function parseNotice(text: string, uid: string, writer: Notice['writer']): Notic
     return undefined;
   }
   const time = (field: string) => parseTime(at(json, field));
-  const [deleteAt, placedAt, expiresAt] = ['deleteAt', 'placedAt', 'expiresAt'].map(time);
+  const [shownAt, dueAt, placedAt, expiresAt] = ['deleteAt', 'dueAt', 'placedAt', 'expiresAt'].map(time);
+  const [deleteAt, soonerAt] = dueAt === undefined ? [shownAt] : [dueAt, shownAt];
   const [policyUid, noticesSince] = (['policyUid', 'noticesSince'] as const).map((field) =>
     at(json, field) === lastParsed?.[field] ? lastParsed?.[field] : textAt(json, field),
   );
   if (at(json, 'version') !== VERSION || at(json, 'uid') !== uid || !policyUid || !noticesSince) return undefined;
   if (deleteAt === undefined || placedAt === undefined || expiresAt === undefined) return undefined;
   const extendUpTo = time('extendUpTo') ?? Infinity;
-  return (lastParsed = { deleteAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince, writer });
+  const notice = { deleteAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince, writer };
+  return (lastParsed = soonerAt === undefined ? notice : { ...notice, soonerAt });
 }
 
 function writerOf(object: KubeObject, key: string): Notice['writer'] {

@@ -183,7 +183,7 @@ const Teardown = Fields(
 );
 
 const Archive = Fields(
-  "Stores a copy before each DELETE, for kubesweep restore. A Namespace's has its contents. The data in a volume is not saved.",
+  'Stores a copy of the object and of what it takes along before each DELETE, for kubesweep restore. The data in a volume is not saved.',
   { keepFor: Duration('How long a record is kept after its object has gone.') },
   {
     rule: "self.keepFor.matches('[1-9]')",
@@ -304,6 +304,14 @@ const fields = {
   ),
   propagationPolicy: Optional(
     Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
+  ),
+  cascadeKinds: Optional(
+    Type.Array(Target, {
+      description:
+        'Further kinds to search for what a deletion takes along. Pods, claims, volumes, workloads and the targets always are. ' +
+        'Default: every kind for a Namespace, a CRD or a custom kind; ConfigMaps and Secrets under keepInUse: true; else none.',
+      maxItems: 32,
+    }),
   ),
   archive: Optional(Archive),
   teardown: Optional(Teardown),

@@ -1,156 +1,258 @@
-import { is, isCrd, resourceName } from '../api/kind.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { is } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
-import { verdictOn, type Verdict } from '../graph/cascade/cascade.ts';
+import { Cascade } from '../graph/cascade/cascade.ts';
 import { Graph } from '../graph/cascade/graph.ts';
-import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
-import { containerKey, crdKeyOf, nodeOf, type Node, type Source } from '../graph/cascade/node.ts';
+import { hasLinks } from '../graph/cascade/links.ts';
+import { isContainer, nodeOf, plainNode, type Node } from '../graph/cascade/node.ts';
+import { verdictOn, type Verdict } from '../graph/cascade/verdict.ts';
 import type { Expiry } from '../policy/evaluate/expiry.ts';
 import type { NamespaceSummary } from '../policy/evaluate/namespace.ts';
+import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
 import type { ObjectSummary } from '../policy/evaluate/summary.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { identityKey, type Collection } from './collection.ts';
+import { Collection, identityKey, type Identity } from './collection.ts';
+import { Listing } from './listing.ts';
 import { BOUND_FOR_DELETION, type Phases } from './phase.ts';
-import { Instances } from './instances.ts';
-import { isIn, type Entry, type View } from './view.ts';
+import { evaluationOf, isIn, type Entry, type View } from './view.ts';
+import type { Searched } from './searched.ts';
 
 const LEAVING: Phases = [...BOUND_FOR_DELETION, 'overdue', 'terminating'];
 
-/** A CRD can be seen before discovery shows its kind, or before that has been listed. */
-const INSTANCES_UNKNOWN: Verdict = {
-  kept: { state: 'kept', reason: 'Unreadable', detail: 'its kind is not served, or has yet to be listed' },
-  until: undefined,
-  isProvisional: true,
-};
+/** Beside the two that every namespace has. */
+const FIRST_CONTENTS = 3;
 
 /** What the cascades need to know of the store. */
 interface Objects {
   readonly collections: Iterable<Collection>;
+  readonly collectionOf: (view: View) => Collection;
   readonly namespace: (name: string) => NamespaceSummary | undefined;
   readonly review: (entry: Entry, now: Instant) => void;
 }
 
+/** A list that runs beside the watch, or in place of one. */
+export interface Search {
+  /** Returns whether the object has a mark that its watch has yet to show. */
+  put(object: KubeObject): boolean;
+  end(isComplete: boolean, now: Instant): void;
+}
+
 /** Feeds the graph from every collection, and has an object judged again when something changes in its cascade. */
 export class Cascades {
-  readonly instances = new Instances();
-  readonly #graph = new Graph();
-  /** The keys that a list under way has yet to show. */
-  readonly #unlisted = new Map<Collection, Set<string>>();
-  /** By key, whether each claim has an owner. */
-  readonly #claims = new Map<Collection, Map<string, boolean>>();
-  /** What a first list has changed, so that a large cascade is walked once and not for each of its objects. */
-  readonly #unjudged = new Map<Collection, Set<Entry>>();
-  /** Of the views whose objects can have dependents in any namespace. */
-  #clusterScopes: readonly Scope[] = [];
+  readonly graph = new Graph();
+  /** Those that delete. */
+  views: readonly View[] = [];
+  hasArchives = false;
+  /** Where each view looks for what a deletion would take along. */
+  readonly searched = new WeakMap<View, Searched>();
+  readonly #ownLists = new Map<Collection, Listing>();
+  readonly #searches = new Map<Listing, Collection>();
+  /** What lists have changed, so that a large cascade is walked once and not for each of its objects. */
+  readonly #unjudged = new Set<Entry>();
+  /** By the namespaces that a collection with a roster has objects in, the number of its last change there. */
+  readonly #versions = new WeakMap<Collection, Map<string, number>>();
+  #changes = 0;
+  /** Of the views whose objects can take something in any namespace. */
+  #wideScopes: readonly Scope[] = [];
+  #keepsInUse = false;
 
   constructor(private readonly objects: Objects) {}
 
   /** Names all the views there are, before what they search is listed. */
   follow(views: readonly View[]): void {
-    this.instances.follow(views);
-    this.#clusterScopes = views.flatMap(({ scope }) => (scope.policy.deletes && !scope.kind.namespaced ? scope : []));
+    this.views = views.filter(({ scope }) => scope.policy.deletes);
+    this.#wideScopes = this.views.flatMap((view) => (this.searched.get(view)?.needsRosters ? view.scope : []));
+    this.hasArchives = this.views.some(({ scope }) => scope.policy.spec.archive);
+    this.#keepsInUse = this.views.some(({ scope }) => scope.policy.spec.keepInUse);
+    const searches = new Set(this.views.map((view) => this.searched.get(view)));
+    const wanted = new Set([...searches].flatMap((searched) => (searched?.needsRosters ? [...searched.sources] : [])));
+    for (const collection of this.objects.collections) {
+      if (!wanted.has(collection)) collection.roster = 'none';
+      else if (collection.roster === 'none') collection.roster = 'partial';
+    }
+    for (const [collection, listing] of this.#ownLists) listing.fillsRoster &&= wanted.has(collection);
+    for (const [listing, collection] of this.#searches) listing.fillsRoster &&= wanted.has(collection);
+  }
+
+  get hasClaims(): boolean {
+    return [...this.objects.collections].some((collection) => this.hasClaimsIn(collection, 'any'));
   }
 
   /** Without a claim, no deletion can take a volume. */
   hasClaimsIn(collection: Collection, which: 'any' | 'owned'): boolean {
-    for (const isOwned of this.#claims.get(collection)?.values() ?? []) if (isOwned || which === 'any') return true;
+    if (!is(collection.kind, 'PersistentVolumeClaim')) return false;
+    for (const namespace of this.graph.namespacesIn(collection)) {
+      for (const { owners } of this.graph.within(collection, namespace)) if (which === 'any' || owners[0]) return true;
+    }
     return false;
+  }
+
+  versionIn(collection: Collection, namespace: string): number | undefined {
+    if (!collection.isWatched || collection.roster !== 'whole') return undefined;
+    return this.graph.count(collection, namespace) === 0 ? 0 : this.#versions.get(collection)?.get(namespace);
   }
 
   observe(collection: Collection, object: KubeObject, now: Instant): void {
     const key = identityKey(object.metadata);
-    this.#unlisted.get(collection)?.delete(key);
-    if (is(collection.kind, 'PersistentVolumeClaim')) {
-      const claims = this.#claims.get(collection) ?? new Map<string, boolean>();
-      this.#claims.set(collection, claims.set(key, !!object.metadata.ownerReferences?.length));
-    }
-    this.#set(collection, key, nodeOf(collection, object, this.instances.wants(collection)), now);
+    this.#set(collection, object.metadata.namespace, key, this.#nodeOf(collection, key, object));
+    if (!this.#ownLists.has(collection)) this.#judge(now);
   }
 
-  forget(collection: Collection, key: string, now: Instant): void {
-    this.#claims.get(collection)?.delete(key);
-    this.#set(collection, key, undefined, now);
+  forget(collection: Collection, identity: Identity, now: Instant): void {
+    this.#set(collection, identity.namespace, identityKey(identity), undefined);
+    this.#judge(now);
   }
 
   beginList(collection: Collection): void {
-    this.instances.beginList(collection);
-    this.#unlisted.set(
-      collection,
-      new Set([...this.#graph.keysIn(collection), ...(this.#claims.get(collection)?.keys() ?? [])]),
-    );
+    this.#ownLists.set(collection, new Listing(this.graph, collection, undefined));
   }
 
   endList(collection: Collection, now: Instant): void {
-    for (const key of this.#unlisted.get(collection) ?? []) this.forget(collection, key, now);
-    this.#unlisted.delete(collection);
-    this.instances.endList(collection);
-    const entries = new Set(this.#unjudged.get(collection));
-    this.#unjudged.delete(collection);
-    if (this.instances.wants(collection)) {
-      for (const crd of this.#entriesOf(crdKeyOf(collection.kind), undefined)) entries.add(crd);
-    }
-    for (const entry of entries) this.objects.review(entry, now);
+    const listing = this.#ownLists.get(collection);
+    this.#ownLists.delete(collection);
+    if (listing) this.#complete(collection, listing);
+    this.#judge(now);
   }
 
-  close(collection: Collection, now: Instant): void {
+  /** Forgets all of its objects. */
+  clear(collection: Collection, now: Instant): void {
     this.beginList(collection);
     this.endList(collection, now);
-    this.#claims.delete(collection);
+    if (collection.roster === 'whole') collection.roster = 'partial';
   }
 
-  verdictOn({ scope, searched }: View, summary: ObjectSummary, expiry: Expiry): Verdict | undefined {
-    // What a cluster-scoped object takes along can also be kept by its namespace.
-    if (expiry.is !== 'timed' || searched.size === 0 || (this.#graph.holding === 0 && scope.kind.namespaced)) {
-      return undefined;
+  beginSearch(collection: Collection, namespace: string | undefined): Search {
+    const listing = new Listing(this.graph, collection, namespace);
+    this.#searches.set(listing, collection);
+    return {
+      put: (object) => {
+        const [key, place] = [identityKey(object.metadata), object.metadata.namespace];
+        const node = this.#nodeOf(collection, key, object);
+        const isNews = !!node?.holds && !isDeepStrictEqual(node.holds, this.graph.get(collection, place, key)?.holds);
+        if (!listing.overtaken.has(key)) this.#set(collection, place, key, node, listing);
+        return isNews && collection.isWatched;
+      },
+      end: (isComplete, now) => {
+        this.#searches.delete(listing);
+        if (isComplete) this.#complete(collection, listing);
+        this.#judge(now);
+      },
+    };
+  }
+
+  /** Nothing if it takes nothing along, as with most objects. */
+  cascadeOf(view: View, entry: Entry): Cascade | undefined {
+    const expiry = evaluationOf(entry, view)?.expiry;
+    return expiry && this.#cascadeOf(view, entry.summary, expiry);
+  }
+
+  verdictOn(view: View, summary: ObjectSummary, expiry: Expiry, now: Instant): Verdict | undefined {
+    const [{ scope }, sight] = [view, this.searched.get(view)];
+    const cascade = this.#cascadeOf(view, summary, expiry);
+    if (!cascade || !sight) return undefined;
+    const hasKeepMark = (name: string) => this.objects.namespace(name)?.keepMark !== undefined;
+    const verdict = verdictOn({ cascade, scope, graph: this.graph, sight, hasKeepMark, now });
+    const holdsBack = verdict.kept !== undefined || (verdict.until?.at ?? -Infinity) > now;
+    return holdsBack && unwatchedIn(cascade).length > 0 ? { ...verdict, isProvisional: true } : verdict;
+  }
+
+  /** What the store holds of an object, under whatever version or in whatever namespace its kind is read. */
+  entriesOf(key: string, home: string | undefined): Entry[] {
+    const entries: Entry[] = [];
+    for (const collection of this.objects.collections) {
+      const entry = collection.views.length > 0 && collection.findByKey(home, key);
+      if (entry) entries.push(entry);
     }
-    const showsInstances = (source: Source) =>
-      resourceName(source.kind) === summary.name && !this.instances.isPartial(source);
-    if (isCrd(scope.kind) && ![...searched].some(showsInstances)) return INSTANCES_UNKNOWN;
-    const root = { scope, name: summary.name, key: identityKey(summary), propagation: expiry.propagation };
-    return verdictOn(root, this.#graph, {
-      searches: (source) => searched.has(source),
-      willStay: (owner, { home }) => this.#willStay(owner, home),
-      hasKeepMark: (name) => this.objects.namespace(name)?.keepMark !== undefined,
-    });
+    return entries;
   }
 
-  #set(collection: Collection, key: string, node: Node | undefined, now: Instant): void {
-    for (const version of this.#graph.set(collection, key, node)) {
+  nodeFor(view: View, summary: ObjectSummary): Node {
+    const [collection, key] = [this.objects.collectionOf(view), identityKey(summary)];
+    return this.graph.get(collection, summary.namespace, key) ?? plainNode(collection, key, summary);
+  }
+
+  #cascadeOf(view: View, summary: ObjectSummary, expiry: Expiry): Cascade | undefined {
+    const [{ scope }, searched] = [view, this.searched.get(view)];
+    if (expiry.is !== 'timed' || !searched || !scope.policy.deletes) return undefined;
+    const mayTakeAny =
+      isContainer(scope.kind) || hasLinks(scope.kind) || this.graph.hasDependents(identityKey(summary));
+    if (!mayTakeAny) return undefined;
+    const willStay = (owner: string, home: string | undefined) => this.#willStay(owner, home);
+    return new Cascade(this.nodeFor(view, summary), expiry.propagation === 'Orphan', this.graph, searched, willStay);
+  }
+
+  #nodeOf(collection: Collection, key: string, object: KubeObject): Node | undefined {
+    return nodeOf(
+      collection,
+      key,
+      object,
+      collection.roster !== 'none' || is(collection.kind, 'PersistentVolumeClaim'),
+    );
+  }
+
+  #complete(collection: Collection, listing: Listing): void {
+    for (const [place, keys] of listing.unlisted) for (const key of keys) this.#set(collection, place, key, undefined);
+    if (listing.fillsRoster) collection.roster = 'whole';
+  }
+
+  #set(collection: Collection, place: string | undefined, key: string, node: Node | undefined, by?: Listing): void {
+    if (!by) this.#ownLists.get(collection)?.unlisted.get(place)?.delete(key);
+    for (const [listing, listed] of this.#searches) {
+      if (listed !== collection) continue;
+      listing.unlisted.get(place)?.delete(key);
+      if (listing !== by) listing.overtaken.add(key);
+    }
+    const changed = this.graph.set(collection, place, key, node);
+    if (collection.roster !== 'none' && place !== undefined) this.#noteChange(collection, place);
+    for (const version of changed) {
       if (!this.#matters(version)) continue;
-      const entries = [...this.#graph.above(version)].flatMap((above) => this.#entriesOf(above, version.home));
-      if (!collection.synced && this.#unlisted.has(collection)) {
-        const unjudged = this.#unjudged.get(collection) ?? new Set<Entry>();
-        for (const entry of entries) unjudged.add(entry);
-        this.#unjudged.set(collection, unjudged);
-      } else for (const entry of entries) this.objects.review(entry, now);
+      for (const [above, home] of this.graph.above(version)) {
+        for (const entry of this.entriesOf(above, home)) this.#unjudged.add(entry);
+      }
+    }
+  }
+
+  #noteChange(collection: Collection, namespace: string): void {
+    const versions = this.#versions.get(collection) ?? new Map<string, number>();
+    this.#versions.set(collection, versions);
+    if (this.graph.count(collection, namespace) > 0) versions.set(namespace, ++this.#changes);
+    else versions.delete(namespace);
+  }
+
+  #judge(now: Instant): void {
+    for (const entry of this.#unjudged) {
+      this.#unjudged.delete(entry);
+      if (entry.evaluations.length > 0) this.objects.review(entry, now);
     }
   }
 
   /** Whether it can hold a deletion back, or lead to something that does. */
-  #matters({ key, holds, namespace, source }: Node): boolean {
-    if (holds || this.#graph.hasBelow(key) || !source.kind.namespaced) return true;
-    if (namespace === undefined || this.#clusterScopes.length === 0) return false;
+  #matters(node: Node): boolean {
+    const { key, holds, links, namespace, owners, source } = node;
+    if (this.views.length === 0) return false;
+    if (holds || links || namespace === undefined || this.graph.hasDependents(key)) return true;
+    const mayBeUse = () =>
+      (owners[0] && !node.traits.isDerived) || this.graph.count(source, namespace) <= FIRST_CONTENTS;
+    if (this.#keepsInUse && mayBeUse()) return true;
+    if (this.#wideScopes.length === 0) return false;
     const isKept = this.objects.namespace(namespace)?.keepMark !== undefined;
-    return isKept || this.#clusterScopes.some((scope) => isOutOfBounds(scope, namespace));
+    return isKept || this.#wideScopes.some((scope) => isOutOfBounds(scope, namespace));
   }
 
   /** Two owners that fall due together must not each count on the other to keep their dependent. */
   #willStay(key: string, home: string | undefined): boolean {
-    const node = this.#graph.find(key);
-    const isKnown = node !== undefined || this.#entriesOf(key, home).length > 0;
-    const isLeaving = (one: string) =>
-      this.#graph.find(one)?.isTerminating === true ||
-      this.#entriesOf(one, home).some(({ evaluations }) => evaluations.some((evaluation) => isIn(evaluation, LEAVING)));
-    return isKnown && ![key, ...(node ? this.#graph.above(node) : [])].some(isLeaving);
+    const node = this.graph.find(key, home);
+    const isKnown = node !== undefined || this.entriesOf(key, home).length > 0;
+    const isLeaving = ([one, place]: readonly [string, string | undefined]) =>
+      this.graph.find(one, place)?.traits.isTerminating === true ||
+      this.entriesOf(one, place).some(({ evaluations }) => evaluations.some((evaluation) => isIn(evaluation, LEAVING)));
+    return isKnown && !isLeaving([key, home]) && ![...(node ? this.graph.above(node) : [])].some(isLeaving);
   }
+}
 
-  #entriesOf(key: string, home: string | undefined): Entry[] {
-    return [...this.objects.collections].flatMap((collection) => {
-      const { kind, views } = collection;
-      if (views.length === 0) return [];
-      const prefix = containerKey(kind, '');
-      if (!prefix || !key.startsWith(prefix)) return collection.findByKey(home, key) ?? [];
-      const name = key.slice(prefix.length);
-      return [...collection.inNamespace(undefined)].filter(({ summary }) => summary.name === name);
-    });
-  }
+/** The members of which no watch brings news. */
+export function unwatchedIn({ members }: Cascade): { collection: Collection; namespace: string | undefined }[] {
+  return members.flatMap(({ source, namespace }) =>
+    source instanceof Collection && !source.isWatched ? { collection: source, namespace } : [],
+  );
 }

@@ -4,7 +4,8 @@ import type { ApiError } from '../kube/errors.ts';
 import { PackedSummary } from './packed-summary.ts';
 import type { Entry, SyncStatus, View } from './view.ts';
 import { packUid } from '../api/uid.ts';
-import { showsEdgesInBody } from '../graph/cascade/node.ts';
+import { hasLinks } from '../graph/cascade/links.ts';
+import { nameSelector } from '../kube/list.ts';
 
 export interface Identity extends Named {
   readonly uid?: string | undefined;
@@ -18,6 +19,10 @@ export class Collection implements SyncStatus {
   error: ApiError | undefined;
   grantedAt?: number;
   failedAt?: number;
+  /** No watch follows it. It is listed when a decision rests on it. */
+  isPolled = false;
+  /** Whether the graph has all of its objects, and not only those with an owner, a mark or a link. */
+  roster: 'none' | 'partial' | 'whole' = 'none';
   /** Counts the lists that have begun. */
   epoch = 0;
   /** Counts what the watch has shown: new versions, and objects that went. */
@@ -29,7 +34,18 @@ export class Collection implements SyncStatus {
   constructor(
     readonly kind: Kind,
     readonly namespace?: string,
+    /** Present if it has only the objects of this name. */
+    readonly name?: string,
   ) {}
+
+  get fieldSelector(): string | undefined {
+    return this.name && nameSelector(this.name);
+  }
+
+  /** A watch shows each change to it. */
+  get isWatched(): boolean {
+    return this.synced && !this.isPolled;
+  }
 
   get size(): number {
     return [...this.#byNamespace.values()].reduce((sum, entries) => sum + entries.size, 0);
@@ -46,7 +62,7 @@ export class Collection implements SyncStatus {
 
   /** Whether these views, or the graph, need more of its objects than their metadata. */
   readsBody(views = this.#views): boolean {
-    return showsEdgesInBody(this.kind) || views.some(({ readsBody }) => readsBody);
+    return hasLinks(this.kind) || views.some(({ readsBody }) => readsBody);
   }
 
   /** The views that an object here can match, so that an event costs nothing for the policies of other namespaces. */

@@ -1,8 +1,6 @@
 import { is, resourceName, sameKind, type Kind } from '../api/kind.ts';
-import { CONFIG_MAP, takesExtensions } from '../policy/evaluate/extension.ts';
 import type { Client } from '../kube/client.ts';
 import type { ApiError } from '../kube/errors.ts';
-import type { Reflector } from '../kube/reflector.ts';
 import type { Collection } from './collection.ts';
 import { Informer, type ReadLimits } from './informer.ts';
 import type { NamespaceSource, Source } from './source.ts';
@@ -14,6 +12,11 @@ import type { Log } from '../runtime/log.ts';
 import type { DiscoveryPoller } from './discovery-poller.ts';
 import { UseChecker } from './uses/use-checker.ts';
 import { UserInformer } from './uses/user-informer.ts';
+import { supports } from '../kube/discovery.ts';
+import { Lister, type ListerOptions } from './lister.ts';
+import { Poller } from './poller.ts';
+import { Refusals } from './refusals.ts';
+import { RevocationProbe } from './revocations.ts';
 
 /** About a third of a millisecond. Whatever takes longer is run apart from the watch that all policies share. */
 const MAX_INLINE_STEPS = 5000;
@@ -23,17 +26,22 @@ export interface Reading extends Pick<StoreOptions, 'maxInlineSteps' | 'firstLis
   readonly limits?: ReadLimits;
   /** In place of a list and watch of them all. */
   readonly namespaces?: NamespaceSource | undefined;
+  readonly volumes?: ListerOptions['volumes'];
 }
 
 /** Keeps the store current: an informer for each kind that some policy names, and one timer for all deadlines. */
 export class InformerManager {
   readonly store: Store;
   readonly users: UserInformer;
+  readonly lister: Lister;
+  readonly #poller: Poller;
+  readonly #revocations: RevocationProbe;
+  readonly #refusals = new Refusals();
+  readonly #served = new WeakSet<View>();
   readonly #checkers = new WeakMap<View, UseChecker>();
   readonly #informers = new Map<Collection, Source>();
   readonly #subscriptions = new Map<object, readonly View[]>();
   readonly #deadlines: Loop;
-  #extensions: Reflector | undefined;
   /** Policies that are reconciled together share one list. */
   readonly #resubscribe = new Loop(() => this.#follow());
 
@@ -43,7 +51,7 @@ export class InformerManager {
     private readonly log: Log,
     private readonly reading: Reading = {},
   ) {
-    const { maxInlineSteps = MAX_INLINE_STEPS, firstListOnly, limits } = reading;
+    const { maxInlineSteps = MAX_INLINE_STEPS, firstListOnly, limits, volumes } = reading;
     const { clock } = client;
     this.store = new Store({
       ...{ clock, maxInlineSteps, firstListOnly },
@@ -53,6 +61,9 @@ export class InformerManager {
     const kindIsGone = () => discovery.pollNow();
     this.users = new UserInformer(client, this.store.uses, () => this.views, kindIsGone, limits?.share);
     this.#deadlines = new Loop(() => this.#advance(), { clock });
+    this.lister = new Lister(client, this.store, { limits, volumes, syncChanged: (one) => this.#syncChanged(one) });
+    this.#poller = new Poller(this.store, this.lister);
+    this.#revocations = new RevocationProbe(client, this.store, (collection) => this.relist(collection));
   }
 
   get views(): View[] {
@@ -79,21 +90,9 @@ export class InformerManager {
     this.#informers.get(collection)?.relist(error);
   }
 
-  /** Their watch has been caught missing a change. */
-  relistExtensions(): void {
-    this.#extensions?.relist();
-  }
-
   stop(): void {
-    for (const part of [
-      this.#deadlines,
-      this.#resubscribe,
-      this.#extensions,
-      this.users,
-      ...this.#informers.values(),
-    ]) {
-      part?.stop();
-    }
+    const loops = [this.#deadlines, this.#resubscribe, this.#poller, this.#refusals, this.#revocations];
+    for (const part of [...loops, this.users, ...this.#informers.values()]) part.stop();
   }
 
   #advance(): undefined {
@@ -101,58 +100,66 @@ export class InformerManager {
   }
 
   #follow(): undefined {
-    const { cascades } = this.store;
-    const wanted = byCollection(this.store, this.views);
-    cascades.follow(this.views);
+    const { store, views } = this;
+    const wanted = byCollection(store, views);
+    store.cascades.follow(views);
     for (const [collection, informer] of this.#informers) {
-      if (wanted.has(collection)) continue;
+      const own = wanted.get(collection);
+      if (own && collection.isPolled === this.#isPolled(collection, own)) continue;
       informer.stop();
       this.#informers.delete(collection);
-      this.store.close(collection, this.client.clock.now());
+      if (!own) store.close(collection, this.client.clock.now());
     }
-    for (const [collection, views] of wanted) {
-      const informer = this.#informers.get(collection) ?? this.#open(collection);
+    for (const [collection, own] of wanted) {
+      const informer = this.#informers.get(collection) ?? this.#open(collection, own);
       this.#informers.set(collection, informer);
-      informer.setViews(views);
-      if (cascades.instances.needsList(collection)) informer.relist();
+      informer.setViews(own);
     }
-    this.#followExtensions();
+    this.#poller.follow([...wanted.keys()]);
+    this.#revocations.start();
     this.users.followSoon();
+    if (views.every((view) => this.#served.has(view))) return;
+    for (const view of views) this.#served.add(view);
+    // A new policy may come with the rights that were missing.
+    this.#refusals.retryAll();
+    this.#poller.retryRefused();
   }
 
-  #followExtensions(): void {
-    if (this.views.some(({ scope }) => takesExtensions(scope))) {
-      // A new policy may come with the right that was missing, so it does not wait for a back-off.
-      (this.#extensions ??= this.#watchExtensions()).retryNow();
-      return;
-    }
-    this.#extensions?.stop();
-    this.#extensions = undefined;
-    Object.assign(this.store.extensions, { synced: false, error: undefined });
+  /** A team's watches are short, and one for each kind that it searches would multiply its requests. */
+  #isPolled({ kind }: Collection, views: readonly View[]): boolean {
+    if (views.length > 0 || is(kind, 'Namespace')) return false;
+    const served = this.discovery.catalog?.kinds.find((other) => sameKind(other, kind));
+    return this.reading.limits !== undefined || (served !== undefined && !supports(served, 'watch'));
   }
 
-  #watchExtensions(): Reflector {
-    const { extensions } = this.store;
-    return extensions.watch(this.client, () => {
-      for (const view of this.views) if (takesExtensions(view.scope)) view.invalidate();
-      this.#report(CONFIG_MAP, extensions.error);
-    });
-  }
-
-  #open(collection: Collection): Source {
+  #open(collection: Collection, views: readonly View[]): Source {
     const { client, store } = this;
     const { limits, namespaces } = this.reading;
-    const syncChanged = () => {
-      // Every view depends on the namespaces.
-      for (const view of this.views) {
-        const reads = sameKind(view.scope.kind, collection.kind) || view.searched.has(collection);
-        if (reads || is(collection.kind, 'Namespace')) view.invalidate();
-      }
-      this.#report(collection.kind, collection.error);
-      if (collection.synced && store.cascades.instances.needsList(collection)) this.#resubscribe.runSoon();
-    };
+    const syncChanged = () => this.#syncChanged(collection);
+    collection.isPolled = this.#isPolled(collection, views);
     if (namespaces && is(collection.kind, 'Namespace')) return namespaces(store, syncChanged);
-    return new Informer(client, store, collection, syncChanged, limits);
+    if (!collection.isPolled) return new Informer(client, store, collection, syncChanged, this.#refusals, limits);
+    return {
+      setViews: () => store.assign(collection, [], client.clock.now()),
+      relist: () => undefined,
+      stop: () => void (collection.synced = false),
+    };
+  }
+
+  #syncChanged(collection: Collection): void {
+    const { store, reading } = this;
+    const { kind, error, synced, roster } = collection;
+    const now = this.client.clock.now();
+    // What a team may no longer read must not go on showing in its counts.
+    if (reading.limits && error?.forbidden && kind.namespaced) store.cascades.clear(collection, now);
+    store.reviewProvisional(now);
+    // Every view depends on the namespaces.
+    for (const view of this.views) {
+      const reads = sameKind(view.scope.kind, kind) || store.cascades.searched.get(view)?.reads(collection);
+      if (reads || is(kind, 'Namespace')) view.invalidate();
+    }
+    if (synced && roster === 'partial') this.#poller.fillSoon();
+    this.#report(kind, error);
   }
 
   #report(kind: Kind, error: ApiError | undefined): void {

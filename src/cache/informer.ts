@@ -9,6 +9,7 @@ import { monotonic } from '../runtime/clock.ts';
 import { MINUTE } from '../runtime/duration.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
 import { identityKey, type Collection } from './collection.ts';
+import type { Refusals } from './refusals.ts';
 import type { Store } from './store.ts';
 import type { View } from './view.ts';
 
@@ -44,6 +45,7 @@ export class Informer {
     private readonly store: Store,
     private readonly collection: Collection,
     private readonly syncChanged: () => void,
+    private readonly refusals: Refusals,
     private readonly limits?: ReadLimits,
   ) {}
 
@@ -74,6 +76,7 @@ export class Informer {
     this.#joins.stop();
     this.#endJoin();
     this.#reflector?.stop();
+    if (this.#reflector) this.refusals.note(this.#reflector, false);
     this.collection.synced = false;
   }
 
@@ -108,11 +111,14 @@ export class Informer {
       syncChanged: () => {
         if (collection.error?.forbidden && reflector.synced) collection.grantedAt = monotonic.now();
         Object.assign(collection, { synced: reflector.synced, error: reflector.error });
+        this.refusals.note(reflector, reflector.error?.forbidden === true);
         this.syncChanged();
         this.#joins.runSoon();
       },
     };
-    const options = { ...this.limits, whole: this.#readsBody, namespace: collection.namespace };
+    const { namespace, fieldSelector } = collection;
+    const restsWhenForbidden = () => this.#views.length === 0 && fieldSelector === undefined && this.refusals.areMany;
+    const options = { ...this.limits, whole: this.#readsBody, namespace, fieldSelector, restsWhenForbidden };
     const reflector: Reflector = new Reflector(client, collection.kind, options, sink);
     return reflector;
   }

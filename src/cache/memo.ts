@@ -1,5 +1,4 @@
 import type { Notice } from '../api/notice.ts';
-import type { KeptByAnother } from '../graph/inspection/inspection.ts';
 import type { Instant } from '../runtime/duration.ts';
 
 /**
@@ -7,12 +6,8 @@ import type { Instant } from '../runtime/duration.ts';
  * repeat a read, a log line or a wait, and never lets anything go that would otherwise stay.
  */
 export interface Memo {
-  /** What the last inspection found. */
-  readonly keptBy?: KeptByAnother | undefined;
   /** When it expired, on the monotonic clock. */
   readonly expiredSince?: number | undefined;
-  /** Its own moment in the interval between inspections, from 0 to 1. */
-  readonly offset?: number;
 
   /** When it was queued for a warning, on the monotonic clock. */
   readonly expiringSince?: number;

@@ -1,6 +1,6 @@
-import { hasNamespace, NAMESPACE, resourceName, sameKind, type Kind } from '../api/kind.ts';
+import type { Item } from '../policy/evaluate/summary.ts';
+import { hasNamespace, NAMESPACE, namespaceOf, resourceName, sameKind, type Kind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
-import { CONFIG_MAP, EXTENSION, takesExtensions } from '../policy/evaluate/extension.ts';
 import type { Issuer } from '../policy/evaluate/issuer.ts';
 import type { NoticeState } from '../decide/state.ts';
 import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
@@ -12,18 +12,34 @@ import { grantHint, IMPERSONATION_HINT } from '../policy/rights.ts';
 import { Collection } from './collection.ts';
 import { sumUp, type Counts } from './counts.ts';
 import type { Store } from './store.ts';
-import { resolveWithin } from './targets.ts';
+import { resolveWithin, unservedCascadeKinds } from './targets.ts';
 import { ViewUsers } from './uses/view-users.ts';
-import { View, type Matched, type SyncStatus } from './view.ts';
+import { evaluationOf, View, type Matched, type SyncStatus } from './view.ts';
 import { usesThatKeep } from '../graph/uses/users.ts';
 import { DEFERRED, type Phases } from './phase.ts';
 import { Searched } from './searched.ts';
+import { describeFault } from '../api/fault.ts';
+import type { Facts } from '../decide/facts.ts';
+import { archivingRivalOf } from './rivals.ts';
+
+export interface Parts {
+  readonly issuer?: Issuer | undefined;
+  /** The kinds, by resource name, that may not be read cluster-wide. */
+  readonly narrowed?: Set<string>;
+  /** Absent in a preview. */
+  readonly enqueue?: () => void;
+  readonly facts?: () => Facts;
+}
 
 /** The kinds that one policy covers in this cluster, and whether the store can be trusted about them. */
 export class PolicyViews {
   views: readonly View[] = [];
   readonly #namespaces: SyncStatus;
-  searched: Searched;
+  /** Absent until it has followed a catalog. */
+  searched: Searched | undefined;
+  /** What is valid, but does not do what it seems to. */
+  warnings: readonly string[] = [];
+  readonly #narrowed: Set<string>;
   #resolved = false;
   #everComplete = false;
   #unresolved: Readiness | undefined;
@@ -32,13 +48,11 @@ export class PolicyViews {
     readonly policy: Policy,
     private readonly protectedNamespaces: Globs,
     readonly store: Store,
-    private readonly issuer?: Issuer,
-    /** The kinds, by resource name, that may not be read cluster-wide. */
-    private readonly narrowed = new Set<string>(),
-    private readonly enqueue?: () => void,
+    private readonly parts: Parts = {},
   ) {
     this.#namespaces = store.collection(NAMESPACE);
-    this.searched = new Searched(policy, [], store, undefined);
+    this.#narrowed = parts.narrowed ?? new Set();
+    this.warnings = policy.warnings.map(describeFault);
   }
 
   /**
@@ -46,7 +60,8 @@ export class PolicyViews {
    * With `home`, only objects of that namespace will be evaluated.
    */
   resolve(catalog: Catalog, home?: string): void {
-    const { policy, protectedNamespaces, issuer } = this;
+    const { policy, protectedNamespaces } = this;
+    const { issuer, facts, enqueue } = this.parts;
     const { kinds, problem } = resolveWithin(policy, catalog, protectedNamespaces);
     this.#resolved = true;
     this.#unresolved = problem;
@@ -55,10 +70,17 @@ export class PolicyViews {
         this.#viewOf({ policy, kind, namespace, byWildcard, protectedNamespaces, issuer }),
       ),
     );
-    this.searched = new Searched(policy, this.views, this.store, catalog);
+    const isWaived = () => facts?.().lookInside.isWaived ?? false;
+    this.searched = new Searched({ policy, views: this.views, isWaived, isPreview: !enqueue }, this.store, catalog);
+    this.warnings = [
+      ...policy.warnings.map(describeFault),
+      ...unservedCascadeKinds(policy, catalog).map(
+        ({ apiVersion, kind }) => `spec.cascadeKinds: the cluster serves no kind ${kind} in ${apiVersion}`,
+      ),
+    ];
     for (const view of this.views) {
       const { kind, namespace } = view.scope;
-      view.searched = this.searched.all;
+      this.store.cascades.searched.set(view, this.searched);
       this.store.uses.resolve(view, catalog, namespace ?? home);
       view.aliases = this.views.filter(
         (other) => other !== view && other.scope.kind.kind === kind.kind && other.scope.namespace === namespace,
@@ -72,8 +94,27 @@ export class PolicyViews {
    */
   narrow(): boolean {
     const refused = this.views.filter((view) => this.#canNarrow(view));
-    for (const { scope } of refused) this.narrowed.add(resourceName(scope.kind));
-    return refused.length > 0;
+    for (const { scope } of refused) this.#narrowed.add(resourceName(scope.kind));
+    return refused.length > 0 || this.searched?.isOutdated === true;
+  }
+
+  namespacesTakenWith(object: Item): string[] {
+    const matched = this.#find(object);
+    const members = (matched && this.store.cascades.cascadeOf(matched.view, matched.entry)?.members) ?? [];
+    return [...new Set(members.flatMap((member) => namespaceOf(member.source.kind, member) ?? []))];
+  }
+
+  archivingRivalOf(object: Item): string | undefined {
+    const matched = this.store.cascades.hasArchives && this.#find(object);
+    return matched ? archivingRivalOf(this.store, matched.view, matched.entry) : undefined;
+  }
+
+  #find({ kind, summary }: Item): Matched | undefined {
+    for (const view of this.views) {
+      const entry = sameKind(view.scope.kind, kind) && this.store.collectionOf(view).find(summary);
+      if (entry && evaluationOf(entry, view)) return { view, entry };
+    }
+    return undefined;
   }
 
   #canNarrow({ scope: { kind, namespace }, error, users }: View): boolean {
@@ -84,7 +125,7 @@ export class PolicyViews {
 
   #placesOf(kind: Kind): readonly (string | undefined)[] {
     const { tenant, exactNamespaces } = this.policy;
-    const isNarrow = tenant !== undefined || this.narrowed.has(resourceName(kind));
+    const isNarrow = tenant !== undefined || this.#narrowed.has(resourceName(kind));
     return isNarrow && exactNamespaces ? exactNamespaces : [undefined];
   }
 
@@ -93,7 +134,9 @@ export class PolicyViews {
     const known = this.views.find((view) => view.scope.namespace === namespace && sameKind(view.scope.kind, kind));
     const uses = usesThatKeep(scope);
     const users = uses && new ViewUsers(kind, uses, this.store.uses.candidates);
-    return known ?? new View(scope, this.store.collection(kind, namespace), users, this.enqueue);
+    return (
+      known ?? new View(scope, this.store.collection(kind, namespace), users, this.parts.enqueue, this.parts.facts)
+    );
   }
 
   /** There is no catalog to follow. */
@@ -103,13 +146,11 @@ export class PolicyViews {
 
   /** Nothing may be written for a view that is not current. */
   isCurrent(view: View): boolean {
-    const hasExtensions = this.store.extensions.synced || !takesExtensions(view.scope);
     return (
       view.synced &&
       this.#namespaces.synced &&
-      hasExtensions &&
       (view.users?.isCurrent ?? true) &&
-      this.searched.isCurrent(view.scope.namespace)
+      this.searched?.isCurrent(view.scope.namespace) === true
     );
   }
 
@@ -176,13 +217,14 @@ export class PolicyViews {
     if (this.#namespaces.error) {
       return readFailure({ kind: NAMESPACE, namespace: this.#namespaces.error.namespace }, this.#namespaces.error);
     }
-    const { failed } = this.searched;
+    const failed = this.searched?.failed;
+    if (failed?.error && failed.name) {
+      return readFailure(failed, failed.error, ` named ${failed.name}, so no Namespace is deleted`);
+    }
     if (failed?.error) return readFailure(failed, failed.error, '', 'The policy deletes nothing until it can be read');
     for (const view of this.views) {
       if (this.#isPassedOver(view) || this.#canNarrow(view)) continue;
       if (view.error) return readFailure(view.scope, view.error);
-      const error = takesExtensions(view.scope) && this.store.extensions.error;
-      if (error) return readFailure({ kind: CONFIG_MAP }, error, ` named ${EXTENSION}, so no Namespace is deleted`);
       if (view.listed && view.users?.problem) return view.users.problem;
     }
     const [first] = this.views;
@@ -223,10 +265,8 @@ export function byCollection(store: Store, views: readonly View[]): Map<Collecti
     own.push(view);
     collections.set(collection, own);
   }
-  for (const searched of new Set(views.map((view) => view.searched))) {
-    for (const collection of searched) {
-      if (collection instanceof Collection && !collections.has(collection)) collections.set(collection, []);
-    }
+  for (const searched of new Set(views.map((view) => store.cascades.searched.get(view)))) {
+    for (const collection of searched?.wanted ?? []) if (!collections.has(collection)) collections.set(collection, []);
   }
   return collections;
 }

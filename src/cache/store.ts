@@ -1,8 +1,7 @@
-import { is, NAMESPACE, sameKind, type Kind } from '../api/kind.ts';
+import { is, sameKind, type Kind } from '../api/kind.ts';
 import { valueOf, type Labels } from '../api/labels.ts';
 import { wellFormed, type KubeObject } from '../api/object.ts';
 import { dueAt, expiryOf, postponed, type Expiry } from '../policy/evaluate/expiry.ts';
-import { EXTENSION, takesExtensions } from '../policy/evaluate/extension.ts';
 import { match } from '../policy/evaluate/match.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../policy/evaluate/namespace.ts';
 import { noticeUnder } from '../policy/evaluate/notice.ts';
@@ -13,16 +12,16 @@ import type { Clock } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { Collection, identityKey, type Identity } from './collection.ts';
 import { DeletionExpectation } from './expectation.ts';
-import { Extensions } from './extensions.ts';
 import { Heap, NOWHERE } from './heap.ts';
 import { PackedSummary } from './packed-summary.ts';
 import { Recreations } from './recreations.ts';
 import { Uses } from './uses/uses.ts';
 import { evaluationOf, waitingOf, type Entry, type Evaluation, type View } from './view.ts';
 import { EXPIRED } from './phase.ts';
-import type { Verdict } from '../graph/cascade/cascade.ts';
-import type { Postponement } from '../graph/cascade/holds.ts';
 import { Cascades } from './cascades.ts';
+import { protectionOf } from '../decide/protections.ts';
+import type { KeptByCascade, Verdict } from '../graph/cascade/verdict.ts';
+import type { VersionOf } from '../graph/contents/reader.ts';
 
 /** Unless it is a whole evaluation, the obstacle and the approval are those that the object had. */
 type ViewExpiry = Pick<Evaluation, 'view' | 'expiry'> | Evaluation;
@@ -50,9 +49,8 @@ export interface StoreOptions {
  * Whatever can change without it (the time, its namespace, its rank) is applied to the small entry that remains.
  */
 export class Store {
-  readonly extensions = new Extensions((name, now) => {
-    for (const entry of this.collection(NAMESPACE)) if (entry.summary.name === name) this.review(entry, now);
-  });
+  /** Those whose cascade is judged again every few seconds, since not all that it rests on brings news. */
+  readonly provisional = new Set<Entry>();
   readonly uses = new Uses(
     (entry) => {
       this.review(entry, (this.options.clock ?? Date).now());
@@ -63,10 +61,12 @@ export class Store {
   readonly #collections = new Set<Collection>();
   readonly cascades = new Cascades({
     collections: this.#collections,
+    collectionOf: (view) => this.collectionOf(view),
     namespace: (name) => this.namespace(name),
     review: (entry, now) => this.review(entry, now),
   });
   readonly #collectionsByIdentity = new WeakMap<Kind, Collection>();
+  readonly #collectionsByKey = new Map<string, Collection>();
   readonly #namespaces = new Map<string, NamespaceSummary>();
   readonly #namespaceAnnotations = new Map<string, Labels | undefined>();
   readonly #wakeUps = new Heap<Entry>((a, b) => a.wakeAt < b.wakeAt);
@@ -77,19 +77,23 @@ export class Store {
   constructor(private readonly options: StoreOptions = {}) {}
 
   /** Kinds are equal by value. This is asked several times for each write, so it also remembers them by identity. */
-  collection(kind: Kind, namespace?: string): Collection {
-    const known = namespace === undefined ? this.#collectionsByIdentity.get(kind) : undefined;
+  collection(kind: Kind, namespace?: string, name?: string): Collection {
+    const isWhole = namespace === undefined && name === undefined;
+    const known = isWhole ? this.#collectionsByIdentity.get(kind) : undefined;
     if (known) return known;
-    const isIt = (other: Collection) => other.namespace === namespace && sameKind(other.kind, kind);
-    const collection = [...this.#collections].find(isIt) ?? new Collection(kind, namespace);
+    const key = [kind.apiVersion, kind.plural, kind.kind, kind.namespaced, namespace, name].join();
+    const collection = this.#collectionsByKey.get(key) ?? new Collection(kind, namespace, name);
+    this.#collectionsByKey.set(key, collection);
     this.#collections.add(collection);
-    if (namespace === undefined) this.#collectionsByIdentity.set(kind, collection);
+    if (isWhole) this.#collectionsByIdentity.set(kind, collection);
     return collection;
   }
 
   collectionOf({ scope }: View): Collection {
     return this.collection(scope.kind, scope.namespace);
   }
+
+  readonly versionOf: VersionOf = (kind, namespace) => this.cascades.versionIn(this.collection(kind), namespace);
 
   /** How many objects it holds. */
   get size(): number {
@@ -118,10 +122,12 @@ export class Store {
       if (!twins.some((twin) => twin.find(summary))) this.#expectations.delete(identityKey(summary));
     }
     this.assign(collection, [], now);
-    this.cascades.close(collection, now);
+    this.cascades.clear(collection, now);
     collection.error = undefined;
     for (const entry of collection) collection.remove(entry);
-    if (collection.namespace !== undefined) this.#collections.delete(collection);
+    if (collection.namespace === undefined) return;
+    this.#collections.delete(collection);
+    for (const [key, known] of this.#collectionsByKey) if (known === collection) this.#collectionsByKey.delete(key);
   }
 
   /** Evaluates a version of an object. With `joining`, the other views have it from the watch, or will. */
@@ -177,7 +183,7 @@ export class Store {
     if (is(collection.kind, 'Namespace')) this.setNamespace(identity.name, undefined, now);
     const entry = collection.find(identity);
     if (entry) this.#forget(collection, entry, now);
-    this.cascades.forget(collection, identityKey(identity), now);
+    this.cascades.forget(collection, identity, now);
   }
 
   #forget(collection: Collection, entry: Entry, now: Instant): void {
@@ -266,6 +272,19 @@ export class Store {
     this.#update(entry, entry.summary, entry.evaluations, now);
   }
 
+  reviewProvisional(now: Instant): void {
+    for (const entry of [...this.provisional]) this.review(entry, now);
+  }
+
+  /** What will keep a waiting object once its deadline has come, as things stand. */
+  protectionAhead(view: View, entry: Entry, now: Instant): KeptByCascade | undefined {
+    const { expiry, obstacle } = evaluationOf(entry, view) ?? {};
+    if (!expiry) return undefined;
+    const input = this.stateInputOf(entry, view, expiry, this.cascades.verdictOn(view, entry.summary, expiry, now));
+    const kept = protectionOf(input, Math.max(now, dueAt(entry.summary, expiry)));
+    return kept ?? (obstacle?.state === 'kept' ? obstacle : undefined);
+  }
+
   setObstacle(view: View, entry: Entry, obstacle: Obstacle | undefined, now: Instant): void {
     const withholdsNotice = view.noticeOf(entry) !== undefined && (obstacle?.state ?? 'kept') === 'kept';
     if (!view.has(entry, EXPIRED) && !withholdsNotice) return;
@@ -334,15 +353,19 @@ export class Store {
     const displaced: Entry[] = [];
     let wakeAt = Infinity;
 
+    if (this.provisional.size > 0) this.provisional.delete(entry);
     entry.summary = summary;
     if (!expiries.some(({ view }) => view.users)) this.uses.candidates.remove(entry);
     const former = new Map(formerEvaluations.map((evaluation) => [evaluation.view, evaluation]));
     const evaluations = expiries.map((given) => {
       const { view, expiry: own } = given;
       const carried = 'phase' in given ? given : former.get(view);
-      const cascade = isTerminating ? undefined : this.cascades.verdictOn(view, summary, own);
-      const expiry = postponed(summary, own, this.#postponementOf(view, summary, cascade));
-      if (cascade?.isProvisional) wakeAt = Math.min(wakeAt, now + PROVISIONAL_FOR);
+      const cascade = isTerminating ? undefined : this.cascades.verdictOn(view, summary, own, now);
+      const expiry = postponed(summary, own, cascade?.until);
+      if (cascade?.isProvisional) {
+        this.provisional.add(entry);
+        wakeAt = Math.min(wakeAt, now + PROVISIONAL_FOR);
+      }
       const rank = expiry.is === 'timed' && !isTerminating ? expiry.rank : undefined;
       if (view.ranking) displaced.push(...view.ranking.set(entry, summary, rank));
       const { objectState, until } = objectStateOf(
@@ -376,11 +399,6 @@ export class Store {
       record(view, before, undefined);
     }
     for (const other of displaced) this.review(other, now);
-  }
-
-  #postponementOf({ scope }: View, { name }: ObjectSummary, cascade: Verdict | undefined): Postponement | undefined {
-    const at = takesExtensions(scope) ? this.extensions.in(name) : undefined;
-    return at === undefined || at <= (cascade?.until?.at ?? -Infinity) ? cascade?.until : { at, cause: EXTENSION };
   }
 
   /** Namespaces are both objects to evaluate and the setting of all others. */

@@ -7,7 +7,7 @@ import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
 import { reachFaults } from '../policy/reach.ts';
 import { editDistance, likeliestKind } from '../policy/suggest.ts';
-import { clusterScopedFault, stepTargets } from '../policy/teardown.ts';
+import { clusterScopedFault, namesKind, stepTargets } from '../policy/teardown.ts';
 
 export interface Resolved {
   readonly kind: ServedKind;
@@ -45,8 +45,25 @@ export function resolveTargets(policy: Policy, catalog: Catalog): Resolution {
     if ('reason' in found) problem ??= { ...found, message: `${field}: ${found.message}` };
     else if (!found.namespaced) faults.push(clusterScopedFault(field, found));
   }
-  if (faults.length === 0) return { kinds, problem };
+  const mistyped = mistypedCascadeKind(policy, catalog);
+  if (faults.length === 0) return mistyped ? { kinds: [], problem: mistyped } : { kinds, problem };
   return { kinds: [], problem: { reason: 'InvalidSpec', message: faults.map(describeFault).join('; ') } };
+}
+
+/** The entries of `cascadeKinds` that the cluster does not serve. Such a kind has no objects, so there is nothing to search. */
+export function unservedCascadeKinds({ spec }: Policy, { preferred }: Catalog): Target[] {
+  const isServed = (target: Target) => preferred.some((kind) => namesKind({ targets: [target] }, kind));
+  return (spec.cascadeKinds ?? []).filter((target) => target.kind !== '*' && !isServed(target));
+}
+
+/** A slip there would hide every mark on the kind that was meant, so the policy matches nothing. */
+function mistypedCascadeKind(policy: Policy, catalog: Catalog): Readiness | undefined {
+  for (const target of unservedCascadeKinds(policy, catalog)) {
+    const found = guessKind(target.kind, catalog, groupOf(target.apiVersion)) && findKind(target, catalog);
+    const field = `spec.cascadeKinds[${policy.spec.cascadeKinds?.indexOf(target) ?? 0}]`;
+    if (found && 'reason' in found) return { ...found, message: `${field}: ${found.message}` };
+  }
+  return undefined;
 }
 
 /** As `resolveTargets`, for an operator that protects these namespaces. */

@@ -1,4 +1,3 @@
-import type { Source } from '../graph/cascade/node.ts';
 import { dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
 import { validNotice } from '../policy/evaluate/notice.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
@@ -17,6 +16,7 @@ import { usesThatKeep } from '../graph/uses/users.ts';
 import type { Subject } from '../decide/decide.ts';
 import type { Memo } from './memo.ts';
 import { BACKLOG, HAS_OBSTACLE, PENDING_OR_STUCK, phaseOf, type Phase, type Phases } from './phase.ts';
+import type { Facts } from '../decide/facts.ts';
 
 /** The store's record of one uid. There is one, however many policies match the object. */
 export interface Entry extends Placed {
@@ -84,8 +84,6 @@ export class View {
   listError: ApiError | undefined;
   /** The same policy's views that may see the same objects, under another group or version. */
   aliases: readonly View[] = [];
-  /** The collections in which it looks for what a deletion would take along. */
-  searched: ReadonlySet<Source> = new Set();
 
   readonly #byPhase = new Map<Phase, Set<Entry>>();
   readonly #memos = new WeakMap<Entry, Memo>();
@@ -100,6 +98,8 @@ export class View {
     readonly users?: ViewUsers<Entry>,
     /** Asks for the policy to be reconciled. It is called in mid-change, and may only enqueue. */
     private readonly enqueue?: () => void,
+    /** Those of its policy, for another policy that reaches the same object. */
+    readonly facts?: () => Facts,
   ) {
     this.ranking = scope.policy.keepLast && new Ranking(scope.policy.keepLast.count);
   }

@@ -1,12 +1,21 @@
 import { policyTitle } from '../api/cleanup-policy.ts';
+import { formatBytes } from '../api/quantity.ts';
 import type { ChangedObject, Diff } from '../preview/diff.ts';
 import type { FieldChange } from '../preview/spec-changes.ts';
 import { jsonArray, jsonGroups } from './json.ts';
 import { asComment, grid, literal } from './markdown.ts';
+import { describeReport } from './plan-output.ts';
 import { aligned, bold, type Line } from './terminal.ts';
 
 export const DIFF_FORMATS = { table, json, markdown };
 
+export interface Comparison {
+  readonly diffs: readonly Diff[];
+  /** The cluster's policies that none of the files has. */
+  readonly withoutFile: readonly string[];
+}
+
+const POLICIES_NAMED = 20;
 /** For each policy. A terminal also shows all that is newly due. */
 const ROWS = 50;
 const HEAD = ['Before', 'After', 'Kind', 'Namespace', 'Name', 'Why'];
@@ -44,6 +53,29 @@ function summary(diffs: readonly Diff[]): string {
   return diffs.some(({ problem }) => problem) ? `Incomplete: at least ${line}.` : `${line}.`;
 }
 
+/** What can lose data comes before all else, so that no reader and no cut of a long comment misses it. */
+function losses({ diffs, withoutFile }: Comparison): string[] {
+  const lines = changed(diffs);
+  const more = withoutFile.length - POLICIES_NAMED;
+  const names = withoutFile.slice(0, POLICIES_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  return [
+    ...lines.filter(({ claims }) => claims.count > 0).map(describeClaims),
+    ...lines.flatMap(({ name, fields, counts }) => {
+      const wider = fields.filter(({ widens }) => widens).map(describeField);
+      return wider.length > 0
+        ? `${name}: a wider reach, by ${some(counts.newlyMatched, 'object')} today: ${wider.join('; ')}`
+        : [];
+    }),
+    ...(names ? [`No file has ${names}. A policy whose file is gone goes on deleting until it is pruned`] : []),
+  ];
+}
+
+function describeClaims({ name, isDryRun, claims: { count, storageBytes, names } }: Diff): string {
+  const which = names.join(', ') + (count > names.length ? ` and ${count - names.length} more` : '');
+  const what = `${some(count, 'bound claim')} ${count === 1 ? 'comes' : 'come'} within reach`;
+  return `${name}: ${what}${isDryRun ? ' of a dry run' : ''}, with ${formatBytes(storageBytes)} of data: ${which}`;
+}
+
 /** Those that change, the gravest first. */
 function changed(diffs: readonly Diff[]): Diff[] {
   const weight = ({ counts, fields }: Diff) =>
@@ -65,10 +97,8 @@ function* rowsOf(diff: Diff, limit: number): Generator<string[]> {
   }
 }
 
-function why({ after, reason = '', message }: ChangedObject): string {
-  return after === 'kept' || after === 'stuck'
-    ? `${reason}: ${message ?? ''}`
-    : (message ?? 'the policy no longer matches it');
+function why({ after, reason = '', message = 'the policy no longer matches it', cascade }: ChangedObject): string {
+  return describeReport({ state: after, reason, message, cascade });
 }
 
 function notesOf({ problem, notes, counts }: Diff, limit: number): string[] {
@@ -80,8 +110,10 @@ function notesOf({ problem, notes, counts }: Diff, limit: number): string[] {
   ];
 }
 
-function* table(diffs: readonly Diff[]): Generator<Line> {
+function* table(comparison: Comparison): Generator<Line> {
+  const { diffs } = comparison;
   yield [bold(summary(diffs))];
+  yield* losses(comparison).map((loss) => `Warning: ${loss}`);
   for (const diff of changed(diffs)) {
     const limit = diff.counts.newlyDue + ROWS;
     yield* ['', [bold(policyTitle(diff.name)), ` (${diff.change})`]];
@@ -94,16 +126,18 @@ function* table(diffs: readonly Diff[]): Generator<Line> {
   }
 }
 
-function markdown(diffs: readonly Diff[]): Iterable<Line> {
-  return asComment(sections(diffs));
+function markdown(comparison: Comparison): Iterable<Line> {
+  return asComment(sections(comparison));
 }
 
 /** A weakened guard comes before every table, so that a comment which is cut short has lost none. */
-function* sections(diffs: readonly Diff[]): Generator<string> {
+function* sections(comparison: Comparison): Generator<string> {
+  const { diffs } = comparison;
   yield* [`**${summary(diffs)}**`, ''];
-  const warnings = changed(diffs).flatMap(({ name, fields }) =>
+  const weakened = changed(diffs).flatMap(({ name, fields }) =>
     fields.filter(({ weakens }) => weakens).map((change) => `- ⚠️ ${literal(name)}: ${literal(describeField(change))}`),
   );
+  const warnings = [...losses(comparison).map((loss) => `- ⚠️ ${literal(loss)}`), ...weakened];
   if (warnings.length > 0) yield* [...warnings, ''];
   for (const diff of changed(diffs)) {
     const others = diff.fields.filter(({ weakens }) => !weakens).map((change) => `- ${literal(describeField(change))}`);
@@ -118,12 +152,15 @@ function* sections(diffs: readonly Diff[]): Generator<string> {
   }
 }
 
-function* json(diffs: readonly Diff[]): Generator<Line> {
+function* json({ diffs, withoutFile }: Comparison): Generator<Line> {
   const groups = diffs.map((diff) => {
-    const { name, change, fields, counts, problem, notes } = diff;
-    return { fields: { name, change, fields, counts, problem, notes }, arrays: { objects: jsonArray(diff.objects()) } };
+    const { name, change, claims, fields, counts, problem, notes } = diff;
+    return {
+      fields: { name, change, claims, fields, counts, problem, notes },
+      arrays: { objects: jsonArray(diff.objects()) },
+    };
   });
-  yield `{"summary": ${JSON.stringify(summary(diffs))}, "policies": [`;
+  yield `{"summary": ${JSON.stringify(summary(diffs))}, "withoutFile": ${JSON.stringify(withoutFile)}, "policies": [`;
   yield* jsonGroups(groups);
   yield ']}';
 }

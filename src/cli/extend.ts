@@ -10,8 +10,8 @@ import { ApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
 import { deadlineAround, deadlinesOf, noticedDeadlines, type PolicyDeadline } from '../preview/deadlines.ts';
 import { Snapshot } from '../preview/snapshot.ts';
-import { compileAll, storedPolicies } from '../preview/stored-policies.ts';
-import { takenAlong, type Taking } from '../preview/taken-along.ts';
+import { compileAll, namesakeOf, storedPolicies } from '../preview/stored-policies.ts';
+import { takenAlong } from '../preview/taken-along.ts';
 import { SECOND, type Duration, type Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
 import { positiveDuration } from './arguments.ts';
@@ -21,6 +21,9 @@ import { Failure } from './failure.ts';
 import { protectedBy, withProtectionOptions, type ProtectionOptions } from './namespace-options.ts';
 import { locate, notFound, parseObjectArgument, withObjectArgument } from './object-argument.ts';
 import { print } from './terminal.ts';
+import { waivesLookInside } from '../api/cleanup-policy.ts';
+import { searchOf } from '../graph/cascade/kinds.ts';
+import type { Taking } from '../graph/cascade/lineage.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions {
   readonly namespace?: string;
@@ -36,6 +39,8 @@ interface Reading {
   /** The deletion of an owner, a claim or a CRD that takes it along. */
   readonly findTaking: () => Promise<Taking | undefined>;
   readonly gap: string | undefined;
+  /** A policy that is not known to read the ConfigMaps inside a Namespace. */
+  readonly blindToExtension: string | undefined;
 }
 
 /** A busy object can change between the reading and the write. */
@@ -73,8 +78,14 @@ async function extend(words: readonly string[], options: Options): Promise<void>
       ...(object.metadata.uid ? await deadlinesOf(client, newSnapshot(), question) : []),
       ...noticed.filter(({ policy }) => !policies.has(policy)),
     ].sort((a, b) => a.deleteAt - b.deleteAt);
+    const searchesConfigMaps = (name: string) => {
+      const [compiled, metadata] = [policies.get(name), namesakeOf(stored, { name })?.metadata];
+      if (!compiled || !('policy' in compiled) || waivesLookInside(metadata ?? {})) return false;
+      return searchOf(compiled.policy, [kind], catalog).kinds.some((one) => is(one, 'ConfigMap'));
+    };
+    const blind = deadlines.find(({ policy, extendUpTo }) => extendUpTo === Infinity && !searchesConfigMaps(policy));
     return {
-      ...{ object, gap, deadlines },
+      ...{ object, gap, deadlines, blindToExtension: blind?.policy },
       findAround: () => deadlineAround(client, newSnapshot(), question),
       findTaking: async () => (await takenAlong(client, catalog, newSnapshot, question)).first,
     };
@@ -91,7 +102,7 @@ async function extend(words: readonly string[], options: Options): Promise<void>
 }
 
 async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, by: Duration): Promise<string[]> {
-  const { object, deadlines, findAround, findTaking, gap } = await read();
+  const { object, deadlines, findAround, findTaking, gap, blindToExtension } = await read();
   const around = await findAround();
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
@@ -114,8 +125,7 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
   // A notice that is still there may be from before the last extension.
   const wanted = gap ? Math.max(from, marked) + by : Math.max(from + by, marked);
   const until = Math.ceil(wanted / SECOND) * SECOND;
-  const uncapped = deadlines.find(({ extendUpTo }) => extendUpTo === Infinity)?.policy;
-  const place = await postpone(client, kind, object, until, uncapped);
+  const place = await postpone(client, kind, object, until, blindToExtension);
 
   const noticed = deadlines.filter(({ isFromNotice }) => isFromNotice);
   const exact = noticed.length < deadlines.length ? (await read()).deadlines : [];
@@ -124,13 +134,13 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
     ...noticed.map((old) => ({ ...old, deleteAt: Math.min(until, old.extendUpTo) })),
   ];
   // The new mark postpones what is above it, unless that policy has a cap or does not search this kind.
-  const taking = await findTaking();
+  const [taking, aroundNow] = [await findTaking(), around && (await findAround())];
   return [
     `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place === 'object' ? name : `the ConfigMap ${EXTENSION} inside ${name}`}.`,
     ...after.map((deadline) => describeDeadline(deadline, until)),
     ...(gap && !first ? [unknownDeadline(gap, place)] : []),
     ...(taking && taking.deleteAt < until ? [goesWith(taking)] : []),
-    ...(withNamespace && around.deleteAt < until ? [withNamespace] : []),
+    ...(aroundNow && aroundNow.deleteAt < until ? [goesWithNamespace(object, aroundNow)] : []),
   ];
 }
 
@@ -160,7 +170,7 @@ function goesWithNamespace({ metadata: { namespace = '' } }: KubeObject, { polic
 function unknownDeadline(gap: string, place: 'object' | 'extension'): string {
   const caveat =
     place === 'extension'
-      ? 'That time counts only under a policy with maxTtl, whose cap may come sooner'
+      ? 'That time counts under a policy that searches ConfigMaps or has maxTtl, whose cap may come sooner'
       : "A policy's maxTtl may come sooner than that time";
   return `Its deadline is not known, since it carries no notice and ${gap}. ${caveat}, and a deadline that was later stays as it was.`;
 }

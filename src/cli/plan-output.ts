@@ -1,7 +1,8 @@
 import { policyTitle } from '../api/cleanup-policy.ts';
 import { objectName } from '../api/kind.ts';
+import { describeTaken } from '../api/notice.ts';
 import { STATES, type State } from '../api/status.ts';
-import { describeStep } from '../preview/object-report.ts';
+import { describeStep, type ObjectReport } from '../preview/object-report.ts';
 import { delayOf, type Plan, type PlannedObject, type PlannedRemoval } from '../preview/plan.ts';
 import { jsonArray, jsonGroups } from './json.ts';
 import { asComment, grid, literal } from './markdown.ts';
@@ -20,9 +21,17 @@ const STEP_HEAD = ['State', 'Namespace', 'Teardown step', 'Deletes'];
 type Row = [State, ...string[]];
 
 function objectRow({ hasDelays }: Plan, object: PlannedObject): Row {
-  const { state, kind, namespace = '-', name, dueAt, deleteAt, reason, message } = object;
-  const why = state === 'kept' || state === 'stuck' ? `${reason}: ${message}` : message;
-  return [state, kind, namespace, name, (hasDelays ? deleteAt : dueAt) ?? '-', why];
+  const { state, kind, namespace = '-', name, dueAt, deleteAt, goesWith } = object;
+  return [state, kind, namespace, name, (hasDelays || goesWith ? deleteAt : dueAt) ?? '-', describeReport(object)];
+}
+
+export function describeReport(
+  report: Pick<ObjectReport, 'reason' | 'message' | 'cascade'> & { state: string },
+): string {
+  const { state, reason, message, cascade } = report;
+  if (state === 'kept' || state === 'stuck') return `${reason}: ${message}`;
+  const taken = cascade && describeTaken(cascade);
+  return taken ? `${message}; it takes along ${taken}` : message;
 }
 
 function removalRow(removal: PlannedRemoval): Row {

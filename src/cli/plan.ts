@@ -6,15 +6,14 @@ import { Discovery } from '../kube/discovery.ts';
 import { describeFault } from '../api/fault.ts';
 import type { Compiled, Policy } from '../policy/policy.ts';
 import { likeliest } from '../policy/suggest.ts';
-import type { Diff } from '../preview/diff.ts';
 import { leadersIn } from '../preview/leases.ts';
 import type { Plan } from '../preview/plan.ts';
 import { diffsOf, plansOf, type Preview } from '../preview/preview.ts';
 import { Snapshot } from '../preview/snapshot.ts';
-import { compileAll, storedPolicies } from '../preview/stored-policies.ts';
+import { compileAll, namesakeOf, storedPolicies } from '../preview/stored-policies.ts';
 import { matching } from './arguments.ts';
 import { connect } from './connect.ts';
-import { becomingDue, DIFF_FORMATS } from './diff-output.ts';
+import { becomingDue, DIFF_FORMATS, type Comparison } from './diff-output.ts';
 import { Failure, Findings, WrongCall } from './failure.ts';
 import {
   HOME_NAMESPACE,
@@ -26,6 +25,8 @@ import {
 import { PLAN_FORMATS } from './plan-output.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
 import { print, withProgress } from './terminal.ts';
+import { GrantedRights } from '../preview/granted-rights.ts';
+import { missingRights } from './rbac/missing.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions {
   readonly filename?: string[];
@@ -76,6 +77,15 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
       return work({ snapshot, stored, leaders, readAt: client.clock.now(), protectedNamespaces: protectedBy(options) });
     });
 
+  const granted = new GrantedRights(client);
+  async function noteMissingRights(results: readonly Pick<Plan, 'name' | 'notes'>[]): Promise<void> {
+    for (const { name, notes } of results) {
+      const policy = fromFiles.find((one) => one.name === name);
+      const waiver = namesakeOf(stored, { name })?.metadata;
+      if (policy) notes.push(...(await missingRights(granted, { policy, catalog, stored: waiver }, options)));
+    }
+  }
+
   if (options.diff) {
     const unseen = fromFiles.find(({ tenant }) => !mayRead(tenant));
     if (unseen) {
@@ -83,7 +93,14 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
         `cannot compare ${unseen.name}: you may not list ${resourceName(policyKind({ namespace: unseen.tenant }))}`,
       );
     }
-    return showDiffs(await previewing((preview) => diffsOf(preview, fromFiles)), options);
+    const diffs = await previewing((preview) => diffsOf(preview, fromFiles));
+    await noteMissingRights(diffs.filter(({ change }) => change !== 'unchanged'));
+    // A team's files do not stand for the platform's policies, nor the platform's for a team's.
+    const isOfTheirSort = (key: string) => fromFiles.some(({ tenant }) => tenant === parsePolicyKey(key).namespace);
+    const withoutFile = [...inCluster.keys()].filter(
+      (key) => isOfTheirSort(key) && !fromFiles.some(({ name }) => name === key),
+    );
+    return showDiffs({ diffs, withoutFile }, options);
   }
   const keyOf = (name: string) => {
     const readings = [name, policyKey({ namespace: home, name })];
@@ -98,12 +115,14 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
   };
   const planned = [...fromFiles, ...[...new Set(names.map(keyOf))].map((name) => named(name, inCluster, gapFor(name)))];
   const plans = await previewing((preview) => plansOf(preview, planned, fromFiles.length > 0));
+  await noteMissingRights(plans);
   await print(PLAN_FORMATS[options.output](plans));
   failOn(problemsOf(plans));
 }
 
-async function showDiffs(diffs: readonly Diff[], { output, maxDue = Infinity }: Options): Promise<void> {
-  await print(DIFF_FORMATS[output](diffs));
+async function showDiffs(comparison: Comparison, { output, maxDue = Infinity }: Options): Promise<void> {
+  const { diffs } = comparison;
+  await print(DIFF_FORMATS[output](comparison));
   const due = becomingDue(diffs);
   failOn([
     ...problemsOf(diffs),

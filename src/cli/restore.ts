@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { is, NAMESPACE, namespaceOf } from '../api/kind.ts';
+import { is, NAMESPACE, namespaceOf, objectName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import { KEEP, keepMarkOf } from '../policy/evaluate/marks.ts';
 import type { Client } from '../kube/client.ts';
@@ -16,17 +16,21 @@ import { findSubject, noRecord, type Subject } from './history/subject.ts';
 import { formatObjectArgument, parseObjectArgument, withObjectArgument } from './object-argument.ts';
 import { RestoreReport } from './restore/report.ts';
 import { findSource } from './restore/source.ts';
+import { isApplication } from '../policy/evaluate/gitops.ts';
+import { isContainer } from '../graph/cascade/node.ts';
 
 interface Options extends ClusterChoice, ArchiveOptions {
   readonly namespace?: string;
   readonly uid?: string;
+  readonly outside?: boolean;
   readonly dryRun?: boolean;
 }
 
 export function addRestore(program: Command): void {
   const command = withObjectArgument(program.command('restore'))
-    .description('make a deleted object again from the archive, a Namespace with its contents; never overwrites')
+    .description('make a deleted object again from the archive, with all that it took along; never overwrites')
     .option('--uid <uid>', 'of the record to use, from history -o json (default: the latest)')
+    .option('--outside', 'also restore what it took along outside its own namespace')
     .option('--dry-run', 'print the manifests, and write nothing');
   withArchiveOptions(command).action((words: string[]) => restore(words, command.optsWithGlobals<Options>()));
 }
@@ -41,19 +45,36 @@ async function restore(words: readonly string[], options: Options): Promise<void
   const { kind, address } = subject;
   const source = await findSource(subject, reader, options.uid);
   if (!source) throw new Failure(noRecord(subject, argument, reader, options));
-  const contents = is(kind, 'Namespace') ? await SavedContents.read(reader, source.from, address.name) : undefined;
+  // Only these are expected to take something in another namespace.
+  const within = options.outside || isApplication(kind) ? undefined : namespaceOf(kind, address);
+  const contents = subject.own.includes(source.from)
+    ? await SavedContents.read(reader, source.from, within)
+    : undefined;
   const home = dryRun ? undefined : await homeOf(client, subject);
 
   const restorer = new Restorer(client, catalog, dryRun);
   const report = new RestoreReport(dryRun);
+  const restoreMembers = (keep: boolean) => contents?.restore(restorer, keep, (member) => report.add(member));
+  // An owner comes last, or its controller would make its dependents anew, a password included.
+  restorer.owners.expect(source.saved.metadata.uid ?? '');
+  const before = isContainer(kind) ? undefined : await restoreMembers(false);
   const outcome = await restorer.restore(source.saved, { keep: true });
   await report.add(outcome);
-  if (outcome.result === 'left out') report.losses.push('Nothing was restored');
-  if (contents && outcome.result !== 'failed') {
-    // A Namespace that was there already is not marked, so what comes back into it must be.
-    const keep = !outcome.isMarked && outcome.result === 'exists' && !(home && keepMarkOf(home));
-    const derived = await contents.restore(restorer, keep, (inside) => report.add(inside));
-    report.losses.push(...contents.defects.map(({ message }) => `Some of its contents are lost: ${message}`));
+  if (outcome.result === 'left out') {
+    report.losses.push(report.count('restored') > 0 ? 'It is not back' : 'Nothing was restored');
+  }
+  // A Namespace that was there already is not marked, so what comes back into it must be.
+  const keep = is(kind, 'Namespace') && !outcome.isMarked && outcome.result === 'exists' && !(home && keepMarkOf(home));
+  const derived = before ?? (outcome.result === 'failed' ? undefined : await restoreMembers(keep));
+  for await (const failure of restorer.adopt()) await report.add(failure);
+
+  if (contents && derived && !contents.isEmpty) {
+    report.losses.push(
+      ...contents.defects.map(({ message }) => `Some of its contents are lost: ${message}`),
+      ...contents.outside.map(
+        (item) => `${objectName(item, item)} lies outside its namespace. To restore it too, add --outside`,
+      ),
+    );
     const counts = [
       `${report.count('restored')} ${dryRun ? 'to restore' : 'restored'}`,
       `${report.count('exists')} there already`,

@@ -1,6 +1,5 @@
 import { BlockerSearch } from '../graph/blockers/search.ts';
 import { InformerManager, type Reading } from '../cache/informer-manager.ts';
-import { ListRights } from '../graph/contents/list-rights.ts';
 import { ContentsReader } from '../graph/contents/reader.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
@@ -13,8 +12,8 @@ import { NamespaceReader } from './delete/namespace-reader.ts';
 import { Writer } from './delete/writer.ts';
 import { ChannelReader } from './notice/channel-reader.ts';
 import { SharedReads } from '../runtime/shared-reads.ts';
-import { Inspector } from '../graph/inspection/inspector.ts';
 import type { ClusterContext } from './cluster-context.ts';
+import { Inspector } from '../cache/inspector.ts';
 
 const SHARE_SEARCH = 500;
 const NO_KINDS: Catalog = { kinds: [], preferred: [], unavailable: [] };
@@ -40,7 +39,6 @@ export class Account {
   readonly writeLimiter: Limiter;
   readonly expressionShare: TimeShare;
   readonly informers: InformerManager;
-  readonly listRights: ListRights;
   readonly inspector: Inspector;
   readonly deletions: DeletionWatcher;
   readonly namespaces: NamespaceReader;
@@ -50,13 +48,12 @@ export class Account {
 
   constructor(options: AccountOptions, { client: operator, discovery, log }: ClusterContext) {
     const { client, home, writeLimiter, expressionShare, reading, channelHosts } = options;
-    const contents = new ContentsReader(client);
     this.client = client;
     this.writeLimiter = writeLimiter;
     this.expressionShare = expressionShare;
     this.informers = new InformerManager(client, discovery, log, reading);
-    this.listRights = new ListRights(client);
-    this.inspector = new Inspector(client, discovery.source, contents);
+    const contents = new ContentsReader(client, this.informers.store.versionOf);
+    this.inspector = new Inspector(client, discovery.source, this.informers.store, this.informers.lister);
     this.deletions = new DeletionWatcher(client);
     // A keep mark on a team's Namespace binds it, whether or not it may read that.
     this.namespaces = new NamespaceReader(operator, this.informers.store, this.informers);

@@ -15,9 +15,9 @@ import { inspect, LOOKS_AT_ONCE } from './inspections.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
 import { about, type Worker } from './worker.ts';
 import { DONE, failed, NOT_YET, type Result } from '../queue/result.ts';
-import { needsInspection } from '../graph/inspection/inspector.ts';
 import { mayAct } from './delete/preflight.ts';
 import type { PolicyContext } from './policy-context.ts';
+import { describeTaking, Fates } from '../cache/fates.ts';
 
 const EVENT_INTERVAL = 20;
 
@@ -31,7 +31,7 @@ export class ExpiryWarner implements Worker {
   ) {
     const limiter = new RateLimiter(EVENT_INTERVAL);
     this.queue = new WorkQueue({
-      concurrency: needsInspection(view.scope) ? LOOKS_AT_ONCE : undefined,
+      concurrency: LOOKS_AT_ONCE,
       admit: () => limiter.take().then(() => mayAct(context, view, 'warn')),
       process: (entry) => this.#warn(entry),
     });
@@ -56,7 +56,7 @@ export class ExpiryWarner implements Worker {
     const { view, context } = this;
     const { account, tenant, log } = context;
     // What keeps it now may go before the deadline, so it stays on the queue.
-    const inspected = (await inspect(context, view, entry, view.memo(entry).expiringSince)) ?? DONE;
+    const inspected = (await inspect(context, view, entry, 'look', view.memo(entry).expiringSince)) ?? DONE;
     if (inspected.is !== 'done') return inspected;
     const deadline = this.#unannouncedDeadline(entry);
     if (deadline === undefined) return DONE;
@@ -82,13 +82,15 @@ export class ExpiryWarner implements Worker {
     // The same name after a restart or an edit, so the API server refuses a repeat.
     const digest = createHash('sha256').update(`${policy.name} ${summary.uid} ${deadline}`).digest('hex');
     const due = expectedDue(this.view.scope, summary, deadline, this.context.clock.now());
-    const goesAt = formatTime(policy.schedule?.next(due - 1) ?? due);
+    const goesAt = policy.schedule?.next(due - 1) ?? due;
+    const sooner = new Fates(this.context.store, this.context.clock.now()).sooner(this.view, entry, goesAt);
+    const but = sooner ? `, but ${describeTaking(sooner, kind, summary)} at ${formatTime(sooner.deleteAt)}` : '';
     return {
       name: `kubesweep-expiring.${digest.slice(0, 24)}`,
       about: { ...referenceTo(kind, summary), uid: summary.uid },
       type: 'Warning',
       reason: 'ExpiringSoon',
-      message: `The ${policyTitle(policy.name)} will delete this at ${goesAt}. To keep it, annotate it ${KEEP}=true`,
+      message: `The ${policyTitle(policy.name)} will delete this at ${formatTime(goesAt)}${but}. To keep it, annotate it ${KEEP}=true`,
       time: formatTime(this.context.clock.now()),
     };
   }

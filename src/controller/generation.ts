@@ -64,7 +64,10 @@ export class Generation implements SweepTarget {
     } = cluster;
     const { signal } = this.#stop;
     const dryRun = isDryRun(policy.spec) || settings.dryRun;
-    const policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, issuer, narrowed, enqueue);
+    const policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, {
+      ...{ issuer, narrowed, enqueue },
+      facts: () => this.context,
+    });
     const scheduler = new Scheduler(policy, stored, clock.now());
     const backlog = new Backlog(policyViews, clock, () => this.remover, currentStatus(stored));
     const tearsDown = policy.teardown && !dryRun;
@@ -72,6 +75,7 @@ export class Generation implements SweepTarget {
       ...{ ...lasting, policy, policyViews, dryRun, clock, freezes, backlog },
       isInCluster: source.isCluster,
       archive: archiveProbe,
+      cascades: policyViews,
       sweeps: {
         isInWindow: (now) => scheduler.isInWindow(now),
         get lastStartedAt() {
@@ -107,8 +111,7 @@ export class Generation implements SweepTarget {
 
   /** Undefined while that is not known, or does not matter. */
   get lookInside(): LookInside | undefined {
-    const { lookInside } = this.context;
-    return this.deletesNamespaces ? lookInside.current : lookInside.forCascades;
+    return this.context.lookInside.current;
   }
 
   /** What is under way, and about to change the status. */

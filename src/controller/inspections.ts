@@ -1,14 +1,14 @@
 import { is } from '../api/kind.ts';
+import { KindsChanged, type Purpose } from '../cache/inspector.ts';
 import { EXPIRED, HAS_OBSTACLE, OVERDUE, TO_DELETE } from '../cache/phase.ts';
 import type { Entry, View } from '../cache/view.ts';
 import { heldBack } from '../decide/guards.ts';
 import type { Inspection, KeptByAnother } from '../graph/inspection/inspection.ts';
-import { needsInspection } from '../graph/inspection/inspector.ts';
-import { teardownUnderWay } from '../graph/teardown/progress.ts';
-import { planSteps } from '../graph/teardown/steps.ts';
+import { toApiError } from '../kube/errors.ts';
 import {
   DONE,
   failed,
+  NOT_YET,
   requeueAfter,
   type Done,
   type FailedResult,
@@ -21,44 +21,48 @@ import { SECOND, type Duration } from '../runtime/duration.ts';
 import type { PolicyContext } from './policy-context.ts';
 import { about, type Worker } from './worker.ts';
 
-/** A look inside a Namespace is a list of every kind. */
+/** A look can be a list of many kinds. */
 export const LOOKS_AT_ONCE = 4;
 const LOOK_AGAIN_EVERY = 15_000;
-/** With many to look at. A list may be shared for 10 s more, so what is no longer kept is noticed within a minute. */
-const LOOK_AGAIN_AT_MANY_EVERY = 45_000;
+/** With many to look at, or one that nothing keeps. With `SHARE_FOR`, a change is still noticed within a minute. */
+const LOOK_AGAIN_SELDOM = 45_000;
+const SHARE_FOR = 10_000;
 const MANY = 10;
-/** So that a notice is taken off what has come to be kept. Each look lists every kind, so their rate is bounded. */
-const LOOK_AT_NOTICED_EVERY = 60_000;
-const BETWEEN_LOOKS_AT_NOTICED = 2000;
-/** Its multiples lie evenly between 0 and 1, however many there are. */
-const GOLDEN_RATIO = 0.618034;
 
 export type Inspected = (Done & { readonly inspection: Inspection }) | Requeue | FailedResult;
 
 /**
- * Looks for another object that keeps this one, and records the answer. It is done if there is none, and nothing if
- * there can be none. A read that began at `since` or later will do; without it, all is read afresh.
+ * Lists what the watches do not show of an object, and records the answer. It is done if nothing keeps the object, and
+ * nothing if the watches show all. A read that began at `since` or later will do.
  */
 export function inspect(
   context: PolicyContext,
   view: View,
   entry: Entry,
+  purpose: Purpose,
   since?: number,
 ): Promise<Inspected> | undefined {
-  if (!needsInspection(view.scope)) return undefined;
-  return context.account.inspector
-    .inspect(view.scope, entry.summary, since, view.memo(entry).keptBy)
+  const { account, store, lookInside, clock, cluster } = context;
+  if (!account.inspector.isNeeded(view, entry, purpose)) return undefined;
+  return account.inspector
+    .inspect(view, entry, purpose, since)
     .then((inspection): Inspected => {
-      if (!inspection.kept && is(view.scope.kind, 'Namespace')) context.lookInside.insistOn(inspection);
+      store.review(entry, clock.now());
       record(context, view, entry, inspection.kept);
-      return inspection.kept ? requeueAfter(intervalIn(view)) : { is: 'done', inspection };
+      if (inspection.kept) return requeueAfter(intervalIn(view));
+      if (inspection.isNews) return NOT_YET;
+      if (is(view.scope.kind, 'Namespace') && isOfInterest(view, entry)) lookInside.insistOn(inspection);
+      return { is: 'done', inspection };
     })
-    .catch((error: unknown) => failed('refused', error));
+    .catch((error: unknown) => {
+      if (toApiError(error).status !== 404) return failed('refused', error);
+      cluster.discovery.pollNow();
+      return error instanceof KindsChanged ? NOT_YET : failed('unavailable', error);
+    });
 }
 
 function record({ store, log, clock }: PolicyContext, view: View, entry: Entry, kept: KeptByAnother | undefined): void {
   const shown = view.obstacleOf(entry);
-  view.remember(entry, { keptBy: kept });
   if (!isOfInterest(view, entry) || (kept ? kept.detail === shown?.detail : shown?.state !== 'kept')) return;
   if (kept) log.info('kept', { ...about(view.scope.kind, entry.summary), reason: kept.detail });
   store.setObstacle(view, entry, kept, clock.now());
@@ -69,7 +73,7 @@ function isOfInterest(view: View, entry: Entry): boolean {
 }
 
 function intervalIn(view: View): Duration {
-  return view.count(HAS_OBSTACLE) > MANY ? LOOK_AGAIN_AT_MANY_EVERY : LOOK_AGAIN_EVERY;
+  return view.count(HAS_OBSTACLE) > MANY ? LOOK_AGAIN_SELDOM : LOOK_AGAIN_EVERY;
 }
 
 /** Inspects objects that no write is about to: those that were found kept, carry a notice, or wait for their turn. */
@@ -77,17 +81,18 @@ export class InspectionWorker implements Worker {
   readonly queue: WorkQueue<Entry>;
   /** A write inspects its object first. Where that may be long in coming, the object must not pass for due meanwhile. */
   readonly #looksAtOnce: boolean;
-  #lastOffset = 0;
 
   constructor(
     private readonly view: View,
     private readonly context: PolicyContext,
   ) {
-    const { schedule, suspend, limits } = view.scope.policy.spec;
-    this.#looksAtOnce = schedule !== undefined || limits !== undefined || suspend === true;
+    const { kind, policy, namespace: place } = view.scope;
+    const { schedule, suspend, limits } = policy.spec;
+    const mayLook = () => context.policyViews.isCurrent(view) && !heldBack({ action: 'inspect', kind, place }, context);
+    this.#looksAtOnce = schedule !== undefined || limits !== undefined || suspend === true || context.dryRun;
     this.queue = new WorkQueue({
       concurrency: LOOKS_AT_ONCE,
-      admit: () => Promise.resolve(!heldBack({ action: 'inspect', kind: view.scope.kind }, context)),
+      admit: () => Promise.resolve(mayLook()),
       process: (entry) => this.#inspect(entry),
     });
   }
@@ -99,57 +104,40 @@ export class InspectionWorker implements Worker {
     if (!isOfInterest(view, entry)) {
       this.queue.forget(entry);
     } else if (view.obstacleOf(entry)?.state === 'kept') {
-      this.queue.addAfter(entry, this.#nextLookIn(entry));
+      this.queue.addAfter(entry, untilNextLook(intervalIn(view)));
     } else if (isExpired && this.#looksAtOnce && view.memo(entry).expiredSince === undefined) {
+      // Until the view is current, it is not known whether its objects need a look.
+      if (!this.#needsLook(entry) && this.context.policyViews.isCurrent(view)) return;
       view.remember(entry, { expiredSince: monotonic.now() });
       this.queue.add(entry);
-    } else if (this.#carriesNotice(entry)) {
-      this.queue.addAfter(entry, this.#nextLookAtNoticed);
+    } else if (this.#isWaiting(entry) && (this.#needsLook(entry) || !this.context.policyViews.isCurrent(view))) {
+      this.queue.addAfter(entry, untilNextLook(LOOK_AGAIN_SELDOM));
     }
   }
 
   async #inspect(entry: Entry): Promise<Result> {
-    const { keptBy, expiredSince } = this.view.memo(entry);
-    const result = await inspect(this.context, this.view, entry, keptBy ? monotonic.now() : expiredSince);
-    if (result?.is === 'requeue') return requeueAfter(this.#nextLookIn(entry));
+    const { view, context } = this;
+    const since = Math.max(view.memo(entry).expiredSince ?? -Infinity, monotonic.now() - SHARE_FOR);
+    const result = await inspect(context, view, entry, 'look', since);
+    if (!result) record(context, view, entry, undefined);
+    if (result?.is === 'requeue') return requeueAfter(untilNextLook(intervalIn(view)));
     if (result?.is !== 'done') return result ?? DONE;
-    this.#resumeTeardown(entry, result.inspection);
-    return this.#carriesNotice(entry) ? requeueAfter(this.#nextLookAtNoticed) : DONE;
+    return this.#isWaiting(entry) ? requeueAfter(untilNextLook(LOOK_AGAIN_SELDOM)) : DONE;
   }
 
-  /** One that has run out counts too: a freeze, a halt or a schedule can put the delete off for long. */
-  #carriesNotice(entry: Entry): boolean {
+  #needsLook(entry: Entry): boolean {
+    return this.context.account.inspector.isNeeded(this.view, entry, 'look');
+  }
+
+  /** A notice, a freeze, a halt or a schedule can put its DELETE off for long. */
+  #isWaiting(entry: Entry): boolean {
     const { view } = this;
-    const hasRunOut = view.scope.policy.notice !== undefined && view.has(entry, TO_DELETE);
-    return hasRunOut || view.noticeOf(entry) === 'given';
+    const mayWait = this.#looksAtOnce || view.scope.policy.notice !== undefined;
+    return (mayWait && view.has(entry, TO_DELETE)) || view.noticeOf(entry) === 'given';
   }
+}
 
-  get #nextLookAtNoticed(): Duration {
-    const noticed = this.view.notices.given + this.view.count(EXPIRED);
-    return Math.max(LOOK_AT_NOTICED_EVERY, noticed * BETWEEN_LOOKS_AT_NOTICED) * (1 - Math.random() / 4);
-  }
-
-  /** After a restart or an edit. */
-  #resumeTeardown(entry: Entry, { contents }: Inspection): void {
-    const { view } = this;
-    const {
-      policy: { teardown },
-      teardowns,
-      store,
-      clock,
-    } = this.context;
-    const hasBegun = teardowns.has(entry.summary.uid, view.dueAt(entry));
-    if (!teardown || !contents || !hasBegun || !view.has(entry, ['due'])) return;
-    const underWay = teardownUnderWay(teardown, planSteps(teardown, contents), { hasBegun }, clock.now());
-    store.setObstacle(view, entry, underWay, clock.now());
-  }
-
-  /** Each object has its own moment in the interval, so that the looks are spread over it. */
-  #nextLookIn(entry: Entry): Duration {
-    const interval = intervalIn(this.view);
-    const { offset = (this.#lastOffset = (this.#lastOffset + GOLDEN_RATIO) % 1) } = this.view.memo(entry);
-    this.view.remember(entry, { offset });
-    // A timer can ring a moment early.
-    return SECOND + interval - ((monotonic.now() + SECOND + offset * interval) % interval);
-  }
+/** On a grid that all objects share, so that they also share the lists. A timer can ring a moment early. */
+function untilNextLook(interval: Duration): Duration {
+  return SECOND + interval - ((monotonic.now() + SECOND) % interval);
 }

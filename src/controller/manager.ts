@@ -61,7 +61,7 @@ export class Manager {
     const cluster = (this.cluster = {
       ...environment,
       isLeading,
-      discovery: new DiscoveryPoller(discovery, log, (isNews) => void this.#polled(isNews)),
+      discovery: new DiscoveryPoller(discovery, log, (isNews) => this.#polled(isNews)),
       freezes: new FreezeReader(client, discovery, changed, once?.freezes),
       archiveProbe: new ArchiveProbe(archive.store, () => this.#all.some(({ archives }) => archives), changed),
       collector: new RecordCollector(archive, { client, discovery, log, changed, mayWrite }),
@@ -154,14 +154,11 @@ export class Manager {
     for (const name of this.reconcilers.keys()) this.#queue.add(name);
   }
 
-  async #polled(isNews: boolean): Promise<void> {
+  #polled(isNews: boolean): void {
     const { discovery, freezes } = this.cluster;
     if (discovery.catalog) freezes.follow(discovery.catalog);
     if (isNews) this.#enqueueAll();
     this.#logDisagreements();
-    const concerned = [...this.reconcilers].filter(([, reconciler]) => reconciler.deletesNamespaces);
-    if (discovery.catalog && concerned.length > 0) await this.#own.account.listRights.refresh(discovery.catalog);
-    for (const [name] of concerned) this.#queue.add(name);
   }
 
   #logDisagreements(): void {

@@ -1,4 +1,4 @@
-import { newSweepRequest, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { newSweepRequest, policyKey, waivesLookInside, type StoredPolicy } from '../api/cleanup-policy.ts';
 import type { Readiness, Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
 import { describeFault } from '../api/fault.ts';
@@ -51,6 +51,7 @@ export class PolicyReconciler {
     const { account, tenant, source } = origin;
     const name = (this.#name = policyKey(stored.metadata));
     const log = withFields(cluster.log, { policy: name });
+    const takenMessages = new TakenMessages();
     this.uid = stored.metadata.uid;
     this.#stored = stored;
     this.context = {
@@ -62,12 +63,18 @@ export class PolicyReconciler {
       }),
       lookInside: new LookInsideCondition(
         () => this.#stored,
-        account.listRights,
+        () => this.#generation?.policyViews,
         source.isCluster,
-        (place) => this.#generation?.policyViews.searched.forbidden(place) ?? [],
       ),
-      notifier: new Notifier(name, { channels: account.channels, clock, metrics, log, changed: enqueue }),
-      takenMessages: new TakenMessages(),
+      notifier: new Notifier(name, {
+        channels: account.channels,
+        clock,
+        metrics,
+        log,
+        changed: enqueue,
+        takenMessages,
+      }),
+      takenMessages,
       narrowed: new Set(),
     };
     this.#events = new EventRecorder(stored, () => this.#generation?.isSweeping ?? false, this.context);
@@ -81,10 +88,6 @@ export class PolicyReconciler {
     };
     this.#status = new StatusRecorder(stored, status, source, isLeading, log);
     this.#compile();
-  }
-
-  get deletesNamespaces(): boolean {
-    return this.#generation?.deletesNamespaces ?? false;
   }
 
   get archives(): boolean {
@@ -142,7 +145,9 @@ export class PolicyReconciler {
   }
 
   #update(stored: StoredPolicy): void {
+    const hasWaiverChanged = waivesLookInside(stored.metadata) !== waivesLookInside(this.#stored.metadata);
     this.#stored = this.#status.policy = stored;
+    if (hasWaiverChanged) this.context.store.reviewProvisional(this.#now);
     this.#adopt(stored.status);
   }
 

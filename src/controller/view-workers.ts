@@ -1,9 +1,9 @@
 import { evaluationOf, View, type Entry } from '../cache/view.ts';
-import { needsInspection } from '../graph/inspection/inspector.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Deleter } from './delete/deleter.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
 import { InspectionWorker } from './inspections.ts';
+import { NoticeCorrector } from './notice/corrector.ts';
 import { NoticeFailures } from './notice/failures.ts';
 import { Noticer } from './notice/noticer.ts';
 import { NoticeRemover } from './notice/remover.ts';
@@ -23,7 +23,7 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
   const { policy, dryRun, account } = context;
   const { suspend } = policy.spec;
   const notice = suspend ? undefined : policy.notice;
-  const inspections = needsInspection(view.scope) ? new InspectionWorker(view, context) : undefined;
+  const inspections = policy.deletes ? new InspectionWorker(view, context) : undefined;
   const deleter = suspend ? undefined : new Deleter(view, context);
   const noticeFailures = new NoticeFailures(view, context);
   const all: (Worker | undefined)[] = [
@@ -31,6 +31,7 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
     view.users && { sync: (entry) => account.informers.users.searchSoonFor(view, entry) },
     notice && new Noticer(view, notice, context, noticeFailures),
     notice && new NoticeRemover(view, notice.key, context, noticeFailures),
+    notice && !dryRun ? new NoticeCorrector(view, notice.key, context) : undefined,
     notice && noticeFailures,
     deleter,
     policy.warnBefore && !dryRun ? new ExpiryWarner(view, context) : undefined,

@@ -47,8 +47,8 @@ export function decide(subject: Subject, facts: Facts, action: 'delete' | 'teard
 
 /** When the DELETE will be sent, if the decision leads to one and nothing else changes. */
 export function timeOf(decision: Decision, { scope, summary, expiry }: Subject, facts: Facts): Forecast {
-  const { freezes, sweeps, clock } = facts;
-  const circumstances = { freezes: freezes.all, lastSweep: sweeps.lastStartedAt, now: clock.now() };
+  const { freezes, cascades, sweeps, clock } = facts;
+  const circumstances = { freezes: freezes.all, cascades, lastSweep: sweeps.lastStartedAt, now: clock.now() };
   const expected = forecast(scope, summary, dueAt(summary, expiry), circumstances);
   const hasNoEnd = decision.is === 'keep' || (decision.is === 'blocked' && decision.until === undefined);
   return hasNoEnd ? { ...expected, deleteAt: Infinity } : expected;

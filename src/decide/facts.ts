@@ -1,3 +1,4 @@
+import type { Item } from '../policy/evaluate/summary.ts';
 import type { Readiness } from '../api/status.ts';
 import type { ApiError } from '../kube/errors.ts';
 import type { Freeze } from '../policy/freeze.ts';
@@ -25,10 +26,16 @@ export interface Facts {
     readonly isWithinLimit: boolean;
   };
   readonly lookInside: {
-    /** Why a search inside a Namespace would miss some kinds. */
-    readonly problem: Readiness | undefined;
+    /** It goes on though it cannot read all that a deletion takes along. */
+    readonly isWaived: boolean;
     /** Why some of the kinds that a deletion can take along cannot be seen, in this namespace or else in any. */
-    cascadeProblem(place: string | undefined): Readiness | undefined;
+    problem(place: string | undefined): Readiness | undefined;
+  };
+  readonly cascades: {
+    /** In which the deletion of this object removes something, beside its own. */
+    namespacesTakenWith(object: Item): readonly string[];
+    /** A policy with `archive` that would delete this object now too, or a part of what goes with it. */
+    archivingRivalOf(object: Item): string | undefined;
   };
   /** Why the archive's store cannot be used. */
   readonly archive: { readonly problem: string | undefined };

@@ -6,6 +6,7 @@ import { freezeOver } from './freezes.ts';
 import { announcedTime, placedAtFor, validNotice } from '../policy/evaluate/notice.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { ObjectSummary } from '../policy/evaluate/summary.ts';
+import type { Facts } from './facts.ts';
 
 /** When an object that nothing keeps will be due: at its deadline or, under `notice`, at the time that its notice gives. */
 export function expectedDue(scope: Scope, summary: ObjectSummary, deadline: Instant, now: Instant): Instant {
@@ -16,6 +17,7 @@ export function expectedDue(scope: Scope, summary: ObjectSummary, deadline: Inst
 
 export interface Circumstances {
   readonly freezes: readonly Freeze[];
+  readonly cascades: Facts['cascades'];
   /** When the policy's latest sweep started. */
   readonly lastSweep: Instant | undefined;
   readonly now: Instant;
@@ -33,13 +35,13 @@ export function forecast(
   scope: Scope,
   summary: ObjectSummary,
   deadline: Instant,
-  { freezes, lastSweep, now }: Circumstances,
+  { freezes, cascades, lastSweep, now }: Circumstances,
 ): Forecast {
   const { kind, policy } = scope;
   let freeze: Freeze | undefined;
   /** The first moment from then on that no freeze holds. */
   function thawed(time: Instant): Instant {
-    const holding = time < Infinity ? freezeOver(freezes, { kind, summary }, Math.max(time, now)) : undefined;
+    const holding = time < Infinity ? freezeOver(freezes, { kind, summary }, Math.max(time, now), cascades) : undefined;
     freeze ??= holding;
     return holding ? thawed(holding.until) : time;
   }

@@ -7,6 +7,7 @@ import type { Policy } from '../policy/policy.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
 import type { Item } from '../policy/evaluate/summary.ts';
+import type { Facts } from './facts.ts';
 
 /** Nobody can tell what an invalid one was meant to hold, so it holds everything. */
 export function freezeFrom(stored: KubeObject): Freeze {
@@ -26,14 +27,21 @@ export function reaches({ namespaces }: Freeze, namespace: string | undefined): 
   return !namespaces || (namespace !== undefined && namespaces.matches(namespace));
 }
 
-/** A freeze that holds this object at this time. */
-export function freezeOver(freezes: readonly Freeze[], { kind, summary }: Item, time: Instant): Freeze | undefined {
+/** A freeze that holds this object at this time, or some of what would go with it. */
+export function freezeOver(
+  freezes: readonly Freeze[],
+  object: Item,
+  time: Instant,
+  cascades: Facts['cascades'],
+): Freeze | undefined {
   if (freezes.length === 0) return undefined;
-  const namespace = namespaceOf(kind, summary);
+  const { kind, summary } = object;
+  const isPartial = freezes.some((freeze) => freeze.namespaces && isInForce(freeze, time));
+  const places = [namespaceOf(kind, summary), ...(isPartial ? cascades.namespacesTakenWith(object) : [])];
   const isFreeze = is(kind, CLEANUP_FREEZE.kind, CLEANUP_FREEZE.group);
   return freezes.find(
     (freeze) =>
-      (isInForce(freeze, time) && reaches(freeze, namespace)) ||
+      (isInForce(freeze, time) && places.some((place) => reaches(freeze, place))) ||
       // A policy that tidies up old freezes must not lift one.
       (isFreeze && freeze.name === summary.name && time < freeze.until),
   );

@@ -1,5 +1,5 @@
 import { policyArguments, SWEEP_NOW } from '../api/cleanup-policy.ts';
-import { CLEANUP_FREEZE, is, resourceName, type Kind } from '../api/kind.ts';
+import { CLEANUP_FREEZE, resourceName, type Kind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
 import { describeFreeze, freezeOver, frozenPartOf } from './freezes.ts';
 import type { Item } from '../policy/evaluate/summary.ts';
@@ -46,12 +46,12 @@ type Guard = (question: Question, facts: Facts) => Blocked | NotNow | undefined;
  */
 export const guards: readonly Guard[] = [
   cannotLookInside,
-  cascadeIsHidden,
   freezesAreUnknown,
   isFrozen,
   isHalted,
   archiveIsDown,
   isOutsideWindow,
+  yieldsToArchive,
 ];
 
 /** What holds back the whole policy comes before what holds back one object. */
@@ -90,20 +90,13 @@ export function isHarmless(action: Action, { dryRun }: Pick<Facts, 'dryRun'>): b
   return dryRun || action === 'warn' || action === 'removeNotice' || action === 'inspect';
 }
 
+const ASK_AGAIN_AFTER = 2000;
 const SYNCING: NotNow = { is: 'wait', reason: 'Syncing' };
 const OUTSIDE_WINDOW: NotNow = { is: 'wait', reason: 'OutsideWindow' };
 
-function cannotLookInside({ action, kind }: Question, { policy, lookInside }: Facts): Blocked | undefined {
-  if (action === 'removeFinalizers' || action === 'removeNotice' || !is(kind, 'Namespace') || !policy.deletes) {
-    return undefined;
-  }
-  const { problem } = lookInside;
-  return problem && { is: 'blocked', ...problem };
-}
-
-function cascadeIsHidden({ action, place }: Question, { lookInside }: Facts): Blocked | undefined {
-  if (action === 'removeFinalizers' || action === 'removeNotice' || action === 'inspect') return undefined;
-  const problem = lookInside.cascadeProblem(place);
+function cannotLookInside({ action, place }: Question, { lookInside }: Facts): Blocked | undefined {
+  if (action === 'removeFinalizers' || action === 'removeNotice') return undefined;
+  const problem = lookInside.problem(place);
   return problem && { is: 'blocked', ...problem };
 }
 
@@ -122,7 +115,7 @@ function isFrozen({ action, object, reach }: Question, facts: Facts): Blocked | 
   if (freezes.all.length === 0 || isHarmless(action, facts)) return undefined;
   const part = reach && frozenPartOf(policy, reach, freezes.all, clock.now());
   if (part?.isWhole) return { is: 'blocked', reason: 'Frozen', message: part.message };
-  const freeze = object && freezeOver(freezes.all, object, clock.now());
+  const freeze = object && freezeOver(freezes.all, object, clock.now(), facts.cascades);
   if (!freeze) return undefined;
   const message = `it is held by ${describeFreeze(freeze)}`;
   return { is: 'blocked', reason: 'Frozen', message, isForOneObject: true, until: freeze.until };
@@ -150,6 +143,14 @@ function archiveIsDown({ action }: Question, { policy, dryRun, archive }: Facts)
   if (!needsCopy || archive.problem === undefined) return undefined;
   const message = `nothing is deleted, for want of a copy: ${archive.problem}`;
   return { is: 'blocked', reason: 'ArchiveFailed', message, brief: 'the policy is ArchiveFailed' };
+}
+
+function yieldsToArchive({ action, object }: Question, facts: Facts): Blocked | undefined {
+  if (action !== 'delete' || !object || facts.dryRun || facts.policy.spec.archive) return undefined;
+  const rival = facts.cascades.archivingRivalOf(object);
+  if (rival === undefined) return undefined;
+  const message = `the policy ${rival} goes first, since it saves a copy`;
+  return { is: 'blocked', reason: 'Active', message, isForOneObject: true, until: facts.clock.now() + ASK_AGAIN_AFTER };
 }
 
 function isOutsideWindow({ action }: Question, { sweeps, clock }: Facts): NotNow | undefined {

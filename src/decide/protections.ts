@@ -1,4 +1,4 @@
-import { CLEANUP_FREEZE, CLEANUP_POLICY, is, isCrd, NAMESPACED_POLICY, resourceName } from '../api/kind.ts';
+import { is, isOwnCrd } from '../api/kind.ts';
 import type { KeptReason } from '../api/status.ts';
 import type { Instant } from '../runtime/duration.ts';
 import type { Expiry } from '../policy/evaluate/expiry.ts';
@@ -69,15 +69,13 @@ function isEssential({ scope: { kind, protectedNamespaces }, summary }: Protecti
   return isProtected({ kind, summary }, at);
 }
 
-const OWN_CRDS = [CLEANUP_POLICY, NAMESPACED_POLICY, CLEANUP_FREEZE].map(resourceName);
-
 /** Of any kind but Namespace. Without a time: whether it ever is. */
 export function isProtected({ kind, summary: { name, namespace, protectedUntil } }: Item, at = -Infinity): boolean {
   if (protectedUntil !== undefined) return at < protectedUntil;
   if (is(kind, 'ConfigMap')) return name === 'kube-root-ca.crt';
   if (is(kind, 'ServiceAccount')) return name === 'default';
   if (is(kind, 'Service')) return name === 'kubernetes' && namespace === 'default';
-  return isCrd(kind) && OWN_CRDS.includes(name);
+  return isOwnCrd(kind, { name });
 }
 
 function managedBy(tool: ObjectSummary['traits']['gitOps']) {

@@ -22,7 +22,7 @@ export interface ListOptions {
   /** Keep long integers whole, as bigints. */
   readonly exact?: boolean;
   readonly labelSelector?: string | undefined;
-  readonly fieldSelector?: string;
+  readonly fieldSelector?: string | undefined;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -159,9 +159,14 @@ export async function mayList(client: Client, resource: Resource, namespace?: st
   }
 }
 
+/** With this, RBAC can limit a list and a watch to the one name. */
+export function nameSelector(name: string): string {
+  return `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+}
+
 /** One whole object, or undefined. It needs only the right to list, which a search has anyway. */
 export async function lookUp(client: Client, resource: Resource, { namespace, name }: Address, exact = false) {
-  const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+  const fieldSelector = nameSelector(name);
   for await (const object of objects(client, resource, { namespace, fieldSelector, whole: true, exact })) return object;
   return undefined;
 }

@@ -29,7 +29,9 @@ export interface ReflectorOptions {
   readonly whole: boolean;
   readonly namespace?: string | undefined;
   readonly labelSelector?: string | undefined;
-  readonly fieldSelector?: string;
+  readonly fieldSelector?: string | undefined;
+  /** Asked when it is refused again. If so, it waits for `retryNow`. */
+  readonly restsWhenForbidden?: () => boolean;
   /** Lists nothing, and shows only what changes once it is in sync. */
   readonly changesOnly?: boolean;
   /** The least time for which a watch runs. Its right is checked only as it starts. */
@@ -50,12 +52,15 @@ const LONGEST_BACKOFF = 15_000;
 /** If two watches in a row end sooner than this, watching does not work. */
 const SHORTEST_WATCH = 1000;
 
+const LONGEST_REST = 3_600_000;
+
 /** Follows one collection, with a paged list and then a watch, until it is stopped. */
 export class Reflector {
   /** The sink has seen a whole list and everything since. */
   synced = false;
   /** Why it is not in sync, until it is again. */
   error: ApiError | undefined;
+  isResting = false;
   #run = new AbortController();
   #failures = 0;
   #watching: AbortController | undefined;
@@ -100,7 +105,8 @@ export class Reflector {
   #restart(): void {
     this.#abort();
     this.#run = new AbortController();
-    this.#failures = 0;
+    this.#failures = this.isResting ? 1 : 0;
+    this.isResting = false;
     this.#report(false, this.error);
     void this.#follow(this.#run.signal);
   }
@@ -118,7 +124,9 @@ export class Reflector {
         const routine = error.status === 410 && this.#failures < 2;
         this.sink.failed?.();
         this.#report(false, routine ? this.error : error);
-        await sleep(backoff(this.#failures++, LONGEST_BACKOFF, error.retryAfter), signal);
+        this.isResting = error.forbidden && this.#failures > 0 && this.options.restsWhenForbidden?.() === true;
+        const pause = backoff(this.#failures++, LONGEST_BACKOFF, error.retryAfter);
+        await sleep(this.isResting ? LONGEST_REST : pause, signal);
       }
     }
   }

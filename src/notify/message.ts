@@ -1,3 +1,4 @@
+import type { Taken } from '../api/notice.ts';
 import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness, Reference } from '../api/status.ts';
 import type { Instant } from '../runtime/duration.ts';
@@ -16,6 +17,8 @@ export interface MessageObject extends Reference {
   readonly message: string;
   /** In a Notice under `maxTtl`, the latest that an extension can reach. It may be past. */
   readonly extendUpTo?: Instant | undefined;
+  /** In a Notice. */
+  readonly cascade?: Taken;
   /** In a Deleted, if it has a record: what `restore` needs to find and open that. */
   readonly restoreFlags?: readonly string[] | undefined;
 }

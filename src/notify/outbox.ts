@@ -15,6 +15,7 @@ const FIRST_WAIT = 2 * SECOND;
 const SECOND_WAIT = 10 * SECOND;
 const GROWTH = 3;
 const LONGEST_WAIT = 5 * MINUTE;
+const ASK_AGAIN_AFTER = 250;
 const LONGEST_BACKOFF = 30 * SECOND;
 /** Of the announcements that nothing waits for. */
 const MAX_PENDING = 10_000;
@@ -49,6 +50,8 @@ export interface OutboxOptions {
   readonly channel: () => Channel | undefined;
   readonly attempted: (message: Message, delivery: Delivery) => void;
   readonly failureChanged: () => void;
+  /** While it does, no further `Notice` is sent, so that each notice follows its message closely. */
+  readonly holdsNotices?: () => boolean;
 }
 
 /** What one policy has yet to tell one channel. It gathers digests, and sends one at a time until each is taken. */
@@ -118,6 +121,10 @@ export class Outbox {
       const channel = this.options.channel();
       if (!channel || this.#stop.signal.aborted) return DONE;
       if (monotonic.now() < digest.sendAt) continue;
+      if (digest.event === 'Notice' && this.options.holdsNotices?.()) {
+        digest.sendAt = monotonic.now() + ASK_AGAIN_AFTER;
+        continue;
+      }
       const batch = this.#nextBatch(digest);
       this.#digests.delete(name);
       if (batch.size === 0) {

@@ -26,7 +26,7 @@ export function cloudEvent({ id, time, policy, event, owner, objects, problem }:
 }
 
 function describe(object: MessageObject) {
-  const { apiVersion, kind, namespace, name, uid, deleteAt, message } = object;
+  const { apiVersion, kind, namespace, name, uid, deleteAt, message, cascade } = object;
   const restore = restoreCommand(object);
   return {
     apiVersion,
@@ -36,6 +36,7 @@ function describe(object: MessageObject) {
     uid,
     deleteAt: formatTime(deleteAt),
     message,
+    ...(cascade && { cascade }),
     ...(restore && { restore }),
   };
 }

@@ -1,3 +1,4 @@
+import { describeTaken } from '../api/notice.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
 import { literal } from './literal.ts';
@@ -15,7 +16,7 @@ const MAX_SIZE = 3000;
 const MAX_LISTED = 10;
 
 /** In bytes. They leave room for one object and its command, however long each part is. */
-const LONGEST = { name: 256, object: 600, command: 700, reason: 400, problem: 2000 };
+const LONGEST = { name: 256, object: 600, command: 700, reason: 400, taken: 200, problem: 2000 };
 
 /** A name that a shell takes as it is, and that `literal` leaves alone. Those of RBAC objects can hold anything. */
 const PLAIN_NAME = /^(?=.{1,253}$)[\w.:-]+(\b@[\w.:-]+)?$/;
@@ -51,7 +52,9 @@ function describe(event: keyof typeof PHRASES, listed: readonly MessageObject[],
     const what = literal(`${resource}/${name}`, LONGEST.object);
     const where = namespace ? ` in ${literal(namespace, LONGEST.name)}` : '';
     const why = message && `: ${literal(message, LONGEST.reason)}`;
-    return `• ${what}${where}, ${PHRASES[event].when} ${utc(deleteAt)}${why}${event === 'Notice' ? cap(object) : ''}`;
+    const taken = object.cascade && describeTaken(object.cascade);
+    const along = taken ? `. It takes along ${literal(taken, LONGEST.taken)}` : '';
+    return `• ${what}${where}, ${PHRASES[event].when} ${utc(deleteAt)}${why}${event === 'Notice' ? cap(object) : ''}${along}`;
   });
   if (total > listed.length) lines.push(`…and ${total - listed.length} more`);
 

@@ -1,6 +1,6 @@
 import { parsePolicyKey, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { at, textAt } from '../api/json.ts';
-import { BUILT_IN_KINDS } from '../api/kind.ts';
+import { BUILT_IN_KINDS, NAMESPACE } from '../api/kind.ts';
 import { noticeKey } from '../api/notice.ts';
 import { CLUSTER_FIELDS, NamespacedSpec, Spec, type Propagation, type Tool } from '../api/schema.ts';
 import { MINUTE, parseDuration, type Duration } from '../runtime/duration.ts';
@@ -58,6 +58,8 @@ export interface Policy {
   readonly removals: ReadonlyMap<string, Duration>;
 
   readonly targetsNamespaces: boolean;
+  /** It saves or empties Namespaces, or asks whether they are empty. That takes every kind, whatever `cascadeKinds` says. */
+  readonly needsAllContents: boolean;
   readonly deletes: boolean;
   /** It can neither delete nor remove finalizers. */
   readonly reportOnly: boolean;
@@ -124,11 +126,13 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   const deletes = spec.ttl !== undefined || trusted.size > 0;
   const address = parsePolicyKey(name);
   const namespaces = address.namespace === undefined ? spec.namespaces : [address.namespace];
+  const targetsNamespaces = namesKind(spec, NAMESPACE);
+  const needsAllContents = targetsNamespaces && !!(spec.archive ?? spec.teardown ?? spec.keepInUse);
   const policy: Policy = {
     name,
     tenant: address.namespace,
     spec,
-    warnings: [...warningsOn(spec, deletes)],
+    warnings: [...warningsOn(spec, deletes, needsAllContents)],
     namespaces: namespaces && new Globs(namespaces),
     exactNamespaces: namespaces?.every((one) => !/[*?!]/.test(one)) ? [...new Set(namespaces)] : undefined,
     namespaceSelector: spec.namespaceSelector && new Selector(spec.namespaceSelector),
@@ -149,7 +153,8 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     teardown: spec.teardown && { steps: spec.teardown.steps, timeout: duration(spec.teardown.timeout) ?? Infinity },
     stuckAfter: duration(spec.finalizers?.stuckAfter) ?? 5 * MINUTE,
     removals,
-    targetsNamespaces: spec.targets.some(({ apiVersion, kind }) => apiVersion === 'v1' && /^namespace$/i.test(kind)),
+    targetsNamespaces,
+    needsAllContents,
     deletes,
     reportOnly: !deletes && rules.length === 0,
     readsBody: !['creation', 'annotation'].includes(since.from) || expressions.some((e) => e.expression.readsBody),
@@ -157,8 +162,12 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
   return { policy };
 }
 
-function* warningsOn(spec: Spec, deletes: boolean): Generator<Fault> {
-  for (const field of deletes ? [] : (['notice', 'archive'] as const)) {
+function* warningsOn(spec: Spec, deletes: boolean, needsAllContents: boolean): Generator<Fault> {
+  if (deletes && needsAllContents && spec.cascadeKinds?.every(({ kind }) => kind !== '*')) {
+    const message = 'does nothing, since archive, teardown and keepInUse need every kind inside a Namespace';
+    yield { field: 'spec.cascadeKinds', message };
+  }
+  for (const field of deletes ? [] : (['notice', 'archive', 'cascadeKinds'] as const)) {
     if (spec[field]) {
       yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };
     }

@@ -1,4 +1,5 @@
 import { TENANT_ACCOUNT } from '../api/cleanup-policy.ts';
+import { listAt } from '../api/json.ts';
 import { is, isBuiltIn, resourceName, type Kind } from '../api/kind.ts';
 import type { Policy } from './policy.ts';
 import { coversKind, type Teardown } from './teardown.ts';
@@ -13,7 +14,8 @@ export interface Grant {
 /** `blocker` is a kind that the policy does not name, but that holds up one that it does. */
 export function grantHint(blocker?: Kind): string {
   const flag = blocker ? ` --blocker ${resourceName(blocker)}` : '';
-  return `Grant it with: kubesweep rbac -f POLICY_FILE${flag} | kubectl apply -f -`;
+  const command = `kubesweep rbac -f POLICY_FILE${flag} | kubectl apply -f -`;
+  return `Grant it with: ${command} (under GitOps, commit the roles instead, or self-heal reverts them)`;
 }
 
 export const IMPERSONATION_HINT =
@@ -27,6 +29,19 @@ export function grantsOn(kinds: readonly Kind[], verbs: readonly string[]): Gran
     resources: [...new Set(kinds.filter((kind) => kind.group === group).map(({ plural }) => plural))].sort(),
     verbs,
   }));
+}
+
+/** Whether one of these RBAC rules allows the verb on every object of the kind, or else on the one of this name. */
+export function allows(rules: readonly unknown[], kind: Pick<Kind, 'group' | 'plural'>, verb: string, name?: string) {
+  const has = (rule: unknown, key: string, value: string) =>
+    listAt(rule, key).some((one) => one === value || one === '*');
+  return rules.some((rule) => {
+    const names = listAt(rule, 'resourceNames');
+    const coversIt = names.length === 0 || names.includes(name);
+    return (
+      coversIt && has(rule, 'apiGroups', kind.group) && has(rule, 'resources', kind.plural) && has(rule, 'verbs', verb)
+    );
+  });
 }
 
 /** `dryRun` and `suspend` are switches that a team flips, so they do not narrow the rights. */

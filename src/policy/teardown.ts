@@ -10,7 +10,7 @@ export interface Teardown {
 
 /** Whether the targets of a step, or of a policy, spell out this kind. Every version of a kind holds the same objects. */
 export function namesKind(
-  { targets = [] }: Pick<TeardownStep, 'targets'>,
+  { targets = [] }: { readonly targets?: readonly Target[] },
   { group, kind }: Pick<Kind, 'group' | 'kind'>,
 ): boolean {
   return targets.some(

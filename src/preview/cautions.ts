@@ -2,7 +2,6 @@ import { is, listKinds, objectName, type Kind } from '../api/kind.ts';
 import { standsForVolume, VOLUME_NOT_SAVED } from '../api/record.ts';
 import type { Entry, View } from '../cache/view.ts';
 import type { Impact } from '../policy/evaluate/impact.ts';
-import { describeFault } from '../api/fault.ts';
 import { grantHint } from '../policy/rights.ts';
 import type { Snapshot } from './snapshot.ts';
 import { BACKLOG } from '../cache/phase.ts';
@@ -29,7 +28,7 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
     for (const entry of [...view.entries(BACKLOG)].filter(wanted)) {
       const found = findings.get(entry);
       for (const kind of found?.forbidden ?? []) forbidden.add(kind);
-      for (const impact of new Set([entry.summary.traits.impact, ...(found?.impacts ?? [])])) {
+      for (const impact of new Set([entry.summary.traits.impact, ...impactsOf(snapshot, view, entry)])) {
         if (!impact) continue;
         const { count = 0, first = objectName(view.scope.kind, entry.summary) } = counts.get(impact) ?? {};
         counts.set(impact, { count: count + 1, first });
@@ -47,13 +46,26 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
       : []),
     ...ignoredContents(views),
     ...archiveNotes(views),
-    ...(views[0]?.scope.policy.warnings.map(describeFault) ?? []),
   ];
 }
 
+function* impactsOf({ store }: Snapshot, view: View, entry: Entry): Generator<Impact | undefined> {
+  const { kind, policy } = view.scope;
+  for (const { source, traits } of store.cascades.cascadeOf(view, entry)?.members ?? []) {
+    yield traits.impact;
+    if (traits.hasThirdPartyFinalizer && is(kind, 'Namespace') && !policy.teardown) yield 'unorderedFinalizers';
+    if (policy.spec.archive && is(source.kind, 'PersistentVolumeClaim')) yield 'unsavedVolume';
+  }
+}
+
 /** What the user could not read of the kinds that a deletion can take along. */
-export function unsearchedFor({ searched }: View): string[] {
-  const failed = [...searched].flatMap((source) => (source instanceof Collection && source.error ? source.kind : []));
+export function unsearchedFor({ store }: Snapshot, view: View): string[] {
+  const [{ scope }, searched] = [view, store.cascades.searched.get(view)];
+  // The kinds inside a Namespace are tried again for each, and have a caution of their own.
+  const isTriedAgain = ({ kind, name }: Collection) => is(scope.kind, 'Namespace') && kind.namespaced && !name;
+  const failed = [...(searched?.sources ?? [])].flatMap((source) =>
+    source.error && !isTriedAgain(source) && searched?.requires(source) ? source.kind : [],
+  );
   const what = `${listKinds([...new Set(failed)], KINDS_NAMED)} could not be listed`;
   return failed.length > 0 ? [`${what}, so a mark there may keep or postpone what shows as going here`] : [];
 }

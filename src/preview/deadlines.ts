@@ -47,7 +47,7 @@ export function deadlinesIn(reports: readonly PolicyReport[], policies: Policies
   return (live.length > 0 ? live : deadlines).sort((a, b) => a.deleteAt - b.deleteAt);
 }
 
-/** When a policy will delete the Namespace that an object is in. No time mark on the object puts that off. */
+/** When a policy will delete the Namespace that an object is in. */
 export async function deadlineAround(
   client: Client,
   snapshot: Snapshot,
@@ -65,12 +65,6 @@ export async function deadlineAround(
   return deadlines.find((deadline) => willHappen(deadline, policies));
 }
 
-export function earliest<Deletion extends { readonly deleteAt: Instant }>(
-  deletions: readonly (Deletion | undefined)[],
-): Deletion | undefined {
-  return deletions.filter((deletion) => deletion !== undefined).sort((a, b) => a.deleteAt - b.deleteAt)[0];
-}
-
 export function willHappen({ policy, heldBy }: PolicyDeadline, policies: Policies): boolean {
   return !heldBy && isLive(policies.get(policy));
 }
@@ -82,10 +76,10 @@ function isLive(compiled: Compiled | undefined): boolean {
 /** For somebody who may not read the policies: what their notices say. */
 export function noticedDeadlines(object: KubeObject, now: Instant): PolicyDeadline[] {
   const notices = Object.entries(noticesOn(object) ?? {}).filter(([, { writer }]) => writer !== 'other');
-  const deadlines = notices.map(([key, { deleteAt, extendUpTo }]) => ({
+  const deadlines = notices.map(([key, { deleteAt, soonerAt = deleteAt, extendUpTo }]) => ({
     policy: policyKey(policyOfNotice(key, object.metadata.namespace)),
     isFromNotice: true,
-    deleteAt: Math.max(deleteAt, now),
+    deleteAt: Math.max(soonerAt, now),
     extendUpTo,
   }));
   return deadlines.sort((a, b) => a.deleteAt - b.deleteAt);

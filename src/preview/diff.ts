@@ -18,6 +18,15 @@ export interface ChangedObject extends Reference, Partial<Omit<ObjectReport, 'st
   readonly after: Fate;
 }
 
+export interface ClaimsInReach {
+  readonly count: number;
+  readonly storageBytes: number;
+  /** The first few, as `NAMESPACE/NAME`. */
+  readonly names: readonly string[];
+}
+
+const CLAIMS_NAMED = 5;
+
 /** What applying one file's policy would change. */
 export interface Diff {
   readonly name: string;
@@ -34,11 +43,15 @@ export interface Diff {
     readonly sooner: number;
     readonly later: number;
     readonly finalizersNewlyDue: number;
+    /** The policy did not match them, and now does, whatever their state. */
+    readonly newlyMatched: number;
   };
+  /** The bound claims that had no deadline, by themselves or with what takes them along, and now have one. */
+  readonly claims: ClaimsInReach;
   /** The new policy writes nothing. */
   readonly isDryRun: boolean;
   readonly problem: Readiness | undefined;
-  readonly notes: readonly string[];
+  readonly notes: string[];
   /** Newly due first. */
   objects(): Iterable<ChangedObject>;
 }
@@ -51,11 +64,13 @@ const NO_CHANGES = {
   sooner: 0,
   later: 0,
   finalizersNewlyDue: 0,
+  newlyMatched: 0,
 };
 const LISTED = ['newlyDue', 'noLongerDue', 'otherChanges'] as const;
 
 export function unchanged(policy: Policy): Diff {
-  const none = { fields: [], counts: NO_CHANGES, problem: undefined, notes: [], objects: () => [] };
+  const claims = { count: 0, storageBytes: 0, names: [] };
+  const none = { fields: [], counts: NO_CHANGES, claims, problem: undefined, notes: [], objects: () => [] };
   return { name: policy.name, change: 'unchanged', isDryRun: isDryRun(policy.spec), ...none };
 }
 
@@ -84,6 +99,7 @@ export function diffOf(snapshot: Snapshot, older: PolicyViews | undefined, newer
   for (const [before, after] of pairs(snapshot, older, newer)) {
     const sort = sortOf(before, after);
     if (sort) counts[sort]++;
+    if (!before && newer.policy.deletes) counts.newlyMatched++;
     if (sort === 'sooner' && after) soonest = Math.min(soonest, after.view.dueAt(after.entry));
   }
 
@@ -103,6 +119,7 @@ export function diffOf(snapshot: Snapshot, older: PolicyViews | undefined, newer
     change: older ? 'changed' : 'new',
     fields: older ? specChanges(older.policy, newer.policy) : [],
     counts,
+    claims: claimsInReach(snapshot, isLifted ? undefined : older, newer),
     isDryRun: isDryRun(newer.policy.spec),
     // An older version that names a kind which is not served matches nothing of it, and that is all there is to know.
     problem:
@@ -146,6 +163,34 @@ function* matches(
       yield [{ view, entry }, counterpart];
     }
   }
+}
+
+function claimsInReach(snapshot: Snapshot, older: PolicyViews | undefined, newer: PolicyViews): ClaimsInReach {
+  const before = claimsBoundToGo(snapshot, older);
+  const added = [...claimsBoundToGo(snapshot, newer)].filter(([name]) => !before.has(name));
+  return {
+    count: added.length,
+    storageBytes: added.reduce((sum, [, bytes]) => sum + bytes, 0),
+    names: added
+      .map(([name]) => name)
+      .sort()
+      .slice(0, CLAIMS_NAMED),
+  };
+}
+
+/** With the capacity of their volumes. */
+function claimsBoundToGo({ store, now }: Snapshot, policyViews: PolicyViews | undefined): Map<string, number> {
+  const claims = new Map<string, number>();
+  for (const view of policyViews?.counted ?? []) {
+    for (const entry of store.collectionOf(view)) {
+      const state = evaluationOf(entry, view)?.objectState?.state;
+      if (!state || state === 'kept' || entry.summary.termination || view.dueAt(entry) === Infinity) continue;
+      const taken = store.cascades.cascadeOf(view, entry)?.members.flatMap(({ links }) => links?.claim ?? []) ?? [];
+      if (taken.length === 0 || store.protectionAhead(view, entry, now)) continue;
+      for (const { namespace, name, bytes } of taken) claims.set(`${namespace}/${name}`, bytes);
+    }
+  }
+  return claims;
 }
 
 function newRemovals(snapshot: Snapshot, older: PolicyViews | undefined, newer: PolicyViews): number {

@@ -1,8 +1,8 @@
 import { conditionOf, waivesLookInside, type StoredPolicy } from '../api/cleanup-policy.ts';
 import type { Readiness, Status } from '../api/status.ts';
-import { cannotLookInside, howToWaive, unsearchableApis } from '../graph/contents/unsearched.ts';
+import type { PolicyViews } from '../cache/policy-views.ts';
 import type { Facts } from '../decide/facts.ts';
-import type { Catalog } from '../kube/discovery.ts';
+import { cannotLookInside } from '../graph/cascade/unsearched.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Clock } from '../runtime/clock.ts';
@@ -15,7 +15,7 @@ export interface Readings {
   readonly stored: StoredPolicy | undefined;
   /** Its status, if that is for this very spec. */
   readonly status: Status | undefined;
-  readonly catalog: Catalog;
+  readonly policyViews: PolicyViews | undefined;
   readonly freezes: readonly Freeze[];
   /** Absent if the command has not counted all of the policy's objects. */
   readonly backlog: { readonly size: number; readonly isHalted: boolean } | undefined;
@@ -36,7 +36,8 @@ export function factsFrom(readings: Readings): Facts {
     dryRun: false,
     freezes: { all: freezes, isKnown: true, error: undefined },
     backlog: { size, isHalted, isWithinLimit: !isHalted },
-    lookInside: { problem: lookInsideProblem(readings), cascadeProblem: () => cascadeProblem(readings) },
+    lookInside: { isWaived: isWaived(readings), problem: () => lookInsideProblem(readings) },
+    cascades: readings.policyViews ?? { namespacesTakenWith: () => [], archivingRivalOf: () => undefined },
     archive: { problem: isArchiveDown ? ready.message : undefined },
     // The forecast says when the window opens.
     sweeps: { isInWindow: () => true, lastStartedAt: parseTime(readings.stored?.status?.lastSweepTime) },
@@ -47,31 +48,19 @@ function isWaived({ policy, stored }: Readings): boolean {
   return waivesLookInside(policy) || (stored !== undefined && waivesLookInside(stored.metadata));
 }
 
-function cascadeProblem(readings: Readings): Readiness | undefined {
-  const { policy, status } = readings;
-  if (
-    isWaived(readings) ||
-    policy.targetsNamespaces ||
-    conditionOf({ status }, 'LookInside')?.reason !== 'NotGranted'
-  ) {
-    return undefined;
-  }
-  return { reason: 'Forbidden', message: 'the operator may not read every kind that a deletion can take along' };
-}
-
 /** An API that is down is down for the operator too. The user's own rights say nothing of the operator's. */
 function lookInsideProblem(readings: Readings): Readiness | undefined {
-  const { policy, stored, status, catalog } = readings;
-  const unsearched = { forbidden: [], unavailable: unsearchableApis(catalog) };
+  const { policy, stored, status, policyViews } = readings;
+  const unavailable = policyViews?.searched?.search.unavailable ?? [];
+  const problem = cannotLookInside({ forbidden: [], unavailable }, policy, stored !== undefined);
   if (isWaived(readings)) {
-    // No waiver lets an archive leave a kind out.
-    const problem = policy.spec.archive && cannotLookInside(unsearched, undefined);
-    return problem && { ...problem, reason: 'ArchiveFailed' };
+    // No waiver lets an archive leave a kind out of a Namespace.
+    return problem && policy.targetsNamespaces && policy.spec.archive
+      ? { ...problem, reason: 'ArchiveFailed' }
+      : undefined;
   }
-  const shown = conditionOf({ status }, 'LookInside');
-  if (shown?.reason === 'NotGranted' || shown?.reason === 'Revoked') {
-    return { reason: 'Forbidden', message: 'the operator may not list every kind inside a Namespace' };
-  }
-  const waiver = policy.spec.archive ? undefined : howToWaive(stored?.metadata.name);
-  return cannotLookInside(unsearched, waiver);
+  const shown = conditionOf({ status }, 'LookInside')?.reason;
+  if (shown !== 'NotGranted' && shown !== 'Revoked') return problem;
+  const what = policy.targetsNamespaces ? 'inside a Namespace' : 'that a deletion can take along';
+  return { reason: 'Forbidden', message: `the operator may not list every kind ${what}` };
 }

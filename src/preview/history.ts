@@ -22,7 +22,7 @@ export interface HistoryEntry extends Partial<Reference> {
   /** Absent until the operator has seen that the object is gone. */
   readonly expiresAt?: string;
   readonly encrypted?: boolean;
-  /** For a Namespace, how many objects were inside it. */
+  /** How many objects were saved with it. */
   readonly objects?: number;
   readonly notes: readonly string[];
   readonly file: string;

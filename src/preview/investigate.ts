@@ -1,13 +1,11 @@
-import { conditionOf, currentStatus, type StoredPolicy } from '../api/cleanup-policy.ts';
-import { is, objectName, resourceName } from '../api/kind.ts';
+import { currentStatus } from '../api/cleanup-policy.ts';
+import { is, objectName } from '../api/kind.ts';
 import type { StuckObject } from '../api/status.ts';
 import { hasBlockers } from '../cache/finalizer-patches.ts';
 import { OVERDUE, PENDING_OR_STUCK, TO_DELETE } from '../cache/phase.ts';
 import { evaluationOf, View, type Entry } from '../cache/view.ts';
 import { heldBack } from '../decide/guards.ts';
 import type { TearingDown } from '../decide/state.ts';
-import type { KeptByAnother } from '../graph/inspection/inspection.ts';
-import { needsInspection } from '../graph/inspection/inspector.ts';
 import { BegunTeardowns } from '../graph/teardown/begun.ts';
 import { teardownUnderWay, unlistable } from '../graph/teardown/progress.ts';
 import { planSteps } from '../graph/teardown/steps.ts';
@@ -37,7 +35,7 @@ export async function findBlockers(snapshot: Snapshot, view: View): Promise<void
 
 /** Looks for another object that keeps this one, and records the answer. */
 export async function inspectIn(snapshot: Snapshot, view: View, entry: Entry): Promise<void> {
-  if (!needsInspection(view.scope)) return;
+  if (!snapshot.inspector.isNeeded(view, entry, 'preview')) return;
   snapshot.progress(`looking for what keeps ${objectName(view.scope.kind, entry.summary)}`);
   const findings = snapshot.findingsIn(view);
   try {
@@ -53,7 +51,7 @@ export async function inspectIn(snapshot: Snapshot, view: View, entry: Entry): P
 
 /** Waiting, and either a Namespace with a deadline or within its notice. */
 function expiringIn({ store }: Snapshot, view: View): Entry[] {
-  if (!needsInspection(view.scope)) return [];
+  if (!is(view.scope.kind, 'Namespace') && view.notices.owed + view.notices.given === 0) return [];
   return [...store.collectionOf(view)].filter((entry) => {
     const { objectState, expiry } = evaluationOf(entry, view) ?? {};
     if (!expiry || objectState?.state !== 'waiting') return false;
@@ -66,22 +64,16 @@ function expiringIn({ store }: Snapshot, view: View): Entry[] {
 async function find(snapshot: Snapshot, view: View, entry: Entry): Promise<Finding> {
   const { kind, policy } = view.scope;
   const { teardown } = policy;
-  const { contents, kept, ...found } = await snapshot.inspector.inspect(view.scope, entry.summary, snapshot.startedAt);
-  if (kept) return { ...found, kept: is(kind, 'Namespace') ? asOperatorSees(snapshot.storedAs(policy), kept) : kept };
+  const inspection = await snapshot.inspector.inspect(view, entry, 'preview', snapshot.startedAt);
+  const { contents, kept, forbidden, unavailable } = inspection;
+  if (kept ?? snapshot.store.protectionAhead(view, entry, snapshot.now)) return { forbidden, kept };
   const error = teardown && contents && unlistable(teardown, contents);
   if (error) throw error;
   // A right that only the operator lacks hides nothing from this search, and may be granted long before the deadline.
-  const mayMatter = view.has(entry, OVERDUE) || found.unavailable.length > 0;
+  const mayMatter = view.has(entry, OVERDUE) || unavailable.length > 0;
   const held = mayMatter ? heldBack({ action: 'inspect', kind }, snapshot.factsOf(policy)) : undefined;
   const doubt = held?.is === 'blocked' ? held.message : undefined;
-  return { ...found, doubt, steps: teardown && contents && planSteps(teardown, contents) };
-}
-
-/** The user may see more inside a Namespace than the operator does. */
-function asOperatorSees(stored: StoredPolicy | undefined, kept: KeptByAnother): KeptByAnother {
-  if (!stored || conditionOf(stored, 'LookInside')?.reason !== 'Waived') return kept;
-  const doubt = `but it goes unless the operator may list ${resourceName(kept.by)}; see the condition LookInside`;
-  return { ...kept, detail: `${kept.detail}, ${doubt}` };
+  return { forbidden, doubt, steps: teardown && contents && planSteps(teardown, contents) };
 }
 
 /** Under a schedule or `haltAbove`, only status can tell that a teardown which has deleted nothing has had its turn. */

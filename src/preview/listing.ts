@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { is, resourceName, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { BuiltInUsers, CustomUsers } from '../cache/uses/sources.ts';
-import type { Entry } from '../cache/view.ts';
+import type { Entry, View } from '../cache/view.ts';
 import type { Client } from '../kube/client.ts';
 import { toApiError, type ApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
@@ -13,6 +13,7 @@ export interface Consumer {
   readonly kind: Kind;
   readonly whole: boolean;
   readonly namespace?: string | undefined;
+  readonly fieldSelector?: string | undefined;
   /** It goes by what the others have read. */
   readonly isLast?: boolean;
   readonly begin: () => { readonly put: (object: KubeObject) => void; readonly end?: () => void };
@@ -29,7 +30,7 @@ export async function listFor(
 ): Promise<void> {
   const lists = new Map<string, [Consumer, ...Consumer[]]>();
   for (const consumer of consumers) {
-    const key = `${consumer.kind.apiVersion}/${consumer.namespace ?? ''}/${consumer.kind.plural}`;
+    const key = [consumer.kind.apiVersion, consumer.kind.plural, consumer.namespace, consumer.fieldSelector].join();
     if (!lists.get(key)?.push(consumer)) lists.set(key, [consumer]);
   }
   const roundOf = (sharing: readonly Consumer[]) =>
@@ -41,11 +42,12 @@ export async function listFor(
 }
 
 async function serve(client: Client, sharing: [Consumer, ...Consumer[]], progress: (doing: string) => void) {
-  const [{ kind, namespace }] = sharing;
+  const [{ kind, namespace, fieldSelector }] = sharing;
+  const whole = sharing.some((consumer) => consumer.whole);
   const sinks = sharing.map(({ begin }) => begin());
   let read = 0;
   try {
-    for await (const { items } of pages(client, kind, { whole: sharing.some(({ whole }) => whole), namespace })) {
+    for await (const { items } of pages(client, kind, { whole, namespace, fieldSelector })) {
       for (const object of items) for (const { put } of sinks) put(object);
       progress(`reading ${resourceName(kind)}: ${(read += items.length)}`);
     }
@@ -69,7 +71,14 @@ export function builtInConsumer(source: BuiltInUsers<Entry>, namespace = source.
   return { kind, whole, namespace, begin, fail: (error) => source.report(false, error) };
 }
 
-export function customConsumer(source: CustomUsers<Entry>): Consumer {
+export function unreadUsers(views: readonly View[]): Consumer[] {
+  const sources = views.flatMap(({ users }) => users?.sources ?? []);
+  const builtIn = new Set(sources.flatMap((some) => some.builtIn).filter(({ synced, error }) => !synced && !error));
+  const custom = new Set(sources.flatMap((some) => some.custom));
+  return [...[...builtIn].map((source) => builtInConsumer(source)), ...[...custom].map(customConsumer)];
+}
+
+function customConsumer(source: CustomUsers<Entry>): Consumer {
   // A custom kind is searched only for the names that are known by then.
   return {
     kind: source.kind,

@@ -2,7 +2,6 @@ import type { Reference, State } from '../api/status.ts';
 import { diagnose } from '../graph/blockers/diagnosis.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { capOf, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
-import { protectionOf, type Kept } from '../decide/protections.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PlannedStep } from '../graph/teardown/steps.ts';
@@ -12,6 +11,10 @@ import { describeUse } from '../graph/uses/use.ts';
 import type { Snapshot } from './snapshot.ts';
 import { timeOrNull, timingOf, type TimingReport } from './timing.ts';
 import { heldAlone } from '../decide/guards.ts';
+import { conditionOf, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { resourceName } from '../api/kind.ts';
+import { NOTHING_TAKEN, type Taken } from '../api/notice.ts';
+import type { KeptByCascade } from '../graph/cascade/verdict.ts';
 
 /** What one policy will do with one matched object, for people to read. */
 export interface ObjectReport extends Partial<TimingReport> {
@@ -25,6 +28,8 @@ export interface ObjectReport extends Partial<TimingReport> {
   readonly owner?: string;
   /** An object that uses it, and the field that says so. */
   readonly usedBy?: Reference & { readonly field?: string };
+  /** What goes along, if it is to go. */
+  readonly cascade?: Taken;
   /** It has expired, and waits only for its notice. */
   readonly expired?: true;
   /** For a Namespace, what each step of its teardown would delete. */
@@ -41,12 +46,21 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   const { objectState, expiry } = evaluationOf(entry, view) ?? {};
   if (!objectState || !expiry) return undefined;
   const deadline = dueAt(entry.summary, expiry);
-  const { steps, kept: keptByAnother, doubt } = snapshot.findingsIn(view).get(entry) ?? {};
+  const { steps, kept: found, doubt } = snapshot.findingsIn(view).get(entry) ?? {};
+  const { store, now } = snapshot;
+  const isHeld = objectState.state === 'kept' || objectState.state === 'waiting';
+  const keptBy: KeptByCascade | undefined =
+    objectState.state === 'kept'
+      ? objectState
+      : isHeld
+        ? (store.protectionAhead(view, entry, now) ?? found)
+        : undefined;
   const owner = view.scope.policy.owner && snapshot.store.ownerOf(view, entry);
   const extendUpTo = timeOrNull(capOf(entry.summary, expiry));
   const use = view.users?.useOf(entry);
-  const user = use && 'user' in use ? use.user : keptByAnother?.user;
-  const why = (kept: Kept) => (kept.reason === 'InUse' && use ? describeUse(use) : kept.detail);
+  const user = use && 'user' in use ? use.user : keptBy?.user;
+  const why = (kept: KeptByCascade) =>
+    kept.reason === 'InUse' && use ? describeUse(use) : asOperatorSees(snapshot.storedAs(view.scope.policy), kept);
   const report = (reason: string, message: string) => ({
     state: objectState.state,
     reason,
@@ -60,11 +74,13 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   });
   const boundToGo = (reason: string, message: string) => {
     const { timing, remarks = [] } = timingOf(snapshot, view, entry) ?? {};
-    return { ...report(reason, [message, ...remarks].join('; ')), ...timing };
+    const cascade = store.cascades.cascadeOf(view, entry)?.taken ?? NOTHING_TAKEN;
+    return { ...report(reason, [message, ...remarks].join('; ')), ...timing, cascade };
   };
-  const cause = expiry.is === 'timed' ? describeCause(expiry.cause) : 'the ttl';
+  const cause = expiry.is === 'timed' ? describeCause(expiry.cause, expiry.markOn) : 'the ttl';
   const unused = view.scope.policy.spec.keepInUse ? ', and nothing uses it' : '';
-  const cut = expiry.is === 'timed' && expiry.cutShort ? `, in spite of ${describeCause(expiry.cutShort)}` : '';
+  const cut =
+    expiry.is === 'timed' && expiry.cutShort ? `, in spite of ${describeCause(expiry.cutShort, expiry.markOn)}` : '';
 
   switch (objectState.state) {
     case 'kept':
@@ -86,7 +102,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       return report(reason, message);
     }
     case 'waiting': {
-      const [{ policy }, { store }] = [view.scope, snapshot];
+      const { policy } = view.scope;
       if (expiry.is === 'unstarted') {
         return report('NotStarted', `its clock has not started (since: ${policy.spec.since ?? ''})`);
       }
@@ -96,12 +112,11 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       if (deadline === Infinity) {
         return report('NoDeadline', cause === 'the ttl' ? whyNoDeadline(policy) : `${cause} says never`);
       }
-      const input = store.stateInputOf(entry, view, expiry, store.cascades.verdictOn(view, entry.summary, expiry));
-      if (view.scope.kind.namespaced && !input.namespace) {
+      const { namespace } = entry.summary;
+      if (namespace !== undefined && !store.namespace(namespace)) {
         return report('NotDue', 'its namespace could not be read');
       }
-      const kept = protectionOf(input, deadline) ?? keptByAnother;
-      if (kept) return report('NotDue', `it will be kept even then: ${why(kept)}`);
+      if (keptBy) return report('NotDue', `it will be kept even then: ${why(keptBy)}`);
       if (doubt) return report('NotDue', `it is not known whether anything keeps it: ${doubt}`);
       return boundToGo(
         'NotDue',
@@ -109,6 +124,12 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       );
     }
   }
+}
+
+/** The user may see more of a cascade than the operator does. */
+function asOperatorSees(stored: StoredPolicy | undefined, { detail, by }: KeptByCascade): string {
+  if (!stored || !by || conditionOf(stored, 'LookInside')?.reason !== 'Waived') return detail;
+  return `${detail}, but it goes unless the operator may list ${resourceName(by)}; see the condition LookInside`;
 }
 
 function reportOnStep({ number, objects, orphans, conflict }: PlannedStep): StepReport {

@@ -7,16 +7,19 @@ import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { freezeOver } from '../decide/freezes.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { formatTime } from '../runtime/timestamp.ts';
+import { formatTime, parseTime } from '../runtime/timestamp.ts';
 import { cautions, unsearchedFor } from './cautions.ts';
 import { conditionsOf, hasDelays, reportOn, type ObjectReport } from './object-report.ts';
 import { unseenKeepMark, type Snapshot } from './snapshot.ts';
 import { OVERDUE } from '../cache/phase.ts';
 import type { Facts } from '../decide/facts.ts';
 import { heldBack } from '../decide/guards.ts';
+import { describeTaking, Fates } from '../cache/fates.ts';
 
 export interface PlannedObject extends Reference, ObjectReport {
   readonly alsoMatchedBy?: string[];
+  /** Present if another deletion removes it first. That is then its `deleteAt`. */
+  readonly goesWith?: Reference & { readonly policy: string; readonly deleteAt: string };
 }
 
 export interface PlannedRemoval extends Reference {
@@ -59,7 +62,11 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   ).length;
   const backlog = snapshot.countBacklog(policyViews);
   const finalizers = removalsIn(snapshot.patches(counted), snapshot.factsOf(policy));
-  const notes = [...conditionsOf(snapshot, policy, now), ...cautions(snapshot, counted, () => true)];
+  const notes = [
+    ...conditionsOf(snapshot, policy, now),
+    ...cautions(snapshot, counted, () => true),
+    ...policyViews.warnings,
+  ];
   const { approval } = backlog.status;
   if (approval) notes.unshift(`the approval of ${approval.time} lets ${approval.remaining} more past limits.haltAbove`);
   if (overdue > 0 && !backlog.isHalted) {
@@ -70,7 +77,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   if (backlog.isHalted) {
     notes.unshift(`the policy would halt and touch nothing: its backlog of ${backlog.size} is above limits.haltAbove`);
   }
-  if (counted[0] && policyViews.searched.forbidden().length > 0) notes.push(...unsearchedFor(counted[0]));
+  if (counted[0] && !policyViews.problem) notes.push(...unsearchedFor(snapshot, counted[0]));
   if (policyViews.passedOver.length > 0) {
     notes.push(`passed over, since you may not list them: ${policyViews.passedOver.join(', ')}`);
   }
@@ -88,6 +95,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   }
 
   function* objects(): Generator<PlannedObject> {
+    const fates = new Fates(snapshot.store, now);
     for (const part of ORDER) {
       const state = part === 'overdue' ? 'waiting' : part;
       for (const view of counted.filter((one) => (part === 'overdue' ? one.count(OVERDUE) : one.counters[state]) > 0)) {
@@ -104,6 +112,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
             yield {
               ...referenceTo(view.scope.kind, entry.summary),
               ...report,
+              ...soonerEnd(fates, view, entry, report),
               ...(alsoMatchedBy.length > 0 && { alsoMatchedBy }),
             };
           }
@@ -124,13 +133,22 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
   };
 }
 
+function soonerEnd(fates: Fates, view: View, entry: Entry, report: ObjectReport): Partial<PlannedObject> | undefined {
+  if (report.state === 'pending' || report.state === 'stuck') return undefined;
+  const sooner = fates.sooner(view, entry, parseTime(report.deleteAt) ?? Infinity);
+  if (!sooner) return undefined;
+  const deleteAt = formatTime(sooner.deleteAt);
+  const message = `${report.message}; but ${describeTaking(sooner, view.scope.kind, entry.summary)} at ${deleteAt}`;
+  return { deleteAt, message, goesWith: { ...sooner.root, policy: sooner.policy, deleteAt } };
+}
+
 export function removalsIn(patches: readonly FinalizerPatch[], facts: Facts): PlannedRemoval[] {
   const now = facts.clock.now();
   return patches.flatMap(({ kind, summary, removals, serves }) => {
     const held = heldBack({ action: 'removeFinalizers', kind, object: { kind, summary } }, facts);
     const heldBy = held?.is === 'blocked' && (held.brief ?? held.message);
     const frozenAt = (time: Instant) => {
-      const freeze = freezeOver(facts.freezes.all, { kind, summary }, time);
+      const freeze = freezeOver(facts.freezes.all, { kind, summary }, time, facts.cascades);
       return freeze && { frozenBy: freeze.name };
     };
     const served = serves.some(({ entry }) => entry.summary.uid === summary.uid) ? undefined : serves[0];

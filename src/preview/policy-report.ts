@@ -4,7 +4,6 @@ import type { Explanation } from '../graph/blockers/explanation.ts';
 import { guardOf } from '../cache/finalizer-patches.ts';
 import { evaluationOf, type View } from '../cache/view.ts';
 import { dueAt } from '../policy/evaluate/expiry.ts';
-import { EXTENSION, takesExtensions } from '../policy/evaluate/extension.ts';
 import { match, mismatch, type Mismatch } from '../policy/evaluate/match.ts';
 import { noticeUnder } from '../policy/evaluate/notice.ts';
 import type { Client } from '../kube/client.ts';
@@ -19,6 +18,7 @@ import { conditionsOf, dueSince, reportOn, type ObjectReport } from './object-re
 import { removalsIn, type PlannedRemoval } from './plan.ts';
 import type { Snapshot } from './snapshot.ts';
 import { findBlockers, inspectIn } from './investigate.ts';
+import { listBeyond } from './reach.ts';
 
 /** What one policy makes of one object. */
 export type PolicyReport = { readonly name: string } & (
@@ -68,7 +68,6 @@ export async function policyReportsOn(client: Client, snapshot: Snapshot, questi
   }
 
   const views = [...reports.values()].filter((report) => 'scope' in report);
-  await snapshot.readExtensions(views, name);
   // Before any view is assigned, so that the lists feed the graph alone.
   const mayDelete = views.filter(({ scope }) => scope.policy.deletes && match(scope, object) === true);
   if (!object.metadata.deletionTimestamp) await snapshot.listCascades(mayDelete, name);
@@ -115,6 +114,7 @@ async function policyReportOf(
   const entry = store.collectionOf(view).find(object.metadata);
   if (entry && explanation) snapshot.explanations.set(entry, explanation);
   if (entry) await snapshot.findUsers(view, entry);
+  if (entry && !entry.summary.termination) await listBeyond(snapshot, view, entry);
   const mayExpire = entry && ['due', 'waiting'].includes(evaluationOf(entry, view)?.objectState?.state ?? '');
   if (mayExpire && scope.policy.deletes) await inspectIn(snapshot, view, entry);
   if (entry && view.teardownOf(entry)) await findBlockers(snapshot, view);
@@ -138,7 +138,7 @@ async function policyReportOf(
     scope.policy,
     willGo ? Math.max(now, dueAt(entry.summary, evaluation.expiry)) : undefined,
   );
-  notes.push(...cautions(snapshot, [view], (other) => other === entry));
+  notes.push(...cautions(snapshot, [view], (other) => other === entry), ...scope.policy.warnings.map(describeFault));
   const guard = explanation && scope.policy.removals.size > 0 && guardOf(store, [view], scope, explanation);
   if (guard) notes.push(`it releases nothing here: ${guard}`);
   if (view.ranking && view.error) {
@@ -151,10 +151,7 @@ async function policyReportOf(
       : 'may see more than you, and delete it';
     notes.push(`whether it is in use is not known here. The operator ${fate}`, view.users.problem.message);
   }
-  if (willGo) notes.push(...unsearchedFor(view));
-  if (takesExtensions(scope) && store.extensions.error) {
-    notes.push(`it may go later: the ConfigMap ${EXTENSION} inside it could not be read`);
-  }
+  if (willGo) notes.push(...unsearchedFor(snapshot, view));
   notes.push(...(operatorNotes?.(scope.policy, dueSince(snapshot, view, [entry])) ?? []));
   return {
     name,

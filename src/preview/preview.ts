@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { StoredPolicy } from '../api/cleanup-policy.ts';
-import { is } from '../api/kind.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
-import { grantHint } from '../policy/rights.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { diffOf, unchanged, type Diff } from './diff.ts';
 import type { Leader } from './leases.ts';
@@ -14,6 +12,7 @@ import type { Snapshot } from './snapshot.ts';
 import { compileAll, namesakeOf } from './stored-policies.ts';
 import { TO_DELETE } from '../cache/phase.ts';
 import { investigate } from './investigate.ts';
+import { countAncestors } from './reach.ts';
 
 /** The cluster, as a plan finds it. */
 export interface Preview {
@@ -36,7 +35,13 @@ export async function plansOf(preview: Preview, planned: readonly Policy[], areF
   const names = new Set(planned.map(({ name }) => name));
   const others = validIn(stored).filter(({ name }) => !names.has(name));
   const own = planned.map(viewsOf);
-  const all = await snapshot.countPolicies(own, others.map(viewsOf));
+  const rivals = others.map(viewsOf);
+  const all = await snapshot.countPolicies(own, rivals);
+  await countAncestors(
+    snapshot,
+    own.flatMap(({ counted }) => counted),
+    rivals,
+  );
   await investigate(
     snapshot,
     own.flatMap(({ counted }) => counted),
@@ -48,9 +53,6 @@ export async function plansOf(preview: Preview, planned: readonly Policy[], areF
     const oldest = Math.min(...counted.map((view) => dueSince(snapshot, view, [...view.entries(TO_DELETE)])));
     const current = areFiles ? undefined : { policy, dueSince: oldest };
     if (namesake) plan.notes.push(...operatorNotes({ stored: namesake, leaders, current, now: readAt }));
-    else if (counted.some((view) => is(view.scope.kind, 'Namespace') && snapshot.findingsIn(view).size > 0)) {
-      plan.notes.push(`to see what keeps a Namespace, the operator must list every kind inside it. ${grantHint()}`);
-    }
     return plan;
   });
 }

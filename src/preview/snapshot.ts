@@ -12,7 +12,6 @@ import { byCollection, PolicyViews } from '../cache/policy-views.ts';
 import { Store } from '../cache/store.ts';
 import type { Entry, View } from '../cache/view.ts';
 import { ContentsReader } from '../graph/contents/reader.ts';
-import { takesExtensions } from '../policy/evaluate/extension.ts';
 import { Issuer, issuerOf, keepsNotices } from '../policy/evaluate/issuer.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
@@ -24,16 +23,18 @@ import { compileStored, isDryRun, type Policy } from '../policy/policy.ts';
 import type { PlannedStep } from '../graph/teardown/steps.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { Inspector } from '../graph/inspection/inspector.ts';
 import type { Inspection } from '../graph/inspection/inspection.ts';
-import { builtInConsumer, customConsumer, listFor, survivable, type Consumer } from './listing.ts';
+import { builtInConsumer, listFor, survivable, unreadUsers, type Consumer } from './listing.ts';
 import type { Status } from '../api/status.ts';
 import type { Facts } from '../decide/facts.ts';
 import { factsFrom } from './facts.ts';
 import { OVERDUE } from '../cache/phase.ts';
+import { listAt, textAt } from '../api/json.ts';
+import { Inspector } from '../cache/inspector.ts';
+import { Lister } from '../cache/lister.ts';
 
 /** What the inspection of one object has shown, or else why it could not tell. */
-export interface Finding extends Partial<Omit<Inspection, 'contents'>> {
+export interface Finding extends Partial<Pick<Inspection, 'kept' | 'forbidden'>> {
   /** Of the Namespace's teardown, if the policy has one. */
   readonly steps?: readonly PlannedStep[] | undefined;
   readonly doubt?: string | undefined;
@@ -50,6 +51,10 @@ export class Snapshot {
   freezeError: ApiError | undefined;
   readonly search: BlockerSearch;
   readonly inspector: Inspector;
+  readonly lister: Lister;
+  /** The kinds of the owners of all that has been listed. */
+  readonly ownerKinds = new Set<string>();
+  readonly #policyViews = new Map<Policy, PolicyViews>();
   readonly #findings = new Map<View, Map<Entry, Finding>>();
   readonly #stored = new Map<string, StoredPolicy>();
   readonly #facts = new Map<Policy, Facts>();
@@ -63,9 +68,10 @@ export class Snapshot {
     readonly progress: (doing: string) => void,
   ) {
     this.store = new Store({ clock: client.clock });
-    const reader = new ContentsReader(client);
+    const reader = new ContentsReader(client, () => undefined);
     this.search = new BlockerSearch(client, reader, catalog);
-    this.inspector = new Inspector(client, discovery, reader);
+    this.lister = new Lister(client, this.store);
+    this.inspector = new Inspector(client, discovery, this.store, this.lister);
   }
 
   get now(): Instant {
@@ -88,9 +94,10 @@ export class Snapshot {
   }
 
   #learnFacts(policy: Policy, backlog: Backlog | undefined): Facts {
-    const { catalog, freezes, client } = this;
+    const { freezes, client } = this;
     const [stored, status] = [this.#stored.get(policy.name), this.#statusOf(policy)];
-    const facts = factsFrom({ policy, stored, status, catalog, freezes, backlog, clock: client.clock });
+    const policyViews = this.#policyViews.get(policy);
+    const facts = factsFrom({ policy, stored, status, policyViews, freezes, backlog, clock: client.clock });
     this.#facts.set(policy, facts);
     return facts;
   }
@@ -118,6 +125,7 @@ export class Snapshot {
   async readFreezes(): Promise<void> {
     try {
       if (servesFreezes(this.catalog)) this.freezes = await listFreezes(this.client);
+      this.#facts.clear();
     } catch (thrown) {
       this.freezeError = survivable(thrown);
     }
@@ -125,7 +133,9 @@ export class Snapshot {
 
   /** With `home`, only objects of that namespace will be evaluated. */
   viewsOf(policy: Policy, protectedNamespaces: Globs, home?: string): PolicyViews {
-    const policyViews = new PolicyViews(policy, protectedNamespaces, this.store, this.#issuerFor(policy));
+    const parts = { issuer: this.#issuerFor(policy), facts: () => this.factsOf(policy) };
+    const policyViews = new PolicyViews(policy, protectedNamespaces, this.store, parts);
+    this.#policyViews.set(policy, policyViews);
     policyViews.resolve(this.catalog, home);
     return policyViews;
   }
@@ -140,18 +150,31 @@ export class Snapshot {
 
   /** Evaluates every object of these views' kinds, or those of one namespace. `also` shares the lists. */
   async count(views: readonly View[], namespace?: string, also: readonly Consumer[] = []): Promise<void> {
-    const { store, client } = this;
-    const collections = byCollection(store, views);
-    store.cascades.follow(views);
-    for (const [collection, own] of collections) store.assign(collection, own, client.clock.now());
-    if (namespace !== undefined) await this.#getNamespaces([namespace]);
-    const targets = [...collections.keys()]
-      .filter(({ kind }) => namespace === undefined || kind.namespaced)
-      .map((collection) => this.#consumer(collection, namespace));
-    await listFor(client, [...targets, ...unreadUsers(views), ...also], this.progress);
-    await this.readExtensions(views, namespace);
+    if (namespace !== undefined) {
+      this.store.assign(this.store.collection(NAMESPACE), views.filter(isOnNamespaces), this.now);
+      await this.#getNamespaces([namespace]);
+    }
+    await this.read(views, { namespace, also: [...unreadUsers(views), ...also] });
     await this.readFreezes();
-    store.advance(client.clock.now());
+  }
+
+  /** Lists what these views need and has yet to be listed. With `targetsOnly`, not what their objects take along. */
+  async read(
+    views: readonly View[],
+    { namespace, also = [], targetsOnly }: { namespace?: string; also?: readonly Consumer[]; targetsOnly?: true } = {},
+  ): Promise<void> {
+    const { store } = this;
+    store.cascades.follow([...new Set([...store.cascades.views, ...views])]);
+    const unread: Collection[] = [];
+    for (const [collection, own] of byCollection(store, views)) {
+      const added = own.filter((view) => !collection.views.includes(view));
+      store.assign(collection, [...collection.views, ...added], this.now);
+      const isWanted = added.length > 0 || (!targetsOnly && isUnread(collection));
+      if (isWanted && (namespace === undefined || collection.kind.namespaced)) unread.push(collection);
+    }
+    await listFor(this.client, [...unread.map((one) => this.#consumer(one, namespace)), ...also], this.progress);
+    store.reviewProvisional(this.now);
+    store.advance(this.now);
   }
 
   /** Like `count`. Where the cluster may not be read, a policy with exact namespaces reads just those. */
@@ -163,24 +186,14 @@ export class Snapshot {
     const wide = new Set(all());
     await this.count([...wide]);
     for (const policyViews of planned) if (policyViews.narrow()) policyViews.resolve(this.catalog);
-    const { store, client } = this;
+    const { store } = this;
     const places = planned.map(({ policy, views }) => {
       const isInside = !policy.namespaceSelector && views.every(({ scope }) => scope.kind.namespaced);
       return isInside ? policy.exactNamespaces : undefined;
     });
     const mayNotList = store.collection(NAMESPACE).error?.forbidden;
     if (mayNotList && places.every((names) => names !== undefined)) await this.#getNamespaces(places.flat());
-    const narrow = byCollection(
-      store,
-      own().filter((view) => !wide.has(view)),
-    );
-    for (const [collection, views] of narrow) {
-      if (views.length === 0 && (collection.synced || collection.error || is(collection.kind, 'Namespace'))) continue;
-      store.assign(collection, [...collection.views, ...views], client.clock.now());
-      await this.list(collection);
-    }
-    await listFor(client, unreadUsers(all().filter((view) => !wide.has(view))), this.progress);
-    store.advance(client.clock.now());
+    await this.read(all(), { also: unreadUsers(all().filter((view) => !wide.has(view))) });
     return all();
   }
 
@@ -188,12 +201,12 @@ export class Snapshot {
     return listFor(this.client, [this.#consumer(collection, namespace)], this.progress);
   }
 
-  /** For one object: what it can take along lies in its namespace, if it has one, or else is a volume. */
+  /** For one object: most of what it can take along lies in its namespace, if it has one. */
   listCascades(views: readonly View[], namespace: string | undefined): Promise<void> {
     this.store.cascades.follow(views);
-    const isUnread = ({ kind, synced, error }: Collection) =>
-      !synced && !error && (namespace === undefined || !is(kind, 'Namespace'));
-    const unread = [...byCollection(this.store, views).keys()].filter(isUnread);
+    const unread = [...byCollection(this.store, views).keys()].filter(
+      (one) => isUnread(one) && (namespace === undefined || !is(one.kind, 'Namespace')),
+    );
     const consumers = unread.map((one) => this.#consumer(one, one.kind.namespaced ? namespace : undefined));
     return listFor(this.client, views.length > 0 ? consumers : [], this.progress);
   }
@@ -218,12 +231,19 @@ export class Snapshot {
         store.endList(collection, client.clock.now());
         collection.synced = true;
       };
-      return { put: (object: KubeObject) => store.observe(collection, object, client.clock.now()), end };
+      const put = (object: KubeObject) => {
+        store.observe(collection, object, client.clock.now());
+        for (const owner of listAt(object.metadata, 'ownerReferences')) {
+          this.ownerKinds.add(textAt(owner, 'kind') ?? '');
+        }
+      };
+      return { put, end };
     };
     return {
       kind: collection.kind,
       whole: collection.readsBody(),
       namespace: collection.namespace ?? namespace,
+      fieldSelector: collection.fieldSelector,
       begin,
       fail: (error) => (collection.error = error),
     };
@@ -245,12 +265,6 @@ export class Snapshot {
       }
     }
     end?.();
-  }
-
-  async readExtensions(views: readonly View[], namespace?: string): Promise<void> {
-    if (!views.some(({ scope }) => takesExtensions(scope))) return;
-    const { extensions } = this.store;
-    await extensions.list(this.client, namespace).catch((thrown: unknown) => (extensions.error = survivable(thrown)));
   }
 
   async explain(view: View, entry: Entry): Promise<Explanation> {
@@ -280,9 +294,10 @@ export function unseenKeepMark(namespace: string): string {
   return `cannot get the Namespace ${namespace}; a keep mark on it would keep all that is inside`;
 }
 
-function unreadUsers(views: readonly View[]): Consumer[] {
-  const sources = views.flatMap(({ users }) => users?.sources ?? []);
-  const builtIn = new Set(sources.flatMap((some) => some.builtIn).filter(({ synced, error }) => !synced && !error));
-  const custom = new Set(sources.flatMap((some) => some.custom));
-  return [...[...builtIn].map((source) => builtInConsumer(source)), ...[...custom].map(customConsumer)];
+function isUnread({ synced, error, roster }: Collection): boolean {
+  return !error && (!synced || roster === 'partial');
+}
+
+function isOnNamespaces({ scope }: View): boolean {
+  return is(scope.kind, 'Namespace');
 }

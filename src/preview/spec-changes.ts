@@ -10,6 +10,8 @@ export interface FieldChange {
   readonly after: unknown;
   /** What is lost, if it takes a guard away or loosens one. */
   readonly weakens?: string;
+  /** The policy may match objects that it did not. */
+  readonly widens?: true;
 }
 
 /** Their fields are compared one by one. */
@@ -41,6 +43,13 @@ const GUARDS = new Map<string, readonly [Test, string]>([
   ['keepInUse', [(before, after) => before === true || after === false, 'what is in use may no longer be kept']],
   ['since', [(before, after) => before === undefined && after === 'creation', 'a Job need no longer have finished']],
   ['ignoreUsesBy', [hasMore, 'fewer uses count']],
+  [
+    'cascadeKinds',
+    [
+      (before, after) => after !== undefined && (before === undefined || lacksSome(before, after)),
+      'a mark on what goes along may no longer be seen',
+    ],
+  ],
   ['keepLast.count', [(before, after) => count(after, 0) < count(before, 0), 'fewer of the newest are kept']],
   ['includeGitOpsManaged', [isSet, 'it deletes what Argo CD or Flux manages']],
   ['trustMarks', [hasMore, 'more marks can cause a deletion']],
@@ -59,7 +68,33 @@ const GUARDS = new Map<string, readonly [Test, string]>([
   ['limits.deletesPerMinute', [isHigher, 'it deletes faster']],
 ]);
 
-/** Weakened guards first. */
+const patterns = (value: unknown, excludes: boolean) =>
+  items(value).filter((pattern) => String(pattern).startsWith('!') === excludes);
+const hasWiderGlobs: Test = (before, after) =>
+  before !== undefined &&
+  (after === undefined ||
+    hasMore(patterns(before, false), patterns(after, false)) ||
+    lacksSome(patterns(before, true), patterns(after, true)));
+const requirements = (selector: unknown) => {
+  const labels = at(selector, 'matchLabels');
+  return [...Object.entries(isRecord(labels) ? labels : {}), ...items(at(selector, 'matchExpressions'))];
+};
+const requiresLess: Test = (before, after) => lacksSome(requirements(before), requirements(after));
+/** Nobody can tell in general whether one expression implies another. */
+const wasSet: Test = (before) => before !== undefined;
+
+const REACH = new Map<string, Test>([
+  ['targets', hasMore],
+  ['namespaces', hasWiderGlobs],
+  ['names', hasWiderGlobs],
+  ['namespaceSelector', requiresLess],
+  ['selector', requiresLess],
+  ['ownerless', isLifted],
+  ['where', wasSet],
+  ['jmespath', wasSet],
+]);
+
+/** A wider reach first, and then weakened guards. */
 export function specChanges(older: Policy, newer: Policy): FieldChange[] {
   const keysAt = (...path: string[]) => [
     ...new Set(
@@ -71,7 +106,9 @@ export function specChanges(older: Policy, newer: Policy): FieldChange[] {
     const [field, before, after] = [path.join('.'), at(older.spec, ...path), at(newer.spec, ...path)];
     if (isDeepStrictEqual(before, after)) return [];
     const [test, loss] = GUARDS.get(field) ?? [];
-    return [{ field, before: before ?? null, after: after ?? null, ...(test?.(before, after) && { weakens: loss }) }];
+    const change = { field, before: before ?? null, after: after ?? null };
+    if (newer.deletes && REACH.get(field)?.(before, after)) return [{ ...change, widens: true }];
+    return [{ ...change, ...(test?.(before, after) && { weakens: loss }) }];
   });
-  return changes.sort((a, b) => Number(!a.weakens) - Number(!b.weakens));
+  return changes.sort((a, b) => Number(!a.widens) - Number(!b.widens) || Number(!a.weakens) - Number(!b.weakens));
 }

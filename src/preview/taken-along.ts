@@ -4,31 +4,27 @@ import {
   groupOf,
   is,
   isCustom,
+  NAMESPACE,
   objectName,
   resourceName,
   type Kind,
   type Named,
 } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
-import type { Reference } from '../api/status.ts';
-import { claimThatTakes } from '../graph/cascade/node.ts';
+import { firstTaking, type Lineage, type Taking } from '../graph/cascade/lineage.ts';
+import { isAmong, isSparedByArgoCd, linksOf } from '../graph/cascade/links.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
-import { get } from '../kube/list.ts';
+import { get, objects } from '../kube/list.ts';
+import { gitOpsTool, isApplication } from '../policy/evaluate/gitops.ts';
 import { propagationOf } from '../policy/evaluate/propagation.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
-import type { Instant } from '../runtime/duration.ts';
-import { deadlineAround, deadlinesOf, earliest, willHappen, type PolicyDeadline } from './deadlines.ts';
+import type { Policy } from '../policy/policy.ts';
+import { namesKind } from '../policy/teardown.ts';
+import { deadlinesOf, willHappen } from './deadlines.ts';
 import { survivable } from './listing.ts';
 import type { Question } from './policy-report.ts';
 import type { Snapshot } from './snapshot.ts';
-
-/** A policy will delete `root`, and that takes the object in question along. */
-export interface Taking {
-  readonly policy: string;
-  readonly deleteAt: Instant;
-  readonly root: Reference;
-}
 
 export interface TakenAlong {
   readonly first: Taking | undefined;
@@ -41,88 +37,136 @@ interface Found {
   readonly object: KubeObject;
 }
 
-/** Climbs from an object to its owners, its claim and its CRD, to find the first deletion that removes it. */
+/** Finds the first deletion above an object that removes it. That of its own Namespace is a question of its own. */
 export async function takenAlong(
   client: Client,
-  { preferred }: Catalog,
+  catalog: Catalog,
   newSnapshot: () => Snapshot,
   asked: Question,
 ): Promise<TakenAlong> {
-  const { policies, protectedNamespaces } = asked;
-  const valid = [...policies.values()].flatMap((compiled) => ('policy' in compiled ? compiled.policy : []));
-  const reachesCrds = valid.some(({ spec }) => spec.targets.some(({ kind }) => kind === CRD.kind));
-  const doubts = new Set<string>();
-  /** A circle of owners ends at an object whose answer is still open. */
-  const answers = new Map([[asked.object.metadata.uid, undefined as Taking | undefined]]);
+  if (asked.object.metadata.deletionTimestamp) return { first: undefined, doubts: [] };
+  const climb = new Climb(client, catalog, newSnapshot, asked);
+  return { first: firstTaking(await climb.from(asked, [])), doubts: [...climb.doubts] };
+}
 
-  async function read(kind: Kind, address: Named, uid?: string): Promise<Found | 'gone' | 'unknown'> {
+/** Gets one object's ancestors one by one, which takes fewer rights and requests than lists of their kinds would. */
+class Climb {
+  readonly doubts = new Set<string>();
+  readonly #byUid = new Map<string | undefined, Lineage>();
+  readonly #policies: readonly Policy[];
+  #applications: Promise<Found[]> | undefined;
+
+  constructor(
+    private readonly client: Client,
+    private readonly catalog: Catalog,
+    private readonly newSnapshot: () => Snapshot,
+    private readonly asked: Question,
+  ) {
+    this.#policies = [...asked.policies.values()].flatMap((one) =>
+      'policy' in one && one.policy.deletes ? one.policy : [],
+    );
+  }
+
+  async from(found: Found, deletions: Lineage['deletions']): Promise<Lineage> {
+    const { uid, finalizers = [] } = found.object.metadata;
+    const lineage: Lineage = { deletions, owners: [], containers: [], orphans: finalizers.includes('orphan') };
+    this.#byUid.set(uid, lineage);
+    lineage.owners.push(...(await this.#ownersOf(found)));
+    for (const container of await this.#containersOf(found)) {
+      const { kind, object } = container;
+      const isOwnNamespace = is(kind, 'Namespace') && object.metadata.name === this.asked.object.metadata.namespace;
+      if (object.metadata.deletionTimestamp) {
+        this.doubts.add(`${objectName(kind, object.metadata)} is terminating, and takes it along`);
+      } else if (!isOwnNamespace) lineage.containers.push(await this.#ancestor(container));
+    }
+    return lineage;
+  }
+
+  async #ancestor(found: Found): Promise<Lineage> {
+    const { kind, object } = found;
+    const known = this.#byUid.get(object.metadata.uid);
+    if (known) return known;
+    const { policies, protectedNamespaces } = this.asked;
+    const deadlines = await deadlinesOf(this.client, this.newSnapshot(), { ...found, policies, protectedNamespaces });
+    const deletions = this.#policies.flatMap((policy) =>
+      deadlines
+        .filter((deadline) => deadline.policy === policy.name && willHappen(deadline, policies))
+        .map(({ deleteAt }) => ({
+          ...{ policy: policy.name, deleteAt, root: referenceTo(kind, object.metadata) },
+          orphans: propagationOf(policy, object) === 'Orphan',
+        })),
+    );
+    return this.from(found, deletions);
+  }
+
+  /** Those that are left. */
+  async #ownersOf({ kind, object: { metadata } }: Found): Promise<Lineage['owners']> {
+    const owners: Lineage['owners'] = [];
+    for (const { apiVersion = '', kind: ownerKind = '', name = '', uid } of metadata.ownerReferences ?? []) {
+      const served = this.catalog.preferred.find((one) => is(one, ownerKind, groupOf(apiVersion)));
+      // The garbage collector cannot look such an owner up either, and leaves its dependents.
+      if (!served || (served.namespaced && !kind.namespaced)) return [undefined];
+      const owner = await this.#read(
+        served,
+        { name, namespace: served.namespaced ? metadata.namespace : undefined },
+        uid,
+      );
+      if (owner === 'unknown') return [undefined];
+      if (owner !== 'gone' && !owner.object.metadata.deletionTimestamp) owners.push(await this.#ancestor(owner));
+    }
+    if (metadata.ownerReferences?.length && owners.length === 0) {
+      this.doubts.add(
+        `the owners of ${objectName(kind, metadata)} are terminating or gone, so Kubernetes may collect it`,
+      );
+    }
+    return owners;
+  }
+
+  async #containersOf(found: Found): Promise<Found[]> {
+    const { kind, object } = found;
+    const { namespace: name } = object.metadata;
+    const { claim } = linksOf(kind, object) ?? {};
+    const containers = [
+      name !== undefined && (await this.#read(NAMESPACE, { name }, undefined, this.#isTarget(NAMESPACE))),
+      claim && (await this.#read(builtInKind('PersistentVolumeClaim'), claim, claim.uid)),
+      isCustom(kind) && this.#isTarget(CRD) && (await this.#read(CRD, { name: resourceName(kind) })),
+    ];
+    return [...containers.filter((container) => typeof container === 'object'), ...(await this.#applicationsOf(found))];
+  }
+
+  /** No object names its Application in a way that can be relied on, so they are listed. */
+  async #applicationsOf({ kind, object }: Found): Promise<Found[]> {
+    const served = this.catalog.preferred.find(isApplication);
+    const isManaged = gitOpsTool(kind, object) === 'Argo CD' && this.#policies.length > 0;
+    if (!served || isSparedByArgoCd(object) || !(isManaged || this.#isTarget(served))) return [];
     try {
-      const object = await get(client, kind, address);
+      const all = await (this.#applications ??= this.#list(served));
+      return all.filter((application) => isAmong(linksOf(served, application.object), kind, object.metadata));
+    } catch (thrown) {
+      const { message } = survivable(thrown);
+      if (isManaged) this.doubts.add(`its Application could take it along, and cannot be read: ${message}`);
+      return [];
+    }
+  }
+
+  async #list(kind: Kind): Promise<Found[]> {
+    const found: Found[] = [];
+    for await (const object of objects(this.client, kind, { whole: true })) found.push({ kind, object });
+    return found;
+  }
+
+  #isTarget(kind: Kind): boolean {
+    return this.#policies.some(({ spec }) => namesKind(spec, kind));
+  }
+
+  async #read(kind: Kind, address: Named, uid?: string, mayGo = true): Promise<Found | 'gone' | 'unknown'> {
+    try {
+      const object = await get(this.client, kind, address);
       return object && (uid === undefined || object.metadata.uid === uid) ? { kind, object } : 'gone';
     } catch (thrown) {
-      doubts.add(`${objectName(kind, address)} could take it along, and cannot be read: ${survivable(thrown).message}`);
+      const { message } = survivable(thrown);
+      if (mayGo) this.doubts.add(`${objectName(kind, address)} could take it along, and cannot be read: ${message}`);
       return 'unknown';
     }
   }
-
-  /** When it goes, by any deletion. An owner that is deleted with `Orphan` takes nothing. */
-  async function endOf(found: Found, role: 'owner' | 'container'): Promise<Taking | undefined> {
-    const { kind, object } = found;
-    const { uid, finalizers } = object.metadata;
-    if (role === 'owner' && finalizers?.includes('orphan')) return undefined;
-    if (answers.has(uid)) return answers.get(uid);
-    answers.set(uid, undefined);
-    const question = { ...found, policies, protectedNamespaces };
-    const taking = ({ policy, deleteAt }: PolicyDeadline, root: Reference) => ({ policy, deleteAt, root });
-    const own = (await deadlinesOf(client, newSnapshot(), question)).find((one) => willHappen(one, policies));
-    const policy = valid.find(({ name }) => name === own?.policy);
-    const orphans = role === 'owner' && policy && propagationOf(policy, object) === 'Orphan';
-    // The Namespace of a claim is not the volume's own.
-    const around = asked.kind.namespaced ? undefined : await deadlineAround(client, newSnapshot(), question);
-    const home = { apiVersion: 'v1', kind: 'Namespace', name: object.metadata.namespace ?? '' };
-    const end = earliest([
-      own && !orphans ? taking(own, referenceTo(kind, object.metadata)) : undefined,
-      around && taking(around, home),
-      await above(found),
-    ]);
-    answers.set(uid, end);
-    return end;
-  }
-
-  /** It goes with the last of its owners. */
-  async function withOwners({ kind, object: { metadata } }: Found): Promise<Taking | undefined> {
-    const ends: Taking[] = [];
-    for (const { apiVersion = '', kind: ownerKind = '', name = '', uid } of metadata.ownerReferences ?? []) {
-      const served = preferred.find((one) => is(one, ownerKind, groupOf(apiVersion)));
-      // The garbage collector cannot look such an owner up either, and leaves its dependents.
-      if (!served || (served.namespaced && !kind.namespaced)) return undefined;
-      const owner = await read(served, { name, namespace: served.namespaced ? metadata.namespace : undefined }, uid);
-      if (owner === 'unknown') return undefined;
-      if (owner === 'gone' || owner.object.metadata.deletionTimestamp) continue;
-      const end = await endOf(owner, 'owner');
-      if (!end) return undefined;
-      ends.push(end);
-    }
-    if (metadata.ownerReferences?.length && ends.length === 0) {
-      doubts.add(`the owners of ${objectName(kind, metadata)} are terminating or gone, so Kubernetes may collect it`);
-    }
-    return ends.sort((a, b) => b.deleteAt - a.deleteAt)[0];
-  }
-
-  async function above(found: Found): Promise<Taking | undefined> {
-    const { kind, object } = found;
-    const claim = is(kind, 'PersistentVolume') ? claimThatTakes(object) : undefined;
-    const containers = [
-      claim && (await read(builtInKind('PersistentVolumeClaim'), claim, claim.uid)),
-      reachesCrds && isCustom(kind) && (await read(CRD, { name: resourceName(kind) })),
-    ];
-    const ends = [await withOwners(found)];
-    for (const container of containers) {
-      if (typeof container === 'object') ends.push(await endOf(container, 'container'));
-    }
-    return earliest(ends);
-  }
-
-  const first = asked.object.metadata.deletionTimestamp ? undefined : await above(asked);
-  return { first, doubts: [...doubts] };
 }

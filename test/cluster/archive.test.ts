@@ -151,7 +151,7 @@ describe('a copy before a DELETE', () => {
   const saved = async (...args) => (await cluster.kubesweep(['restore', '--dry-run', ...args])).stdout;
 
   before(async () => {
-    await cluster.grantAll([kinds.Widget], { release: false });
+    await cluster.grantAll([kinds.Widget], { release: false, narrow: true });
     proxy = await startProxy(cluster);
     start();
   });

@@ -6,6 +6,8 @@ import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
 import { eventually } from '../support/wait.ts';
 
+import { boundClaim } from '../support/volumes.ts';
+
 const KEEP = 'kubesweep.io/keep';
 const NOT_BEFORE = 'kubesweep.io/not-before';
 const kept = { annotations: { [KEEP]: 'true' } };
@@ -30,22 +32,6 @@ describe('what a deletion takes along', () => {
   async function jobWithPod(ns, name, more) {
     const owner = await cluster.api.create(job(ns, name, { spec: { suspend: true } }));
     return cluster.api.create(pod(ns, name, { ownerReferences: [ownedBy(owner, { controller: false })], ...more }));
-  }
-
-  async function boundClaim(ns, name, { reclaim = 'Delete', onVolume, onClaim } = {}) {
-    const accessModes = ['ReadWriteOnce'];
-    const spec = { accessModes, resources: { requests: { storage: '1Gi' } }, volumeName: `${ns}-${name}` };
-    const { metadata } = await cluster.api.create(manifest('v1', CLAIM.kind, ns, name, { spec, ...onClaim }));
-    return cluster.api.create(
-      manifest('v1', 'PersistentVolume', undefined, spec.volumeName, {
-        ...onVolume,
-        spec: {
-          ...{ accessModes, capacity: { storage: '1Gi' }, hostPath: { path: `/tmp/${spec.volumeName}` } },
-          persistentVolumeReclaimPolicy: reclaim,
-          claimRef: { namespace: ns, name, uid: metadata.uid },
-        },
-      }),
-    );
   }
 
   it('keeps a Job for the keep mark on its Pod, names the Pod, and lets both go when the mark does', async () => {
@@ -91,8 +77,8 @@ describe('what a deletion takes along', () => {
 
   it('says of a volume that its claim takes it along, unless it is retained', async () => {
     const { ns, apply } = await scene(cluster, { kind: CLAIM });
-    await boundClaim(ns, 'reclaimed');
-    await boundClaim(ns, 'retained', { reclaim: 'Retain' });
+    await boundClaim(cluster.api, ns, 'reclaimed');
+    await boundClaim(cluster.api, ns, 'retained', { reclaim: 'Retain' });
     await apply({ ttl: '1h' });
     const { deleteAt } = await why('pvc/reclaimed', '-n', ns);
     const goesWith = { ...CLAIM, namespace: ns, name: 'reclaimed', policy: ns, deleteAt };
@@ -163,8 +149,8 @@ describe('what a deletion takes along', () => {
 
   it('keeps a claim for the keep mark on a volume that would be reclaimed with it', async () => {
     const { ns, apply, status, left } = await scene(cluster, { kind: CLAIM });
-    await boundClaim(ns, 'precious', { onVolume: kept });
-    await boundClaim(ns, 'retained', { onVolume: kept, reclaim: 'Retain' });
+    await boundClaim(cluster.api, ns, 'precious', { onVolume: kept });
+    await boundClaim(cluster.api, ns, 'retained', { onVolume: kept, reclaim: 'Retain' });
     await apply({ ttl: '0s' });
     await status({ deleted: 1, 'keptBy.KeepMark': 1 });
     await left(['precious']);
@@ -172,9 +158,9 @@ describe('what a deletion takes along', () => {
 
   it('keeps a Namespace for the mark on a volume, and postpones one for the ttl of a claim', async () => {
     const [marked, forever, plain] = await Promise.all([1, 2, 3].map(() => cluster.newNamespace('data')));
-    await boundClaim(marked, 'db', { onVolume: kept });
-    await boundClaim(forever, 'db', { onClaim: { annotations: { 'kubesweep.io/ttl': 'forever' } } });
-    await boundClaim(plain, 'db');
+    await boundClaim(cluster.api, marked, 'db', { onVolume: kept });
+    await boundClaim(cluster.api, forever, 'db', { onClaim: { annotations: { 'kubesweep.io/ttl': 'forever' } } });
+    await boundClaim(cluster.api, plain, 'db');
     await cluster.enforce('data', { targets: [kinds.Namespace], namespaces: ['data-*'], ttl: '0s' });
     await cluster.expectStatus('data', { deleted: 1, waiting: 1, 'keptBy.KeepMark': 1 });
     expect((await reportOf('data', `ns/${marked}`)).message).to.include(
@@ -264,7 +250,7 @@ describe('a policy that may not see what a deletion takes along', () => {
 
   it('deletes nothing, names the kinds in LookInside and in plan, and goes on once that is waived', async () => {
     const { ns, add, apply, status, annotate } = await scene(cluster);
-    await cluster.grantAll([kinds.Widget], { release: false });
+    await cluster.grantAll([kinds.Widget], { release: false, narrow: true });
     await cluster.api.delete(
       manifest('rbac.authorization.k8s.io/v1', 'ClusterRole', undefined, 'kubesweep:read-workloads'),
     );

@@ -279,14 +279,14 @@ describe('the commands that read a cluster', () => {
     it('grants delete only to a policy that deletes, and patch only for finalizers.remove', async () => {
       const targets = [{ apiVersion: 'example.com/*', kind: 'WIDGET' }];
       expect(await roles({ targets })).to.eql(onWidgets('list', 'watch'));
-      expect(await roles({ targets, ttl: '1h' })).to.eql(onWidgets('list', 'watch', 'delete'));
+      expect(await roles({ targets, ttl: '1h', cascadeKinds: [] })).to.eql(onWidgets('list', 'watch', 'delete'));
       expect(await roles({ targets, ...remove })).to.eql(onWidgets('list', 'watch', 'patch'));
     });
 
     it('prints the right to look inside namespaces apart, with a warning, and can leave it out', async () => {
       const spec = { targets: [kinds.Namespace], ttl: '1h' };
       expect((await roles(spec))['kubesweep:look-inside:p']).to.eql([
-        { apiGroups: ['*'], resources: ['*'], verbs: ['list'] },
+        { apiGroups: ['*'], resources: ['*'], verbs: ['list', 'watch'] },
       ]);
       expect(await succeed(['rbac'], [policy('p', { ...spec, namespaces: ['*'] })])).to.match(/^# .*Secrets included/m);
       expect(await roles(spec, '--no-look-inside')).to.have.all.keys('kubesweep:policy:p');

@@ -108,7 +108,7 @@ describe('by default', () => {
       await cluster.api.create(podMounting(own.ns, 'mounted'));
       await own.grant({ ...spec, keepInUse: false });
       await own.apply(spec);
-      const { Ready } = await own.status({ deleted: 0, 'Ready.reason': 'Forbidden', keptBy: { Unreadable: 2 } });
+      const { Ready } = await own.status({ deleted: 0, 'Ready.reason': 'Forbidden', kept: 2 });
       expect(Ready.message).to.include('kubesweep rbac').and.include('keepInUse: false');
     }
     await careful.grant(spec);

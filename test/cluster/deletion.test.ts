@@ -194,7 +194,7 @@ describe('how objects are deleted and released', () => {
     await cluster.api.createAll([...spared, part(s.ns, 'blocking')]);
     await collectorCaughtUp(cluster.api, kinds.Gadget);
     const spec = { targets: [kinds.ClusterWidget], names: ['owner'], ttl: '0s', propagationPolicy: 'Foreground' };
-    await cluster.enforce(s.ns, { ...spec, ...removing('0s') });
+    await cluster.enforce(s.ns, { ...spec, ...removing('0s'), cascadeKinds: [] });
     await s.status({
       finalizersRemoved: 1,
       'stuckObjects[0].blockers.length': 1,

@@ -79,7 +79,7 @@ describe('kubesweep extend', () => {
     const { ns, extend, annotate, ref } = await widgetUnder({ ttl: '1h' });
     // Whether the operator has its rights yet makes no difference to a time that is still to come.
     const around = await cluster.api.create(
-      policy(`around-${ns}`, { targets: [kinds.Namespace], namespaces: [ns], ttl: '2h' }),
+      policy(`around-${ns}`, { targets: [kinds.Namespace], namespaces: [ns], ttl: '2h', maxTtl: '2h' }),
     );
     await cluster.expectStatus(around.metadata.name, {});
     const deleteAt = hoursAfter((await cluster.api.get(namespace(ns))).metadata.creationTimestamp, 2);

@@ -32,8 +32,8 @@ describe('metrics and probes', () => {
     ]);
     const targets = [kinds.Widget, kinds.Gadget];
     const finalizers = { stuckAfter: '1s', remove: [{ name: 'example.com/listed', after: '1s' }] };
-    await cluster.enforce('busy', { targets, namespaces: [ns], ttl: '0s', finalizers });
-    await cluster.enforce('idle', { targets, namespaces: ['nowhere'], ttl: '1d' });
+    await cluster.enforce('busy', { targets, namespaces: [ns], ttl: '0s', finalizers, cascadeKinds: [] });
+    await cluster.enforce('idle', { targets, namespaces: ['nowhere'], ttl: '1d', cascadeKinds: [] });
     await cluster.api.apply(policy('lost', { targets: [{ apiVersion: 'example.com/v1', kind: 'Missing' }] }));
     const settled = { deleted: 4, finalizersRemoved: 1, stuck: 1, kept: 1, waiting: 1, matched: 3 };
     status = await cluster.expectStatus('busy', settled);
@@ -131,7 +131,7 @@ describe('metrics and probes', () => {
     before(async () => {
       receiver = await startReceiver();
       widgets = await scene(cluster, { prefix: 'told' });
-      await cluster.grantAll([kinds.Widget]);
+      await cluster.grantAll([kinds.Widget], { narrow: true });
       const notify = [{ channel: 'team', events: ['Notice'] }];
       await widgets.apply({ ttl: '0s', notice: '1h', owner: 'label:team', notify });
     });
@@ -196,7 +196,7 @@ describe('metrics and probes', () => {
       const { sum } = await leader.scrape();
       return ['stored', 'failed'].map((result) => sum('kubesweep_archive_writes_total', { policy: ns, result }));
     };
-    await cluster.grantAll([kinds.Widget]);
+    await cluster.grantAll([kinds.Widget], { narrow: true });
     await apply({ ttl: '0s', archive: { keepFor: '1h' } });
     await status({ 'Ready.reason': 'Active' });
     expect(await writes()).to.eql([0, 0]);

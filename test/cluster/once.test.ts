@@ -180,7 +180,7 @@ describe('run --once', () => {
       await grant(fileOf({ ttl: undefined }));
       const sweepBy = (file) => cli(['run', '--once', '-f', '-'], file, user.kubeconfig);
       const blind = await sweepBy(fileOf({}));
-      expect([blind.code, blind.stderr.includes('to see what a deletion takes along')]).to.eql([1, true]);
+      expect([blind.code, blind.stderr.includes('what a deletion takes along')]).to.eql([1, true]);
 
       const waived = policy(ns, JSON.parse(fileOf({})).spec, WAIVED);
       const { code, stdout, stderr } = await sweepBy(JSON.stringify(waived));

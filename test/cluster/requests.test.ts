@@ -48,7 +48,7 @@ describe('what the operator asks of the API server', () => {
   it('reads only metadata, until a policy needs more and once none does', async () => {
     const ns = await cluster.newNamespace();
     await cluster.api.create(widget(ns, 'one', { spec: { size: 1 } }));
-    const spec = { targets: [kinds.Widget], namespaces: [ns], ttl: '1d' };
+    const spec = { targets: [kinds.Widget], namespaces: [ns], ttl: '1d', cascadeKinds: [] };
     const watchesMetadata = (wanted) =>
       eventually(() => {
         const open = proxy.open({ verb: 'watch', resource: 'widgets' });

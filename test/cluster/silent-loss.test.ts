@@ -81,12 +81,14 @@ describe('what has stopped working does not pass for working', () => {
       expect(deleted()).to.eql(['pr-empty']);
     });
 
-    it('can be done without, once the user says so', async () => {
+    it('can be done without, once the user says so, and a mark that was seen still counts', async () => {
       await revoke();
       await cluster.expectStatus('previews', REVOKED);
       await cluster.api.patch(previews, { metadata: WAIVED });
       await cluster.expectStatus('previews', { 'LookInside.reason': 'Waived', 'Ready.reason': 'Active' });
-      await eventually(() => expect(deleted()).to.include.members(['pr-marked', 'pr-unseen']));
+      await markedNamespace('pr-late');
+      await eventually(() => expect(deleted()).to.eql(['pr-empty', 'pr-late']));
+      await cluster.expectStatus('previews', { keptBy: { KeepMark: 2 } });
     });
   });
 

@@ -16,7 +16,7 @@ const sentAt = ({ requestReceivedTimestamp }) => Date.parse(requestReceivedTimes
 
 describe('what the operator reports', () => {
   const cluster = useCluster({ crds: [crd(Relic.apiVersion, Relic.kind)] });
-  before(() => cluster.grantAll([kinds.Widget, Secret]));
+  before(() => cluster.grantAll([kinds.Widget, Secret], { narrow: true }));
 
   const statusWrites = (name) =>
     cluster.audit(
@@ -138,7 +138,9 @@ describe('what the operator reports', () => {
     it('counts an object once when two policies want it gone', async () => {
       const s = await scene(cluster);
       await s.apply({ ttl: '0s' });
-      await cluster.api.apply(policy('twin', { targets: [kinds.Widget], namespaces: [s.ns], ttl: '0s' }));
+      await cluster.api.apply(
+        policy('twin', { targets: [kinds.Widget], namespaces: [s.ns], ttl: '0s', ...cluster.defaults }),
+      );
       await cluster.expectStatus('twin', { 'Ready.reason': 'Active' });
       await s.add(many(40));
       await s.left([]);
@@ -162,7 +164,13 @@ describe('what the operator reports', () => {
       const applied = await s.apply({ ttl: '0s', schedule: '0 0 29 2 *' });
       await s.status({ due: 1 });
       const stored = await cluster.api.get(applied);
-      expect(stored.spec).to.eql({ targets: [kinds.Widget], namespaces: [s.ns], ttl: '0s', schedule: '0 0 29 2 *' });
+      expect(stored.spec).to.eql({
+        targets: [kinds.Widget],
+        namespaces: [s.ns],
+        ttl: '0s',
+        schedule: '0 0 29 2 *',
+        ...cluster.defaults,
+      });
       expect(stored.metadata).to.include({ generation: 1 }).and.not.have.property('finalizers');
       await cluster.api.delete(applied);
       expect(await cluster.api.get(applied)).to.equal(undefined);
@@ -296,6 +304,11 @@ describe('what the operator reports', () => {
       cluster.startOperator();
       const { Ready } = await s.status({ deleted: 1, 'Ready.reason': 'ListFailed' });
       expect(Ready.message).to.include('kubectl get apiservice v1.down.example.com');
+
+      await s.apply({ ttl: '0s', cascadeKinds: [{ apiVersion: 'down.example.com/v1', kind: 'Sample' }] });
+      await s.status({ 'LookInside.reason': 'ApiUnavailable' });
+      await s.add({ spared: {} });
+      await s.status({ due: 1, deleted: 1, 'Ready.reason': 'ListFailed' });
     });
   });
 });

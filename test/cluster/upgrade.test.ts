@@ -27,6 +27,8 @@ async function storeReleased(api) {
 
 /** A status as lines of text: its keys, reasons and counts, and which objects it names. */
 function factsOf({ metadata, status = {} }) {
+  // The right to search every kind is also the one that it lacked.
+  if (metadata.name === 'forbidden') return [`forbidden: deleted = ${status.deleted}`];
   if (metadata.name === AGEING) return [`${AGEING}: matched = ${status.matched}`];
   const { stuckObjects = [], failures = [], keptBy, conditions = [] } = status;
   const counts = Object.entries({ ...status, ...keptBy }).filter(([, value]) => typeof value === 'number');
@@ -66,6 +68,8 @@ describe('an upgrade from the last release', () => {
 
   before(async () => {
     await grant(cluster, recorded('roles'));
+    // The changelog's step for a policy on Namespaces.
+    await cluster.grant(asApplied(stored.find(({ metadata }) => metadata.name === 'deleting-namespaces')));
     await populate(cluster);
     await storeReleased(cluster.api);
   });
@@ -151,7 +155,8 @@ describe('an upgrade from the last release, taken piece by piece', () => {
 
   it('asks for the new roles, deletes without them and the CRD of freezes if waived, and cannot freeze', async () => {
     widgets = await scene(cluster);
-    await cluster.grantAll([kinds.Widget]);
+    // The released CRD has no cascadeKinds, so only the roles are narrow.
+    await cluster.grant(policy('suite', { targets: [kinds.Widget], namespaces: ['*'], ttl: '1h', cascadeKinds: [] }));
     await widgets.add({ first: {} });
     await widgets.apply({ ttl: '0s' });
     const { Ready } = await widgets.status({ 'Ready.reason': 'Forbidden', due: 1 });
@@ -192,7 +197,7 @@ describe('an upgrade from the last release, taken piece by piece', () => {
     await eventually(async () => expect(await cluster.kubectl(list)).to.include({ code: 1 }));
     const saving = await scene(cluster);
     await saving.add({ saved: {} });
-    await saving.apply({ ttl: '0s', archive: { keepFor: '1h' } });
+    await saving.apply({ ttl: '0s', archive: { keepFor: '1h' }, cascadeKinds: [] });
     await saving.status({ 'Ready.reason': 'ArchiveFailed', deleted: 0 });
     await widgets.add({ fourth: {} });
     await widgets.status({ 'Ready.reason': 'Active', deleted: 4 });

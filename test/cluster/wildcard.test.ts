@@ -32,7 +32,7 @@ describe('policies that reach across kinds', () => {
   const create = (...objects) => cluster.api.createAll(objects);
 
   describe('with rights on a few kinds', () => {
-    before(() => cluster.grantAll([kinds.Widget, kinds.ConfigMap]));
+    before(() => cluster.grantAll([kinds.Widget, kinds.ConfigMap], { narrow: true }));
 
     it('the wildcard names the kinds that it may not list, and sweeps the others', async () => {
       const s = await scene(cluster, { prefix: 'partial' });

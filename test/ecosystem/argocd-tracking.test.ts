@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { application, applicationSet, argoCdCrds, publish, startArgoCd } from '../support/argocd.ts';
 import { useCluster } from '../support/cluster.ts';
-import { configMap, kinds, namespace, policy } from '../support/fixtures.ts';
+import { ago, configMap, kinds, namespace, policy } from '../support/fixtures.ts';
 import { together } from '../support/together.ts';
 import { eventually } from '../support/wait.ts';
 
 const CASCADE = 'resources-finalizer.argocd.argoproj.io';
 const APPLICATION = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' };
+const KEEP = 'kubesweep.io/keep';
+const NOT_BEFORE = 'kubesweep.io/not-before';
 const LABEL = 'example.com/deployed-by';
 
 describe('beside a real Argo CD that tracks by a label of its own choice', () => {
@@ -116,5 +118,39 @@ describe('beside a real Argo CD that tracks by a label of its own choice', () =>
     await cluster.api.apply(policy('applications', { ...spec, propagationPolicy: 'Orphan' }));
     await cluster.expectStatus('applications', { deleted: 2, keptBy: { GitOpsManaged: 2 } });
     expect(await cluster.names(kinds.ConfigMap, 'orphaning')).to.eql(['settings']);
+  });
+
+  it('keeps or postpones an Application for the marks on what it deployed, and can bring both back', async () => {
+    const name = 'marked';
+    const annotate = (object, key, value) => cluster.api.patch(object, { metadata: { annotations: { [key]: value } } });
+    const kubesweep = async (...args) => (await cluster.kubesweep(args)).stdout;
+    const settings = configMap(name, 'settings');
+    const spec = { targets: [APPLICATION], namespaces: ['argocd'], names: [name], archive: { keepFor: '1h' } };
+    await deploy(name, { finalizers: [CASCADE] });
+    await cluster.enforce(name, { ...spec, ttl: '1h' });
+    expect(await kubesweep('why', 'cm/settings', '-n', name)).to.include(`with Application argocd/${name}`);
+
+    await annotate(settings, KEEP, 'true');
+    await cluster.api.apply(policy(name, { ...spec, ttl: '0s' }));
+    await cluster.expectStatus(name, { 'keptBy.KeepMark': 1 });
+    expect(await kubesweep('why', `application/${name}`, '-n', 'argocd')).to.include(
+      `ConfigMap ${name}/settings would go with it, and carries ${KEEP}`,
+    );
+
+    await annotate(namespace(name), KEEP, 'true');
+    await annotate(settings, KEEP, null);
+    await eventually(async () => expect(await kubesweep('plan', name)).to.include(`its namespace carries ${KEEP}`));
+    await annotate(namespace(name), NOT_BEFORE, ago(-3600));
+    await annotate(namespace(name), KEEP, null);
+    await cluster.expectStatus(name, { waiting: 1 });
+    expect(cluster.targetWrites(({ objectRef }) => objectRef.name === name)).to.eql([]);
+
+    await annotate(namespace(name), NOT_BEFORE, null);
+    await cluster.expectStatus(name, { deleted: 1 });
+    expect(await cluster.api.get(settings)).to.equal(undefined);
+    const restored = await kubesweep('restore', `application/${name}`, '-n', 'argocd');
+    expect(restored)
+      .to.include(`ConfigMap ${name}/settings restored`)
+      .and.include(`Application argocd/${name} restored`);
   });
 });

@@ -4,7 +4,6 @@ import {
   CONTENT_KINDS,
   duration,
   isActive,
-  isKeptFromInside,
   isNamespace,
   isTerminating,
   shownReason,
@@ -13,6 +12,7 @@ import {
 } from './oracle.ts';
 import { fileAt, recordOf } from './records.ts';
 import { keyOf } from './store.ts';
+import { cascadeOf } from './cascade.ts';
 import { contentsOf } from './teardown.ts';
 import { LATE_BY } from './timeline.ts';
 
@@ -38,7 +38,10 @@ export class Archivist {
   /** By uid, the longest `keepFor` of any file that its record has had. */
   #keepFor = new Map();
 
-  constructor(archive, store, clock, figures) {
+  #isSure;
+
+  constructor(archive, store, clock, figures, isSure) {
+    this.#isSure = isSure;
     Object.assign(this, { files: archive.files, store, clock, figures });
   }
 
@@ -49,7 +52,9 @@ export class Archivist {
     const holder = isStep ? this.store.namespace(object.metadata.namespace) : object;
     const from = this.store.versionBefore(sent.knowledge.before(calledAt, GAP, VERBS));
     const inside = [...CONTENT_KINDS, 'ConfigMap'].flatMap((kind) => this.store.snapshot(kind));
-    const settled = (isNamespace(holder) ? contentsOf(holder, inside) : []).filter(
+    // Which dependents it has is known only from watches.
+    const dependents = this.#isSure() ? cascadeOf(consenting[0].spec, object, { objects: inside }) : [];
+    const settled = (isNamespace(holder) ? contentsOf(holder, inside) : dependents).filter(
       ({ metadata }) => metadata.resourceVersion <= from,
     );
     const debt = {
@@ -64,7 +69,9 @@ export class Archivist {
     assert(!problem, `${nameOf(object)} got a DELETE, though ${problem}`);
     this.#debts.push(debt);
     this.figures.add(`archived ${isStep ? 'in a teardown' : isNamespace(object) ? 'Namespaces' : 'objects'}`);
-    if (!isStep && settled.length > 0) this.figures.add('archived with contents');
+    if (!isStep && settled.length > 0) {
+      this.figures.add(`archived with ${isNamespace(object) ? 'contents' : 'dependents'}`);
+    }
   }
 
   /** A put is about to leave. */
@@ -106,7 +113,7 @@ export class Archivist {
         const changes = this.store.log.slice(this.store.versionBefore(at - POLICY_AGE)).map((change) => change.object);
         const isEdit = (one) => one.kind === 'CleanupPolicy' && !isDeepStrictEqual(one.spec, spec);
         const isQuiet = !changes.some((one) => isEdit(one) || CONTENT_KINDS.includes(one.kind) || isNamespace(one));
-        return isQuiet && stateOf(spec, object, world) === 'due' && !isKeptFromInside(spec, object, world);
+        return isQuiet && stateOf(spec, object, world) === 'due';
       };
       if (!spec.archive || !isActive(spec) || !this.#refusals.some(isWaiting)) continue;
       const reason = shownReason(policy);

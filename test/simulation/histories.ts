@@ -59,13 +59,17 @@ const spec = record({
     { count: 1, rankBy: 'label:build' },
   ),
   propagationPolicy: rarely(2, 'Foreground', 'Foreground', 'Orphan'),
+  cascadeKinds: rarely(8, [], [kinds.Gadget]),
   finalizers: oneOf(undefined, { stuckAfter: '2s' }, ...removals.map((remove) => ({ stuckAfter: '3s', remove }))),
   limits: rarely(4, { haltAbove: 1 }, { haltAbove: 3 }, { deletesPerMinute: 30 }),
   mode: rarely(6, { dryRun: true }, { suspend: true }, { includeGitOpsManaged: true }, { ttl: 'soon' }),
 }).map(({ targets, reach, mode, ...rest }) => {
   const selector = targets[0] === 'any' ? { matchLabels: { env: 'test' } } : rest.selector;
   const keepLast = rest.ttl && rest.keepLast;
-  return plain({ targets: targets.map((name) => kinds[name]), ...reach, ...rest, selector, keepLast, ...mode });
+  // The referee holds every Namespace to a search of all that is in it.
+  const cascadeKinds = targets.includes('Namespace') ? undefined : rest.cascadeKinds;
+  const named = targets.map((name) => kinds[name]);
+  return plain({ targets: named, ...reach, ...rest, selector, keepLast, cascadeKinds, ...mode });
 });
 
 /** Policies whose backlog waits for a sweep or an approval, which a `spec` above seldom has objects enough for. */
@@ -658,6 +662,8 @@ const applyExact = step('apply', {
   name: policyName,
   spec: fc.tuple(teamSpec, exactly).map(([rest, namespaces]) => ({ ...rest, namespaces })),
 });
+/** What a Namespace takes along is watched in the whole cluster. */
+const applyUnderRoles = applyExact.filter(({ spec }) => !spec.targets.some(({ kind }) => kind === 'Namespace'));
 const withoutRight = oneOf(1500, 4000, 13_000, 35_000);
 const revoke = fc.oneof(
   step('revoke', { namespace: home, lasts: fc.option(withoutRight, { nil: undefined, freq: 2 }) }),
@@ -706,7 +712,11 @@ export const teamHistory = fc
   .oneof(
     ...sharedHistories({ withholding: revoke }),
     ...sharedHistories({ applying: fc.oneof(apply, applyExact), withholding: fc.oneof(revoke, confine) }),
-    ...sharedHistories({ applying: applyExact, install: [{ do: 'confine' }], withholding: fc.oneof(revoke, confine) }),
+    ...sharedHistories({
+      applying: applyUnderRoles,
+      install: [{ do: 'confine' }],
+      withholding: fc.oneof(revoke, confine),
+    }),
   )
   .map((parts) => ({ ...parts, hasTeams: true }));
 

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
+import { isDeepStrictEqual } from 'node:util';
 import {
   asPolicy,
   deadlineOf,
   duration,
   isActive,
   isBound,
-  isKeptFromInside,
   isTerminating,
   POLICY_KINDS,
   shownReason,
@@ -53,6 +53,8 @@ export class Notices {
     const { now } = this.clock;
     this.lastPatchAt = now;
     if (text === null) return;
+    const corrected = this.correctedBy(text, object, givers.at(-1));
+    if (corrected) return void this.#given.push({ ...corrected, text, version: this.store.version });
     const standsFrom = now - (fault?.request ?? 0);
     this.#given.push({
       uid: object.metadata.uid,
@@ -63,6 +65,12 @@ export class Notices {
       standsFrom,
       ...timesIn(text),
     });
+  }
+
+  /** The notice that this text replaces, if all that it changes is the time of another policy's deletion. */
+  correctedBy(text, object, policy) {
+    const notice = this.on(object, policy);
+    return notice && isDeepStrictEqual(timesIn(notice.text), timesIn(text)) ? notice : undefined;
   }
 
   /** These users have reached a process. Whatever else has failed, the notices on what they use are void for it. */
@@ -144,7 +152,7 @@ export class Notices {
       if (!then) return true;
       const world = worldOf([...objects.values()], at);
       const isAsNoticed = deadlineOf(spec, then, world) === notice.expiresAt;
-      return isAsNoticed && isBound(spec, then, world) && !isKeptFromInside(spec, then, world);
+      return isAsNoticed && isBound(spec, then, world);
     });
   }
 
@@ -178,10 +186,10 @@ export class Notices {
   }
 }
 
-/** The times that a notice states. */
+/** The times that a notice states for its own policy. */
 export function timesIn(text) {
-  const { placedAt, expiresAt, deleteAt } = JSON.parse(text);
-  return { placedAt: Date.parse(placedAt), expiresAt: Date.parse(expiresAt), deleteAt: Date.parse(deleteAt) };
+  const { placedAt, expiresAt, deleteAt, dueAt = deleteAt } = JSON.parse(text);
+  return { placedAt: Date.parse(placedAt), expiresAt: Date.parse(expiresAt), deleteAt: Date.parse(dueAt) };
 }
 
 /** A later deadline that had passed before the notice began takes nothing from the owner. */

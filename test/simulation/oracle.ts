@@ -1,5 +1,5 @@
 import { cascadeOf } from './cascade.ts';
-import { isInUse, USABLE_KINDS, USER_KINDS } from './references.ts';
+import { isOnlyInside, isInUse, USABLE_KINDS, USER_KINDS } from './references.ts';
 
 /*
  * A naive reading of a policy, written from the manual. It takes nothing from src/, remembers no object, and works
@@ -92,10 +92,6 @@ export function keepsItsNamespace(spec, object) {
   return isGitOpsManaged(spec, object) ? 'GitOpsManaged' : undefined;
 }
 
-export const isKeptFromInside = (spec, object, { objects }) =>
-  isNamespace(object) &&
-  objects.some((other) => other.metadata.namespace === object.metadata.name && keepsItsNamespace(spec, other));
-
 export function namespaceOf(object, { objects }) {
   if (isNamespace(object)) return object;
   return objects.find((other) => isNamespace(other) && other.metadata.name === object.metadata.namespace);
@@ -178,9 +174,7 @@ function markedDeadline(spec, object) {
 }
 
 function takenWith(spec, object, world) {
-  if (!spec.ttl && !spec.trustMarks) return [];
-  const namesKind = (kind) => (isWildcard(spec) ? kind !== 'Namespace' : spec.targets.some((one) => one.kind === kind));
-  return cascadeOf(spec, object, world, namesKind);
+  return spec.ttl || spec.trustMarks ? cascadeOf(spec, object, world) : [];
 }
 
 /** The latest time that an object's marks ask of whatever takes it along. NaN if one of them cannot be read. */
@@ -199,10 +193,10 @@ function timeAskedBy(object) {
   );
 }
 
-/** The reason for which something that would go with it keeps it. A Namespace's contents are also searched as it goes. */
+/** The reason for which something that would go with it keeps it. */
 export function keptByCascade(spec, object, world) {
   const taken = takenWith(spec, object, world);
-  const reasons = isNamespace(object) ? [] : taken.map((other) => keepsItsNamespace(spec, other));
+  const reasons = taken.map((other) => keepsItsNamespace(spec, other));
   const isUnread = (other) =>
     !hasKeepMark(other) && (Number.isNaN(timeAskedBy(other)) || NEAR_MISS in (other.metadata.annotations ?? {}));
   return (
@@ -211,18 +205,18 @@ export function keptByCascade(spec, object, world) {
   );
 }
 
+export const isHeldByCascade = (spec, object, world) =>
+  keptByCascade(spec, object, world) !== undefined ||
+  takenWith(spec, object, world).some((other) => timeAskedBy(other) > world.now);
+
 /** Under `maxTtl`, a mark that cannot be read stands for the cap. */
 export function deadlineOf(spec, object, world) {
-  const { configMaps } = world;
   const asked = takenWith(spec, object, world)
     .map(timeAskedBy)
     .filter((time) => !Number.isNaN(time));
   const marked = Math.max(markedDeadline(spec, object), ...asked);
   if (!spec.maxTtl) return marked;
-  const isOwn = ({ metadata }) => metadata.name === EXTENSION && metadata.namespace === object.metadata.name;
-  const extension = isNamespace(object) ? configMaps.find(isOwn) : undefined;
-  const wanted = Math.max(marked, timeOn(extension, NOT_BEFORE));
-  return Math.min(Number.isNaN(wanted) ? Infinity : wanted, sinceOf(spec, object) + duration(spec.maxTtl));
+  return Math.min(Number.isNaN(marked) ? Infinity : marked, sinceOf(spec, object) + duration(spec.maxTtl));
 }
 
 const isUnreadable = (spec, object, world) =>
@@ -256,7 +250,7 @@ function isAmongLast(spec, object, world) {
   return groupOf(object) === undefined || Number.isNaN(rankOf(object)) || newer.length < count;
 }
 
-/** A state, the reason for which the object is kept, or `unmatched`. Notices, and what lies inside a Namespace, are left out. */
+/** A state, the reason for which the object is kept, or `unmatched`. Notices are left out. */
 export function stateOf(spec, object, world) {
   const { name } = object.metadata;
   const namespace = namespaceOf(object, world);
@@ -270,8 +264,11 @@ export function stateOf(spec, object, world) {
   if (hasKeepMark(object) || hasKeepMark(namespace)) return 'KeepMark';
   if (isGitOpsManaged(spec, object)) return 'GitOpsManaged';
   if (isWildcard(spec) && controllerOf(object)) return 'Owned';
-  if (isInUse(spec, object, world)) return 'InUse';
-  return keptByCascade(spec, object, world) ?? (spec.keepLast && isAmongLast(spec, object, world) ? 'KeepLast' : 'due');
+  const kept = keptByCascade(spec, object, world);
+  // A user that a watch on users shows comes first. One that is only inside comes after what is marked there.
+  const outside = () => ({ users: world.users?.filter((user) => !isOnlyInside(user, object)) });
+  if (isInUse(spec, object, kept && kept !== 'Unreadable' ? outside() : world)) return 'InUse';
+  return kept ?? (spec.keepLast && isAmongLast(spec, object, world) ? 'KeepLast' : 'due');
 }
 
 /** It is due, or will be if nothing changes. */

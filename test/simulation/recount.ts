@@ -6,11 +6,9 @@ import {
   fitsGlobs,
   isActive,
   isBound,
-  isKeptFromInside,
   isTerminating,
   isUpForNotice,
   isValid,
-  keepsItsNamespace,
   openRequest,
   overdueFinalizers,
   servedBy,
@@ -20,7 +18,6 @@ import {
   worldOf,
 } from './oracle.ts';
 import { STATES } from './referee.ts';
-import { isOnlyInside } from './references.ts';
 import { keyOf, timestamp } from './store.ts';
 import { hasLostContents, mayWait, namesUnservedKind } from './teardown.ts';
 
@@ -106,7 +103,7 @@ function noticeProblem(policy, object, world, referee, reason) {
   if (isOutside && referee.teams.mayBeConfined(policy)) return undefined;
   if (isTerminating(object) || referee.mayBeRecreated(object)) return undefined;
   const { notice, objection } = referee.notices.counting(policy, object, world);
-  const isWanted = isBound(spec, object, world) && !isKeptFromInside(spec, object, world);
+  const isWanted = isBound(spec, object, world);
   if (referee.notices.on(object, metadata) && !(notice && isWanted)) {
     return `still carries a notice, though ${objection ?? 'it is not bound for deletion'}`;
   }
@@ -131,16 +128,6 @@ function underNotice(state, policy, object, world, notices) {
 function readingsOf(spec, object, world, referee, store, isHalted) {
   const state = stateOf(spec, object, world);
   const readings = [state];
-  // A dry run searches a Namespace once, and a search stops at what kept it before.
-  if (state === 'due' && object.kind === 'Namespace') {
-    const contents = world.objects.filter((other) => other.metadata.namespace === object.metadata.name);
-    readings.unshift(...new Set(contents.flatMap((other) => keepsItsNamespace(spec, other) ?? [])));
-  }
-  // What has come into it since is found when its turn comes.
-  if (state === 'InUse' && object.kind === 'Namespace' && (spec.schedule || !isActive(spec))) {
-    const users = world.users.filter((user) => !isOnlyInside(user, object));
-    if (hasBeenEmpty(object, store) && stateOf(spec, object, { ...world, users }) === 'due') readings.push('due');
-  }
   if (state === 'due' && spec.teardown && isActive(spec)) {
     if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
     else if (
@@ -154,17 +141,6 @@ function readingsOf(spec, object, world, referee, store, isHalted) {
     readings.push('Recreated');
   }
   return readings;
-}
-
-/** Whether it has been without anything inside at some time after it was made. */
-function hasBeenEmpty({ metadata: { name } }, store) {
-  const inside = new Set();
-  return store.log.some(({ type, object: { metadata } }) => {
-    if (metadata.namespace !== name) return false;
-    if (type === 'DELETED') inside.delete(metadata.uid);
-    else inside.add(metadata.uid);
-    return inside.size === 0;
-  });
 }
 
 function countsOf(states) {

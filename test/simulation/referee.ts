@@ -204,9 +204,11 @@ export class Referee {
     }
   }
 
-  /** An extension is read along with the search of its Namespace. */
-  #configMapsRead({ calledAt, sent }) {
-    const from = this.store.versionBefore(sent.knowledge.before(calledAt, KEEP_SEARCH_AGE, STEP_VERBS));
+  /** A DELETE rests on a search of its Namespace, and a notice on the watches. */
+  #configMapsRead({ calledAt, sent, request }) {
+    const searched = this.store.versionBefore(sent.knowledge.before(calledAt, KEEP_SEARCH_AGE, STEP_VERBS));
+    const watches = request.verb === 'delete' ? [] : sent.watches.filter(({ kind }) => kind === 'ConfigMap');
+    const from = Math.min(searched, ...watches.map(({ reached }) => reached));
     return this.store.versionsOf('ConfigMap', from, sent.version).map((at) => this.store.snapshot('ConfigMap', at));
   }
 
@@ -229,6 +231,7 @@ export class Referee {
     if (![object.kind, 'Namespace'].every((kind) => call.sent.watched.includes(kind))) {
       return { objection: 'out of sync' };
     }
+    if (text !== null && this.notices.correctedBy(text, object, policy.metadata)) return {};
     if (
       this.notices.mustStand(policy, object, call) &&
       !this.mayBeRecreated(object) &&
@@ -239,9 +242,6 @@ export class Referee {
     if (text === null) return {};
     if (!isUpForNotice(spec, object, world)) return { objection: 'it is not bound for deletion so soon' };
     if (timesIn(text).expiresAt !== deadlineOf(spec, object, world)) return { objection: 'it names another deadline' };
-    if (object.kind === 'Namespace' && this.#isKeptFromInside(spec, object, call)) {
-      return { objection: 'something inside it keeps it' };
-    }
     const objection = this.uses.objection(policy, object, call);
     if (objection) return { objection };
     return { ...this.#halt(policy, world, call), ...this.#closedNamespace(spec, object, call) };

@@ -1,10 +1,14 @@
 import { parse } from 'node:querystring';
 import { startControllers } from './controllers.ts';
 import { Rights } from './rights.ts';
-import { finalizersOf, keyOf, KINDS, merged, replacing, Store, TEAM_KINDS, USE_KINDS } from './store.ts';
+import { CASCADE_KINDS, finalizersOf, keyOf, KINDS, merged, replacing, Store, TEAM_KINDS, USE_KINDS } from './store.ts';
 
 const PATH = /^\/api(?:s\/[^/]+)?\/v1\/(?:namespaces\/([^/]+)\/)?([^/]+)(?:\/([^/]+))?(\/status)?$/;
-const BY_PLURAL = new Map(KINDS.concat(USE_KINDS, TEAM_KINDS).map((kind) => [kind.plural, kind]));
+/** Most of a cluster's CRDs have no objects in most namespaces. */
+const CRDS = Array.from({ length: 150 }, (_, index) => ({
+  ...{ apiVersion: 'crds.example.com/v1', kind: `Kind${index}`, plural: `kind${index}s`, namespaced: true },
+}));
+const BY_PLURAL = new Map(KINDS.concat(USE_KINDS, TEAM_KINDS, CASCADE_KINDS, CRDS).map((kind) => [kind.plural, kind]));
 const REASONS = { 403: 'Forbidden', 404: 'NotFound', 409: 'Conflict', 410: 'Expired', 422: 'Invalid' };
 
 export function failure(code, message) {
@@ -31,9 +35,14 @@ export class MemoryServer {
   uninstalled = new Set();
 
   /** A server may give fewer items than were asked for, so `pageSize` makes small lists take several pages. */
-  constructor(clock, { pageSize = Infinity, hasUses = false, hasTeams = false } = {}) {
+  constructor(clock, { pageSize = Infinity, hasUses = false, hasTeams = false, hasCascades = false, crds = 0 } = {}) {
     this.pageSize = pageSize;
-    this.kinds = KINDS.concat(hasUses ? USE_KINDS : [], hasTeams ? TEAM_KINDS : []);
+    this.kinds = KINDS.concat(
+      hasUses ? USE_KINDS : [],
+      hasTeams ? TEAM_KINDS : [],
+      hasCascades ? CASCADE_KINDS : [],
+      CRDS.slice(0, crds),
+    );
     this.store = new Store(clock);
     this.rights = new Rights(this.store, clock);
     for (const name of ['default', 'kube-system']) {

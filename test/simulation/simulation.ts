@@ -83,7 +83,7 @@ export class Simulation {
       this.teams,
       this.figures,
     );
-    this.archivist = new Archivist(this.archive, this.store, this.clock, this.figures);
+    this.archivist = new Archivist(this.archive, this.store, this.clock, this.figures, () => !this.timeline.hasEnded);
     this.progress = new Progress(this.timeline, listTime, this.figures);
     this.plans = new Plans(this.server, this.clock, this.progress, this.figures);
     this.store.listeners.add(({ type, object }) => {

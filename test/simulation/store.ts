@@ -18,6 +18,18 @@ export const USE_KINDS = [
   { apiVersion: 'example.org/v1', kind: 'Gizmo', plural: 'gizmos', namespaced: false },
 ];
 
+/** Served only where cascades are played. */
+export const CASCADE_KINDS = [
+  { apiVersion: 'v1', kind: 'PersistentVolume', plural: 'persistentvolumes', namespaced: false },
+  { apiVersion: 'argoproj.io/v1', kind: 'Application', plural: 'applications', namespaced: true },
+  {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    plural: 'customresourcedefinitions',
+    namespaced: false,
+  },
+];
+
 /** Served only in histories with teams. */
 export const TEAM_KINDS = [
   {

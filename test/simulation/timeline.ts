@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import {
   duration,
   isActive,
-  isKeptFromInside,
+  isHeldByCascade,
   isTerminating,
   isUpForNotice,
   openRequest,
@@ -18,7 +18,7 @@ import { listedAgainWithin } from './uses.ts';
 export const LATE_BY = 1100;
 /** Edits that keep coming are gathered for 3 s. The lists come on top. */
 const START_WITHIN = 3500;
-/** What kept a Namespace from inside is looked at again within this time. */
+/** A team lists what kept an object again within this time. */
 const LOOK_AGAIN_WITHIN = 60_000;
 /** A use by a built-in object lingers for 5 s. The last moment that showed it may be a second before its end. */
 const USE_LINGERS = 6000;
@@ -92,15 +92,14 @@ export class Timeline extends EventEmitter {
 
     const unused = { ...world, users: [] };
     const mayBeDue = isActive(spec) ? world.objects.filter((object) => stateOf(spec, object, unused) === 'due') : [];
-    const keptInsideAt = before?.keptInsideAt ?? new Map();
+    const heldAt = before?.heldAt ?? new Map();
     const upForNotice =
       isActive(spec) && spec.notice ? world.objects.filter((object) => isUpForNotice(spec, object, world)) : [];
-    for (const object of [...mayBeDue, ...upForNotice]) {
-      if (isKeptFromInside(spec, object, world)) keptInsideAt.set(object.metadata.uid, now);
+    for (const object of metadata.namespace ? world.objects : []) {
+      if (isHeldByCascade(spec, object, world)) heldAt.set(object.metadata.uid, now);
     }
     const isFree = (object) =>
-      now - (keptInsideAt.get(object.metadata.uid) ?? -Infinity) > LOOK_AGAIN_WITHIN &&
-      !this.#maySeemUsed(spec, object, now);
+      now - (heldAt.get(object.metadata.uid) ?? -Infinity) > LOOK_AGAIN_WITHIN && !this.#maySeemUsed(spec, object, now);
     const noticeOn = (object) => this.notices.counting(policy, object, world).notice;
     const due = new Map(
       mayBeDue
@@ -120,7 +119,7 @@ export class Timeline extends EventEmitter {
     const releases = spec.finalizers?.remove ? world.objects.filter(isTerminating).length : 0;
 
     return {
-      ...{ policy, isEdited, editedAt, isRequested, isApproval, keptInsideAt },
+      ...{ policy, isEdited, editedAt, isRequested, isApproval, heldAt },
       /** The objects that the operator may take for due. */
       mayBeDue,
       /** Those that it must, by uid, each with the time since when, and the time on its notice. */

@@ -1,5 +1,7 @@
 const BACKLOG = 'cache/backlog.ts';
 const ISSUER = 'policy/evaluate/issuer.ts';
+const CASCADE = 'graph/cascade/cascade.ts';
+const VERDICT = 'graph/cascade/verdict.ts';
 const CHECKS = 'controller/delete/checks.ts';
 const GUARDS = 'decide/guards.ts';
 const NOTICE = 'policy/evaluate/notice.ts';
@@ -8,7 +10,7 @@ const RUNNER = 'controller/delete/teardown-runner.ts';
 const STEPS = 'controller/delete/steps.ts';
 const COLLECTOR = 'controller/archive/collector.ts';
 const COPIER = 'controller/archive/copier.ts';
-const NAMESPACES = 'controller/archive/namespace-archiver.ts';
+const CASCADES = 'controller/archive/cascade-archiver.ts';
 const OBJECTS = 'controller/archive/object-archiver.ts';
 const RECORD = 'archive/record.ts';
 
@@ -18,13 +20,18 @@ export const MUTANTS = [
   ['no guard on a patch', 'kube/write/guarded.ts', '...guardOf(write), ...change', '...change'],
   ['no keep check', 'decide/protections.ts', '=> summary.traits.keepMark', '=> false'],
   ['no keep check on the namespace', 'policy/evaluate/namespace.ts', 'keepMarkOf(namespace)', 'undefined'],
-  ['no keep check inside a Namespace', 'graph/inspection/namespace.ts', 'if (keepMark) return', 'if (false) return'],
-  [
-    'no GitOps check inside a Namespace',
-    'graph/inspection/namespace.ts',
-    'return tool && kept(',
-    'return undefined && kept(',
-  ],
+  ['no keep mark in a cascade', VERDICT, 'holds?.keepMark && `carries', 'false && `carries'],
+  ['no GitOps check in a cascade', VERDICT, "  ['GitOpsManaged', managedByGitOps],", ''],
+  ['no marked namespace in a cascade', VERDICT, "  ['KeepMark', inMarkedNamespace],", ''],
+  ['no time in a cascade', VERDICT, 'if (asked && ', 'if (false && '],
+  ['no contents in a cascade', CASCADE, 'this.#takeContents(node);', ''],
+  ['no resources in a cascade', CASCADE, 'this.#takeResources(node);', ''],
+  ['no volume in a cascade', CASCADE, 'isItsVolume || ', '!isItsVolume && '],
+  ['no plain object in a cascade', 'cache/cascades.ts', "collection.roster !== 'none' ||", ''],
+  ['no doubt of a second owner in a cascade', 'cache/cascades.ts', 'return isKnown && ', 'return isKnown || '],
+  ['no search of a cascade before a Namespace goes', 'cache/inspector.ts', "purpose === 'delete' || !one", '!one'],
+  ["no search of a team's cascade", 'cache/inspector.ts', 'if (!inside) await', 'if (false) await'],
+  ['no keep check after a conflict in a step', RUNNER, 'current.holds]', 'object.holds]'],
   ['no keep check before a release', 'decide/finalizers.ts', 'if (summary.traits.keepMark)', 'if (false)'],
   ['no confirmation of deletion', 'cache/expectation.ts', 'if (this.#gone) count();', 'this.confirmGone();'],
   ['no confirmation of the policy', CHECKS, '  policyIsUnchanged,', ''],
@@ -32,10 +39,7 @@ export const MUTANTS = [
   ['no test of a blocker', 'cache/finalizer-patches.ts', "typeof match(scope, object) === 'boolean'", 'true'],
   ['no dry run', 'policy/policy.ts', 'dryRun || suspend', 'suspend'],
   ['no halt', GUARDS, 'isFrozen,\n  isHalted,', 'isFrozen,'],
-  ['no keep mark in a cascade', 'graph/cascade/cascade.ts', 'if (holds?.keepMark) return', 'if (false) return'],
-  ['no time in a cascade', 'graph/cascade/cascade.ts', 'if (asked && ', 'if (false && '],
   ['no new verdict when a cascade changes', 'cache/cascades.ts', 'if (!this.#matters(version)) continue;', 'continue;'],
-  ['no plain instance in the cascade of a CRD', 'cache/instances.ts', 'this.#wanted.has(source)', 'false'],
   ['no keepLast', 'decide/protections.ts', '=> amongLast', '=> false'],
   ['no wait before a release', 'decide/finalizers.ts', 'termination.since + wait', 'termination.since'],
   [
@@ -76,7 +80,6 @@ export const MUTANTS = [
   ['no memory of a DELETE in a step', RUNNER, '=> !summary.termination', '=> true'],
   ['no confirmation of the Namespace before a step', CHECKS, '  teardownIsStillDue,', ''],
   ['no check within a step', RUNNER, 'isStillWanted: permit.coversTeardown', 'isStillWanted: () => true'],
-  ['no keep check after a conflict in a step', RUNNER, '|| keepsNamespace(', '|| false && keepsNamespace('],
   [
     'no keep check between steps or at the timeout',
     'controller/inspections.ts',
@@ -142,10 +145,9 @@ export const MUTANTS = [
   ['no not-before', 'policy/evaluate/deadline.ts', 'notBefore > marked.at', 'false'],
   ['no extension inside a Namespace', 'policy/evaluate/expiry.ts', 'until === undefined ||', 'true ||'],
   ['no cap on an extension', 'policy/evaluate/expiry.ts', 'capOf(summary, unextended)', 'Infinity'],
-  ['no confirmation of an extension', CHECKS, '  extensionIsUnchanged,', ''],
   ['no window', 'controller/scheduler.ts', 'policy.window ?? TOO_LATE', 'TOO_LATE'],
   ['no check of the window as a DELETE leaves', GUARDS, '  isOutsideWindow,', ''],
-  ['no end to a teardown outside its window', GUARDS, "action !== 'delete' ||", ''],
+  ['no end to a teardown outside its window', GUARDS, "action !== 'delete' || sweeps", 'sweeps'],
   ["no request's window beside a tick's", 'controller/scheduler.ts', 'Math.max(at, this.#openedAt ?? at)', 'at'],
   ['no freeze', GUARDS, 'if (!freeze) return undefined;', 'return undefined;'],
   ['no fresh list of freezes', CHECKS, '  freezesAreFresh,', ''],
@@ -164,9 +166,9 @@ export const STRANGER_MUTANTS = Object.entries({
   'strangers in a simulated cluster': [
     [
       'a teardown has begun if anything is terminating',
-      'controller/inspections.ts',
-      'const hasBegun = ',
-      'if (contents?.objects.some((one) => one.summary.termination)) teardowns.add(entry.summary, Infinity); const hasBegun = ',
+      RUNNER,
+      'const error = unlistable(',
+      'if (contents.objects.some((one) => one.summary.termination)) this.#recordBeginning(entry, Infinity); const error = unlistable(',
     ],
     ['no test of who wrote a notice', NOTICE, " || notice.writer === 'other'", ''],
     [
@@ -212,8 +214,8 @@ export const STRANGER_MUTANTS = Object.entries({
 export const ARCHIVE_MUTANTS = [
   ['no copy step', STEPS, '[saveCopy, ', '['],
   ['no late changes', STEPS, ' saveLateChanges, ', ' '],
-  ["no copy before a teardown's DELETE", RUNNER, 'this.archiver?.include?.(deletion, live)', 'undefined'],
-  ["no copy before a teardown's retry", RUNNER, 'this.archiver?.include?.(deletion, [current])', 'undefined'],
+  ["no copy before a teardown's DELETE", RUNNER, 'this.archiver?.include(deletion, live)', 'undefined'],
+  ["no copy before a teardown's retry", RUNNER, 'this.archiver?.include(deletion, [current])', 'undefined'],
   [
     'no stop for a failed copy',
     'controller/archive/archiver.ts',
@@ -228,29 +230,24 @@ export const ARCHIVE_MUTANTS = [
     'this.#copies.get(entry)?.of.resourceVersion === summary.resourceVersion',
     'true',
   ],
-  ['no new copy of changed contents', NAMESPACES, ' && changesByItself(content)', ''],
-  ['no new copy of a changed Namespace', NAMESPACES, 'this.whole?.version === summary.resourceVersion', 'this.whole'],
-  ['no new copy once files have gone', NAMESPACES, '(await this.copier.writer.holds(copy.stored))', 'true'],
+  ['no new copy of changed contents', CASCADES, ' && changesByItself(content)', ''],
+  ['no new copy of a changed Namespace', CASCADES, 'this.whole?.version === summary.resourceVersion', 'this.whole'],
+  ['no new copy once files have gone', CASCADES, '(await this.copier.writer.holds(copy.stored))', 'true'],
   ['no new copy of an object once its file has gone', OBJECTS, ' && (await writer.holds([earlier]))', ''],
-  ['no new copy of contents that may be abandoned', NAMESPACES, '!mayBeAbandoned && ', ''],
-  ['no stop for a kind that may not be saved', NAMESPACES, 'forbidden.length > 0', 'false'],
-  ['no stop for an API that is down', NAMESPACES, 'if (unavailable[0])', 'if (false)'],
-  [
-    "no place for an earlier process's teardown",
-    NAMESPACES,
-    'deletion.view.scope.policy.teardown !== undefined',
-    'false',
-  ],
-  ['no place for what a teardown took', NAMESPACES, '!view.scope.policy.teardown && isOutdated', 'isOutdated'],
+  ['no new copy of contents that may be abandoned', CASCADES, '!mayBeAbandoned && ', ''],
+  ['no stop for a kind that may not be saved', CASCADES, 'forbidden.length > 0', 'false'],
+  ['no stop for an API that is down', CASCADES, 'if (unavailable[0])', 'if (false)'],
+  ["no place for an earlier process's teardown", CASCADES, 'teardown: tearsDown(deletion)', 'teardown: false'],
+  ['no place for what a teardown took', CASCADES, '!tearsDown(deletion) && isOutdated', 'isOutdated'],
   [
     'no stop for a copy that a DELETE has overtaken',
-    NAMESPACES,
-    'const namespace = await this.copier.fetch(deletion);',
-    'const namespace = await this.copier.fetch(deletion).catch(() => ({ metadata: {} }));',
+    CASCADES,
+    'const root = await this.copier.fetch(deletion);',
+    'const root = await this.copier.fetch(deletion).catch(() => ({ metadata: {} }));',
   ],
-  ['no stop for a copy that another has overtaken', NAMESPACES, 'other.time >= startedAt', 'false'],
-  ['no early time for a slow copy', NAMESPACES, '{ contents, time }', '{ contents }'],
-  ['no limit on the age of a record at its DELETE', STEPS, ' && archiver?.willLast?.(entry) !== false', ''],
+  ['no stop for a copy that another has overtaken', CASCADES, 'other.time >= startedAt', 'false'],
+  ['no early time for a slow copy', CASCADES, '{ contents, time }', '{ contents }'],
+  ['no limit on the age of a record at its DELETE', STEPS, ' && archiver?.willLast(entry) !== false', ''],
   ['no pending copy for a finalizer', OBJECTS, ' || !!object.metadata.finalizers?.length', ''],
   ['no pending copy for a propagation', OBJECTS, " || expiry.propagation !== 'Background'", ''],
   ['no wait for a pending object before expiry', COLLECTOR, "fate === 'deleted' || fate === 'unknown'", 'true'],
@@ -356,7 +353,7 @@ export const TEAM_MUTANTS = Object.entries({
     ['no impersonation', 'kube/client.ts', '{ ...request, as: user }', 'request'],
     ['no caches of its own', 'controller/manager.ts', 'account: tenant.account', 'account: this.#own.account'],
     ['no release of a namespace', 'controller/tenants/tenants.ts', 'tenant.account.stop();', ''],
-    ['no end to its timers', 'cache/informer-manager.ts', '  this.#deadlines,', ''],
+    ['no end to its timers', 'cache/informer-manager.ts', '[this.#deadlines, ', '['],
   ],
   'stops the write for an object that it had listed': [['no probe before a write', CHECKS, '  teamMayStillRead,', '']],
   'again after a second': [['no end to a probe', RIGHTS, 'REUSE_FOR = 1000', 'REUSE_FOR = 5000']],

@@ -55,6 +55,7 @@ export async function startCluster({ shared = false, ...options } = {}) {
   const { client } = connect({ kubeconfig: plane.kubeconfig });
   const account = await plane.serviceAccount('kubesweep-system', 'kubesweep');
   const operators = [];
+  const defaults = {};
   let namespaces = 0;
 
   /** Whether the operator has a right. Aggregation and the authorizer both lag behind a change of roles. */
@@ -103,10 +104,17 @@ export async function startCluster({ shared = false, ...options } = {}) {
     grant,
     status,
 
-    /** Grants, once for a whole suite, the rights to delete these kinds everywhere, and by default to release them. */
-    grantAll(targets, { release = true } = {}) {
+    /** What the policies of scenes have, unless they say otherwise. */
+    defaults,
+
+    /**
+     * Grants, once for a whole suite, the rights to delete these kinds everywhere, and by default to release them. With
+     * `narrow`, neither the roles nor the suite's scenes search further kinds, so the operator may not read those.
+     */
+    grantAll(targets, { release = true, narrow = false } = {}) {
+      if (narrow) defaults.cascadeKinds = [];
       const finalizers = release ? { remove: [{ name: 'example.com/any', after: '1h' }] } : undefined;
-      return grant(policy('suite', { targets, namespaces: ['*'], ttl: '1h', finalizers }));
+      return grant(policy('suite', { targets, namespaces: ['*'], ttl: '1h', finalizers, ...defaults }));
     },
 
     /** Grants the policy's rights, and applies it. */

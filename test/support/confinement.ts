@@ -20,6 +20,7 @@ export function expectOnlyImpersonated({ audit, account }) {
     apiGroup === 'kubesweep.io' ||
     namespace === 'kubesweep-system' ||
     (resource === 'namespaces' && ['get', 'list', 'watch'].includes(verb)) ||
+    (resource === 'persistentvolumes' && verb === 'list') ||
     (resource === 'events' && (!requestObject || requestObject.involvedObject.kind.endsWith('CleanupPolicy')));
   expect(own.filter((event) => !isOwn(event)).map(({ requestURI }) => requestURI)).to.eql([]);
 }

@@ -28,6 +28,7 @@ export const complete = {
   owner: 'label:team',
   notify: [{ channel: 'chat', events: ['Notice', 'Stuck'] }],
   propagationPolicy: 'Foreground',
+  cascadeKinds: [{ apiVersion: 'v1', kind: 'Secret' }],
   archive: { keepFor: '7d' },
   teardown: { steps: [{ targets: [kinds.Job], withFinalizers: true }], timeout: '1h' },
   finalizers: { stuckAfter: '5m', remove: [{ name: 'example.com/dead', after: '30m' }] },

@@ -8,7 +8,8 @@ export async function scene(cluster, { kind = kinds.Widget, prefix = 'scene', ..
   const ns = await cluster.newNamespace(prefix, namespaceMetadata);
   const ref = (name, of = kind, more) => manifest(of.apiVersion, of.kind, ns, name, more);
   const status = (values) => cluster.expectStatus(ns, values);
-  const apply = (spec, more) => api.apply(policy(ns, { targets: [kind], namespaces: [ns], ...spec }, more));
+  const apply = (spec, more) =>
+    api.apply(policy(ns, { targets: [kind], namespaces: [ns], ...cluster.defaults, ...spec }, more));
   const add = (objects, of) => api.createAll(Object.entries(objects).map(([name, more]) => ref(name, of, more)));
   const left = (names, of = kind) => eventually(async () => expect(await cluster.names(of, ns)).to.have.members(names));
   const annotate = (object, annotations) => api.patch(object, { metadata: { annotations } });

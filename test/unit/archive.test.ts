@@ -53,8 +53,12 @@ describe('a record of format 1', () => {
     expect((await reader.describe(found.latest)).record.contents).to.include({ objects: 4, claims: 0, teardown: true });
     expect((await reader.objectsIn(found.latest.path))[0].metadata.name).to.equal('pr-42');
     expect(contents.defects).to.eql([]);
-    expect((await contents.find({ group: '', kind: 'Secret', name: 'login' })).data).to.eql({ user: 'YWRtaW4=' });
-    expect((await contents.find({ group: 'example.com', kind: 'Widget', name: 'database' })).spec).to.eql({ size: 3 });
+    expect((await contents.find({ group: '', kind: 'Secret', namespace: 'pr-42', name: 'login' })).data).to.eql({
+      user: 'YWRtaW4=',
+    });
+    expect(
+      (await contents.find({ group: 'example.com', kind: 'Widget', namespace: 'pr-42', name: 'database' })).spec,
+    ).to.eql({ size: 3 });
     expect(new Date(expiryOf(found.record)).toISOString()).to.equal('2027-01-03T11:35:33.242Z');
   });
 });

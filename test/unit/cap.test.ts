@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { builtInKind, NAMESPACE } from '../../src/api/kind.ts';
+import { builtInKind } from '../../src/api/kind.ts';
 import { DAY, HOUR } from '../../src/runtime/duration.ts';
 import { storeWith, stored, T0, timeAt } from '../support/store.ts';
 
@@ -98,29 +98,6 @@ describe('maxTtl', () => {
 
 describe('the ConfigMap kubesweep-extension', () => {
   const extension = (time) => stored('kubesweep-extension', { annotations: { [NOT_BEFORE]: time } });
-  const preview = stored('pr-1', { namespace: undefined });
-
-  it('postpones its Namespace up to the cap, for as long as it says so', () => {
-    const { store, view, observe, deadlineOf } = storeWith(CAPPED, { kind: NAMESPACE });
-    observe(preview);
-    for (const [configMap, deadline] of [
-      [extension(timeAt(2 * DAY)), 2 * DAY],
-      [extension(timeAt(9 * DAY)), 3 * DAY],
-      [extension(timeAt(HOUR)), DAY],
-      [extension('friday'), 3 * DAY],
-      [undefined, DAY],
-    ]) {
-      store.extensions.set('pr-1', configMap, T0);
-      expect([deadlineOf(preview), store.nextDeadline(view) - T0]).to.eql([deadline, deadline]);
-    }
-  });
-
-  it('does nothing without maxTtl', () => {
-    const { store, observe, deadlineOf } = storeWith({ ttl: '1d' }, { kind: NAMESPACE });
-    store.extensions.set('pr-1', extension(timeAt(2 * DAY)), T0);
-    observe(preview);
-    expect(deadlineOf(preview)).to.equal(DAY);
-  });
 
   it('is Protected until its time, whatever the cap of a policy on ConfigMaps', () => {
     const { observe, advanceTo, stateOf } = storeWith({ ttl: '1h', maxTtl: '2h' }, { kind: builtInKind('ConfigMap') });

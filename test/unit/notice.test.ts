@@ -143,7 +143,8 @@ describe('the forecast of a deletion', () => {
   /** In hours, for an object that expires at 24. */
   function goesAt(spec, now, { freezes = [], lastSweep, annotations } = {}) {
     const { view, entry } = judge(annotations, { notice: undefined, ...spec });
-    const circumstances = { freezes, now: T0 + now * HOUR, lastSweep: lastSweep && T0 + lastSweep * HOUR };
+    const cascades = { namespacesTakenWith: () => [] };
+    const circumstances = { freezes, cascades, now: T0 + now * HOUR, lastSweep: lastSweep && T0 + lastSweep * HOUR };
     return (forecast(view.scope, entry.summary, T0 + DAY, circumstances).deleteAt - T0) / HOUR;
   }
 

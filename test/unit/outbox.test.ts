@@ -20,7 +20,7 @@ const withOutbox = (test) => async () => {
   }
   const ignore = () => {};
   const options = { policy: 'p', clock: { now: () => clock.now }, attempted: ignore, failureChanged: ignore };
-  const outbox = new Outbox({ ...options, channel: () => ({ send }) });
+  const outbox = new Outbox({ ...options, channel: () => ({ send }), holdsNotices: () => far.isBackedUp });
   const add = (key, more) =>
     outbox.add({ event: 'Deleted', owner: 'a', key, content: () => job(key, { uid: key }), ...more });
   await test({ clock, far, outbox, add }).finally(restore);
@@ -43,6 +43,20 @@ describe('an outbox', () => {
       }),
     );
   }
+
+  it(
+    'holds a Notice back while earlier notices wait to be placed, and no other event',
+    withOutbox(async ({ clock, far, add }) => {
+      far.isBackedUp = true;
+      add('told', { event: 'Notice' });
+      add('gone');
+      await clock.run(MINUTE);
+      expect(far.attempts.map(({ event }) => event)).to.eql(['Deleted']);
+      far.isBackedUp = false;
+      await clock.run(SECOND);
+      expect(far.attempts.map(({ event }) => event)).to.eql(['Deleted', 'Notice']);
+    }),
+  );
 
   it(
     'is prompt again after a quiet spell, and for what may not wait',

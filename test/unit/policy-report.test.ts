@@ -16,7 +16,7 @@ describe('what a policy makes of one object', () => {
       exchange: async ({ path }) =>
         path === '/api/v1/namespaces/ci'
           ? { status: 200, body: JSON.stringify({ metadata: { name: 'ci' } }) }
-          : { status: 404, body: '{}' },
+          : { status: path.includes('?') ? 200 : 404, body: '{"metadata": {}, "items": []}' },
     });
     const creationTimestamp = '2020-01-01T00:00:00Z';
     const [report] = await policyReportsOn(client, new Snapshot(client, new Discovery(client), catalog, () => {}), {

@@ -1,9 +1,6 @@
 import { expect } from 'chai';
-import { FakeClock } from '../simulation/clock.ts';
-import { startManager } from '../simulation/operator.ts';
-import { MemoryServer } from '../simulation/server.ts';
 import { KINDS } from '../simulation/store.ts';
-import { MemoryTransport } from '../simulation/transport.ts';
+import { inWorld } from '../simulation/world.ts';
 import { gadget, kinds, namespace, policy, widget } from '../support/fixtures.ts';
 import { times } from '../support/isolation.ts';
 
@@ -17,68 +14,7 @@ const POD_AND_CLAIM = [
 ];
 const ignore = () => {};
 
-/** Also serves 60 kinds that have no objects, as most of a cluster's CRDs have none in most namespaces. */
-class ServerWithCrds extends MemoryServer {
-  answer(request, address) {
-    if (request.path.startsWith('/apis/crds.example.com/')) {
-      return { status: 200, body: { metadata: { resourceVersion: String(this.store.version) }, items: [] } };
-    }
-    const reply = super.answer(request, address);
-    if (request.path !== '/apis' || reply.status !== 200) return reply;
-    const resources = times(60, (index) => ({
-      resource: `kind${index}s`,
-      responseKind: { kind: `Kind${index}` },
-      scope: 'Namespaced',
-      verbs: ['delete', 'get', 'list', 'patch', 'watch'],
-    }));
-    const group = { metadata: { name: 'crds.example.com' }, versions: [{ version: 'v1', resources }] };
-    return { ...reply, body: { items: [...reply.body.items, group] } };
-  }
-}
-
-/** A test on a clock of its own. `start(fault)` runs the operator, whose calls meet the fault as in MemoryTransport. */
-function simulated(title, play) {
-  it(title, async () => {
-    const clock = new FakeClock();
-    const server = new ServerWithCrds(clock);
-    const requests = [];
-
-    function start(fault = ignore) {
-      const transport = new MemoryTransport(server, clock, fault);
-      transport.on('sent', ({ request }) => requests.push(request));
-      startManager(transport);
-    }
-
-    async function requestsDuring(wait) {
-      const before = requests.length;
-      await wait();
-      return requests.slice(before);
-    }
-
-    const world = {
-      clock,
-      store: server.store,
-      start,
-      requestsDuring,
-      status: (name) => server.store.get(policy(name)).status,
-      /** The busiest of six minutes. */
-      async requestsPerMinute() {
-        let most = 0;
-        for (let minute = 0; minute < 6; minute++) {
-          most = Math.max(most, (await requestsDuring(() => clock.run(MINUTE))).length);
-        }
-        return most;
-      },
-      async expectWithinAMinute(isDone) {
-        expect(isDone(), 'done beforehand').to.equal(false);
-        await clock.run(MINUTE, isDone);
-        expect(isDone(), 'done within a minute').to.equal(true);
-      },
-    };
-    const restore = clock.install();
-    await play(world).finally(restore);
-  });
-}
+const simulated = (title, play) => it(title, () => inWorld({ crds: 60 }, play));
 
 /** Waits that put a change at every point of a round of looks. The first comes just after a look. */
 const PHASES = [0, 3, 7, 11, 16, 23, 31, 44].map((seconds) => seconds * SECOND);

@@ -114,7 +114,7 @@ describe('the record of an object in a simulated cluster', () => {
   it('stays while its object waits for a dependent', async () => {
     const objects = [create('Widget', 'a'), create('Gadget', 'b', { owner: 0, finalizers: [DEAD] })];
     const { roles } = await archived({ objects, lingers: 20_000 }, { propagationPolicy: 'Foreground' });
-    expect(roles).to.eql(['pending']);
+    expect(roles).to.eql(['contents', 'pending']);
   });
 
   it('stays for the longer keepFor of two policies', async () => {

@@ -559,17 +559,6 @@ describe('the operator in a simulated cluster', () => {
     expect(left).to.eql(['a']);
   });
 
-  it('takes back a failure in a dry run once the search of the Namespace works', async () => {
-    const { counts } = await play({
-      policies: [apply(kinds.Namespace, { dryRun: true })],
-      steps: [
-        { wait: 1000, do: 'disturb', verb: 'list', times: 1, fault: { status: 500 } },
-        { wait: 0, ...create('Widget', 'a') },
-      ],
-    });
-    expect(counts).to.include({ 'disturbed requests': 1 });
-  });
-
   // The slow tests come last, since `make mutants` stops at the first failure.
   it('heeds notices, caps, windows and freezes, and does all that they allow', async () => {
     const { failure, figures } = await explore({

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
-import { cannotLookInside, unsearchableApis } from '../../src/graph/contents/unsearched.ts';
+import { unsearchableApis } from '../../src/graph/cascade/kinds.ts';
+import { cannotLookInside } from '../../src/graph/cascade/unsearched.ts';
 
 describe('an aggregated API that is down', () => {
   const served = (namespaced, ...verbs) => ({ apiVersion: 'example.com/v1', namespaced, verbs });
@@ -26,7 +27,8 @@ describe('an aggregated API that is down', () => {
   }
 
   it('is offered no waiver where an archive would still fail', () => {
-    const { message } = cannotLookInside({ forbidden: [], unavailable: ['example.com/v1'] }, undefined);
+    const policy = { name: 'previews', spec: { archive: { keepFor: '1d' } }, targetsNamespaces: true };
+    const { message } = cannotLookInside({ forbidden: [], unavailable: ['example.com/v1'] }, policy, true);
     expect(message).to.include('archive cannot do without').and.not.include('go on');
   });
 });

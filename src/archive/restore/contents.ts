@@ -1,28 +1,30 @@
 import pMap from 'p-map';
 import { Unreadable } from '../format.ts';
 import type { ArchiveReader, Found, SavedObject } from '../reader.ts';
-import { arrange, itemOf, keyOf, supersedes, type Item } from './order.ts';
+import { arrange, itemOf, keyOf, supersedes, type Address, type Item } from './order.ts';
 import type { Outcome } from './outcome.ts';
 import type { Restorer } from './restorer.ts';
 
 const AT_ONCE = 8;
 
-/** What a Namespace's record holds. Only one file's objects are in memory at a time, so it is read more than once. */
+/** What a record holds beside its root. Only one file's objects are in memory at a time, so it is read more than once. */
 export class SavedContents {
   private constructor(
     private readonly reader: ArchiveReader,
     private readonly items: ReadonlyMap<string, Item>,
     /** The files that are lost. What the others hold can still come back. */
     readonly defects: readonly Unreadable[],
+    /** What lies outside the one namespace that may be written to. */
+    readonly outside: readonly Item[],
   ) {}
 
-  static async read(reader: ArchiveReader, found: Found, namespace: string): Promise<SavedContents> {
+  /** Whoever can write to the store must not be able to plant, say, a ClusterRoleBinding among a Namespace's contents. */
+  static async read(reader: ArchiveReader, found: Found, within: string | undefined): Promise<SavedContents> {
     const { paths, defects } = await reader.contentsOf(found);
     const items = new Map<string, Item>();
     for (const path of paths) {
       try {
         const objects = await reader.objectsIn(path);
-        if (objects.some(({ metadata }) => metadata.namespace !== namespace)) throw new Unreadable('Damaged', path);
         for (const item of objects.map((object) => itemOf(path, object))) {
           if (supersedes(item, items.get(keyOf(item)))) items.set(keyOf(item), item);
         }
@@ -31,10 +33,16 @@ export class SavedContents {
         defects.push(error);
       }
     }
-    return new SavedContents(reader, items, defects);
+    const outside = [...items.values()].filter(({ namespace }) => within !== undefined && namespace !== within);
+    for (const item of outside) items.delete(keyOf(item));
+    return new SavedContents(reader, items, defects, outside);
   }
 
-  async find(wanted: Pick<Item, 'group' | 'kind' | 'name'>): Promise<SavedObject | undefined> {
+  get isEmpty(): boolean {
+    return this.items.size + this.defects.length + this.outside.length === 0;
+  }
+
+  async find(wanted: Address): Promise<SavedObject | undefined> {
     const item = this.items.get(keyOf(wanted));
     for await (const [object] of this.#load(item ? [item] : [])) return object;
     return undefined;
@@ -55,7 +63,6 @@ export class SavedContents {
         });
       }
     }
-    for await (const outcome of restorer.adopt()) await report(outcome);
     return derived;
   }
 

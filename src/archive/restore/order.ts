@@ -1,13 +1,15 @@
 import { at } from '../../api/json.ts';
 import { groupOf, is, isBuiltIn } from '../../api/kind.ts';
 import { controllerOf, type OwnerReference } from '../../api/object.ts';
+import { DERIVED_KINDS } from '../../graph/cascade/node.ts';
 import type { SavedObject } from '../reader.ts';
 
-/** As much of one object of a Namespace as its place in the order depends on. The rest stays in its file. */
+/** As much of one saved object as its place in the order depends on. The rest stays in its file. */
 export interface Item {
   readonly path: string;
   readonly group: string;
   readonly kind: string;
+  readonly namespace: string | undefined;
   readonly name: string;
   readonly uid: string;
   readonly resourceVersion: string | undefined;
@@ -21,29 +23,29 @@ export interface Item {
  * it anew, a password included. A quota is last, since it refuses everything until its usage has been counted.
  */
 const STAGES: readonly (readonly string[] | 'custom')[] = [
-  ['ServiceAccount', 'Role', 'LimitRange', 'NetworkPolicy', 'ConfigMap'],
+  ['Namespace', 'CustomResourceDefinition'],
+  ['ServiceAccount', 'ClusterRole', 'Role', 'LimitRange', 'NetworkPolicy', 'ConfigMap'],
   ['Secret', 'RoleBinding', 'PersistentVolumeClaim', 'Service'],
   [],
   'custom',
   ['ResourceQuota'],
 ];
-const [OTHERS, CUSTOM] = [2, STAGES.indexOf('custom')];
-
-/** Kubernetes' own controllers make these from their owner's spec. */
-const DERIVED = ['ReplicaSet', 'ControllerRevision', 'Job', 'EndpointSlice'];
+const [OTHERS, CUSTOM] = [3, STAGES.indexOf('custom')];
 
 export function itemOf(path: string, object: SavedObject): Item {
-  const { name, uid = '', resourceVersion, deletionTimestamp } = object.metadata;
+  const { namespace, name, uid = '', resourceVersion, deletionTimestamp } = object.metadata;
   return {
-    ...{ path, group: groupOf(object.apiVersion), kind: object.kind, name, uid, resourceVersion },
+    ...{ path, group: groupOf(object.apiVersion), kind: object.kind, namespace, name, uid, resourceVersion },
     isTerminating: !!deletionTimestamp,
     controller: controllerOf(object),
     hasSelector: at(object, 'spec', 'selector') !== undefined,
   };
 }
 
-export function keyOf({ group, kind, name }: Pick<Item, 'group' | 'kind' | 'name'>): string {
-  return `${group}/${kind}/${name}`;
+export type Address = Pick<Item, 'group' | 'kind' | 'name'> & { readonly namespace?: string | undefined };
+
+export function keyOf({ group, kind, namespace = '', name }: Address): string {
+  return `${group}/${kind}/${namespace}/${name}`;
 }
 
 /** What a teardown has begun to delete is saved again as it loses its finalizers. The earlier version is the whole one. */
@@ -60,7 +62,7 @@ export function arrange(items: ReadonlyMap<string, Item>): { stages: Item[][]; d
     if (is(item, 'ConfigMap')) return item.name === 'kube-root-ca.crt';
     if (is(item, 'Endpoints')) return items.get(keyOf({ ...item, kind: 'Service' }))?.hasSelector ?? false;
     const owner = ownerOf(item);
-    return !!owner && (is(item, 'Pod') || (isBuiltIn(owner) && isBuiltIn(item) && DERIVED.includes(item.kind)));
+    return !!owner && (is(item, 'Pod') || (isBuiltIn(owner) && isBuiltIn(item) && DERIVED_KINDS.includes(item.kind)));
   }
 
   function depthOf(item: Item): number {

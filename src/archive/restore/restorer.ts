@@ -1,4 +1,4 @@
-import { is, type Kind } from '../../api/kind.ts';
+import { is, isCrd, type Kind } from '../../api/kind.ts';
 import { valueOf } from '../../api/labels.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 import type { SavedObject } from '../reader.ts';
@@ -7,7 +7,7 @@ import { referenceTo } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import type { Catalog } from '../../kube/discovery.ts';
 import { toApiError } from '../../kube/errors.ts';
-import { get, lookUp } from '../../kube/list.ts';
+import { get, listOne, lookUp } from '../../kube/list.ts';
 import type { ApiObject } from '../../kube/resource.ts';
 import { amend, create } from '../../kube/write/records.ts';
 import { backoff } from '../../runtime/backoff.ts';
@@ -18,6 +18,7 @@ import type { Outcome } from './outcome.ts';
 import { Owners } from './owners.ts';
 import { giveUpAddress } from './services.ts';
 import { rebind } from './volumes.ts';
+import { at, listAt, textAt } from '../../api/json.ts';
 
 /** On an object that came back before its owner, until it is given to that. It lets a second run finish the job. */
 const AWAITS_OWNER = 'kubesweep.io/awaits-owner';
@@ -26,25 +27,26 @@ const ATTEMPTS = 5;
 /** Makes saved objects again, with the user's own rights. It overwrites nothing. */
 export class Restorer {
   readonly owners: Owners;
+  /** Those that are served, and those of the CRDs that have come back. */
+  readonly #kinds: Kind[];
   readonly #awaitingOwners: { readonly kind: Kind; readonly saved: KubeObject }[] = [];
 
   constructor(
     private readonly client: Client,
-    private readonly catalog: Catalog,
+    catalog: Catalog,
     private readonly dryRun: boolean,
   ) {
+    this.#kinds = [...catalog.kinds];
     this.owners = new Owners(client, catalog);
   }
 
   async restore(saved: SavedObject, { keep }: { readonly keep: boolean }): Promise<Outcome> {
     const { uid = '' } = saved.metadata;
-    const kind = this.catalog.kinds.find(
-      (served) => served.apiVersion === saved.apiVersion && served.kind === saved.kind,
-    );
+    const kind = this.#kinds.find((served) => served.apiVersion === saved.apiVersion && served.kind === saved.kind);
     const object = referenceTo(saved, saved.metadata);
     const without = (result: Outcome['result'], text: string): Outcome => ({ object, result, caveats: [{ text }] });
     if (!kind) return without('failed', `the cluster does not serve ${saved.kind} in ${saved.apiVersion}`);
-    // Whoever can write to the store must not be able to plant, say, a ClusterRoleBinding among a Namespace's contents.
+    // Or a cluster-scoped object would pass for one inside a namespace.
     if (kind.namespaced !== !!saved.metadata.namespace) return without('failed', 'its kind has another scope');
     const reason = reasonToLeaveOut(saved, kind);
     if (reason) {
@@ -52,7 +54,9 @@ export class Restorer {
       return without('left out', reason);
     }
     try {
-      return { object, ...(await this.#make(saved, kind, keep)) };
+      const outcome = { object, ...(await this.#make(saved, kind, keep)) };
+      if (isCrd(kind)) await this.#learnKinds(saved);
+      return outcome;
     } catch (error) {
       return without('failed', toApiError(error).message);
     }
@@ -64,10 +68,29 @@ export class Restorer {
       try {
         await retrying([409, 429], () => this.#adopt(kind, saved));
       } catch (error) {
-        const text = `it is back, but could not be given to its owner: ${toApiError(error).message}`;
+        const text = `it could not be given to its owner: ${toApiError(error).message}`;
         yield { object: referenceTo(kind, saved.metadata), result: 'failed', caveats: [{ text }] };
       }
     }
+  }
+
+  /** The API server takes a moment to serve a new CRD. */
+  async #learnKinds(crd: SavedObject): Promise<void> {
+    const [group = '', scope] = ['group', 'scope'].map((key) => textAt(crd, 'spec', key));
+    const [kind = '', plural = ''] = ['kind', 'plural'].map((key) => textAt(crd, 'spec', 'names', key));
+    const served = listAt(crd, 'spec', 'versions').filter((version) => at(version, 'served') === true);
+    const apiVersions = served.map((version) => `${group}/${textAt(version, 'name') ?? ''}`);
+    const kinds = apiVersions.map((apiVersion) => ({
+      group,
+      apiVersion,
+      kind,
+      plural,
+      namespaced: scope === 'Namespaced',
+    }));
+    this.#kinds.push(...kinds);
+    const [first] = this.dryRun ? [] : kinds;
+    // If it never does, each instance says so.
+    if (first) await retrying([404, 429, 503], () => listOne(this.client, first, undefined)).catch(() => undefined);
   }
 
   async #make(saved: SavedObject, kind: Kind, keep: boolean): Promise<Omit<Outcome, 'object'>> {
@@ -85,7 +108,9 @@ export class Restorer {
     if (owners.isWaiting) annotate(manifest, AWAITS_OWNER, uid);
     const { live, isNew } = await this.#create(manifest, kind, caveats);
     this.owners.arrived(uid, live.metadata.deletionTimestamp ? undefined : live.metadata.uid);
-    if (valueOf(live.metadata.annotations, AWAITS_OWNER) === uid) {
+    // One that has outlasted its owner so far is about to be collected, unless it gets the new one.
+    const isLeftOver = live.metadata.uid === uid && owners.isWaiting && !live.metadata.deletionTimestamp;
+    if (isLeftOver || valueOf(live.metadata.annotations, AWAITS_OWNER) === uid) {
       this.#awaitingOwners.push({ kind, saved: { metadata: { name, namespace, ownerReferences } } });
     }
     if (isNew || (await fillInDefaultAccount(client, manifest, live, kind))) {
@@ -116,9 +141,10 @@ export class Restorer {
     // Its owner has failed, which has been reported.
     if (isWaiting) return;
     const live: (ApiObject & KubeObject) | undefined = await get(this.client, kind, saved.metadata);
-    if (!live) return;
+    if (!live || live.metadata.deletionTimestamp) throw new Error('it has been deleted meanwhile, so run this again');
     const present = live.metadata.ownerReferences ?? [];
     const added = references.filter(({ uid }) => !present.some((other) => other.uid === uid));
+    if (added.length === 0 && valueOf(live.metadata.annotations, AWAITS_OWNER) === undefined) return;
     const metadata = { ownerReferences: [...present, ...added], annotations: { [AWAITS_OWNER]: null } };
     await amend(this.client, kind, live, {}, metadata);
   }

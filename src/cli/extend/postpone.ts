@@ -23,13 +23,13 @@ export async function postponedUntil(client: Client, kind: Kind, object: KubeObj
   return Math.max(...times.filter((time) => time < Infinity));
 }
 
-/** Writes `not-before`, and says on what. `uncapped` is a policy under which an extension inside would not count. */
+/** Writes `not-before`, and says on what. `blind` is a policy under which an extension inside may not count. */
 export async function postpone(
   client: Client,
   kind: Kind,
   object: KubeObject,
   until: Instant,
-  uncapped?: string,
+  blind?: string,
 ): Promise<'object' | 'extension'> {
   try {
     // A Namespace that the user may not even read comes without a uid.
@@ -37,9 +37,9 @@ export async function postpone(
   } catch (error) {
     if (!is(kind, 'Namespace') || !isForbidden(error)) throw error;
   }
-  if (uncapped) {
+  if (blind) {
     throw new Failure(
-      `you may not annotate ${objectName(kind, object.metadata)}, and the policy ${uncapped} has no maxTtl, so it takes no ` +
+      `you may not annotate ${objectName(kind, object.metadata)}, and the policy ${blind} has no maxTtl, so it may not read ` +
         `${EXTENSION}. Ask its owner to add one, or ask somebody who may to run this`,
     );
   }

@@ -11,6 +11,8 @@ export interface Role {
   readonly rules: readonly Grant[];
   /** Roles in the policy's namespaces would not do. */
   readonly isClusterWide?: boolean;
+  /** The policy can do without, if only by a waiver. */
+  readonly isWaivable?: boolean;
 }
 
 export function commented(comment: readonly string[], manifest: object): string {

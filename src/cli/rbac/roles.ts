@@ -2,8 +2,7 @@ import { LOOK_INSIDE, waivesLookInside } from '../../api/cleanup-policy.ts';
 import { builtInKind, is, isCustom, isEvent, NAMESPACE, type Kind } from '../../api/kind.ts';
 import type { Resolved } from '../../cache/targets.ts';
 import { searchableKinds } from '../../graph/contents/reader.ts';
-import { howToWaive } from '../../graph/contents/unsearched.ts';
-import { EXTENSION, takesExtensions } from '../../policy/evaluate/extension.ts';
+import { EXTENSION, readsExtensions } from '../../policy/evaluate/extension.ts';
 import { supports, type Catalog } from '../../kube/discovery.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { expectsBlockers, grantsOn, kindsTornDown, verbsOnTargets, type Grant } from '../../policy/rights.ts';
@@ -12,7 +11,14 @@ import { usersAreDown } from '../../graph/uses/use.ts';
 import { ignoresUsesBy, userKinds } from '../../graph/uses/users.ts';
 import { warn } from '../terminal.ts';
 import type { Role } from './manifests.ts';
-import { ALWAYS_SEARCHED, searchesEveryKind } from '../../graph/cascade/kinds.ts';
+import {
+  ALWAYS_SEARCHED,
+  isAlwaysSearched,
+  reachesBeyondItsNamespaces,
+  searchOf,
+  type Search,
+} from '../../graph/cascade/kinds.ts';
+import { howToWaive } from '../../graph/cascade/unsearched.ts';
 
 /** One policy, and what the flags say about its rights. */
 export interface Wanted {
@@ -37,16 +43,7 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
   if (policy.spec.keepInUse) yield usesRole(policy, kinds, catalog);
   if (policy.teardown && policy.deletes) yield teardownRole(policy.name, policy.teardown, catalog);
 
-  const deletesNamespaces = policy.deletes && kinds.some((kind) => is(kind, 'Namespace'));
-  if (searchesEveryKind(policy, kinds) && wanted.lookInside !== false) yield everyKindRole(policy.name);
-  else if (looksInside(wanted)) yield lookInsideRole(policy.name, deletesNamespaces);
-  else if (deletesNamespaces && policy.spec.archive) {
-    warn(`${policy.name}: its archive must list every kind inside a Namespace, or none is deleted`);
-  } else if (deletesNamespaces && !waivesLookInside(policy)) {
-    warn(
-      `${policy.name}: without the right to look inside, it deletes no Namespace unless you ${howToWaive(undefined)}`,
-    );
-  }
+  yield* searchRoles(wanted);
 
   const blockers = blockersToPatch(wanted);
   if (blockers.length === 0) return;
@@ -56,23 +53,88 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
       ? []
       : ['This is a wide right: patch can change anything in these objects. Narrow it with --blocker KIND.']),
   ];
-  yield { name: `kubesweep:blockers:${policy.name}`, comment, rules: grantsOn(blockers, ['patch']) };
+  yield { name: `kubesweep:blockers:${policy.name}`, comment, rules: grantsOn(blockers, ['patch']), isWaivable: true };
+}
+
+export function searchFor({ policy, targets, catalog }: Wanted): Search {
+  return searchOf(
+    policy,
+    targets.flatMap(({ kind, byWildcard }) => (byWildcard ? [] : kind)),
+    catalog,
+  );
+}
+
+/** Each policy has its own, so that removing one policy's roles takes nothing from another. */
+function* searchRoles(wanted: Wanted): Generator<Role> {
+  const { policy, targets, lookInside } = wanted;
+  const { kinds, isOfEveryKind, isClusterWide } = searchFor(wanted);
+  const everything = (...verbs: string[]) => [{ apiGroups: ['*'], resources: ['*'], verbs }];
+  const name = `kubesweep:look-inside:${policy.name}`;
+  const withoutIt = `Without it the policy deletes nothing, unless it has the annotation ${LOOK_INSIDE}: optional.`;
+  if (isOfEveryKind && lookInside === false) {
+    warnOfBlindness(policy);
+    return;
+  }
+  if (isOfEveryKind) {
+    const comment = [
+      'Lets the operator list and watch EVERY kind, Secrets included, to see what a deletion takes along.',
+      ...(policy.needsAllContents ? [] : ['Name the kinds in cascadeKinds to narrow it.']),
+      policy.targetsNamespaces && policy.spec.archive ? 'Without it the policy deletes nothing.' : withoutIt,
+    ];
+    yield { name, comment, rules: everything('list', 'watch'), isClusterWide, isWaivable: true };
+    return;
+  }
+
+  const isGranted = (kind: Kind) =>
+    isAlwaysSearched(kind) || is(kind, 'Namespace') || (!isClusterWide && targets.some((one) => one.kind === kind));
+  const rules = grantsOn(
+    kinds.filter((kind) => !isGranted(kind)),
+    ['list', 'watch'],
+  );
+  if (rules.length > 0) {
+    const comment = [
+      `The further kinds in which the policy ${policy.name} looks for what a deletion takes along.`,
+      withoutIt,
+    ];
+    yield { name: `kubesweep:cascade:${policy.name}`, comment, rules, isClusterWide, isWaivable: true };
+  }
+  if (!looksInside(wanted)) return;
+  const comment = [
+    'Optional. Lets the operator list EVERY kind, Secrets included, to look inside namespaces and for dependents.',
+    'Leave it out with --no-look-inside. Blockers then go unnamed and unreleased.',
+  ];
+  yield { name, comment, rules: everything('list'), isWaivable: true };
+}
+
+function warnOfBlindness(policy: Policy): void {
+  if (policy.targetsNamespaces && policy.spec.archive) {
+    warn(`${policy.name}: its archive must list every kind inside a Namespace, or none is deleted`);
+  } else if (!waivesLookInside(policy)) {
+    const what = policy.targetsNamespaces ? 'no Namespace' : 'nothing';
+    warn(`${policy.name}: without the right to look inside, it deletes ${what} unless you ${howToWaive(undefined)}`);
+  }
 }
 
 /** What the operator has from its install. */
-export function* sweepRoles({ policy, targets }: Wanted, isNamespaced: boolean): Generator<Role> {
+export function* sweepRoles({ policy, targets }: Wanted, inRoles: boolean): Generator<Role> {
+  const isClusterWide = reachesBeyondItsNamespaces(policy);
+  const isNamespaced = inRoles && !isClusterWide;
   const { name, tenant, deletes, exactNamespaces, warnBefore, targetsNamespaces } = policy;
   const searched =
     deletes && tenant === undefined ? ALWAYS_SEARCHED.filter((kind) => kind.namespaced || !isNamespaced) : [];
   const rules = [
     ...grantsOn(searched, ['list', 'watch']),
-    ...grantsOn([NAMESPACE], exactNamespaces && !targetsNamespaces ? ['get'] : ['get', 'list', 'watch']),
+    ...grantsOn(
+      [NAMESPACE],
+      exactNamespaces && !targetsNamespaces && !isClusterWide ? ['get'] : ['get', 'list', 'watch'],
+    ),
     ...(warnBefore ? grantsOn([builtInKind('Event')], ['create']) : []),
   ];
   yield {
     name: `kubesweep:base:${name}`,
     comment: ['To see a mark on a Namespace, or on what a deletion takes along. Nothing is deleted without it.'],
     rules,
+    isClusterWide,
   };
   if (!isNamespaced || searched.length === 0 || !targets.some(({ kind }) => is(kind, 'PersistentVolumeClaim'))) return;
   yield {
@@ -91,7 +153,10 @@ function waits({ policy, targets }: Wanted): boolean {
 }
 
 export function looksInside(wanted: Wanted): boolean {
-  return wanted.lookInside ?? (waits(wanted) || wanted.blockers !== undefined);
+  const { spec, removals } = wanted.policy;
+  // Whoever names the kinds does not want the right on all others.
+  const isNarrowed = spec.cascadeKinds !== undefined && removals.size === 0;
+  return wanted.lookInside ?? ((waits(wanted) && !isNarrowed) || wanted.blockers !== undefined);
 }
 
 export function blockersToPatch(wanted: Wanted): readonly Kind[] {
@@ -100,7 +165,7 @@ export function blockersToPatch(wanted: Wanted): readonly Kind[] {
   return wanted.blockers ?? (waits(wanted) ? any.filter((kind) => !isEvent(kind)) : []);
 }
 
-function targetsRole(wanted: Wanted): Role {
+export function targetsRole(wanted: Wanted): Role {
   const { policy, targets } = wanted;
   const comment = [`What the policy ${policy.name} needs on its targets.`];
   if (targets.some(({ byWildcard }) => byWildcard)) {
@@ -110,7 +175,7 @@ function targetsRole(wanted: Wanted): Role {
     );
   }
   const kinds = targets.map(({ kind }) => kind);
-  const onExtensions = kinds.some((kind) => takesExtensions({ kind, policy })) ? [READ_EXTENSIONS] : [];
+  const onExtensions = readsExtensions(policy) ? [READ_EXTENSIONS] : [];
   const onWorkloads = grantsOn(workloadsToRead(wanted), ['list', 'watch']);
   if (onWorkloads.length > 0) comment.push(READS_WORKLOADS);
   const rules = [...onExtensions, ...onWorkloads, ...grantsOn(kinds, verbsOnTargets(policy))];
@@ -153,27 +218,4 @@ function usesRole(policy: Policy, targets: readonly Kind[], catalog: Catalog): R
   ];
   const rules = [...grantsOn(listed, ['list']), ...grantsOn(watched, ['list', 'watch'])];
   return { name: `kubesweep:uses:${policy.name}`, comment, rules, isClusterWide: true };
-}
-
-function everyKindRole(policy: string): Role {
-  const comment = [
-    'Lets the operator list and watch EVERY kind, Secrets included, to see what goes with a CRD.',
-    `Without it the policy deletes nothing, unless it has the annotation ${LOOK_INSIDE}: optional.`,
-  ];
-  const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['list', 'watch'] }];
-  return { name: `kubesweep:look-inside:${policy}`, comment, rules };
-}
-
-/** Each policy has its own, so that removing one policy's roles takes nothing from another. */
-function lookInsideRole(policy: string, deletesNamespaces: boolean): Role {
-  const needed = [
-    'Lets the operator list EVERY kind, Secrets included, to see what a Namespace holds before it goes.',
-    `Without it the policy deletes no Namespace, unless it has no archive and the annotation ${LOOK_INSIDE}: optional.`,
-  ];
-  const optional = [
-    'Optional. Lets the operator list EVERY kind, Secrets included, to look inside namespaces and for dependents.',
-    'Leave it out with --no-look-inside. Blockers then go unnamed and unreleased.',
-  ];
-  const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['list'] }];
-  return { name: `kubesweep:look-inside:${policy}`, comment: deletesNamespaces ? needed : optional, rules };
 }

@@ -1,13 +1,14 @@
 import { parsePolicyKey, TENANT_ACCOUNT } from '../../api/cleanup-policy.ts';
 import { at, listAt } from '../../api/json.ts';
 import { builtInKind, listKinds, type Kind } from '../../api/kind.ts';
+import { isAlwaysSearched } from '../../graph/cascade/kinds.ts';
 import { searchableKinds } from '../../graph/contents/reader.ts';
 import type { Client } from '../../kube/client.ts';
 import { create } from '../../kube/write/records.ts';
-import { grantsOn, verbsOnTargets, type Grant } from '../../policy/rights.ts';
+import { allows, grantsOn, verbsOnTargets, type Grant } from '../../policy/rights.ts';
 import { warn } from '../terminal.ts';
 import { commented, boundRole } from './manifests.ts';
-import { blockersToPatch, looksInside, READS_WORKLOADS, workloadsToRead, type Wanted } from './roles.ts';
+import { blockersToPatch, looksInside, READS_WORKLOADS, searchFor, workloadsToRead, type Wanted } from './roles.ts';
 
 const RULES_REVIEW = {
   apiVersion: 'authorization.k8s.io/v1',
@@ -28,6 +29,9 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
       `${policy.name}: Kubernetes lets you grant only what you hold, and you may not ${verbs.join(', ')} ${listKinds(unheld)}`,
     );
   }
+  const searched = searchFor(wanted).kinds.filter(
+    (kind) => !kinds.includes(kind) && holds(kind, ['list']) && (isAlwaysSearched(kind) || wanted.lookInside !== false),
+  );
   const inside = looksInside(wanted) ? searchableKinds(catalog, namespace).filter((kind) => holds(kind, ['list'])) : [];
   // One that the user may not grant would have the whole Role refused.
   const needed = workloadsToRead({ ...wanted, targets: granted });
@@ -41,7 +45,10 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
   const rules: Grant[] = [
     ...grantsOn(kinds, verbs),
     ...grantsOn(workloads, ['list', 'watch']),
-    ...grantsOn(inside, ['list']),
+    ...grantsOn(
+      [...searched, ...inside].filter((kind) => kind.namespaced && !workloads.includes(kind)),
+      ['list'],
+    ),
     ...grantsOn(blockers, ['patch']),
     ...(policy.warnBefore ? grantsOn([builtInKind('Event')], ['create']) : []),
     ...(channels.length > 0
@@ -53,6 +60,8 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
     targets.some(({ byWildcard }) => byWildcard) &&
       'Its wildcard is spelt out as the kinds that you may delete now. It passes over any that you take out.',
     workloads.length > 0 && READS_WORKLOADS,
+    searched.length > 0 &&
+      'It lists the kinds that a deletion can take along, as far as you may. cascadeKinds sets which.',
     inside.length > 0 && 'It lists every kind that you may, to name blockers. Leave that out with --no-look-inside.',
     blockers.length > 0 && 'It patches blockers, to remove the listed finalizers. Narrow that with --blocker KIND.',
   ].filter((line) => typeof line === 'string');
@@ -74,12 +83,9 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
 /** What the user may do in a namespace, and so may grant. The review is a question, and stores nothing. */
 async function rightsHeld(client: Client, namespace: string) {
   const review = await create(client, RULES_REVIEW, { metadata: {}, spec: { namespace } });
-  const rules = listAt(review, 'status', 'resourceRules').filter((rule) => listAt(rule, 'resourceNames').length === 0);
-  const has = (rule: unknown, key: string, value: string) =>
-    listAt(rule, key).some((one) => one === value || one === '*');
-  const allows = ({ group, plural }: Kind, verb: string) =>
-    rules.some((rule) => has(rule, 'apiGroups', group) && has(rule, 'resources', plural) && has(rule, 'verbs', verb));
+  const rules = listAt(review, 'status', 'resourceRules');
+  const mayDelete = rules.some((rule) => listAt(rule, 'verbs').some((verb) => verb === 'delete' || verb === '*'));
   // An authorizer other than RBAC cannot say what it allows.
-  const isKnown = at(review, 'status', 'incomplete') !== true || rules.some((rule) => has(rule, 'verbs', 'delete'));
-  return (kind: Kind, verbs: readonly string[]) => !isKnown || verbs.every((verb) => allows(kind, verb));
+  const isKnown = at(review, 'status', 'incomplete') !== true || mayDelete;
+  return (kind: Kind, verbs: readonly string[]) => !isKnown || verbs.every((verb) => allows(rules, kind, verb));
 }

@@ -50,7 +50,7 @@ async function ownCopy(subject: Subject, reader: ArchiveReader, { latest }: Foun
 
 async function copyInside({ kind, address }: Subject, reader: ArchiveReader, from: Found) {
   const contents = await SavedContents.read(reader, from, address.namespace ?? '');
-  const saved = await contents.find({ ...kind, name: address.name });
+  const saved = await contents.find({ ...kind, ...address });
   if (!saved && contents.defects[0]) throw contents.defects[0];
   return saved;
 }

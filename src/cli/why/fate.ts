@@ -1,5 +1,5 @@
 import { objectName } from '../../api/kind.ts';
-import { earliest } from '../../preview/deadlines.ts';
+import { earliest } from '../../graph/cascade/lineage.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import type { Answer } from './answer.ts';

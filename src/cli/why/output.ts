@@ -1,4 +1,5 @@
 import { objectName } from '../../api/kind.ts';
+import { describeTaken } from '../../api/notice.ts';
 import type { Reference } from '../../api/status.ts';
 import { describeCause, diagnose } from '../../graph/blockers/diagnosis.ts';
 import type { Explanation } from '../../graph/blockers/explanation.ts';
@@ -185,6 +186,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     return [`${report.name}: not matched by ${field}: wanted ${wanted}; found ${found}`];
   }
   const { name, state, reason, message, dueAt, deleteAt, extendUpTo, owner, notes, finalizers, teardown = [] } = report;
+  const taken = report.cascade && describeTaken(report.cascade);
   const when = (time: string) => {
     const left = Date.parse(time) - now;
     return `${time} (${left > 0 ? `in ${formatDuration(left, 2)}` : `${formatDuration(-left, 2)} ago`})`;
@@ -197,6 +199,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     [`${name}: `, { text: state, style: STATE_STYLES[state] }, detail],
     ...(deleteAt && deleteAt !== dueAt && Date.parse(deleteAt) > now ? [`  goes at ${when(deleteAt)}`] : []),
     ...(extendUpTo ? [`  no time mark can keep it past ${when(extendUpTo)}`] : []),
+    ...(taken ? [`  it takes along ${taken}`] : []),
     ...(owner ? [`  its owner is ${owner}`] : []),
     ...teardown.map((step) => `  teardown step ${step.step}: ${describeStep(step)}`),
     ...finalizers

@@ -15,12 +15,12 @@ export const REUSE_FOR = HOUR;
 export interface Archiver {
   /** Done once the version that is about to be deleted is stored. */
   save(deletion: Deletion): Promise<Result> | undefined;
-  /** Adds what has changed inside a Namespace since `save`. */
-  catchUp?(deletion: Deletion): Promise<Result> | undefined;
+  /** Adds what has changed in its cascade since `save`. */
+  catchUp(deletion: Deletion): Promise<Result> | undefined;
   /** Done once these very versions of a Namespace's contents are stored. */
-  include?(deletion: Deletion, contents: readonly Content[]): Promise<Result> | undefined;
+  include(deletion: Deletion, contents: readonly Content[]): Promise<Result> | undefined;
   /** Asked as the DELETE leaves: whether the copy will still be there `keepFor` after that. */
-  willLast?(entry: Entry): boolean;
+  willLast(entry: Entry): boolean;
   savedAs(entry: Entry): Saved | undefined;
 }
 

@@ -1,8 +1,9 @@
-import { is, type Kind } from '../../api/kind.ts';
+import type { Entry } from '../../cache/view.ts';
+import type { Deletion } from '../delete/deletion.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import type { Archiver } from './archiver.ts';
+import { CascadeArchiver } from './cascade-archiver.ts';
 import { Copier } from './copier.ts';
-import { NamespaceArchiver } from './namespace-archiver.ts';
 import { ObjectArchiver } from './object-archiver.ts';
 
 export function archives({ policy, dryRun }: PolicyContext): boolean {
@@ -10,10 +11,23 @@ export function archives({ policy, dryRun }: PolicyContext): boolean {
 }
 
 /** Nothing if the policy saves no copies. */
-export function archiverFor(kind: Kind, context: PolicyContext): Archiver | undefined {
+export function archiverFor(context: PolicyContext): Archiver | undefined {
   if (!archives(context)) return undefined;
   const { archive, collector, metrics } = context.cluster;
   const copier = new Copier(context.account.client, archive, collector, metrics);
   metrics.expectArchiveWrites(context.policy.name);
-  return is(kind, 'Namespace') ? new NamespaceArchiver(copier) : new ObjectArchiver(copier);
+  const [alone, withCascade] = [new ObjectArchiver(copier), new CascadeArchiver(copier)];
+  /** Once an object has had something to take along, its copies are of the one sort. */
+  const hasMembers = new WeakSet<Entry>();
+  function takesAny({ entry, permit: { inspection } }: Deletion): boolean {
+    if (inspection?.contents ?? inspection?.beyond.length) hasMembers.add(entry);
+    return hasMembers.has(entry);
+  }
+  return {
+    save: (deletion) => (takesAny(deletion) ? withCascade : alone).save(deletion),
+    catchUp: (deletion) => (takesAny(deletion) ? withCascade.catchUp(deletion) : undefined),
+    include: (deletion, contents) => withCascade.include(deletion, contents),
+    willLast: (entry) => hasMembers.has(entry) || alone.willLast(entry),
+    savedAs: (entry) => (hasMembers.has(entry) ? withCascade : alone).savedAs(entry),
+  };
 }

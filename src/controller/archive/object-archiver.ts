@@ -7,11 +7,11 @@ import { isPodTerminal } from '../../policy/evaluate/start.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Result } from '../../queue/result.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import { resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
+import { resultOf, REUSE_FOR, type Saved } from './archiver.ts';
 import type { Copier } from './copier.ts';
 
-/** Saves any kind but Namespace. The DELETE is guarded by the version that was saved, so a change brings it back here. */
-export class ObjectArchiver implements Archiver {
+/** Saves an object that takes nothing along. The DELETE is guarded by the version that was saved, so a change brings it back here. */
+export class ObjectArchiver {
   readonly #copies = new WeakMap<Entry, Saved & { readonly of: ObjectSummary }>();
 
   constructor(private readonly copier: Copier) {}

@@ -2,7 +2,6 @@ import { is } from '../../api/kind.ts';
 import { isBeyondDoubt, type FinalizerPatch } from '../../cache/finalizer-patches.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { isHarmless } from '../../decide/guards.ts';
-import { takesExtensions } from '../../policy/evaluate/extension.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
@@ -14,7 +13,7 @@ import type { PolicyContext } from '../policy-context.ts';
 
 /** A write that a policy wants to make, for the sake of an object in this view. */
 export type Write = Item & { readonly view: View; readonly isStillWanted: () => boolean } & (
-    | { readonly verb: 'delete'; readonly entry: Entry; readonly endsTeardown: boolean }
+    | { readonly verb: 'delete'; readonly entry: Entry; readonly endsTeardown: boolean; readonly isForCopy: boolean }
     | { readonly verb: 'giveNotice' | 'removeNotice'; readonly entry: Entry }
     | { readonly verb: 'teardown' }
     | { readonly verb: 'removeFinalizers'; readonly entry: Entry; readonly patch: FinalizerPatch }
@@ -47,7 +46,6 @@ export const checks: readonly Check[] = [
   usersAreFresh,
   blockerIsBeyondDoubt,
   namespaceIsUnchanged,
-  extensionIsUnchanged,
   teardownIsStillDue,
   policyIsUnchanged,
   freezesAreFresh,
@@ -86,11 +84,13 @@ function teamMayStillRead({ tenant, dryRun }: PolicyContext, { view }: Write) {
   return tenant && !dryRun ? passedIf(tenant.rights.mayStillRead(view)) : undefined;
 }
 
-/** Such as a keep mark inside a Namespace, or a claim's StatefulSet. A step's objects rest on the search before it. */
+/** Such as a mark that no watch has shown, or a claim's StatefulSet. A step's objects rest on the search before it. */
 function nothingKeepsIt(context: PolicyContext, write: Write) {
   if (write.verb === 'teardown' || write.verb === 'removeNotice') return undefined;
   if (write.verb === 'removeFinalizers' && !write.view.teardownOf(write.entry)) return undefined;
-  return inspect(context, write.view, write.entry)?.then((result) =>
+  const takesNothing = write.verb === 'giveNotice' || context.dryRun;
+  const purpose = takesNothing ? 'look' : write.verb === 'delete' && write.isForCopy ? 'copy' : 'delete';
+  return inspect(context, write.view, write.entry, purpose)?.then((result) =>
     result.is === 'done' ? { ...passed(), inspection: result.inspection } : result,
   );
 }
@@ -119,12 +119,6 @@ function blockerIsBeyondDoubt({ account, policyViews, dryRun }: PolicyContext, w
 function namespaceIsUnchanged({ account, dryRun }: PolicyContext, { summary: { namespace } }: Write) {
   if (namespace === undefined || dryRun) return undefined;
   return passedIf(account.namespaces.agreesWithStore(namespace));
-}
-
-function extensionIsUnchanged({ account, dryRun }: PolicyContext, write: Write) {
-  if (dryRun || write.verb === 'teardown' || !takesExtensions(write.view.scope)) return undefined;
-  const { name, termination } = write.entry.summary;
-  return termination ? undefined : passedIf(account.namespaces.extensionAgreesWithStore(name));
 }
 
 /** No precondition on a write inside a Namespace covers the Namespace, and its watch may have missed an extension. */

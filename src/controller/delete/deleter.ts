@@ -1,26 +1,28 @@
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { SECOND } from '../../runtime/duration.ts';
-import { needsInspection } from '../../graph/inspection/inspector.ts';
 import type { Selection } from '../scheduler.ts';
 import { LOOKS_AT_ONCE } from '../inspections.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
-import type { Write } from './checks.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
 import { admit, mayAct, preflight, type Permit } from './preflight.ts';
-import { steps, type Step } from './steps.ts';
+import { saveCopy, steps, type Step } from './steps.ts';
 import { TeardownRunner } from './teardown-runner.ts';
 import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
-import { reportable } from '../failures.ts';
+import { NotArchived, reportable } from '../failures.ts';
 import { is } from '../../api/kind.ts';
 import { BOUND_FOR_DELETION, TO_DELETE } from '../../cache/phase.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { archiverFor } from '../archive/archivers.ts';
 import type { PolicyContext } from '../policy-context.ts';
+import { mayHaveImplicitOwner } from '../../graph/inspection/implicit-owners.ts';
 
 /** Each holds a whole object in memory, a few times over. */
 const COPIES_AT_ONCE = 16;
+const BETWEEN_FAILED_COPIES = 10_000;
+const MOST_TURNS = 30;
+const WOKEN_BY_A_COPY = 2;
 
 /** Takes one view's due objects through the checks and the steps. */
 export class Deleter implements Worker {
@@ -30,6 +32,8 @@ export class Deleter implements Worker {
   readonly #steps: readonly Step[];
   /** What a sweep had yet to take when its users ceased to be known, as at a new CRD. It is kept meanwhile. */
   readonly #interrupted = new Set<Entry>();
+  /** Those whose copy has failed. */
+  readonly #unsaved = new Set<Entry>();
   readonly #archiver: Archiver | undefined;
   readonly #teardown: TeardownRunner | undefined;
 
@@ -39,14 +43,15 @@ export class Deleter implements Worker {
   ) {
     const { kind } = view.scope;
     const { policy, dryRun } = context;
-    const archiver = archiverFor(kind, context);
+    const archiver = archiverFor(context);
     const teardown = is(kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
     const stepHasEnded = (entry: Entry) => (this.#hasBegun(entry) ? this.#begun.add(entry) : this.sync(entry));
     this.#archiver = archiver;
     this.#teardown = teardown && new TeardownRunner(view, teardown, context, archiver, stepHasEnded);
     this.#steps = dryRun ? [logOnce] : steps;
 
-    const concurrency = needsInspection(view.scope) || view.users ? LOOKS_AT_ONCE : archiver && COPIES_AT_ONCE;
+    const listsForEach = is(kind, 'Namespace') || mayHaveImplicitOwner(view.scope) || view.users;
+    const concurrency = listsForEach ? LOOKS_AT_ONCE : archiver && COPIES_AT_ONCE;
     const isHeld = ({ summary }: Entry) => context.isHeld('delete', { kind, summary });
     this.queue = new WorkQueue({
       concurrency,
@@ -86,7 +91,9 @@ export class Deleter implements Worker {
         this.#interrupted.add(entry);
       }
       for (const part of [this.queue, this.#begun, this.#teardown]) part?.forget(entry);
+      this.#unsaved.delete(entry);
     } else if (this.#hasBegun(entry)) {
+      this.#teardown?.showProgress(entry);
       if (this.queue.isProcessing(entry) || this.#begun.has(entry)) return;
       this.queue.forget(entry);
       this.#begun.add(entry);
@@ -158,12 +165,30 @@ export class Deleter implements Worker {
 
   async #attempt(entry: Entry, earlierFailures: number): Promise<Result> {
     try {
-      return this.#record(entry, await this.#delete(entry), earlierFailures);
+      return this.#paced(entry, this.#record(entry, await this.#delete(entry), earlierFailures));
     } catch (error) {
       // A bug must not leave the object passing for due under a healthy policy.
       this.#record(entry, failed('refused', new ApiError(0, "internal error; see the operator's log")), 0);
       throw error;
     }
+  }
+
+  /** Each attempt at a copy reads all that it would hold. So those that failed take turns, until one gets through. */
+  #paced(entry: Entry, result: Result): Result {
+    const unsaved = this.#unsaved;
+    if (result.is === 'failed' && result.error instanceof NotArchived) {
+      const turn = Math.min(unsaved.add(entry).size - 1, MOST_TURNS) * BETWEEN_FAILED_COPIES;
+      return failed(result.cause, new NotArchived(result.error.message, result.error.retryAfter + turn));
+    }
+    if (result.is !== 'done' || !this.#archiver) return result;
+    unsaved.delete(entry);
+    let woken = 0;
+    for (const next of unsaved) {
+      if (woken++ >= WOKEN_BY_A_COPY) break;
+      unsaved.delete(next);
+      for (const queue of [this.queue, this.#begun]) if (queue.has(next)) queue.addNow(next);
+    }
+    return result;
   }
 
   async #delete(entry: Entry): Promise<Result> {
@@ -177,14 +202,16 @@ export class Deleter implements Worker {
 
     const isStillWanted = () => entry.summary.resourceVersion === summary.resourceVersion;
     const endsTeardown = this.#begun.has(entry);
-    const write: Write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted, endsTeardown };
+    const write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted, endsTeardown } as const;
     teardown?.watch(entry);
     let permit: Permit | undefined;
     for (const step of this.#steps) {
-      const checked = permit ?? (await preflight(context, write));
+      const isForCopy = step === saveCopy && archiver !== undefined && !archiver.savedAs(entry);
+      const checked: Awaited<ReturnType<typeof preflight>> =
+        permit ?? (await preflight(context, { ...write, isForCopy }));
       if (checked.is !== 'permitted') return checked;
       const taking = step({ view, entry, summary, expiry, permit: checked }, context, { archiver, teardown });
-      permit = taking ? undefined : checked;
+      permit = taking || isForCopy ? undefined : checked;
       const result = taking ? await taking : DONE;
       if (result.is !== 'done') return result;
     }

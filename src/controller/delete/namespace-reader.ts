@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { NAMESPACE } from '../../api/kind.ts';
 import type { InformerManager } from '../../cache/informer-manager.ts';
 import type { Store } from '../../cache/store.ts';
-import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../policy/evaluate/extension.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../../policy/evaluate/namespace.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
@@ -26,7 +25,7 @@ export class NamespaceReader {
   constructor(
     private readonly client: Client,
     private readonly store: Store,
-    private readonly informers: Pick<InformerManager, 'relist' | 'relistExtensions'>,
+    private readonly informers: Pick<InformerManager, 'relist'>,
   ) {}
 
   /** Throws if the namespace cannot be read. */
@@ -36,14 +35,6 @@ export class NamespaceReader {
     if (agrees(await this.#recent(name)) || agrees(await this.#each.get(name))) return true;
     this.informers.relist(this.store.collection(NAMESPACE));
     return false;
-  }
-
-  /** Likewise for the extension inside a Namespace that is itself to go. */
-  async extensionAgreesWithStore(namespace: string): Promise<boolean> {
-    const configMap = await get(this.client, CONFIG_MAP, { namespace, name: EXTENSION }, TIMEOUT);
-    const agrees = (configMap && extendsUntil(configMap)) === this.store.extensions.in(namespace);
-    if (!agrees) this.informers.relistExtensions();
-    return agrees;
   }
 
   /** Namespaces are read one by one at first, and all at once if many are asked for. */

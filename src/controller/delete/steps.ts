@@ -21,13 +21,13 @@ export type Step = (deletion: Deletion, context: PolicyContext, extras: Extras) 
 /** What happens to a due object, in order. The checks run before each, and one that is not done ends the attempt. */
 export const steps: readonly Step[] = [saveCopy, saveLateChanges, tearDown, sendDelete];
 
-function saveCopy(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
+export function saveCopy(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
   return archiver?.save(deletion);
 }
 
-/** The copy of a Namespace takes time, and no precondition on its DELETE covers its contents. */
+/** The copy of a cascade takes time, and no precondition on the DELETE covers its members. */
 function saveLateChanges(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
-  return archiver?.catchUp?.(deletion);
+  return archiver?.catchUp(deletion);
 }
 
 function tearDown(deletion: Deletion, _: PolicyContext, { teardown }: Extras) {
@@ -46,7 +46,7 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   const why = [whyItGoes(policy, expiry, true), unsaved].filter(Boolean).join('; ');
   const credit = creditFor(deletion, why, context, saved && context.cluster.settings.restoreFlags);
   const dueAt = view.dueAt(entry);
-  const mayLeave = () => permit.stillHolds() && archiver?.willLast?.(entry) !== false;
+  const mayLeave = () => permit.stillHolds() && archiver?.willLast(entry) !== false;
   expectation.deleting = true;
   const result = await account.writer.delete({ kind, summary }, expiry.propagation, mayLeave);
   expectation.deleting = false;

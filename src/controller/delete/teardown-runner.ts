@@ -1,16 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { objectName, resourceName } from '../../api/kind.ts';
 import type { Entry, View } from '../../cache/view.ts';
-import { contentOf, type NamespaceContents } from '../../graph/contents/reader.ts';
+import { contentOf, type Contents } from '../../graph/contents/reader.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { lookUp } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
 import { coversKind, type Teardown } from '../../policy/teardown.ts';
 import type { Wait } from '../../graph/teardown/deletion-watcher.ts';
-import { lastDeletion, runningStep, tearingDown, unlistable } from '../../graph/teardown/progress.ts';
+import { lastDeletion, runningStep, teardownUnderWay, tearingDown, unlistable } from '../../graph/teardown/progress.ts';
 import { planSteps, type PlannedStep, type StepObject } from '../../graph/teardown/steps.ts';
 import { HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
-import { keepsNamespace } from '../../graph/inspection/namespace.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
@@ -19,6 +18,8 @@ import type { TeardownRounds } from '../../cache/memo.ts';
 import { BOUND_FOR_DELETION, DEFERRED } from '../../cache/phase.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { preflight } from './preflight.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
+import { inspect, LOOKS_AT_ONCE } from '../inspections.ts';
 
 /** A step is run this many times over objects that are new each time. Then something is putting them back. */
 const MAX_ROUNDS = 3;
@@ -31,6 +32,11 @@ const LOOK_AT_CONFLICT_EVERY = MINUTE;
 /** Empties the Namespaces of one view in order. Each attempt does what it can and ends, so one that hangs holds no other. */
 export class TeardownRunner {
   readonly #waits = new Map<Entry, Wait>();
+  readonly #unshown = new WorkQueue<Entry>({
+    concurrency: LOOKS_AT_ONCE,
+    admit: () => Promise.resolve(this.context.policyViews.isCurrent(this.view)),
+    process: (entry) => this.#show(entry),
+  });
   /** A teardown that is recorded as begun may have ended. */
   #mayHaveEnded = true;
 
@@ -60,6 +66,21 @@ export class TeardownRunner {
     });
   }
 
+  /** After a restart or an edit, one that has begun must not pass for due while a guard holds its next attempt back. */
+  showProgress(entry: Entry): void {
+    if (this.view.has(entry, ['due'])) this.#unshown.add(entry);
+  }
+
+  async #show(entry: Entry): Promise<Result> {
+    const { view, teardown, context } = this;
+    const isUnshown = () => view.has(entry, ['due']) && this.hasBegun(entry);
+    const result = isUnshown() ? await inspect(context, view, entry, 'preview') : undefined;
+    if (result?.is !== 'done' || !result.inspection.contents || !isUnshown()) return result ?? DONE;
+    const [steps, now] = [planSteps(teardown, result.inspection.contents), context.clock.now()];
+    context.store.setObstacle(view, entry, teardownUnderWay(teardown, steps, { hasBegun: true }, now), now);
+    return DONE;
+  }
+
   /** Call it before the Namespace's contents are read, so that no deletion after that is missed. */
   watch(entry: Entry): void {
     this.#waits.get(entry)?.cancel();
@@ -69,11 +90,13 @@ export class TeardownRunner {
   forget(entry: Entry): void {
     this.#waits.get(entry)?.cancel();
     this.#waits.delete(entry);
+    this.#unshown.forget(entry);
     this.view.remember(entry, { teardown: undefined });
     this.#mayHaveEnded = true;
   }
 
   stop(): void {
+    this.#unshown.stop();
     for (const entry of this.#waits.keys()) this.forget(entry);
   }
 
@@ -107,13 +130,13 @@ export class TeardownRunner {
   async #run(
     deletion: Deletion,
     step: PlannedStep,
-    contents: NamespaceContents,
+    contents: Contents,
     { since, problem, timesOutAt }: { since: Instant | undefined; problem: string | undefined; timesOutAt: Instant },
   ): Promise<Result> {
     const { view, entry } = deletion;
     const { store, clock } = this.context;
     const live = problem ? [] : step.objects.filter(({ summary }) => !summary.termination);
-    const saved = await this.archiver?.include?.(deletion, live);
+    const saved = await this.archiver?.include(deletion, live);
     if (saved && saved.is !== 'done') return saved;
     const startedAt = clock.now();
     let result: Result = DONE;
@@ -140,7 +163,7 @@ export class TeardownRunner {
     return requeueAfter(Math.max(SECOND, Math.min(untilTimeout, nextLook)));
   }
 
-  #remember(entry: Entry, { number, objects }: PlannedStep, contents: NamespaceContents, startedAt: Instant): void {
+  #remember(entry: Entry, { number, objects }: PlannedStep, contents: Contents, startedAt: Instant): void {
     const history: TeardownRounds = this.view.memo(entry).teardown ?? { startedAt, seen: new Set(), rounds: new Map() };
     this.view.remember(entry, { teardown: history });
     if (objects.some(({ summary }) => !history.seen.has(summary.uid))) {
@@ -158,11 +181,11 @@ export class TeardownRunner {
       const current = found && contentOf(object.kind, found);
       if (current?.summary.uid !== object.summary.uid || current.summary.termination) return DONE;
       const isAsJudged = isDeepStrictEqual(
-        [current.controller, current.finalizers],
-        [object.controller, object.finalizers],
+        [current.controller, current.finalizers, current.holds],
+        [object.controller, object.finalizers, object.holds],
       );
-      if (!isAsJudged || keepsNamespace(deletion.view.scope.policy, current, this.context.clock.now())) return NOT_YET;
-      const saved = await this.archiver?.include?.(deletion, [current]);
+      if (!isAsJudged) return NOT_YET;
+      const saved = await this.archiver?.include(deletion, [current]);
       if (saved && saved.is !== 'done') return saved;
       return await this.#send(deletion, step, { ...object, summary: current.summary });
     } catch (error) {

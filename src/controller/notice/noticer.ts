@@ -6,7 +6,6 @@ import { ApiError } from '../../kube/errors.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { HOUR, SECOND } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
-import { needsInspection } from '../../graph/inspection/inspector.ts';
 import { LOOKS_AT_ONCE } from '../inspections.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
@@ -16,6 +15,7 @@ import { lapsedNotice, owedNotice } from './wanted.ts';
 import { DONE, failed, requeueAfter, type Result } from '../../queue/result.ts';
 import { mayAct, preflight } from '../delete/preflight.ts';
 import type { PolicyContext } from '../policy-context.ts';
+import { mayHaveImplicitOwner } from '../../graph/inspection/implicit-owners.ts';
 
 /** A notice that vanishes this often in an hour is being overwritten, and the owner has heard enough. */
 const MAX_PLACEMENTS = 3;
@@ -33,7 +33,7 @@ export class Noticer implements Worker {
   ) {
     this.#teller = new OwnerTeller(view, terms.length, context, (entry) => this.queue.add(entry));
     this.queue = new WorkQueue({
-      concurrency: needsInspection(view.scope) || view.users ? LOOKS_AT_ONCE : undefined,
+      concurrency: mayHaveImplicitOwner(view.scope) || view.users ? LOOKS_AT_ONCE : undefined,
       isHeld: ({ summary }) => context.isHeld('giveNotice', { kind: view.scope.kind, summary }),
       admit: () => Promise.resolve(mayAct(context, view, 'giveNotice')),
       process: async (entry, earlier) => failures.record(entry, await this.#give(entry), earlier),
@@ -79,10 +79,12 @@ export class Noticer implements Worker {
     if (issuer.hasWithdrawn(notice)) return requeueAfter(notice.placedAt - SECOND - clock.now() + 1);
     // A wait for a connection must not come off the notice.
     const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= notice.placedAt;
-    const result = await account.writer.setNotice({ kind, summary }, terms.key, formatNotice(notice), permitted);
+    const soonerAt = this.#teller.soonerAt(entry, notice.deleteAt);
+    const text = formatNotice({ ...notice, soonerAt }, context.store.cascades.cascadeOf(view, entry)?.taken);
+    const result = await account.writer.setNotice({ kind, summary }, terms.key, text, permitted);
     if (result.is !== 'done') return result;
     view.remember(entry, { noticedAt: placements.concat(clock.now()) });
-    log.info('notice given', { ...about(kind, summary), deleteAt: formatTime(notice.deleteAt) });
+    log.info('notice given', { ...about(kind, summary), deleteAt: formatTime(soonerAt ?? notice.deleteAt) });
     return DONE;
   }
 

@@ -7,6 +7,7 @@ import type { Log } from '../../runtime/log.ts';
 import type { Metrics } from '../../runtime/metrics.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { ChannelReader } from './channel-reader.ts';
+import type { TakenMessages } from './taken-messages.ts';
 
 interface Route {
   readonly events: readonly NotifyEvent[];
@@ -18,6 +19,7 @@ export interface NotifierParts {
   readonly clock: Clock;
   readonly metrics: Metrics;
   readonly log: Log;
+  readonly takenMessages: TakenMessages;
   /** What it has to say in status has changed. */
   readonly changed: () => void;
 }
@@ -130,6 +132,7 @@ export class Notifier {
       },
       attempted: (message, delivery) => this.#record(name, message, delivery),
       failureChanged: changed,
+      holdsNotices: () => this.parts.takenMessages.isBackedUp(clock.now()),
     });
   }
 

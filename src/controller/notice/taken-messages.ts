@@ -1,9 +1,14 @@
 import type { Duration, Instant } from '../../runtime/duration.ts';
 
+const MANY = 100;
+/** One that takes longer waits for something else than its turn. */
+const PLACED_WITHIN = 10_000;
+
 interface Told {
   /** What the message was about. One about another deadline or owner does not count. */
   readonly subject: string;
   readonly lapsesAt: Instant;
+  readonly takenAt: Instant;
   readonly channels: readonly string[];
 }
 
@@ -17,7 +22,14 @@ export class TakenMessages {
 
   add(uid: string, subject: string, channel: string, now: Instant, goodFor: Duration): void {
     const { lapsesAt = now + goodFor, channels = [] } = this.#current(uid, subject, now) ?? {};
-    this.#byUid.set(uid, { subject, lapsesAt, channels: channels.concat(channel) });
+    this.#byUid.set(uid, { subject, lapsesAt, takenAt: now, channels: channels.concat(channel) });
+  }
+
+  /** Many owners have just been told, and their notices are still being placed. A restart would tell them again. */
+  isBackedUp(now: Instant): boolean {
+    let unplaced = 0;
+    for (const { takenAt } of this.#byUid.values()) if (now - takenAt < PLACED_WITHIN && ++unplaced > MANY) return true;
+    return false;
   }
 
   forget(uid: string): void {

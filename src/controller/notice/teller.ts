@@ -1,13 +1,13 @@
-import { OVERDUE } from '../../cache/phase.ts';
+import { Fates } from '../../cache/fates.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { heldAlone } from '../../decide/guards.ts';
 import { dueAt } from '../../policy/evaluate/expiry.ts';
 import type { Issuer } from '../../policy/evaluate/issuer.ts';
 import { noticeFor } from '../../policy/evaluate/notice.ts';
-import { DAY, type Duration } from '../../runtime/duration.ts';
+import { DAY, type Duration, type Instant } from '../../runtime/duration.ts';
 import { mayAct } from '../delete/preflight.ts';
 import type { PolicyContext } from '../policy-context.ts';
-import { messageObject, whyItGoes } from './message-object.ts';
+import { noticeObject } from './message-object.ts';
 import { owedNotice } from './wanted.ts';
 
 /** Waiting for a fuller digest may put a deletion off by this share of the notice. */
@@ -15,6 +15,9 @@ const DIGEST_SHARE = 1 / 20;
 
 /** Sends the `Notice` message about an object to each channel that wants it, once. */
 export class OwnerTeller {
+  /** The time that the last message gave, if that was another policy's. */
+  readonly #toldAt = new WeakMap<Entry, Instant | undefined>();
+
   constructor(
     private readonly view: View,
     private readonly noticeLength: Duration,
@@ -32,6 +35,13 @@ export class OwnerTeller {
       .filter((channel) => !takenMessages.has(entry.summary.uid, subject, channel, clock.now()));
   }
 
+  /** The sooner time that its notice may give. That is none which its owner has not heard. */
+  soonerAt(entry: Entry, deleteAt: Instant): Instant | undefined {
+    const { notifier, store, clock } = this.context;
+    if (notifier.wants('Notice')) return this.#toldAt.get(entry);
+    return new Fates(store, clock.now()).sooner(this.view, entry, deleteAt)?.deleteAt;
+  }
+
   forget(entry: Entry): void {
     this.context.takenMessages.forget(entry.summary.uid);
   }
@@ -45,9 +55,10 @@ export class OwnerTeller {
       const [{ summary }, expiry] = [entry, owedNotice(view, entry)];
       const mayGive = mayAct(context, view, 'giveNotice') && !heldAlone('giveNotice', { kind, summary }, context);
       if (!expiry || !mayGive || this.#subjectOf(entry) !== subject) return undefined;
-      const { deleteAt, extendUpTo } = noticeFor(policy, issuer, summary, expiry, clock.now());
-      const object = messageObject(kind, summary, deleteAt, whyItGoes(policy, expiry, view.has(entry, OVERDUE)));
-      return extendUpTo < Infinity ? { ...object, extendUpTo } : object;
+      const notice = noticeFor(policy, issuer, summary, expiry, clock.now());
+      const sooner = new Fates(store, clock.now()).sooner(view, entry, notice.deleteAt);
+      this.#toldAt.set(entry, sooner?.deleteAt);
+      return noticeObject(store, view, entry, notice, sooner);
     };
     const { uid } = entry.summary;
     const owner = store.ownerOf(view, entry);

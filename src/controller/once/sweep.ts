@@ -1,4 +1,5 @@
 import { NAMESPACE } from '../../api/kind.ts';
+import { reachesBeyondItsNamespaces } from '../../graph/cascade/kinds.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Freeze } from '../../policy/freeze.ts';
 import { isDryRun, type Policy } from '../../policy/policy.ts';
@@ -58,6 +59,7 @@ export async function sweepOnce(
 }
 
 function namespacesOf(policies: readonly Policy[]): string[] | undefined {
-  if (policies.some((policy) => !policy.exactNamespaces || policy.targetsNamespaces)) return undefined;
+  const needsAll = (policy: Policy) => policy.targetsNamespaces || reachesBeyondItsNamespaces(policy);
+  if (policies.some((policy) => !policy.exactNamespaces || needsAll(policy))) return undefined;
   return [...new Set(policies.flatMap(({ exactNamespaces = [] }) => exactNamespaces))];
 }

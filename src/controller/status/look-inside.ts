@@ -1,82 +1,70 @@
 import { conditionOf, waivesLookInside, type StoredPolicy } from '../../api/cleanup-policy.ts';
-import { at } from '../../api/json.ts';
-import { listKinds, type Kind } from '../../api/kind.ts';
+import { listKinds } from '../../api/kind.ts';
 import type { LookInside, Readiness } from '../../api/status.ts';
-import { cannotSeeCascade } from '../../graph/cascade/kinds.ts';
-import type { ListRights } from '../../graph/contents/list-rights.ts';
-import { cannotLookInside, howToWaive, type Unsearched } from '../../graph/contents/unsearched.ts';
+import type { PolicyViews } from '../../cache/policy-views.ts';
+import { cannotLookInside, type Unsearched } from '../../graph/cascade/unsearched.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { grantHint } from '../../policy/rights.ts';
 
-/** A keep mark inside a Namespace counts only if it is found. So no Namespace goes unless every kind can be searched. */
+const GRANTED: LookInside = {
+  reason: 'Granted',
+  message: 'every kind that it searches inside a Namespace can be read',
+};
+
+/** A mark counts only if it is found. So a policy deletes nothing unless it can read every kind that it searches. */
 export class LookInsideCondition {
   /** This tells a right that was taken away from one that was never given. */
   #wasGranted: boolean;
 
   constructor(
     private readonly stored: () => StoredPolicy,
-    private readonly rights: ListRights,
+    private readonly policyViews: () => PolicyViews | undefined,
     private readonly isInCluster: boolean,
-    /** The kinds that a deletion can take along, and that may not be read. */
-    private readonly hiddenKinds: (place?: string) => readonly Kind[],
   ) {
     this.#wasGranted = ['Granted', 'Revoked'].includes(conditionOf(stored(), 'LookInside')?.reason ?? '');
   }
 
-  /** Undefined until the operator's rights are known. */
+  get isWaived(): boolean {
+    return waivesLookInside(this.stored().metadata);
+  }
+
+  /** Undefined until the rights are known. Only a policy on Namespaces shows that it has them all. */
   get current(): LookInside | undefined {
-    const { forbidden, unavailable } = this.rights;
-    if (!forbidden) return undefined;
-    this.#wasGranted ||= forbidden.length === 0;
-    const { problem } = this;
+    const { policy, searched } = this.policyViews() ?? {};
+    if (!policy?.deletes || !searched?.hasBeenTried) return undefined;
+    const { forbidden, unavailable } = searched.unsearched();
+    const problem = this.problem(undefined);
+    this.#wasGranted ||= policy.targetsNamespaces && forbidden.length === 0;
     if (problem?.reason === 'Forbidden') return { ...problem, reason: this.#wasGranted ? 'Revoked' : 'NotGranted' };
     if (problem) return { ...problem, reason: 'ApiUnavailable' };
-    if (forbidden.length + unavailable.length === 0) {
-      return { reason: 'Granted', message: 'every kind inside a Namespace is searched before it is deleted' };
-    }
-    const risk =
-      'some kinds inside a Namespace cannot be listed, so a keep mark or GitOps object among them does not keep it';
+    if (forbidden.length + unavailable.length === 0) return policy.targetsNamespaces ? GRANTED : undefined;
     const causes = [
       ...(forbidden.length > 0 ? [grantHint(), `The kinds: ${listKinds(forbidden)}`] : []),
       ...unavailable.map((apiVersion) => `The API ${apiVersion} is down`),
     ];
+    const risk = 'some kinds cannot be read, so a mark or a GitOps object among them keeps nothing that takes it along';
     return { reason: 'Waived', message: [risk, ...causes].join('. ') };
   }
 
-  /** For a policy on any other kind. Nothing while it may read all that it searches. */
-  get forCascades(): LookInside | undefined {
-    const [hidden, problem] = [this.hiddenKinds(), this.cascadeProblem()];
-    if (problem) return { ...problem, reason: 'NotGranted' };
-    const risk = `cannot list and watch ${listKinds(hidden)}, so a mark among them keeps nothing that takes it along`;
-    return hidden.length > 0 ? { reason: 'Waived', message: `${risk}. ${grantHint()}` } : undefined;
-  }
-
-  /** Why it deletes nothing. */
-  cascadeProblem(place?: string): Readiness | undefined {
-    const { metadata } = this.stored();
-    const hidden = this.hiddenKinds(place);
-    if (hidden.length === 0 || waivesLookInside(metadata)) return undefined;
-    return cannotSeeCascade(hidden, howToWaive(this.isInCluster ? metadata.name : undefined));
-  }
-
-  /** Why it deletes no Namespace. */
-  get problem(): Readiness | undefined {
-    const { forbidden = [], unavailable } = this.rights;
-    return waivesLookInside(this.stored().metadata)
-      ? undefined
-      : cannotLookInside({ forbidden, unavailable }, this.#waiver);
+  /** Why it deletes nothing, in this namespace or else in any. */
+  problem(place: string | undefined): Readiness | undefined {
+    const searched = this.policyViews()?.searched;
+    return searched && this.#problemWith(searched.unsearched(place));
   }
 
   /** Throws if this policy may not rely on a search that passed these over. */
   insistOn(unsearched: Unsearched): void {
-    this.rights.compare(unsearched.forbidden);
-    const problem = !waivesLookInside(this.stored().metadata) && cannotLookInside(unsearched, this.#waiver);
+    const problem = this.#problemWith(unsearched);
     if (!problem) return;
     throw problem.reason === 'Forbidden' ? new MissingRight(problem.message) : new ApiError(503, problem.message);
   }
 
-  get #waiver(): string | undefined {
-    if (at(this.stored().spec, 'archive') !== undefined) return undefined;
-    return howToWaive(this.isInCluster ? this.stored().metadata.name : undefined);
+  #problemWith({ forbidden, unavailable }: Unsearched): Readiness | undefined {
+    const policy = this.policyViews()?.policy;
+    if (!policy || forbidden.length + unavailable.length === 0 || this.isWaived) return undefined;
+    if (policy.tenant === undefined) return cannotLookInside({ forbidden, unavailable }, policy, this.isInCluster);
+    // A team searches what it may. Its volumes are read with the operator's rights.
+    const volumes = forbidden.filter(({ namespaced }) => !namespaced);
+    return cannotLookInside({ forbidden: volumes, unavailable }, policy, this.isInCluster);
   }
 }

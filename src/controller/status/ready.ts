@@ -3,7 +3,6 @@ import { MAX_LISTED, type Readiness } from '../../api/status.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Failed } from '../../decide/state.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
-import { describeFault } from '../../api/fault.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from './facts.ts';
@@ -170,7 +169,7 @@ function limitRemarks({ context, stored, isSweeping }: Generation): string[] {
 }
 
 function remarks(policyViews: PolicyViews): string[] {
-  const remarks = policyViews.policy.warnings.map(describeFault);
+  const remarks = [...policyViews.warnings];
   const [doubtful] = policyViews.matched(['doubtful']);
   const { scope, summary, expiry } = doubtful?.view.subjectOf(doubtful.entry) ?? {};
   if (scope && summary && expiry?.is === 'doubtful') {

@@ -39,8 +39,13 @@ export class RightsReader {
 
   /** Before status is written. It asks only about the kinds whose watch has brought news. */
   async confirmNews(views: readonly View[]): Promise<boolean> {
-    const answers = views.map(async (view) => {
-      const collection = this.informers.store.collectionOf(view);
+    const { store } = this.informers;
+    const watched = views.flatMap((view) => [
+      store.collectionOf(view),
+      ...(store.cascades.searched.get(view)?.sources ?? []),
+    ]);
+    const answers = [...new Set(watched)].map(async (collection) => {
+      if (collection.isPolled || (collection.error && !views.some(({ source }) => source === collection))) return true;
       const hasNews = newsIn(collection) > (this.#confirmed.get(collection) ?? 0);
       return !hasNews || (await this.#probes.get(collection)).isAllowed;
     });

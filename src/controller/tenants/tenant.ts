@@ -11,10 +11,12 @@ import type { ClusterContext } from '../cluster-context.ts';
 import { LIMITS, WATCH_SECONDS } from './limits.ts';
 import { PolicyQuota } from './quota.ts';
 import { RightsReader } from './rights-reader.ts';
+import type { TeamVolumes } from './volumes.ts';
 
 /** What all teams share. */
 export interface AllTeams {
   readonly feed: NamespaceFeed;
+  readonly volumes: TeamVolumes;
   readonly channelHosts: Globs;
   readonly writeLimiter: Limiter;
   readonly expressionShare: TimeShare;
@@ -50,7 +52,12 @@ export class Tenant {
         home: namespace,
         writeLimiter: new OneAtATime([new RateLimiter(SECOND / this.#writesPerSecond), allTeams.writeLimiter]),
         expressionShare: new TimeShare(LIMITS.shareForExpressions, allTeams.expressionShare),
-        reading: { limits, maxInlineSteps: LIMITS.inlineSteps, namespaces: (...to) => feed.follow(namespace, ...to) },
+        reading: {
+          limits,
+          maxInlineSteps: LIMITS.inlineSteps,
+          namespaces: (...to) => feed.follow(namespace, ...to),
+          volumes: () => allTeams.volumes.of(namespace),
+        },
         channelHosts,
       },
       cluster,

@@ -11,6 +11,7 @@ import { PolicyInformer } from '../policy-informer.ts';
 import { EditPace } from './edit-pace.ts';
 import { LIMITS, SHARE_FOR_ALL_EXPRESSIONS } from './limits.ts';
 import { Tenant, type AllTeams } from './tenant.ts';
+import { TeamVolumes } from './volumes.ts';
 
 /** Follows the teams' own policies, and has a Tenant for each namespace with any. */
 export class Tenants {
@@ -31,6 +32,7 @@ export class Tenants {
     this.#allTeams = {
       channelHosts,
       feed: new NamespaceFeed(operator),
+      volumes: new TeamVolumes(operator),
       // However many teams there are, they take their turn in the operator's rate as one policy does.
       writeLimiter: new OneAtATime([operatorLimiter]),
       expressionShare: new TimeShare(SHARE_FOR_ALL_EXPRESSIONS),

@@ -15,6 +15,7 @@ import { describeUnread, inventoryOf, type Inventory } from './inventory.ts';
 import { NODE, nodeTrouble } from './nodes.ts';
 import { scheduledPods, type ScheduledPods } from './pods.ts';
 import { refusedAmong } from './refusals.ts';
+import { once } from '../../runtime/once.ts';
 
 const MAX_DEPTH = 16;
 const MAX_INSTANCES = 100;
@@ -222,12 +223,6 @@ export class BlockerSearch {
       return onlySuspect ? [{ is: 'unknown', detail: toApiError(error).message }] : [];
     }
   }
-}
-
-function once<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
-  const value = cache.get(key) ?? make();
-  cache.set(key, value);
-  return value;
 }
 
 function apiIsDown(apiVersion: string): Cause {

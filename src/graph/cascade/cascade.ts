@@ -1,101 +1,122 @@
-import { is, namespaceOf, objectName } from '../../api/kind.ts';
-import type { Propagation } from '../../api/schema.ts';
-import type { KeptReason } from '../../api/status.ts';
-import type { Kept } from '../../decide/protections.ts';
-import type { Scope } from '../../policy/evaluate/scope.ts';
-import { KEEP } from '../../policy/evaluate/marks.ts';
-import { isOutOfBounds } from '../../policy/evaluate/scope.ts';
+import { is, isCrd, resourceName } from '../../api/kind.ts';
+import type { Taken } from '../../api/notice.ts';
+import { packUid } from '../../api/uid.ts';
 import type { Graph } from './graph.ts';
-import type { Postponement } from './holds.ts';
-import { containerKey, type Node, type Source } from './node.ts';
-/** The object that a policy would delete. */
-export interface Root {
-  readonly scope: Scope;
-  readonly name: string;
-  readonly key: string;
-  readonly propagation: Propagation;
+import type { Resources } from './links.ts';
+import { homeOf, type Node, type Source } from './node.ts';
+
+/** How much of the cluster one policy sees. */
+export interface Sight {
+  readonly sources: ReadonlySet<Source>;
+  readonly seesEveryKind: boolean;
+  /** What it cannot read keeps nothing. */
+  readonly isWaived: boolean;
+  /** Whether these would be found, or are left out on purpose. */
+  accountsFor(resources: Resources): boolean;
 }
 
-/** What is known beside the graph. */
-export interface Surroundings {
-  readonly searches: (source: Source) => boolean;
-  /** An owner outside the cascade is known to be there, and nothing is about to delete it. */
-  readonly willStay: (owner: string, dependent: Node) => boolean;
-  readonly hasKeepMark: (namespace: string) => boolean;
-}
+/** Whether an owner is known to be there, with nothing about to delete it. */
+export type WillStay = (owner: string, home: string | undefined) => boolean;
 
-/** What the objects that a deletion takes along say against it. */
-export interface Verdict {
-  readonly kept: Kept | undefined;
-  readonly until: Postponement | undefined;
-  /** It rests on something of which the graph hears nothing: the fate of another owner, or discovery. */
-  readonly isProvisional: boolean;
-}
+/** All that the deletion of one object removes, as far as a policy sees. */
+export class Cascade {
+  /** By key, the root first. */
+  readonly nodes = new Map<string, Node>();
+  /** The keys of what Applications deployed, and of what those own. */
+  readonly deployed = new Set<string>();
+  /** The parts that take along more than can be found, and why, as the rest of a sentence. */
+  readonly unread = new Map<Node, string>();
+  /** Some dependent has an owner outside, whose fate decides. */
+  hasSharedDependent = false;
 
-const STRONGEST_FIRST: readonly KeptReason[] = ['KeepMark', 'Protected', 'GitOpsManaged', 'Unreadable'];
-
-/** Each object that deleting the root removes, once. A circle of owners ends. */
-export function* cascadeOf(root: Root, graph: Graph, { searches, willStay }: Surroundings): Generator<Node> {
-  const container = containerKey(root.scope.kind, root.name);
-  // By key, whether its dependents are orphaned.
-  const taken = new Map([[root.key, root.propagation === 'Orphan']]);
-  if (container) taken.set(container, true);
-  for (const [key, orphans] of taken) {
-    for (const node of graph.below(key)) {
-      if (taken.has(node.key) || !searches(node.source)) continue;
-      const outlasts = () => orphans || node.owners.some((owner) => !taken.has(owner) && willStay(owner, node));
-      if (!node.containers.includes(key) && outlasts()) continue;
-      taken.set(node.key, node.orphans);
-      const own = containerKey(node.source.kind, node.name);
-      if (own) taken.set(own, true);
-      yield node;
+  constructor(
+    readonly root: Node,
+    orphans: boolean,
+    private readonly graph: Graph,
+    private readonly sight: Sight,
+    private readonly willStay: WillStay,
+  ) {
+    this.nodes.set(root.key, root);
+    // A map's iterator also visits what is added meanwhile, and each key once. So a circle of owners ends.
+    for (const node of this.nodes.values()) {
+      this.#takeContents(node);
+      this.#takeResources(node);
+      this.#takeDependents(node, node === root ? orphans : node.traits.orphans);
     }
   }
-}
 
-/** Nothing if the cascade holds nothing back. */
-export function verdictOn(root: Root, graph: Graph, surroundings: Surroundings): Verdict | undefined {
-  let kept: Kept | undefined;
-  let until: Postponement | undefined;
-  let isProvisional = false;
-  for (const node of cascadeOf(root, graph, surroundings)) {
-    const [found, asked] = [keeps(node, root, surroundings), node.holds?.until];
-    if (found && (!kept || precedes(found, kept))) kept = found;
-    if (asked && asked.at > (until?.at ?? -Infinity)) {
-      until = { at: asked.at, cause: `${asked.cause} on ${nameOf(node)}` };
+  /** Without the root. */
+  get members(): Node[] {
+    return [...this.nodes.values()].slice(1);
+  }
+
+  /** The names of the Namespaces that go. */
+  get namespaces(): Set<string> {
+    return new Set([...this.nodes.values()].flatMap(({ source, name }) => (is(source.kind, 'Namespace') ? name : [])));
+  }
+
+  get taken(): Taken {
+    const kinds = new Map<string, number>();
+    let storageBytes = 0;
+    for (const { source, links } of this.members) {
+      kinds.set(source.kind.kind, (kinds.get(source.kind.kind) ?? 0) + 1);
+      storageBytes += links?.claim?.bytes ?? 0;
     }
-    isProvisional ||= node.owners.length > 1;
+    return { kinds: Object.fromEntries([...kinds].sort(([a], [b]) => (a < b ? -1 : 1))), storageBytes };
   }
-  return (kept ?? until) && { kept, until, isProvisional };
-}
 
-function keeps(node: Node, { scope, name }: Root, { hasKeepMark }: Surroundings): Kept | undefined {
-  const [{ holds }, namespace] = [node, namespaceOf(node.source.kind, node)];
-  const kept = (reason: KeptReason, why: string): Kept => {
-    return { state: 'kept', reason, detail: `${nameOf(node)} would go with it, and ${why}` };
-  };
-  // The inspection of a Namespace judges its contents for all else, and in every kind.
-  const isInspected = is(scope.kind, 'Namespace') && namespace === name;
-  if (!isInspected) {
-    const elsewhere = scope.kind.namespaced ? undefined : namespace;
-    if (holds?.keepMark) return kept('KeepMark', `carries ${holds.keepMark}`);
-    if (elsewhere && hasKeepMark(elsewhere)) return kept('KeepMark', `its namespace carries ${KEEP}`);
-    if (elsewhere && isOutOfBounds(scope, elsewhere)) return kept('Protected', 'its namespace is protected');
-    if (holds?.isOwn) return kept('Protected', 'is a record or a channel of kubesweep');
-    const tool = scope.policy.spec.includeGitOpsManaged ? undefined : holds?.gitOps;
-    if (tool) return kept('GitOpsManaged', `${tool} manages it; see includeGitOpsManaged`);
+  #take(node: Node): void {
+    if (!this.nodes.has(node.key)) this.nodes.set(node.key, node);
   }
-  const unreadable = holds?.keepMark ? undefined : holds?.unreadable;
-  return unreadable === undefined ? undefined : kept('Unreadable', `has a mark that cannot be read: ${unreadable}`);
-}
 
-function nameOf(node: Node): string {
-  return objectName(node.source.kind, node);
-}
+  #takeContents(container: Node): void {
+    const { graph, sight } = this;
+    const { source, name } = container;
+    if (is(source.kind, 'Namespace')) {
+      for (const one of sight.sources) for (const node of graph.within(one, name)) this.#take(node);
+    } else if (isCrd(source.kind)) {
+      const sources = [...sight.sources].filter(({ kind }) => resourceName(kind) === name);
+      // A CRD can be seen before discovery shows its kind.
+      if (sources.length === 0 && sight.seesEveryKind) this.unread.set(container, 'has a kind that is not served');
+      for (const one of sources) {
+        for (const place of graph.namespacesIn(one)) for (const node of graph.within(one, place)) this.#take(node);
+      }
+    }
+  }
 
-/** Objects arrive in any order, and the answer should not depend on that. */
-function precedes(a: Kept, b: Kept): boolean {
-  return a.reason === b.reason
-    ? a.detail < b.detail
-    : STRONGEST_FIRST.indexOf(a.reason) < STRONGEST_FIRST.indexOf(b.reason);
+  #takeResources(application: Node): void {
+    const { graph, sight } = this;
+    const { resources = [], unread } = application.links ?? {};
+    if (unread) this.unread.set(application, unread);
+    for (const some of resources) {
+      if (!sight.accountsFor(some)) {
+        const place = some.namespace === undefined ? '' : ` in "${some.namespace}"`;
+        this.unread.set(application, `has Argo CD delete a ${some.kind}${place}`);
+      }
+      for (const source of sight.sources) {
+        if (!is(source.kind, some.kind, some.group)) continue;
+        for (const node of graph.within(source, source.kind.namespaced ? some.namespace : undefined, some.names)) {
+          if (node.traits.isSparedByArgoCd) continue;
+          this.deployed.add(node.key);
+          this.#take(node);
+        }
+      }
+    }
+  }
+
+  #takeDependents({ key }: Node, orphans: boolean): void {
+    for (const node of this.graph.dependentsOf(key)) {
+      if (!this.sight.sources.has(node.source)) continue;
+      if (this.deployed.has(key)) this.deployed.add(node.key);
+      if (this.nodes.has(node.key)) continue;
+      const isItsVolume = node.links?.claim !== undefined && packUid(node.links.claim.uid) === key;
+      if (isItsVolume || !(orphans || this.#hasOwnerThatStays(node))) this.#take(node);
+    }
+  }
+
+  #hasOwnerThatStays(node: Node): boolean {
+    const outside = node.owners.filter((owner) => !this.nodes.has(owner));
+    this.hasSharedDependent ||= outside.length > 0;
+    return outside.some((owner) => this.willStay(owner, homeOf(node)));
+  }
 }

@@ -1,74 +1,144 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Node, Source } from './node.ts';
-/** Who takes whom along, as Kubernetes' garbage collector has it. One object is a node in each source that shows it. */
-export class Graph {
-  /** How many nodes hold something back. */
-  holding = 0;
-  readonly #bySource = new Map<Source, Map<string, Node>>();
-  /** Most owners have one dependent, and a set for each would double the graph. */
-  readonly #below = new Map<string, Node | Set<Node>>();
+import { CRD, is, NAMESPACE, namespaceOf, resourceName, type Kind } from '../../api/kind.ts';
+import { packUid } from '../../api/uid.ts';
+import { MultiMap } from './multi-map.ts';
+import { homeOf, isContainer, isPlain, plainNode, type Node, type Source } from './node.ts';
 
-  keysIn(source: Source): string[] {
-    return [...(this.#bySource.get(source)?.keys() ?? [])];
+/** By key. Of a plain object, only the name is kept. */
+type Objects = Map<string, Node | string>;
+
+const CLUSTER = '';
+
+/** Who takes whom along. One object is a node in each source that shows it. */
+export class Graph {
+  readonly #sources = new Map<Source, Map<string | undefined, Objects>>();
+  /** By the key of their owner, or of their claim. */
+  readonly #dependents = new MultiMap<Node>();
+  /** Namespaces and CRDs, by their kind and name. */
+  readonly #containers = new MultiMap<Node>();
+  /** These two are by the namespaces that they point into. */
+  readonly #applications = new MultiMap<Node>();
+  readonly #callers = new MultiMap<Node>();
+
+  get(source: Source, namespace: string | undefined, key: string): Node | undefined {
+    const found = this.#sources.get(source)?.get(namespace)?.get(key);
+    return typeof found === 'string' ? plainNode(source, key, { name: found, namespace }) : found;
   }
 
-  find(key: string): Node | undefined {
-    for (const nodes of this.#bySource.values()) if (nodes.has(key)) return nodes.get(key);
+  /** In any source. `home` is the namespace that it lies in, if it lies in any. */
+  find(key: string, home: string | undefined): Node | undefined {
+    for (const source of this.#sources.keys()) {
+      const found = this.get(source, source.kind.namespaced ? home : undefined, key);
+      if (found) return found;
+    }
     return undefined;
   }
 
-  /** What has this key among its owners or its containers. */
-  below(key: string): Iterable<Node> {
-    const below = this.#below.get(key);
-    return below instanceof Set ? below : below ? [below] : [];
+  namespacesIn(source: Source): Iterable<string | undefined> {
+    return this.#sources.get(source)?.keys() ?? [];
   }
 
-  hasBelow(key: string): boolean {
-    return this.#below.has(key);
+  keysIn(source: Source, namespace: string | undefined): Iterable<string> {
+    return this.#sources.get(source)?.get(namespace)?.keys() ?? [];
+  }
+
+  count(source: Source, namespace: string | undefined): number {
+    return this.#sources.get(source)?.get(namespace)?.size ?? 0;
+  }
+
+  /** With `names`, only those that have one of them. */
+  *within(source: Source, namespace: string | undefined, names?: ReadonlySet<string>): Generator<Node> {
+    for (const [key, found] of this.#sources.get(source)?.get(namespace) ?? []) {
+      if (names?.has(typeof found === 'string' ? found : found.name) === false) continue;
+      yield typeof found === 'string' ? plainNode(source, key, { name: found, namespace }) : found;
+    }
+  }
+
+  /** What names this key as its owner or as its claim. */
+  dependentsOf(key: string): Iterable<Node> {
+    return this.#dependents.get(key);
+  }
+
+  hasDependents(key: string): boolean {
+    return this.#dependents.has(key);
+  }
+
+  container(kind: Kind, name: string): Node | undefined {
+    const [found] = this.#containers.get(`${kind.kind} ${name}`);
+    return found;
+  }
+
+  /** Its Namespace and its CRD. */
+  containersOf({ source: { kind }, namespace }: Node): Node[] {
+    const around = namespace === undefined ? undefined : this.container(NAMESPACE, namespace);
+    return [around, this.container(CRD, resourceName(kind))].filter((node) => node !== undefined);
+  }
+
+  /** Those that deploy to where it lies, and so may have it among their resources. */
+  applicationsNear(node: Node): Iterable<Node> {
+    return this.#applications.get(namespaceOf(node.source.kind, node) ?? CLUSTER);
+  }
+
+  /** What the API server calls a Service in this namespace for. */
+  callersInto(namespace: string): Iterable<Node> {
+    return this.#callers.get(namespace);
   }
 
   /** Without a node, the object is gone. Returns its versions, old and new, if they differ. */
-  set(source: Source, key: string, node: Node | undefined): Node[] {
-    const former = this.#bySource.get(source)?.get(key);
+  set(source: Source, namespace: string | undefined, key: string, node: Node | undefined): Node[] {
+    const former = this.get(source, namespace, key);
     if (former === node || isAlike(former, node)) return [];
-    const nodes = this.#bySource.get(source) ?? new Map<string, Node>();
-    if (former) this.#unlink(former);
-    if (node) this.#link(node);
-    if (node) this.#bySource.set(source, nodes.set(key, node));
-    else if (nodes.delete(key) && nodes.size === 0) this.#bySource.delete(source);
+    const namespaces = this.#sources.get(source) ?? new Map<string | undefined, Objects>();
+    const objects = namespaces.get(namespace) ?? new Map<string, Node | string>();
+    if (former) this.#index(former, 'delete');
+    if (node) {
+      this.#index(node, 'add');
+      this.#sources.set(source, namespaces.set(namespace, objects.set(key, isPlain(node) ? node.name : node)));
+    } else {
+      objects.delete(key);
+      if (objects.size === 0) namespaces.delete(namespace);
+      if (namespaces.size === 0) this.#sources.delete(source);
+    }
     return [former, node].filter((one) => one !== undefined);
   }
 
-  /** The keys of all that can take this node along, at any height. */
-  above(node: Node): Set<string> {
-    const keys = new Set(parentsOf(node));
-    for (const key of keys) for (const parent of parentsOf(this.find(key))) keys.add(parent);
-    return keys;
+  /** All whose deletion this node may bear on, at any height: by key, the namespace to look for each in. */
+  above(node: Node): Map<string, string | undefined> {
+    const found = new Map<string, string | undefined>();
+    const queue = [node];
+    const visit = (key: string, home: string | undefined, known?: Node) => {
+      if (found.has(key)) return;
+      found.set(key, home);
+      const parent = known ?? this.find(key, home);
+      if (parent) queue.push(parent);
+    };
+    for (const one of queue) {
+      const called = one.links?.backends?.flatMap(({ namespace = '' }) => this.container(NAMESPACE, namespace) ?? []);
+      for (const key of parentsOf(one)) visit(key, homeOf(one));
+      for (const parent of [...this.containersOf(one), ...this.applicationsNear(one), ...(called ?? [])]) {
+        visit(parent.key, parent.namespace, parent);
+      }
+    }
+    return found;
   }
 
-  #link(node: Node): void {
-    if (node.holds) this.holding++;
-    for (const parent of parentsOf(node)) {
-      const below = this.#below.get(parent);
-      if (below instanceof Set) below.add(node);
-      else this.#below.set(parent, below ? new Set([below, node]) : node);
-    }
-  }
-
-  #unlink(node: Node): void {
-    if (node.holds) this.holding--;
-    for (const parent of parentsOf(node)) {
-      const below = this.#below.get(parent);
-      if (below instanceof Set) below.delete(node);
-      if (below === node || (below instanceof Set && below.size === 0)) this.#below.delete(parent);
-    }
+  #index(node: Node, change: 'add' | 'delete'): void {
+    const { source, name, links } = node;
+    for (const key of parentsOf(node)) this.#dependents[change](key, node);
+    if (isContainer(source.kind)) this.#containers[change](`${source.kind.kind} ${name}`, node);
+    if (!links) return;
+    for (const { namespace = '' } of links.backends ?? []) this.#callers[change](namespace, node);
+    const places = links.resources?.flatMap((some) => (is(some, 'Namespace') ? [...some.names] : some.namespace));
+    for (const place of places ?? []) this.#applications[change](place ?? CLUSTER, node);
+    if (links.destination) this.#applications[change](links.destination, node);
   }
 }
 
-function parentsOf(node: Node | undefined): string[] {
-  return node ? [...node.owners, ...node.containers] : [];
+function parentsOf({ owners, links }: Node): readonly string[] {
+  return links?.claim ? [...owners, packUid(links.claim.uid)] : owners;
 }
 
 function isAlike(a: Node | undefined, b: Node | undefined): boolean {
-  return !!a && !!b && isDeepStrictEqual({ ...a, source: undefined }, { ...b, source: undefined });
+  if (!a || a.traits !== b?.traits || a.name !== b.name) return false;
+  return isDeepStrictEqual([a.owners, a.holds, a.links], [b.owners, b.holds, b.links]);
 }

@@ -1,11 +1,11 @@
 import { isChannel } from '../../api/channel.ts';
-import { is, type Kind } from '../../api/kind.ts';
+import { is, isOwnCrd, type Kind } from '../../api/kind.ts';
 import { managersOf, metadataField } from '../../api/managed-fields.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 import { isRecordSecret } from '../../api/record.ts';
-import { gitOpsTool, type GitOpsTool } from '../../policy/evaluate/gitops.ts';
+import { gitOpsTool, isPostDeleteHook, type GitOpsTool } from '../../policy/evaluate/gitops.ts';
 import { keepMarkOf, NOT_BEFORE, readMarks, type Marks } from '../../policy/evaluate/marks.ts';
-import type { Instant } from '../../runtime/duration.ts';
+import { HOUR, type Instant } from '../../runtime/duration.ts';
 import { parseTime } from '../../runtime/timestamp.ts';
 
 /** The latest time that a mark asks for, and the key of that mark. */
@@ -21,24 +21,31 @@ export interface Holds {
   /** What is wrong with a mark that cannot be read. */
   readonly unreadable: string | undefined;
   readonly gitOps: GitOpsTool | undefined;
-  /** It is a record or a channel of kubesweep. */
+  /** Present for a PostDelete hook of Argo CD, which outlives its Application and is managed only while it runs. */
+  readonly hookRunsUntil: Instant | undefined;
+  /** It is a CRD, a record or a channel of kubesweep. */
   readonly isOwn: boolean;
   readonly until: Postponement | undefined;
 }
+
+/** Metadata does not show whether a hook has finished, and its Application may be in another cluster. */
+const POST_DELETE_HOOK_RUNS_FOR = HOUR;
 
 /** Nothing for most objects. */
 export function holdsOf(kind: Kind, served: KubeObject): Holds | undefined {
   const object = withoutCopies(kind, served);
   const marks = readMarks(object);
+  const gitOps = gitOpsTool(kind, object);
+  const createdAt = () => parseTime(object.metadata.creationTimestamp);
+  const isHook = gitOps === 'Argo CD' && isPostDeleteHook(object);
+  const isOwnSecret = is(kind, 'Secret') && (isChannel(object.metadata) || isRecordSecret(object));
   const holds = {
     keepMark: keepMarkOf(object),
     unreadable: marks.unreadable.values().next().value,
-    gitOps: gitOpsTool(kind, object),
-    isOwn: is(kind, 'Secret') && (isChannel(object.metadata) || isRecordSecret(object)),
-    until: postponementBy(
-      marks,
-      is(kind, 'PersistentVolumeClaim') ? parseTime(object.metadata.creationTimestamp) : undefined,
-    ),
+    gitOps,
+    hookRunsUntil: isHook ? (createdAt() ?? Infinity) + POST_DELETE_HOOK_RUNS_FOR : undefined,
+    isOwn: isOwnSecret || isOwnCrd(kind, object.metadata),
+    until: postponementBy(marks, is(kind, 'PersistentVolumeClaim') ? createdAt() : undefined),
   };
   return Object.values(holds).some(Boolean) ? holds : undefined;
 }
@@ -54,7 +61,7 @@ function postponementBy({ deadlines, notBefore }: Marks, start: Instant | undefi
 }
 
 /** A Deployment's annotations are copied to its ReplicaSets, and stay there when the Deployment loses them. */
-export function withoutCopies(kind: Kind, object: KubeObject): KubeObject {
+function withoutCopies(kind: Kind, object: KubeObject): KubeObject {
   if (!is(kind, 'ReplicaSet', 'apps') || controllerOf(object)?.kind !== 'Deployment') return object;
   const isCopy = (key: string) =>
     managersOf(object, ...metadataField('annotations', key)).join() === 'kube-controller-manager';

@@ -1,88 +1,99 @@
-import { textAt } from '../../api/json.ts';
-import { CRD, is, isCrd, NAMESPACE, resourceName, type Kind, type Named } from '../../api/kind.ts';
-import type { KubeObject } from '../../api/object.ts';
+import { groupOf, is, isBuiltIn, isCrd, type Kind, type Named } from '../../api/kind.ts';
+import { controllerOf, type KubeObject } from '../../api/object.ts';
 import { packUid } from '../../api/uid.ts';
+import { impactOf, type Impact } from '../../policy/evaluate/impact.ts';
+import { isThirdParty } from '../../policy/teardown.ts';
 import { holdsOf, type Holds } from './holds.ts';
+import { isSparedByArgoCd, linksOf, type Links } from './links.ts';
 
 /** A list or a watch of one kind. A policy goes only by the sources that it searches. */
 export interface Source {
   readonly kind: Kind;
+  /** Present if it covers this namespace alone. */
+  readonly namespace?: string | undefined;
 }
 
-/** An object that another's deletion can take along. A key is a packed uid, or else one of those made below. */
+/** An object that a deletion can take along. Its key is its packed uid. */
 export interface Node extends Named {
   readonly source: Source;
   readonly key: string;
   /** It goes once all of these have gone. */
   readonly owners: readonly string[];
-  /** It goes with any of these, whatever the propagation policy: its Namespace, its CRD, or a volume's claim. */
-  readonly containers: readonly string[];
-  /** The namespace of its owners. For a volume, that of its claim. */
-  readonly home: string | undefined;
+  readonly traits: Traits;
+  readonly holds: Holds | undefined;
+  readonly links: Links | undefined;
+}
+
+export interface Traits {
   readonly isTerminating: boolean;
   /** Its own dependents outlast it. */
   readonly orphans: boolean;
-  readonly holds: Holds | undefined;
+  /** Its controller makes it anew, so no copy is needed. */
+  readonly isDerived: boolean;
+  readonly isSparedByArgoCd: boolean;
+  readonly hasThirdPartyFinalizer: boolean;
+  readonly impact: Impact | undefined;
 }
 
-const NONE: readonly string[] = [];
+const NO_OWNERS: readonly string[] = [];
+const PLAIN: Traits = {
+  ...{ isTerminating: false, orphans: false, isDerived: false },
+  ...{ isSparedByArgoCd: false, hasThirdPartyFinalizer: false, impact: undefined },
+};
 
-/** The key of a Namespace or a CRD, which hold their contents by name. Nothing for any other kind. */
-export function containerKey(kind: Kind, name: string): string | undefined {
-  const isContainer = is(kind, 'Namespace') || isCrd(kind);
-  return isContainer ? keyByName(kind, name) : undefined;
+/** There are few combinations of traits, so nodes share them. */
+const knownTraits = new Map([[Object.values(PLAIN).join(), PLAIN]]);
+
+/** Kubernetes' own controllers make these from their owner's spec. */
+export const DERIVED_KINDS = ['ReplicaSet', 'ControllerRevision', 'Job', 'EndpointSlice'];
+
+/** It holds its contents by its name, whatever their owners and the propagation policy. */
+export function isContainer(kind: Pick<Kind, 'kind' | 'group'>): boolean {
+  return is(kind, 'Namespace') || isCrd(kind);
 }
 
-function keyByName({ kind }: Kind, name: string): string {
-  return `${kind} ${name}`;
-}
-
-/** A volume names its claim and its reclaim policy in its spec. */
-export function showsEdgesInBody(kind: Kind): boolean {
-  return is(kind, 'PersistentVolume');
-}
-
-/** The key of the CRD behind a custom kind. */
-export function crdKeyOf(kind: Kind): string {
-  return keyByName(CRD, resourceName(kind));
-}
-
-/** Nothing for an object that holds nothing back and has no owner, which is most, unless its CRD may be deleted. */
-export function nodeOf(source: Source, object: KubeObject, mayLoseCrd: boolean): Node | undefined {
+/** Most objects have no owner, mark or link. Such a one is a node only in a roster, which is of every object of a source. */
+export function nodeOf(source: Source, key: string, object: KubeObject, isInRoster: boolean): Node | undefined {
   const { kind } = source;
-  const { name, namespace, uid, ownerReferences, finalizers, deletionTimestamp } = object.metadata;
-  if (!uid) return undefined;
-  const holds = holdsOf(kind, object);
-  if (!holds && !ownerReferences?.length && !mayLoseCrd) return undefined;
-  const claim = showsEdgesInBody(kind) ? claimThatTakes(object) : undefined;
-  const home = claim?.namespace ?? namespace;
-  const containers = [
-    ...(claim ? [packUid(claim.uid)] : []),
-    // What a plain object in a Namespace owns lies in that Namespace too.
-    ...(home !== undefined && (holds || !kind.namespaced) ? [keyByName(NAMESPACE, home)] : []),
-    ...(mayLoseCrd ? [crdKeyOf(kind)] : []),
-  ];
-  return {
-    source,
-    name,
-    namespace,
-    home,
-    holds,
-    key: packUid(uid),
-    owners: ownerReferences?.map((owner) => packUid(owner.uid)) ?? NONE,
-    containers: containers.length > 0 ? containers : NONE,
-    isTerminating: deletionTimestamp !== undefined,
-    orphans: finalizers?.includes('orphan') ?? false,
-  };
+  const { name, namespace, ownerReferences = [] } = object.metadata;
+  const owners = ownerReferences.length > 0 ? ownerReferences.map(({ uid }) => packUid(uid)) : NO_OWNERS;
+  const [holds, links] = [holdsOf(kind, object), linksOf(kind, object)];
+  if (!isInRoster && owners.length === 0 && !holds && !links && !isContainer(kind)) return undefined;
+  return { source, key, name, namespace, owners, traits: traitsOf(kind, object), holds, links };
 }
 
-/** The claim whose deletion would reclaim this volume. */
-export function claimThatTakes(volume: KubeObject): { uid: string; namespace: string; name: string } | undefined {
-  const [uid, namespace, name = ''] = ['uid', 'namespace', 'name'].map((field) =>
-    textAt(volume, 'spec', 'claimRef', field),
-  );
-  const isReclaimed = textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') !== 'Retain';
-  // The claim of a released volume has gone already, and its Namespace takes nothing more.
-  const hasClaim = uid && namespace && !['Released', 'Failed'].includes(textAt(volume, 'status', 'phase') ?? '');
-  return isReclaimed && hasClaim ? { uid, namespace, name } : undefined;
+/** An object of which nothing is known but its name. */
+export function plainNode(source: Source, key: string, { name, namespace }: Named): Node {
+  return { source, key, name, namespace, owners: NO_OWNERS, traits: PLAIN, holds: undefined, links: undefined };
+}
+
+export function isPlain({ source, owners, traits, holds, links }: Node): boolean {
+  return traits === PLAIN && owners.length === 0 && !holds && !links && !isContainer(source.kind);
+}
+
+/** The namespace in which its owners lie. For a volume, that of its claim. */
+export function homeOf({ namespace, links }: Node): string | undefined {
+  return namespace ?? links?.claim?.namespace;
+}
+
+function traitsOf(kind: Kind, object: KubeObject): Traits {
+  const { finalizers = [], deletionTimestamp } = object.metadata;
+  const traits: Traits = {
+    isTerminating: deletionTimestamp !== undefined,
+    orphans: finalizers.includes('orphan'),
+    isDerived: isDerived(kind, object),
+    isSparedByArgoCd: isSparedByArgoCd(object),
+    hasThirdPartyFinalizer: finalizers.some(isThirdParty),
+    impact: impactOf(kind, object),
+  };
+  const key = Object.values(traits).join();
+  if (!knownTraits.has(key)) knownTraits.set(key, traits);
+  return knownTraits.get(key) ?? traits;
+}
+
+function isDerived(kind: Kind, object: KubeObject): boolean {
+  const controller = controllerOf(object);
+  if (!controller || is(kind, 'Pod')) return controller !== undefined;
+  const owner = { kind: controller.kind ?? '', group: groupOf(controller.apiVersion ?? '') };
+  return DERIVED_KINDS.includes(kind.kind) && isBuiltIn(kind) && isBuiltIn(owner);
 }

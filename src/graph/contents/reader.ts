@@ -1,9 +1,6 @@
 import pMap from 'p-map';
 import { resourceName, type Kind } from '../../api/kind.ts';
 import { controllerOf, type KubeObject, type OwnerReference } from '../../api/object.ts';
-import { isPostDeleteHook } from '../../policy/evaluate/gitops.ts';
-import { withoutCopies } from '../cascade/holds.ts';
-import { keepMarkOf } from '../../policy/evaluate/marks.ts';
 import { summarize, type Item, type ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { supports, type Catalog, type ServedKind } from '../../kube/discovery.ts';
@@ -11,14 +8,13 @@ import { toApiError, type ApiError } from '../../kube/errors.ts';
 import { listIfSmall, objects } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import { MINUTE } from '../../runtime/duration.ts';
-import type { Unsearched } from './unsearched.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
+import { holdsOf, type Holds } from '../cascade/holds.ts';
+import type { Unsearched } from '../cascade/unsearched.ts';
 
 /** An object that was found inside a namespace. */
 export interface Content extends Item {
-  /** The key of its keep mark. */
-  readonly keepMark: string | undefined;
-  readonly isPostDeleteHook: boolean;
+  readonly holds: Holds | undefined;
   /** The uids of the owners whose foreground deletion waits for it. */
   readonly blocks: readonly string[];
   readonly controller: OwnerReference | undefined;
@@ -26,7 +22,7 @@ export interface Content extends Item {
 }
 
 /** All that one search could see in a namespace. */
-export interface NamespaceContents extends Unsearched {
+export interface Contents extends Unsearched {
   readonly objects: readonly Content[];
   /** The kinds that were listed. */
   readonly listed: readonly Kind[];
@@ -47,12 +43,21 @@ export interface ContentsQuery {
   readonly terminating?: ObjectSummary | undefined;
 }
 
+/** A number that changes with each object of this kind in this namespace, and is 0 if there is none. Nothing if no watch tells. */
+export type VersionOf = (kind: Kind, namespace: string) => number | undefined;
+
+interface Remembered {
+  readonly version: number | undefined;
+  readonly contents: readonly Content[];
+}
+
 type ByNamespace = ReadonlyMap<string | undefined, readonly Content[]>;
 
 const LISTS_AT_ONCE = 4;
 /** Once this many namespaces have asked for a kind lately, one list of the cluster is tried for them all. */
 const SHARE_FROM = 3;
 const LATELY = 10_000;
+const MOST_REMEMBERED = 100;
 const TRY_SHARING_AGAIN_AFTER = 5 * MINUTE;
 
 /** The kinds that the namespace controller and the garbage collector work on, less those of APIs that are down. */
@@ -66,44 +71,64 @@ export function searchableKinds({ preferred, unavailable }: Catalog, namespace: 
 }
 
 /**
- * The one reader of what is inside namespaces. The operator may list those kinds but not watch them, so it has to ask
- * again. Two things keep that from costing namespaces × kinds: namespaces share one list of a kind that is small, and
- * a kind that a terminating namespace has none of is not asked for again until that Namespace changes.
+ * Reads what may hold up a terminating object. Two things keep that from costing namespaces × kinds. Namespaces share one
+ * list of a kind that is small. And a kind is not listed again in a terminating namespace while it has no object there, or
+ * the graph's watch on it has shown no change.
  */
 export class ContentsReader {
   /** These three are by `resourceName`. */
   readonly #demand = new Map<string, { readonly kind: Kind; readonly since: number; readonly askedBy: Set<string> }>();
   readonly #shared = new SharedReads((key: string) => this.#listCluster(key));
   readonly #unsharedUntil = new Map<string, number>();
-  readonly #emptyKinds = new WeakMap<ObjectSummary, Set<string>>();
+  readonly #remembered = new WeakMap<ObjectSummary, Map<string, Remembered>>();
 
-  constructor(private readonly client: Client) {}
+  constructor(
+    private readonly client: Client,
+    private readonly versionOf: VersionOf,
+  ) {}
 
   /** Shows `visit` every object of these kinds, until it gives false. Returns the kinds that failed. */
   async read(query: ContentsQuery, visit: (content: Content) => boolean): Promise<Unread[]> {
-    const empty = (query.terminating && this.#emptyKinds.get(query.terminating)) ?? new Set<string>();
-    if (query.terminating) this.#emptyKinds.set(query.terminating, empty);
-    const remaining = query.kinds.filter((kind) => !empty.has(resourceName(kind)));
     const unread: Unread[] = [];
     let wantsMore = true;
 
     const readKind = async (kind: Kind) => {
-      let isEmpty = true;
-      for await (const content of this.#list(kind, query)) {
-        isEmpty = false;
+      const { terminating } = query;
+      for await (const content of terminating ? this.#recall(kind, query, terminating) : this.#list(kind, query)) {
         wantsMore &&= visit(content);
         if (!wantsMore) return;
       }
-      if (isEmpty) empty.add(resourceName(kind));
     };
     await pMap(
-      remaining,
+      query.kinds,
       async (kind) => {
         if (wantsMore) await readKind(kind).catch((error: unknown) => unread.push({ kind, error: toApiError(error) }));
       },
       { concurrency: LISTS_AT_ONCE },
     );
     return unread.sort((a, b) => resourceName(a.kind).localeCompare(resourceName(b.kind)));
+  }
+
+  async *#recall(kind: Kind, query: ContentsQuery, terminating: ObjectSummary): AsyncGenerator<Content> {
+    const known = this.#remembered.get(terminating) ?? new Map<string, Remembered>();
+    this.#remembered.set(terminating, known);
+    const [version, last] = [this.versionOf(kind, terminating.name), known.get(resourceName(kind))];
+    if (version === 0 || last?.contents.length === 0) return;
+    if (last && version !== undefined && version === last.version) {
+      yield* last.contents;
+      return;
+    }
+
+    const contents: Content[] = [];
+    // A list that others share may be from before that version.
+    for await (const content of this.#list(
+      kind,
+      version === undefined ? query : { ...query, since: monotonic.now() },
+    )) {
+      if (contents.length <= MOST_REMEMBERED) contents.push(content);
+      yield content;
+    }
+    if (contents.length <= MOST_REMEMBERED) known.set(resourceName(kind), { version, contents });
   }
 
   async *#list(kind: Kind, { namespace, since }: ContentsQuery): AsyncGenerator<Content> {
@@ -144,8 +169,7 @@ export function contentOf(kind: Kind, object: KubeObject): Content {
   return {
     kind,
     summary: summarize(kind, object),
-    keepMark: keepMarkOf(withoutCopies(kind, object)),
-    isPostDeleteHook: isPostDeleteHook(object),
+    holds: holdsOf(kind, object),
     blocks: owners.map(({ uid }) => uid),
     controller: controllerOf(object),
     finalizers: object.metadata.finalizers ?? [],

@@ -64,7 +64,7 @@ export class ImplicitOwners {
     const owner = (await this.#reads.get(relation)?.get(namespace, since))?.get(stem);
     if (owner === undefined) return undefined;
     const detail = `it belongs to ${objectName(relation.owner, { namespace, name: owner })}; name its kind in targets to reach it`;
-    return { state: 'kept', reason: 'Owned', detail, by: relation.owner };
+    return { state: 'kept', reason: 'Owned', detail };
   }
 
   async #read({ owner: kind, stemsOf }: Relation, namespace: string | undefined): Promise<Map<string, string>> {

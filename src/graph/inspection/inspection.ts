@@ -1,27 +1,17 @@
-import type { Kind } from '../../api/kind.ts';
-import type { NamespaceContents } from '../contents/reader.ts';
-import type { Unsearched } from '../contents/unsearched.ts';
-import type { Impact } from '../../policy/evaluate/impact.ts';
-import type { Kept } from '../../decide/protections.ts';
-import type { User } from '../uses/reference.ts';
+import type { KeptByCascade } from '../cascade/verdict.ts';
+import type { Unsearched } from '../cascade/unsearched.ts';
+import type { Content, Contents } from '../contents/reader.ts';
 
-/** Another object keeps this one. */
-export interface KeptByAnother extends Kept {
-  readonly by: Kind;
-  /** Present if the reason is InUse. */
-  readonly user?: User;
-}
+/** Another object keeps this one, and the graph does not show that. */
+export type KeptByAnother = KeptByCascade;
 
-/** What depends on an expired object, as far as a look at other objects could tell. */
+/** What the lists around an expired object have shown. What they found of marks is in the graph. */
 export interface Inspection extends Unsearched {
   readonly kept: KeptByAnother | undefined;
-  /** Of what would go with a Namespace. */
-  readonly impacts: ReadonlySet<Impact>;
-  /** For a policy with a teardown or an archive, which must act on the very versions that were searched. */
-  readonly contents?: NamespaceContents | undefined;
-}
-
-/** What a look that needed no search of a Namespace has found. */
-export function inspectionBy(kept: KeptByAnother | undefined): Inspection {
-  return { kept, forbidden: [], unavailable: [], impacts: new Set() };
+  /** They showed a mark that its watch had not, so the watch is behind. */
+  readonly isNews: boolean;
+  /** Of a Namespace with a teardown or an archive, which must act on the very versions that were searched. */
+  readonly contents: Contents | undefined;
+  /** What else its copy must hold. */
+  readonly beyond: readonly Content[];
 }

@@ -1,5 +1,5 @@
 import { groupOf, is, listKinds, type Kind } from '../../api/kind.ts';
-import type { NamespaceContents } from '../contents/reader.ts';
+import type { Contents } from '../contents/reader.ts';
 import type { TearingDown } from '../../decide/state.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { grantHint } from '../../policy/rights.ts';
@@ -55,7 +55,7 @@ export function teardownUnderWay(
 /** A step that cannot see all that it takes would pass for finished. Gives the reason not to go on. */
 export function unlistable(
   teardown: Teardown,
-  { objects, listed, forbidden, unavailable }: NamespaceContents,
+  { objects, listed, forbidden, unavailable }: Contents,
 ): ApiError | undefined {
   const { steps } = teardown;
   const byUid = new Set(objects.map(({ summary }) => summary.uid));

@@ -1,6 +1,6 @@
 import { objectName } from '../../api/kind.ts';
 import type { Propagation, TeardownStep } from '../../api/schema.ts';
-import type { Content, NamespaceContents } from '../contents/reader.ts';
+import type { Content, Contents } from '../contents/reader.ts';
 import { isProtected } from '../../decide/protections.ts';
 import { coversKind, isThirdParty, namesKind, type Teardown } from '../../policy/teardown.ts';
 import type { Instant } from '../../runtime/duration.ts';
@@ -24,7 +24,7 @@ export interface PlannedStep {
 }
 
 /** Works out each step from what is in the namespace now, as if the steps before it had ended. */
-export function planSteps({ steps }: Teardown, { objects }: NamespaceContents): PlannedStep[] {
+export function planSteps({ steps }: Teardown, { objects }: Contents): PlannedStep[] {
   const byUid = new Map(objects.map((object) => [object.summary.uid, object]));
   // One object may be served under two groups.
   let remaining = [...byUid.values()]

@@ -43,8 +43,16 @@ export type UsesThatKeep = 'all' | 'workloads';
 export function usesThatKeep({ policy, kind }: Pick<Scope, 'policy' | 'kind'>): UsesThatKeep | undefined {
   const { keepInUse } = policy.spec;
   if (keepInUse !== undefined) return keepInUse ? 'all' : undefined;
-  const isMountable = is(kind, 'ConfigMap') || is(kind, 'Secret') || is(kind, 'PersistentVolumeClaim');
-  return isMountable && !policy.reportOnly ? 'workloads' : undefined;
+  return isMountable(kind) && !policy.reportOnly ? 'workloads' : undefined;
+}
+
+export function isMountable(kind: Pick<Kind, 'group' | 'kind'>): boolean {
+  return is(kind, 'ConfigMap') || is(kind, 'Secret') || is(kind, 'PersistentVolumeClaim');
+}
+
+/** Those whose uses count by default. */
+export function workloadKinds({ preferred }: Catalog): ServedKind[] {
+  return [...CONTROLLERS, 'pods'].flatMap((name) => preferred.filter((kind) => resourceName(kind) === name));
 }
 
 /** The kinds whose references count for one target of one policy. */
@@ -55,12 +63,13 @@ export interface UserKinds {
   readonly unavailable: readonly string[];
 }
 
-export function userKinds(policy: Policy, target: Kind, { preferred, unavailable }: Catalog): UserKinds {
+export function userKinds(policy: Policy, target: Kind, catalog: Catalog): UserKinds {
+  const { preferred, unavailable } = catalog;
   const counting = preferred.filter((kind) => !ignoresUsesBy(policy, kind) && !unavailable.includes(kind.apiVersion));
   const served = (names: readonly string[]) =>
     names.flatMap((name) => counting.filter((kind) => resourceName(kind) === name));
   const uses = usesThatKeep({ policy, kind: target });
-  if (uses !== 'all') return { builtIn: uses ? served([...CONTROLLERS, 'pods']) : [], custom: [], unavailable: [] };
+  if (uses !== 'all') return { builtIn: uses ? workloadKinds(catalog) : [], custom: [], unavailable: [] };
   return {
     builtIn: served(USABLE_KINDS.flatMap((kind) => (kind === target.kind ? BUILT_IN_USERS[kind] : []))),
     custom: counting.filter(mayHoldNames),

@@ -8,6 +8,8 @@ export interface Deadline {
   readonly at: Instant;
   /** `ttl`, `maxTtl`, or the key of the mark that set it. */
   readonly cause: string;
+  /** The object that carries that mark, or the one that was cut short, if it is another. */
+  readonly markOn?: string | undefined;
   /** What asked for more than `maxTtl` allows. */
   readonly cutShort?: string | undefined;
 }
@@ -25,7 +27,7 @@ export function deadlineOf(policy: Policy, start: Instant, marks: Marks, cap: In
 }
 
 export function capped(deadline: Deadline, cap: Instant): Deadline {
-  return deadline.at > cap ? { at: cap, cause: 'maxTtl', cutShort: deadline.cause } : deadline;
+  return deadline.at > cap ? { ...deadline, at: cap, cause: 'maxTtl', cutShort: deadline.cause } : deadline;
 }
 
 /** A trusted mark replaces the policy's ttl. Any mark, trusted or not, may then move the deadline later. */

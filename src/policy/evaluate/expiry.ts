@@ -5,7 +5,7 @@ import type { Policy } from '../policy.ts';
 import type { Duration, Instant } from '../../runtime/duration.ts';
 import { END_OF_TIME } from '../../runtime/timestamp.ts';
 import { capped, deadlineOf, type Deadline } from './deadline.ts';
-import { EXTENSION, isExtension } from './extension.ts';
+import { isExtension } from './extension.ts';
 import { KEEP, readMarks, RENEWED, type Marks } from './marks.ts';
 import { ownerIn } from './owner.ts';
 import { propagationOf } from './propagation.ts';
@@ -101,8 +101,9 @@ export function postponed(summary: ObjectSummary, expiry: Expiry, until: Deadlin
   if (expiry.is !== 'timed') return expiry;
   const unextended = expiry.unextended ?? expiry;
   if (until === undefined || until.at <= dueAt(summary, unextended)) return unextended;
-  const { at, cause, cutShort } = capped(until, capOf(summary, unextended));
-  return { ...unextended, lifetime: at > END_OF_TIME ? Infinity : at - summary.createdAt, cause, cutShort, unextended };
+  const { at, cause, cutShort, markOn } = capped(until, capOf(summary, unextended));
+  const lifetime = at > END_OF_TIME ? Infinity : at - summary.createdAt;
+  return { ...unextended, lifetime, cause, cutShort, markOn, unextended };
 }
 
 /** Infinite for an object without a deadline. */
@@ -116,14 +117,16 @@ export function capOf(summary: ObjectSummary, expiry: Expiry): Instant {
 }
 
 /** What sets a deadline, in words. */
-export function describeCause(cause: string): string {
+export function describeCause(cause: string, markOn: string | undefined): string {
   if (cause === 'ttl') return 'the ttl';
-  if (cause === EXTENSION) return `the ConfigMap ${EXTENSION} inside it`;
   if (cause === 'maxTtl') return cause;
-  return cause.includes(' on ') ? `the mark ${cause}` : `its mark ${cause}`;
+  return markOn ? `the mark ${cause} on ${markOn}` : `its mark ${cause}`;
 }
 
-const TIMED_FIELDS = ['lifetime', 'maxLifetime', 'cause', 'cutShort', 'propagation', 'rank', 'unextended'] as const;
+const TIMED_FIELDS = [
+  ...['lifetime', 'maxLifetime', 'cause', 'cutShort', 'markOn'],
+  ...['propagation', 'rank', 'unextended'],
+] as const;
 
 export function sameExpiry(a: Expiry, b: Expiry): boolean {
   if (a.owner !== b.owner) return false;

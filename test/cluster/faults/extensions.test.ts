@@ -23,7 +23,7 @@ describe('kinds, webhooks and rights that fail', () => {
   const granted = ['Reinstalled', 'Migrated', 'Converted'];
   const { cluster, stage } = useFaultStage({
     crds: [...granted, 'Guarded'].map(crdOf),
-    targets: [kinds.Widget, kinds.Gadget, kinds.Namespace, ...granted.map((kind) => own(kind))],
+    targets: [kinds.Widget, kinds.Gadget, ...granted.map((kind) => own(kind))],
   });
 
   /** A Widget beside a kind that is not served, in the same policy, still goes. */
@@ -190,12 +190,15 @@ describe('kinds, webhooks and rights that fail', () => {
     });
   });
 
+  const onNamespace = (name) => ({ targets: [kinds.Namespace], namespaces: [name], cascadeKinds: [kinds.any] });
+
   describe('a Namespace', () => {
+    before(() => cluster.grant(policy('namespaces', { ...onNamespace('*'), ttl: '1h' })));
     const it = overlapping();
 
     it('that cannot be searched for keep marks is not deleted until it can', async () => {
       const doomed = await cluster.newNamespace('doomed');
-      const scene = await stage({ spec: { targets: [kinds.Namespace], namespaces: [doomed] } });
+      const scene = await stage({ spec: onNamespace(doomed) });
       const fault = scene.proxy.inject({ verb: 'list', resource: 'gadgets' }, refuse(500));
       scene.start();
       const { Ready } = await scene.expectStatus({ 'Ready.reason': 'DeleteFailed', failed: 1 });
@@ -208,7 +211,7 @@ describe('kinds, webhooks and rights that fail', () => {
     it('is kept by a mark on a kind that discovery has begun to leave out', async () => {
       const home = await cluster.newNamespace('home');
       await cluster.api.create(gadget(home, 'precious', { annotations: KEEP }));
-      const scene = await stage({ spec: { targets: [kinds.Namespace], namespaces: [home], ttl: '1h' } });
+      const scene = await stage({ spec: { ...onNamespace(home), ttl: '1h' } });
       scene.start();
       await scene.expectStatus({ 'Ready.reason': 'Active', waiting: 1 });
       scene.proxy.inject({ path: '/apis' }, leaveOutOfDiscovery('Gadget'));
@@ -261,7 +264,7 @@ describe('kinds, webhooks and rights that fail', () => {
 
     it('stops the deletion of Namespaces and, if that is waived, is named as what holds one', async () => {
       const doomed = await cluster.newNamespace('doomed');
-      const spec = { targets: [kinds.Namespace], namespaces: [doomed], finalizers: { stuckAfter: '1s' } };
+      const spec = { ...onNamespace(doomed), finalizers: { stuckAfter: '1s' } };
       const scene = await stage({ spec });
       scene.start();
       const stopped = { due: 1, 'Ready.reason': 'ListFailed', 'LookInside.reason': 'ApiUnavailable' };

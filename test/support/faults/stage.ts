@@ -19,7 +19,7 @@ export const RELEASE = { remove: [{ name: FINALIZER, after: '1s' }] };
  */
 export function useFaultStage({ targets = [kinds.Widget, kinds.Gadget], ...options } = {}) {
   const cluster = useCluster(options);
-  before(() => cluster.grantAll(targets));
+  before(() => cluster.grantAll(targets, { narrow: !targets.includes(kinds.Namespace) }));
   return { cluster, stage: (settings) => stage(cluster, settings) };
 }
 
@@ -33,7 +33,18 @@ async function stage(cluster, { kind = kinds.Widget, due = 0, spec } = {}) {
   const proxy = await startProxy(cluster);
   const object = (name, more) => manifest(kind.apiVersion, kind.kind, ns, name, more);
   const policyWith = (more) =>
-    policy(ns, { targets: [kind], namespaces: [ns], ttl: '0s', ...spec, ...more }, { labels: { scene: ns } });
+    policy(
+      ns,
+      {
+        targets: [kind],
+        namespaces: [ns],
+        ttl: '0s',
+        ...(kind.apiVersion !== 'v1' && cluster.defaults),
+        ...spec,
+        ...more,
+      },
+      { labels: { scene: ns } },
+    );
 
   let booted = Promise.resolve();
   const scene = {

@@ -1,24 +1,26 @@
-import { is, listKinds, resourceName, type Kind } from '../../api/kind.ts';
+import { is, listKinds, type Kind, type Named } from '../../api/kind.ts';
 import { standsForVolume } from '../../api/record.ts';
 import { baseName, type RecordFile } from '../../archive/paths.ts';
 import { ArchiveError, lineOf, type Line } from '../../archive/writer.ts';
 import type { Entry } from '../../cache/view.ts';
-import type { Content, NamespaceContents } from '../../graph/contents/reader.ts';
+import { byKind, objectsAmong } from '../../graph/contents/among.ts';
+import type { Content, Contents } from '../../graph/contents/reader.ts';
 import { apiServiceName } from '../../kube/discovery.ts';
 import { objects } from '../../kube/list.ts';
+import type { ApiObject } from '../../kube/resource.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { Result } from '../../queue/result.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import { Overtaken, resultOf, REUSE_FOR, type Archiver, type Saved } from './archiver.ts';
+import { Overtaken, resultOf, REUSE_FOR, type Saved } from './archiver.ts';
 import type { Copier } from './copier.ts';
 
-/** Of a file of contents, before compression. It is all of a Namespace that is held in memory at once. */
+/** Of a file of contents, before compression. It is all of a cascade that is held in memory at once. */
 const FILE_SIZE = 2 ** 20;
 /** After this long the store is asked whether it still has the copy. */
 const TRUST_FOR = 10_000;
 
-/** What this process has saved of one Namespace. After a restart it is all saved again, beside what is there. */
+/** What this process has saved of one cascade. After a restart it is all saved again, beside what is there. */
 class Copy {
   readonly startedAt = monotonic.now();
   confirmedAt = monotonic.now();
@@ -26,7 +28,7 @@ class Copy {
   readonly versions = new Map<string, string>();
   readonly claims = new Set<string>();
   readonly files: RecordFile[] = [];
-  /** The Namespace itself, which names the first `files` of the contents. */
+  /** The root itself, which names the first `files` of the contents. */
   whole: { readonly file: RecordFile; readonly version: string; readonly files: number } | undefined;
 
   constructor(
@@ -52,8 +54,8 @@ class Copy {
   }
 }
 
-/** Saves a Namespace with its contents. A record only grows, since a key that can read it may not be here. */
-export class NamespaceArchiver implements Archiver {
+/** Saves an object with what it takes along. A record only grows, since a key that can read it may not be here. */
+export class CascadeArchiver {
   readonly #copies = new WeakMap<Entry, Copy>();
 
   constructor(private readonly copier: Copier) {}
@@ -92,13 +94,13 @@ export class NamespaceArchiver implements Archiver {
 
   /** Begins afresh if files have gone, or if the copy holds what its owners have deleted since. */
   async #confirm(deletion: Deletion, copy: Copy): Promise<void> {
-    const { entry, view } = deletion;
+    const { entry } = deletion;
     const inside = new Set(contentsOf(deletion).objects.map(({ summary }) => summary.uid));
     const isOld = monotonic.now() - copy.startedAt > REUSE_FOR;
     // Contents that no copy names are removed in time, and may be on their way out.
     const mayBeAbandoned = isOld && !copy.whole;
     const isOutdated = isOld || [...copy.versions.keys()].some((uid) => !inside.has(uid));
-    if (!view.scope.policy.teardown && isOutdated) {
+    if (!tearsDown(deletion) && isOutdated) {
       this.#copies.set(entry, new Copy(copy.uid, [...copy.replaces, ...copy.stored]));
     } else if (!mayBeAbandoned && (await this.copier.writer.holds(copy.stored))) copy.confirmedAt = monotonic.now();
     else this.#copies.delete(entry);
@@ -125,25 +127,26 @@ export class NamespaceArchiver implements Archiver {
 
   /**
    * The latest copy is the one that counts, and another policy, or this one after an edit, may be at work too. So a copy is
-   * not finished once the Namespace has had its DELETE, which empties it, or once another has been finished since it began.
+   * not finished once the root has had its DELETE, which takes the rest, or once another has been finished since it began.
    */
   async #add(deletion: Deletion, copy: Copy, unsaved: readonly Content[]): Promise<void> {
     const startedAt = this.copier.client.clock.now();
     if (unsaved.length > 0) await this.copier.fetch(deletion);
-    await this.#addKinds(deletion, copy, kindsOf(unsaved));
+    await this.#addKinds(deletion, copy, unsaved);
     if (copy.isWholeAt(deletion)) return;
     // However long the next two take, a copy that is finished meanwhile is the later one.
     const time = this.copier.writer.nextTime();
-    const namespace = await this.copier.fetch(deletion);
+    const root = await this.copier.fetch(deletion);
+    if (standsForVolume(deletion.view.scope.kind)) copy.claims.add(copy.uid);
     const others = (await this.copier.pendingFiles(deletion)).filter(({ path }) => path !== copy.whole?.file.path);
     if (others.some((other) => other.time >= startedAt)) throw new Overtaken();
     const contents = {
       files: copy.files.map(baseName),
       objects: copy.versions.size,
       claims: copy.claims.size,
-      teardown: deletion.view.scope.policy.teardown !== undefined,
+      teardown: tearsDown(deletion),
     };
-    const file = await this.copier.writeObject(deletion, namespace, 'pending', { contents, time });
+    const file = await this.copier.writeObject(deletion, root, 'pending', { contents, time });
     const replaced = copy.whole ? [copy.whole.file] : copy.replaces;
     copy.whole = { file, version: deletion.summary.resourceVersion, files: copy.files.length };
     copy.replaces = [];
@@ -152,7 +155,7 @@ export class NamespaceArchiver implements Archiver {
   }
 
   /** An object counts as saved only once its file is stored, so a failure loses no more than one file's work. */
-  async #addKinds(deletion: Deletion, copy: Copy, kinds: readonly Kind[]): Promise<void> {
+  async #addKinds(deletion: Deletion, copy: Copy, unsaved: readonly Content[]): Promise<void> {
     let batch: { kind: Kind; uid: string; version: string; line: Line }[] = [];
     let size = 0;
     const flush = async () => {
@@ -168,9 +171,12 @@ export class NamespaceArchiver implements Archiver {
       }
       [batch, size] = [[], 0];
     };
-    const query = { namespace: deletion.summary.name, whole: true, exact: true };
-    for (const kind of kinds) {
-      for await (const object of objects(this.copier.client, kind, query)) {
+    // Secrets come first, so that a store that may not hold them gets nothing.
+    const kinds = byKind(unsaved, ({ kind }) => kind).sort(
+      ([a], [b]) => Number(is(b, 'Secret')) - Number(is(a, 'Secret')),
+    );
+    for (const [kind, wanted] of kinds) {
+      for await (const object of this.#read(deletion, kind, wanted)) {
         const { uid = '', resourceVersion: version = '' } = object.metadata;
         if (uid && copy.versions.get(uid) === version) continue;
         const line = lineOf(object);
@@ -181,18 +187,29 @@ export class NamespaceArchiver implements Archiver {
     }
     if (batch.length > 0) await flush();
   }
+
+  /** Inside a Namespace that goes, one list has them all. */
+  async *#read({ view, summary: root }: Deletion, kind: Kind, wanted: readonly Content[]): AsyncGenerator<ApiObject> {
+    const options = { whole: true, exact: true };
+    const addresses = wanted.map(({ summary }) => summary);
+    const isInside = ({ namespace }: Named) => is(view.scope.kind, 'Namespace') && namespace === root.name;
+    if (addresses.some(isInside)) yield* objects(this.copier.client, kind, { ...options, namespace: root.name });
+    yield* objectsAmong(
+      this.copier.client,
+      kind,
+      addresses.filter((one) => !isInside(one)),
+      options,
+    );
+  }
 }
 
-function contentsOf({ permit }: Deletion): NamespaceContents {
-  const contents = permit.inspection?.contents;
-  if (!contents) throw new Error('the copy of a Namespace needs the contents that the checks read');
-  return contents;
+function tearsDown({ view: { scope } }: Deletion): boolean {
+  return scope.policy.teardown !== undefined && is(scope.kind, 'Namespace');
 }
 
-/** Secrets come first, so that a store that may not hold them gets nothing. */
-function kindsOf(contents: readonly Content[]): Kind[] {
-  const kinds = new Map(contents.map(({ kind }) => [resourceName(kind), kind]));
-  return [...kinds.values()].sort((a, b) => Number(is(b, 'Secret')) - Number(is(a, 'Secret')));
+function contentsOf({ permit: { inspection } }: Deletion): Omit<Contents, 'listed'> {
+  const { contents, beyond = [], forbidden = [], unavailable = [] } = inspection ?? {};
+  return { objects: [...(contents?.objects ?? []), ...beyond], forbidden, unavailable };
 }
 
 /** One version of such an object is as good as the next, and some change every few seconds. */

@@ -1,0 +1,167 @@
+import pMap from 'p-map';
+import { is, namespaceOf, resourceName, type Kind } from '../api/kind.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Cascade } from '../graph/cascade/cascade.ts';
+import type { Node } from '../graph/cascade/node.ts';
+import { byKind, objectsAmong } from '../graph/contents/among.ts';
+import { contentOf, type Content, type Unread } from '../graph/contents/reader.ts';
+import { ImplicitOwners, mayHaveImplicitOwner } from '../graph/inspection/implicit-owners.ts';
+import type { Inspection } from '../graph/inspection/inspection.ts';
+import { mountableIn, OutsideUsers } from '../graph/inspection/outside-users.ts';
+import { cannotSeeUsers } from '../graph/uses/use.ts';
+import { ignoresUsesBy } from '../graph/uses/users.ts';
+import type { Client } from '../kube/client.ts';
+import type { Discovery } from '../kube/discovery.ts';
+import { ApiError, MissingRight, toApiError } from '../kube/errors.ts';
+import { monotonic } from '../runtime/clock.ts';
+import type { Collection } from './collection.ts';
+import { LISTS_AT_ONCE, type Lister } from './lister.ts';
+import type { Searched } from './searched.ts';
+import type { Store } from './store.ts';
+import type { Entry, View } from './view.ts';
+import type { Policy } from '../policy/policy.ts';
+
+/**
+ * A `look` lists only what no watch shows. A `preview` and a `copy` also read the versions that a teardown or an archive
+ * acts on. Before a `delete`, every kind inside a Namespace is listed, since any of their watches may be behind.
+ */
+export type Purpose = 'look' | 'preview' | 'copy' | 'delete';
+
+const REUSE_FOR = 2000;
+
+/** The cluster serves a kind that the policy has yet to search. */
+export class KindsChanged extends ApiError {
+  constructor() {
+    super(404, 'the kinds that the cluster serves have just changed');
+  }
+}
+
+type Inside = Omit<Inspection, 'kept' | 'beyond'>;
+
+/** Lists what bears on an expired object and is not known from watches. */
+export class Inspector {
+  readonly #owners: ImplicitOwners;
+  readonly #users: OutsideUsers;
+
+  constructor(
+    private readonly client: Client,
+    private readonly discovery: Discovery,
+    private readonly store: Store,
+    private readonly lister: Lister,
+  ) {
+    this.#owners = new ImplicitOwners(client);
+    this.#users = new OutsideUsers(client, () => discovery.read(-Infinity));
+  }
+
+  isNeeded(view: View, entry: Entry, purpose: Purpose): boolean {
+    const [{ scope }, searched] = [view, this.store.cascades.searched.get(view)];
+    if (!searched || !scope.policy.deletes) return false;
+    if (mayHaveImplicitOwner(scope) || (is(scope.kind, 'Namespace') && purpose !== 'look')) return true;
+    if (searched.unwatched(scope.namespace).length > 0) return true;
+    const cascade = this.store.cascades.cascadeOf(view, entry);
+    return !!cascade && mountableIn(cascade, scope.policy).length + toSave(view, cascade, purpose).length > 0;
+  }
+
+  /** Throws if it cannot tell. A read that began at `since` or later will do; without it, one of a moment ago. */
+  async inspect(view: View, entry: Entry, purpose: Purpose, since?: number): Promise<Inspection> {
+    const { scope } = view;
+    const overdue = this.client.clock.now() - view.dueAt(entry);
+    const recently = since ?? monotonic.now() - Math.min(REUSE_FOR, overdue >= 0 ? overdue : Infinity);
+    const inside = await this.#search(view, entry, purpose, recently);
+    const cascade = this.store.cascades.cascadeOf(view, entry);
+    const kept =
+      (await this.#owners.find(scope, entry.summary, since)) ??
+      (cascade && (await this.#users.find(cascade, scope.policy, recently)));
+    const beyond = cascade && !kept ? await this.#versionsOf(toSave(view, cascade, purpose)) : [];
+    return { ...inside, kept, beyond };
+  }
+
+  async #search(view: View, entry: Entry, purpose: Purpose, since: number): Promise<Inside> {
+    const [{ scope }, searched] = [view, this.store.cascades.searched.get(view)];
+    const home = namespaceOf(scope.kind, entry.summary);
+    const unwatched = searched?.unwatched(scope.namespace) ?? [];
+    const isSearchedInside = searched && home !== undefined && is(scope.kind, 'Namespace') && purpose !== 'look';
+    const inside = isSearchedInside ? await this.#searchInside(view, searched, home, purpose) : undefined;
+    const refresh = (collections: readonly Collection[]) =>
+      this.lister.refreshAll(collections, home, since).catch((thrown: unknown) => {
+        const { status, message, retryAfter } = toApiError(thrown);
+        throw new ApiError(status, `cannot search what it takes along: ${message}`, retryAfter);
+      });
+    if (!inside) await refresh(unwatched.filter(({ kind }) => kind.namespaced));
+    // The claims tell whether the volumes matter.
+    await refresh(unwatched.filter(({ kind }) => !kind.namespaced && searched?.needs(kind, scope.namespace)));
+    return inside ?? { forbidden: [], unavailable: [], isNews: false, contents: undefined };
+  }
+
+  async #searchInside(
+    { scope: { policy } }: View,
+    searched: Searched,
+    name: string,
+    purpose: Purpose,
+  ): Promise<Inside> {
+    const { graph } = this.store.cascades;
+    const wantsContents = policy.teardown !== undefined || (!!policy.spec.archive && purpose !== 'preview');
+    const all = [...searched.sources].filter(({ kind }) => kind.namespaced);
+    const unavailable = purpose === 'delete' ? await this.#confirmKinds(searched) : searched.search.unavailable;
+    const isListed = (one: Collection) =>
+      purpose === 'delete' || !one.isWatched || (wantsContents && graph.count(one, name) > 0);
+
+    const objects: Content[] = [];
+    const unread: Unread[] = [];
+    const list = (collection: Collection) => {
+      const { kind } = collection;
+      const isWanted = wantsContents && collection.name === undefined;
+      const collect = (object: KubeObject) => void objects.push(contentOf(kind, object));
+      return this.lister.list(collection, name, isWanted ? collect : undefined).catch((error: unknown) => {
+        // No waiver passes over a collection with a name.
+        if (collection.name !== undefined) throw error;
+        return unread.push({ kind, error: toApiError(error) }) < 0;
+      });
+    };
+    const news = await pMap(all.filter(isListed), list, { concurrency: LISTS_AT_ONCE });
+    const forbidden = forbiddenAmong(unread, policy);
+    const listed = all.flatMap(({ kind }) => (forbidden.includes(kind) ? [] : kind));
+    const contents = wantsContents ? { objects, listed, forbidden, unavailable } : undefined;
+    return { forbidden, unavailable, contents, isNews: news.includes(true) };
+  }
+
+  /** Gives the APIs that are down now. */
+  async #confirmKinds(searched: Searched): Promise<readonly string[]> {
+    const { kinds, unavailable } = searched.searchIn(await this.discovery.read());
+    const known = new Set(searched.search.kinds.map(resourceName));
+    if (kinds.some((kind) => !known.has(resourceName(kind)))) throw new KindsChanged();
+    return unavailable;
+  }
+
+  async #versionsOf(members: readonly Node[]): Promise<Content[]> {
+    const versions: Content[] = [];
+    for (const [kind, nodes] of byKind(members, ({ source }) => source.kind)) {
+      for await (const object of objectsAmong(this.client, kind, nodes)) versions.push(contentOf(kind, object));
+    }
+    return versions;
+  }
+}
+
+/** What a copy holds beside the object itself and, for a Namespace, its contents. A volume's object is no use without its disk. */
+function toSave({ scope }: View, { root, members }: Cascade, purpose: Purpose): Node[] {
+  if (!scope.policy.spec.archive || (purpose !== 'copy' && purpose !== 'delete')) return [];
+  const own = is(scope.kind, 'Namespace') ? root.name : undefined;
+  return members.filter(
+    ({ source, namespace, traits }) =>
+      !traits.isDerived && !is(source.kind, 'PersistentVolume') && (own === undefined || namespace !== own),
+  );
+}
+
+/** Throws if a list has failed otherwise, or if a Namespace would pass for empty for want of one. */
+function forbiddenAmong(unread: Unread[], policy: Policy): Kind[] {
+  unread.sort((a, b) => resourceName(a.kind).localeCompare(resourceName(b.kind)));
+  const blind = cannotSeeUsers(
+    policy.spec.keepInUse ? unread.filter(({ kind }) => !ignoresUsesBy(policy, kind)) : [],
+    'all',
+  );
+  if (blind) throw blind.reason === 'Forbidden' ? new MissingRight(blind.message) : new ApiError(0, blind.message);
+  const failed = unread.find(({ error }) => !error.forbidden);
+  if (!failed) return unread.map(({ kind }) => kind);
+  const message = `cannot search ${resourceName(failed.kind)} in it for keep marks: ${failed.error.message}`;
+  throw new ApiError(failed.error.status, message, failed.error.retryAfter);
+}

@@ -1,0 +1,136 @@
+import { at, listAt, textAt } from '../../api/json.ts';
+import { is, isCrd, type Kind, type Named } from '../../api/kind.ts';
+import { valueOf } from '../../api/labels.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { parseQuantity } from '../../api/quantity.ts';
+import { isApplication } from '../../policy/evaluate/gitops.ts';
+import { impactOf } from '../../policy/evaluate/impact.ts';
+
+/** The ties of an object to others, beside its owner references. */
+export interface Links {
+  /** Of a volume: the claim whose deletion would reclaim it. */
+  readonly claim?: BoundClaim;
+  /** Of an Application: what Argo CD deletes with it. */
+  readonly resources?: readonly Resources[];
+  /** Of an Application: the namespace that it deploys to. */
+  readonly destination?: string | undefined;
+  /** Of a webhook configuration, an APIService or a CRD: the Services that the API server calls for it. */
+  readonly backends?: readonly Named[];
+  /** It takes along what kubesweep cannot find. This says what, as the rest of a sentence. */
+  readonly unread?: string;
+}
+
+export interface BoundClaim {
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+  /** The capacity of the volume. */
+  readonly bytes: number;
+}
+
+/** The objects of one kind in one namespace. */
+export interface Resources extends Pick<Kind, 'group' | 'kind'> {
+  readonly namespace: string | undefined;
+  readonly names: ReadonlySet<string>;
+}
+
+type Reader = (object: KubeObject, kind: Kind) => Links | undefined;
+
+const READERS: readonly [fits: (kind: Kind) => boolean, read: Reader][] = [
+  [(kind) => is(kind, 'PersistentVolume'), ofVolume],
+  [isApplication, ofApplication],
+  [(kind) => is(kind, 'Kustomization', 'kustomize.toolkit.fluxcd.io'), ofKustomization],
+  [(kind) => is(kind, 'HelmRelease', 'helm.toolkit.fluxcd.io'), () => ({ unread: 'has Flux uninstall its release' })],
+  [({ group, kind }) => group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration'), ofWebhooks],
+  [(kind) => is(kind, 'APIService', 'apiregistration.k8s.io'), (object) => calling([at(object, 'spec')])],
+  [isCrd, (object) => calling([at(object, 'spec', 'conversion', 'webhook', 'clientConfig')])],
+];
+
+/** Asked for every object, so each kind is looked up once. */
+const readers = new WeakMap<Kind, Reader | undefined>();
+
+function readerOf(kind: Kind): Reader | undefined {
+  if (!readers.has(kind)) readers.set(kind, READERS.find(([fits]) => fits(kind))?.[1]);
+  return readers.get(kind);
+}
+
+/** Its objects must then be read whole. */
+export function hasLinks(kind: Kind): boolean {
+  return readerOf(kind) !== undefined;
+}
+
+export function linksOf(kind: Kind, object: KubeObject): Links | undefined {
+  return readerOf(kind)?.(object, kind);
+}
+
+function ofVolume(volume: KubeObject): Links | undefined {
+  const [uid, namespace, name = ''] = ['uid', 'namespace', 'name'].map((key) =>
+    textAt(volume, 'spec', 'claimRef', key),
+  );
+  const isReclaimed = textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') !== 'Retain';
+  // The claim of a released volume has gone already.
+  const hasClaim = uid && namespace && !['Released', 'Failed'].includes(textAt(volume, 'status', 'phase') ?? '');
+  const bytes = parseQuantity(textAt(volume, 'spec', 'capacity', 'storage') ?? '') ?? 0;
+  return isReclaimed && hasClaim ? { claim: { uid, namespace, name, bytes } } : undefined;
+}
+
+const THIS_CLUSTER = { server: /^https:\/\/kubernetes\.default\.svc\/?$/, name: /^in-cluster$/ };
+
+function ofApplication(application: KubeObject, kind: Kind): Links | undefined {
+  const destination = (key: string) => textAt(application, 'spec', 'destination', key) ?? '';
+  const isHere = Object.entries(THIS_CLUSTER).every(([key, form]) => !destination(key) || form.test(destination(key)));
+  const cascades = impactOf(kind, application) === 'argoCdCascade';
+  if (!isHere) return cascades ? { unread: 'has Argo CD delete what it deployed to another cluster' } : undefined;
+  return {
+    destination: destination('namespace') || undefined,
+    resources: cascades ? grouped(listAt(application, 'status', 'resources')) : [],
+  };
+}
+
+function grouped(resources: readonly unknown[]): Resources[] {
+  const groups = new Map<string, Resources & { names: Set<string> }>();
+  for (const resource of resources) {
+    const [group = '', kind = '', namespace = '', name] = ['group', 'kind', 'namespace', 'name'].map((key) =>
+      textAt(resource, key),
+    );
+    // Argo CD leaves CRDs behind.
+    if (!name || isCrd({ group, kind })) continue;
+    const key = [group, kind, namespace].join('/');
+    const known = groups.get(key) ?? { group, kind, namespace: namespace || undefined, names: new Set<string>() };
+    groups.set(key, known);
+    known.names.add(name);
+  }
+  return [...groups.values()];
+}
+
+/** Whether the Application that has these links lists this object. */
+export function isAmong(links: Links | undefined, kind: Kind, { namespace, name }: Named): boolean {
+  const fits = (some: Resources) =>
+    is(kind, some.kind, some.group) && (!kind.namespaced || some.namespace === namespace);
+  return links?.resources?.some((some) => fits(some) && some.names.has(name)) ?? false;
+}
+
+/** Argo CD leaves it behind when its Application goes. */
+export function isSparedByArgoCd({ metadata: { annotations } }: KubeObject): boolean {
+  const options = valueOf(annotations, 'argocd.argoproj.io/sync-options')?.split(',') ?? [];
+  const isKeptByHelm = valueOf(annotations, 'helm.sh/resource-policy') === 'keep';
+  return isKeptByHelm || options.some((option) => option.trim() === 'Delete=false');
+}
+
+function ofKustomization(kustomization: KubeObject): Links | undefined {
+  const policy = textAt(kustomization, 'spec', 'deletionPolicy') ?? 'MirrorPrune';
+  const prunes = policy === 'MirrorPrune' ? at(kustomization, 'spec', 'prune') === true : policy !== 'Orphan';
+  return prunes ? { unread: 'has Flux delete what it applied' } : undefined;
+}
+
+function ofWebhooks(configuration: KubeObject): Links | undefined {
+  return calling(listAt(configuration, 'webhooks').map((webhook) => at(webhook, 'clientConfig')));
+}
+
+function calling(clients: readonly unknown[]): Links | undefined {
+  const backends = clients.flatMap((client) => {
+    const [namespace, name] = ['namespace', 'name'].map((key) => textAt(client, 'service', key));
+    return namespace && name ? { namespace, name } : [];
+  });
+  return backends.length > 0 ? { backends } : undefined;
+}

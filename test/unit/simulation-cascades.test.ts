@@ -1,0 +1,141 @@
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { ARGO_CD, CRD_CLEANUP } from '../simulation/controllers.ts';
+import { keyOf, timestamp } from '../simulation/store.ts';
+import { inWorld } from '../simulation/world.ts';
+import { crd, kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
+
+/*
+ * The model's own controllers carry out what a DELETE takes along. Nothing here works a cascade out: it only looks at what
+ * is left, so it shares no mistake with the operator.
+ */
+
+const TARGETS = {
+  ...{ Widget: kinds.Widget, Gadget: kinds.Gadget, Namespace: kinds.Namespace },
+  PersistentVolumeClaim: { apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+  Application: { apiVersion: 'argoproj.io/v1', kind: 'Application' },
+  CustomResourceDefinition: { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' },
+};
+const MEMBERS = { ...TARGETS, Secret: { apiVersion: 'v1', kind: 'Secret' }, Pod: kinds.Pod };
+const HOMES = ['pr-1', 'pr-2'];
+const DUE_AFTER = 4000;
+
+const oneOf = fc.constantFrom;
+const mark = oneOf(...Array(9).fill(undefined), 'keep', 'not-before', 'ttl');
+const index = fc.nat(11);
+
+const cluster = fc.record({
+  objects: fc.array(
+    fc.record({
+      kind: oneOf('Widget', 'Widget', 'Gadget', 'Gadget', 'Secret', 'Pod', 'PersistentVolumeClaim', 'Application'),
+      home: oneOf('pr-1', ...HOMES),
+      owners: fc.uniqueArray(index, { maxLength: 2 }),
+      resources: fc.array(index, { maxLength: 3 }),
+      isSpared: oneOf(false, false, false, true),
+      reclaim: oneOf('Delete', 'Delete', 'Retain'),
+      mark,
+      volumeMark: oneOf(undefined, 'keep', 'not-before'),
+    }),
+    { minLength: 3, maxLength: 12, size: 'max' },
+  ),
+  hasMarkedHome: oneOf(false, false, false, true),
+  policies: fc.array(
+    fc.record({ kind: oneOf(...Object.keys(TARGETS)), propagationPolicy: oneOf('Background', 'Foreground', 'Orphan') }),
+    { minLength: 1, maxLength: 3 },
+  ),
+  marksComeLate: fc.boolean(),
+});
+
+/** Gives each object that is to be marked, with its mark. */
+function populate(store, { objects, hasMarkedHome }) {
+  const homes = HOMES.map((name) => store.create(namespace(name)));
+  const definition = crd('example.com/v1', 'Gadget');
+  store.create({ ...definition, metadata: { ...definition.metadata, finalizers: [CRD_CLEANUP] } });
+  const made = objects.map(({ kind, home, isSpared }, at) => {
+    const annotations = isSpared ? { 'argocd.argoproj.io/sync-options': 'Delete=false' } : undefined;
+    return store.create(manifest(MEMBERS[kind].apiVersion, kind, home, `object-${at}`, { annotations }));
+  });
+  const marks = hasMarkedHome ? [[homes[1], 'keep']] : [];
+  for (const [at, { kind, home, owners, resources, reclaim, mark, volumeMark }] of objects.entries()) {
+    const others = (picks) => picks.flatMap((pick) => (pick === at ? [] : (made[pick] ?? [])));
+    const ownerReferences = others(owners)
+      .filter(({ metadata }) => metadata.namespace === home)
+      .map((owner) => ownedBy(owner, { controller: false, blockOwnerDeletion: false }));
+    store.patch(made[at], { metadata: { ownerReferences } });
+    if (mark) marks.push([made[at], mark]);
+    if (kind === 'Application') {
+      const listed = others(resources).map(({ apiVersion, kind, metadata: { namespace, name } }) => ({
+        ...{ group: apiVersion.split('/').at(-2), kind, namespace, name },
+      }));
+      store.patch(store.get(made[at]), { metadata: { finalizers: [ARGO_CD] }, status: { resources: listed } });
+    } else if (kind === 'PersistentVolumeClaim') {
+      const { name, uid } = made[at].metadata;
+      const spec = { claimRef: { namespace: home, name, uid }, persistentVolumeReclaimPolicy: reclaim };
+      const volume = store.create(manifest('v1', 'PersistentVolume', undefined, name, { spec }));
+      if (volumeMark) marks.push([volume, volumeMark]);
+    }
+  }
+  return marks;
+}
+
+function specOf({ kind, propagationPolicy }) {
+  const reach = kind === 'CustomResourceDefinition' ? { names: ['*'] } : { namespaces: ['pr-*'] };
+  return {
+    targets: [TARGETS[kind]],
+    ttl: `${DUE_AFTER / 1000}s`,
+    cascadeKinds: [kinds.any],
+    keepInUse: false,
+    propagationPolicy,
+    ...reach,
+  };
+}
+
+function play(given, figures) {
+  return inWorld({ hasUses: true, hasCascades: true }, async ({ clock, store, start }) => {
+    const marks = populate(store, given);
+    const values = { keep: 'true', ttl: 'forever', 'not-before': timestamp(clock.now + 3_600_000) };
+    const setMarks = (valueOf) => {
+      for (const [object, mark] of marks) {
+        store.patch(store.get(object), { metadata: { annotations: { [`kubesweep.io/${mark}`]: valueOf(mark) } } });
+      }
+    };
+    const isThere = (object) => store.get(object) && !store.get(object).metadata.deletionTimestamp;
+    const isInMarkedHome = ({ metadata }) => given.hasMarkedHome && metadata.namespace === HOMES[1];
+    const promised = [...marks.map(([object]) => object), ...store.all().filter(isInMarkedHome)];
+    const targeted = given.policies.map(({ kind }) => kind);
+    const matched = store
+      .all()
+      .filter(({ kind, metadata }) => targeted.includes(kind) && !/^(default|kube-)/.test(metadata.name));
+
+    if (!given.marksComeLate) setMarks((mark) => values[mark]);
+    for (const [at, one] of given.policies.entries()) store.create(policy(`policy-${at}`, specOf(one)));
+    start();
+    await clock.run(DUE_AFTER - 1500);
+    setMarks((mark) => values[mark]);
+    await clock.run(30_000);
+    expect(promised.filter((object) => !isThere(object)).map(keyOf), 'marked, and gone').to.eql([]);
+
+    const isHeldByOthers = (object) => isThere(object) && !promised.some((one) => keyOf(one) === keyOf(object));
+    for (const { kind } of matched.filter(isHeldByOthers)) figures.add(`${kind} kept`);
+    for (const { kind } of matched.filter((object) => !isThere(object))) figures.add(`${kind} deleted`);
+    setMarks(() => null);
+    await clock.run(60_000, () => !matched.some(isThere));
+    expect(matched.filter(isThere).map(keyOf), 'expired, and left a minute after the last mark').to.eql([]);
+  });
+}
+
+describe('cascades in a simulated cluster', () => {
+  it('lose nothing that is marked, through owners, claims, Namespaces, CRDs or Applications, and go once nothing is', async () => {
+    const figures = new Set();
+    const [seed, numRuns] = [process.env.SEED ?? 27, process.env.HISTORIES ?? 200].map(Number);
+    const holds = fc.asyncProperty(cluster, (given) => play(given, figures));
+    await fc.assert(holds, {
+      seed,
+      numRuns,
+      unbiased: true,
+      endOnFailure: !!process.env.NO_SHRINK,
+      includeErrorInReport: true,
+    });
+    expect([...figures]).to.have.members(Object.keys(TARGETS).flatMap((kind) => [`${kind} kept`, `${kind} deleted`]));
+  });
+});
