@@ -24,6 +24,7 @@ export interface Memo {
   readonly isDryRunLogged?: boolean;
   /** Why the log has said that it cannot be read. */
   readonly loggedAsUnreadable?: string | undefined;
+  readonly loggedAsKept?: string | undefined;
 }
 
 /** Tells a teardown that something keeps putting objects back. */

@@ -37,12 +37,22 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
     policy.warnBefore && !dryRun ? new ExpiryWarner(view, context) : undefined,
     policy.expressions.length > 0 ? new DeferredEvaluator(view, context) : undefined,
     { sync: (entry) => logIfUnreadable(view, entry, context) },
+    { sync: (entry) => logIfKeptByCascade(view, entry, context) },
   ];
   return { all: all.filter((worker) => worker !== undefined), deleter, inspections, noticeFailures };
 }
 
 export function tell(workers: ViewWorkers | undefined, to: 'wake' | 'recheck' | 'stop'): void {
   for (const worker of workers?.all ?? []) for (const part of [worker, worker.queue]) part?.[to]?.();
+}
+
+/** Nothing on the object itself shows why it stays. */
+function logIfKeptByCascade(view: View, entry: Entry, { log }: PolicyContext): void {
+  const { objectState } = evaluationOf(entry, view) ?? {};
+  const reason = objectState?.state === 'kept' && 'by' in objectState ? objectState.detail : undefined;
+  if (reason === view.memo(entry).loggedAsKept) return;
+  view.remember(entry, { loggedAsKept: reason });
+  if (reason) log.info('kept', { ...about(view.scope.kind, entry.summary), reason });
 }
 
 /** Says once for each object why it cannot be read. Status has only their number. */

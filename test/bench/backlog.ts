@@ -1,4 +1,4 @@
-import { ago, job, kinds } from '../support/fixtures.ts';
+import { ago, job, kinds, ownedBy, pod } from '../support/fixtures.ts';
 import { sweepingPolicy } from './stage.ts';
 import { watch } from './watch.ts';
 
@@ -22,6 +22,13 @@ async function createFinishedJobs({ api }, count) {
     for (const one of queue) await api.patch(await api.create(one), { status }, { subresource: 'status' });
   }
   await Promise.all(Array.from({ length: 16 }, work));
+}
+
+export async function createJobsWithPods(cluster, count) {
+  await createFinishedJobs(cluster, count);
+  const { items } = (await cluster.api.request('GET', JOBS)).body;
+  const podOf = (one) => pod('backlog', one.metadata.name, { ownerReferences: [ownedBy({ ...kinds.Job, ...one })] });
+  await cluster.api.createAll(items.map(podOf));
 }
 
 /** Objects a second, from the first that a watch shows gone to the last. `clean` is handed a promise of that end. */

@@ -8,6 +8,7 @@ import { archiving } from './scenarios/archiving.ts';
 import { assorted } from './scenarios/assorted.ts';
 import { churn } from './scenarios/churn.ts';
 import { commands } from './scenarios/commands.ts';
+import { contents } from './scenarios/contents.ts';
 import { dependents } from './scenarios/dependents.ts';
 import { drain } from './scenarios/drain.ts';
 import { edits } from './scenarios/edits.ts';
@@ -40,7 +41,7 @@ const scale = { idle, drain, workloads, large, startup, memory, commands, rest, 
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
 const isolation = { validate, assorted, schedule, refusals, 'many-policies': manyPolicies, edits, namespaces };
 /** These start clusters of their own, which no other can use. */
-const apart = { notices, teardown, archiving, restoring, history, uses, dependents, tenants, million };
+const apart = { notices, teardown, archiving, restoring, history, uses, dependents, contents, tenants, million };
 const scenarios = { ...scale, ...isolation, ...apart };
 
 const names = Object.keys(scenarios);

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { freeze, kinds, pod, policy, WAIVED } from '../support/fixtures.ts';
+import { clusterWidget, freeze, kinds, pod, policy, WAIVED } from '../support/fixtures.ts';
 import { version } from '../support/install/checkout.ts';
 import { IMAGE, useClone } from '../support/install/clone.ts';
 import { outputOf } from '../support/install/manifests.ts';
@@ -27,8 +27,7 @@ async function storeReleased(api) {
 
 /** A status as lines of text: its keys, reasons and counts, and which objects it names. */
 function factsOf({ metadata, status = {} }) {
-  // The right to search every kind is also the one that it lacked.
-  if (metadata.name === 'forbidden') return [`forbidden: deleted = ${status.deleted}`];
+  if (metadata.name === 'forbidden') return [`forbidden: Ready is ${status.conditions?.[0].reason}`];
   if (metadata.name === AGEING) return [`${AGEING}: matched = ${status.matched}`];
   const { stuckObjects = [], failures = [], keptBy, conditions = [] } = status;
   const counts = Object.entries({ ...status, ...keptBy }).filter(([, value]) => typeof value === 'number');
@@ -70,6 +69,8 @@ describe('an upgrade from the last release', () => {
     await grant(cluster, recorded('roles'));
     // The changelog's step for a policy on Namespaces.
     await cluster.grant(asApplied(stored.find(({ metadata }) => metadata.name === 'deleting-namespaces')));
+    // That lets the policy `forbidden` watch. It still may not delete.
+    await cluster.api.create(clusterWidget('refused'));
     await populate(cluster);
     await storeReleased(cluster.api);
   });
@@ -151,18 +152,19 @@ describe('an upgrade from the last release', () => {
 describe('an upgrade from the last release, taken piece by piece', () => {
   const cluster = useCluster({ install: installReleased, operator: [] });
   const apply = async (...args) => outputOf(await cluster.kubectl(['apply', ...args]));
-  let widgets;
+  // The install alone lets a policy on a built-in kind search.
+  const kind = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
+  let leases;
 
   it('asks for the new roles, deletes without them and the CRD of freezes if waived, and cannot freeze', async () => {
-    widgets = await scene(cluster);
-    // The released CRD has no cascadeKinds, so only the roles are narrow.
-    await cluster.grant(policy('suite', { targets: [kinds.Widget], namespaces: ['*'], ttl: '1h', cascadeKinds: [] }));
-    await widgets.add({ first: {} });
-    await widgets.apply({ ttl: '0s' });
-    const { Ready } = await widgets.status({ 'Ready.reason': 'Forbidden', due: 1 });
-    expect(Ready.message).to.include('apply the install again');
-    await widgets.apply({ ttl: '0s' }, WAIVED);
-    await widgets.status({ 'Ready.reason': 'Active', deleted: 1 });
+    leases = await scene(cluster, { kind });
+    await cluster.grantAll([kind]);
+    await leases.add({ first: {} });
+    await leases.apply({ ttl: '0s' });
+    const { Ready } = await leases.status({ 'Ready.reason': 'Forbidden', due: 1 });
+    expect(Ready.message).to.include('The install grants workloads');
+    await leases.apply({ ttl: '0s' }, WAIVED);
+    await leases.status({ 'Ready.reason': 'Active', deleted: 1 });
     const { code, stderr } = await cluster.kubesweep(['freeze', '--reason', 'an incident']);
     expect(code).to.equal(1);
     expect(stderr).to.include('nothing is frozen');
@@ -170,41 +172,52 @@ describe('an upgrade from the last release, taken piece by piece', () => {
 
   it('stops, and says what to do, with the new CRDs under the released roles', async () => {
     await apply('-k', `${root}crds`);
-    const { Ready } = await widgets.status({ 'Ready.reason': 'Forbidden' });
+    const { Ready } = await leases.status({ 'Ready.reason': 'Forbidden' });
     expect(Ready.message).to.match(/cleanupfreezes.*Apply the install again/);
-    await widgets.add({ second: {} });
-    await widgets.status({ due: 1, deleted: 1 });
+    await leases.add({ second: {} });
+    await leases.status({ due: 1, deleted: 1 });
   });
 
   it('goes on by itself once the rest is applied', async () => {
     await apply('-k', `${root}config`);
-    await widgets.status({ 'Ready.reason': 'Active', deleted: 2 });
+    await leases.status({ 'Ready.reason': 'Active', deleted: 2 });
   });
 
   it('obeys a freeze and its end in a cluster that refuses the binding for every user', async () => {
     outputOf(await cluster.kubectl(['delete', 'clusterrolebinding', 'kubesweep:read-freezes']));
     const incident = await cluster.api.create(freeze('incident', { reason: 'an incident' }));
-    await widgets.status({ 'Ready.reason': 'Frozen' });
-    await widgets.add({ third: {} });
-    await widgets.status({ due: 1, deleted: 2 });
+    await leases.status({ 'Ready.reason': 'Frozen' });
+    await leases.add({ third: {} });
+    await leases.status({ due: 1, deleted: 2 });
     await cluster.api.delete(incident);
-    await widgets.status({ 'Ready.reason': 'Active', deleted: 3 });
+    await leases.status({ 'Ready.reason': 'Active', deleted: 3 });
   });
 
   it("holds up only a policy with an archive while the archive's Role is missing", async () => {
     outputOf(await cluster.kubectl(['delete', '-n', 'kubesweep-system', 'role,rolebinding', 'kubesweep:archive']));
     const list = ['get', 'secrets', '-n', 'kubesweep-system', '--as', cluster.account.name];
     await eventually(async () => expect(await cluster.kubectl(list)).to.include({ code: 1 }));
-    const saving = await scene(cluster);
+    const saving = await scene(cluster, { kind });
     await saving.add({ saved: {} });
-    await saving.apply({ ttl: '0s', archive: { keepFor: '1h' }, cascadeKinds: [] });
+    await saving.apply({ ttl: '0s', archive: { keepFor: '1h' } });
     await saving.status({ 'Ready.reason': 'ArchiveFailed', deleted: 0 });
-    await widgets.add({ fourth: {} });
-    await widgets.status({ 'Ready.reason': 'Active', deleted: 4 });
+    await leases.add({ fourth: {} });
+    await leases.status({ 'Ready.reason': 'Active', deleted: 4 });
     expect(saving.writes()).to.eql([]);
 
     await apply('-k', `${root}config`);
     await saving.status({ 'Ready.reason': 'Active', deleted: 1 });
+  });
+
+  it('holds up a policy on a custom kind under its released role, until rbac is run again', async () => {
+    const custom = await scene(cluster);
+    await cluster.grant(policy(custom.ns, { targets: [kinds.Widget], namespaces: ['*'], ttl: '0s', cascadeKinds: [] }));
+    await custom.add({ one: {} });
+    const applied = await custom.apply({ ttl: '0s' });
+    const { Ready } = await custom.status({ 'Ready.reason': 'Forbidden', due: 1 });
+    expect(Ready.message).to.include('kubesweep rbac').and.include('cascadeKinds');
+    await cluster.grant(applied);
+    await custom.status({ 'Ready.reason': 'Active', deleted: 1 });
   });
 });
 

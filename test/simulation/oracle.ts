@@ -177,8 +177,8 @@ function takenWith(spec, object, world) {
   return spec.ttl || spec.trustMarks ? cascadeOf(spec, object, world) : [];
 }
 
-/** The latest time that an object's marks ask of whatever takes it along. NaN if one of them cannot be read. */
-function timeAskedBy(object) {
+/** The times that an object's marks ask of whatever takes it along. NaN for one that cannot be read. */
+function timesAskedBy(object) {
   const marks = object.metadata.annotations ?? {};
   const lasting = (key, never) => {
     if (marks[key] === undefined) return 0;
@@ -187,10 +187,10 @@ function timeAskedBy(object) {
   };
   const expires = marks['kubesweep.io/expires'];
   const renewed = Number.isNaN(timeOn(object, 'kubesweep.io/renewed')) ? NaN : 0;
-  return Math.max(
+  return [
     ...[lasting('kubesweep.io/ttl', 'forever'), lasting('janitor/ttl', '0s')],
     ...[expires ? Date.parse(expires) : 0, timeOn(object, NOT_BEFORE), renewed],
-  );
+  ];
 }
 
 /** The reason for which something that would go with it keeps it. */
@@ -198,7 +198,7 @@ export function keptByCascade(spec, object, world) {
   const taken = takenWith(spec, object, world);
   const reasons = taken.map((other) => keepsItsNamespace(spec, other));
   const isUnread = (other) =>
-    !hasKeepMark(other) && (Number.isNaN(timeAskedBy(other)) || NEAR_MISS in (other.metadata.annotations ?? {}));
+    !hasKeepMark(other) && (timesAskedBy(other).some(Number.isNaN) || NEAR_MISS in (other.metadata.annotations ?? {}));
   return (
     ['KeepMark', 'GitOpsManaged'].find((one) => reasons.includes(one)) ??
     (taken.some(isUnread) ? 'Unreadable' : undefined)
@@ -207,12 +207,14 @@ export function keptByCascade(spec, object, world) {
 
 export const isHeldByCascade = (spec, object, world) =>
   keptByCascade(spec, object, world) !== undefined ||
-  takenWith(spec, object, world).some((other) => timeAskedBy(other) > world.now);
+  takenWith(spec, object, world)
+    .flatMap(timesAskedBy)
+    .some((time) => time > world.now);
 
 /** Under `maxTtl`, a mark that cannot be read stands for the cap. */
 export function deadlineOf(spec, object, world) {
   const asked = takenWith(spec, object, world)
-    .map(timeAskedBy)
+    .flatMap(timesAskedBy)
     .filter((time) => !Number.isNaN(time));
   const marked = Math.max(markedDeadline(spec, object), ...asked);
   if (!spec.maxTtl) return marked;

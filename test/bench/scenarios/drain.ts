@@ -3,7 +3,7 @@ import { root } from '../../support/kubesweep.ts';
 import { spawnTracked } from '../../support/processes.ts';
 import { programs } from '../../support/programs.ts';
 import { parseMetrics } from '../../support/telemetry.ts';
-import { backlogPolicy, JOBS, rateOf } from '../backlog.ts';
+import { backlogPolicy, createJobsWithPods, JOBS, rateOf } from '../backlog.ts';
 import { measureRun } from '../proc.ts';
 import { figure, rounds, row } from '../row.ts';
 import { quick, size } from '../size.ts';
@@ -30,7 +30,8 @@ export async function drain(stage) {
     await drained.finally(() => controller.stop('SIGKILL'));
   }
 
-  const { bare, ttl, own, requests } = await rounds(async () => {
+  /** The rate, and the requests beyond one for each deletion, in percent. */
+  async function drainByOperator(options) {
     let requests;
     async function operator(drained) {
       const before = await deletesServed(cluster);
@@ -43,15 +44,21 @@ export async function drain(stage) {
       assert(deletes >= size.jobs, `the API server counted only ${deletes} DELETEs`);
       requests = (100 * (deletes + stage.requestsSince(firstDeletion).all.length - size.jobs)) / size.jobs;
     }
+    const own = await rateOf(cluster, size.jobs, operator, options);
+    return { own, requests };
+  }
+
+  const { bare, ttl, own, requests } = await rounds(async () => {
     const bare = await rateOf(cluster, size.jobs, bareClient);
-    const own = await rateOf(cluster, size.jobs, operator);
-    return { bare, own, requests, ttl: await rateOf(cluster, size.jobs, ttlController) };
+    return { bare, ...(await drainByOperator()), ttl: await rateOf(cluster, size.jobs, ttlController) };
   }, ROUNDS);
+  const withPods = await drainByOperator({ create: createJobsWithPods });
 
   const what = `Draining ${figure(size.jobs)} finished Jobs`;
   return [
     row(what, own, '/s', { baseline: { name: 'a bare client', samples: bare }, atLeast: 1 }),
     row(what, own, '/s', { baseline: { name: 'ttl-after-finished', samples: ttl }, atLeast: 4 }),
     row('Requests in that backlog, beyond one for each deletion', requests, '%', { atMost: 2 }),
+    row('The same, where each Job has a Pod', [withPods.requests], '%', { atMost: 2 }),
   ];
 }
