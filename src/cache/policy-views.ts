@@ -133,7 +133,7 @@ export class PolicyViews {
     const { kind, namespace } = scope;
     const known = this.views.find((view) => view.scope.namespace === namespace && sameKind(view.scope.kind, kind));
     const uses = usesThatKeep(scope);
-    const users = uses && new ViewUsers(kind, uses, this.store.uses.candidates);
+    const users = uses && new ViewUsers(kind, uses, this.store.uses.candidates, this.policy.tenant !== undefined);
     return (
       known ?? new View(scope, this.store.collection(kind, namespace), users, this.parts.enqueue, this.parts.facts)
     );

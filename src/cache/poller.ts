@@ -54,7 +54,8 @@ export class Poller {
       synced ? roster === 'partial' : isPolled && (triesRefused || !error?.forbidden),
     );
     const fill = (collection: Collection) => this.lister.refresh(collection, undefined, monotonic.now());
-    const options = { concurrency: LISTS_AT_ONCE, stopOnError: false };
+    // All teams start together, and each list at once takes a connection.
+    const options = { concurrency: unread.some(({ isPolled }) => isPolled) ? 1 : LISTS_AT_ONCE, stopOnError: false };
     const result = await pMap(unread, fill, options).then(
       () => DONE,
       (error: unknown) => failed('unavailable', error),

@@ -375,7 +375,7 @@ export class Store {
       wakeAt = Math.min(wakeAt, until);
       // Most objects are far from their end, and a candidate would double what each of them costs.
       if (view.users && (isTerminating || isNearItsEnd(view.scope, summary, expiry, now))) {
-        this.uses.candidates.add(entry, view.scope.kind, summary);
+        this.uses.addCandidate(entry, view.scope.kind, summary);
       }
       return view.evaluation(expiry, objectState, carried?.obstacle, carried?.isApproved);
     });

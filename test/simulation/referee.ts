@@ -242,7 +242,8 @@ export class Referee {
     if (text === null) return {};
     if (!isUpForNotice(spec, object, world)) return { objection: 'it is not bound for deletion so soon' };
     if (timesIn(text).expiresAt !== deadlineOf(spec, object, world)) return { objection: 'it names another deadline' };
-    const objection = this.uses.objection(policy, object, call);
+    // A Namespace is searched afresh for its DELETE. For its notice the watches will do.
+    const objection = !isNamespace(object) && this.uses.objection(policy, object, call);
     if (objection) return { objection };
     return { ...this.#halt(policy, world, call), ...this.#closedNamespace(spec, object, call) };
   }

@@ -1,7 +1,17 @@
 import { expect } from 'chai';
 import { accountOf } from '../simulation/rights.ts';
 import { inWorld } from '../simulation/world.ts';
-import { configMap, gadget, kinds, namespace, ownedBy, policy, teamPolicy, widget } from '../support/fixtures.ts';
+import {
+  configMap,
+  gadget,
+  kinds,
+  manifest,
+  namespace,
+  ownedBy,
+  policy,
+  teamPolicy,
+  widget,
+} from '../support/fixtures.ts';
 import { times } from '../support/isolation.ts';
 
 const SECOND = 1000;
@@ -99,6 +109,26 @@ describe("what a team's cascades cost", () => {
       const isOnTargets = ({ verb, path }) => verb === 'watch' && path.includes('/widgets?');
       expect(requests.filter((request) => !isOnTargets(request))).to.eql([]);
       expect(requests.length).to.be.within(200, 200 * 6);
+    },
+  );
+
+  simulated(
+    'a team watches no workload until an object is near its end, and then keeps what is used',
+    async (world) => {
+      const { clock, store } = world;
+      const secret = (name) => manifest('v1', 'Secret', 'team', name);
+      const spec = { volumes: [{ name: 'login', secret: { secretName: 'used' } }] };
+      for (const object of [namespace('team'), secret('used'), secret('junk')]) store.create(object);
+      store.create(manifest('v1', 'Pod', 'team', 'web', { spec }));
+      const stored = store.create(own('team', { targets: [{ apiVersion: 'v1', kind: 'Secret' }], ttl: '1m' }));
+      const early = await world.requestsDuring(() => {
+        world.start();
+        return clock.run(30 * SECOND);
+      });
+      expect(store.get(stored).status.conditions[0].reason).to.equal('Active');
+      expect(early.filter(({ as, verb, path }) => as && verb === 'watch' && !path.includes('/secrets?'))).to.eql([]);
+      await clock.run(40 * SECOND);
+      expect(store.get(stored).status).to.deep.include({ deleted: 1, keptBy: { InUse: 1 } });
     },
   );
 

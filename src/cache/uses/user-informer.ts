@@ -84,7 +84,7 @@ export class UserInformer {
       watch.stop();
       this.#watches.delete(source);
     }
-    for (const source of builtIn) {
+    for (const source of uses.areNeeded ? builtIn : []) {
       if (this.#watches.has(source)) continue;
       this.#watches.set(source, new UserWatch(this.client, source, uses.candidates, this.share));
     }

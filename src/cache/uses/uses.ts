@@ -1,5 +1,6 @@
 import { is, resourceName, type Kind } from '../../api/kind.ts';
 import type { Catalog } from '../../kube/discovery.ts';
+import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import { userKinds } from '../../graph/uses/users.ts';
 import type { Entry, View } from '../view.ts';
 import { Candidates, type Candidate } from './candidates.ts';
@@ -53,6 +54,13 @@ export class Uses {
     this.needsChanged();
   }
 
+  /** It is near its end, or terminating. */
+  addCandidate(entry: Entry, kind: Kind, summary: ObjectSummary): void {
+    const isFirst = this.candidates.latest === 0;
+    this.candidates.add(entry, kind, summary);
+    if (isFirst) this.needsChanged();
+  }
+
   /** A view's first list has ended. */
   listed(view: View): void {
     if (!view.users || view.users.firstListEnd !== undefined) return;
@@ -61,9 +69,15 @@ export class Uses {
     this.needsChanged();
   }
 
+  /** Whether the built-in kinds are to be watched by now. */
+  get areNeeded(): boolean {
+    return [...this.#views].some(({ users }) => users?.isDormant === false);
+  }
+
   /** Forgets all other views, and the kinds that only those needed. Gives the kinds that are left. */
   retain(views: readonly View[]): { builtIn: Set<BuiltInUsers<Entry>>; custom: Set<CustomUsers<Entry>> } {
     for (const view of this.#views) if (!views.includes(view)) this.#views.delete(view);
+    this.#events.statusChanged();
     const sources = [...this.#views].flatMap(({ users }) => users?.sources ?? []);
     const builtIn = new Set(sources.flatMap((some) => some.builtIn));
     const custom = new Set(sources.flatMap((some) => some.custom));

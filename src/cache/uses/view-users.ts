@@ -29,7 +29,14 @@ export class ViewUsers<Entry extends { readonly summary: Named }> {
     readonly target: Kind,
     readonly uses: UsesThatKeep,
     readonly candidates: Candidates<Entry>,
+    /** Its watches serve one team alone, so they are not opened before they are needed. */
+    private readonly isLazy = false,
   ) {}
+
+  /** No object has come near its end yet, so nothing needs to be read. */
+  get isDormant(): boolean {
+    return this.isLazy && this.candidates.latest === 0;
+  }
 
   useOf(entry: Entry): Use | undefined {
     const { namespace, name } = entry.summary;
@@ -60,7 +67,7 @@ export class ViewUsers<Entry extends { readonly summary: Named }> {
     const isRead = firstListEnd < Infinity && all.every(({ covers }) => covers >= firstListEnd);
     const failed = all.flatMap(({ kind, error }) => (error ? { kind, error } : []));
     this.isKnown = isRead && unavailable.length === 0;
-    this.isCurrent = this.isKnown && all.every(({ synced }) => synced);
+    this.isCurrent = this.isDormant || (this.isKnown && all.every(({ synced }) => synced));
     this.problem = cannotSeeUsers(failed, this.uses) ?? usersAreDown(unavailable);
   }
 }
