@@ -28,6 +28,7 @@ interface Objects {
   readonly collectionOf: (view: View) => Collection;
   readonly namespace: (name: string) => NamespaceSummary | undefined;
   readonly review: (entry: Entry, now: Instant) => void;
+  readonly now: () => Instant;
 }
 
 /** A list that runs beside the watch, or in place of one. */
@@ -246,7 +247,17 @@ export class Cascades {
     const isLeaving = ([one, place]: readonly [string, string | undefined]) =>
       this.graph.find(one, place)?.traits.isTerminating === true ||
       this.entriesOf(one, place).some(({ evaluations }) => evaluations.some((evaluation) => isIn(evaluation, LEAVING)));
-    return isKnown && !isLeaving([key, home]) && ![...(node ? this.graph.above(node) : [])].some(isLeaving);
+    const mayGo = isLeaving([key, home]) || this.entriesOf(key, home).some((entry) => this.#isUndecided(entry));
+    return isKnown && !mayGo && ![...(node ? this.graph.above(node) : [])].some(isLeaving);
+  }
+
+  /** It has expired, and nothing of its own keeps it. Which of two such owners is judged first must make no difference. */
+  #isUndecided(entry: Entry): boolean {
+    return entry.evaluations.some(({ view, objectState }) =>
+      objectState?.state === 'kept'
+        ? 'by' in objectState || 'user' in objectState
+        : objectState?.state === 'waiting' && view.dueAt(entry) <= this.objects.now(),
+    );
   }
 }
 

@@ -74,7 +74,7 @@ export class PolicyViews {
     this.searched = new Searched({ policy, views: this.views, isWaived, isPreview: !enqueue }, this.store, catalog);
     this.warnings = [
       ...policy.warnings.map(describeFault),
-      ...unservedCascadeKinds(policy, catalog).map(
+      ...(kinds.length > 0 ? unservedCascadeKinds(policy, catalog) : []).map(
         ({ apiVersion, kind }) => `spec.cascadeKinds: the cluster serves no kind ${kind} in ${apiVersion}`,
       ),
     ];

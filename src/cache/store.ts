@@ -64,6 +64,7 @@ export class Store {
     collectionOf: (view) => this.collectionOf(view),
     namespace: (name) => this.namespace(name),
     review: (entry, now) => this.review(entry, now),
+    now: () => (this.options.clock ?? Date).now(),
   });
   readonly #collectionsByIdentity = new WeakMap<Kind, Collection>();
   readonly #collectionsByKey = new Map<string, Collection>();

@@ -56,12 +56,17 @@ export function unservedCascadeKinds({ spec }: Policy, { preferred }: Catalog): 
   return (spec.cascadeKinds ?? []).filter((target) => target.kind !== '*' && !isServed(target));
 }
 
-/** A slip there would hide every mark on the kind that was meant, so the policy matches nothing. */
+/**
+ * A slip there would hide every mark on the kind that was meant, so the policy matches nothing. Only a custom kind that is
+ * like none in the cluster, in whatever group, passes for one that is not installed.
+ */
 function mistypedCascadeKind(policy: Policy, catalog: Catalog): Readiness | undefined {
   for (const target of unservedCascadeKinds(policy, catalog)) {
-    const found = guessKind(target.kind, catalog, groupOf(target.apiVersion)) && findKind(target, catalog);
+    const mayBeSlip = !isCustom({ group: groupOf(target.apiVersion) }) || guessKind(target.kind, catalog);
+    const found = mayBeSlip && findKind(target, catalog);
     const field = `spec.cascadeKinds[${policy.spec.cascadeKinds?.indexOf(target) ?? 0}]`;
-    if (found && 'reason' in found) return { ...found, message: `${field}: ${found.message}` };
+    if (found && 'reason' in found && found.reason === 'TargetNotFound')
+      return { ...found, message: `${field}: ${found.message}` };
   }
   return undefined;
 }

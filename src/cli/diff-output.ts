@@ -84,8 +84,9 @@ function changed(diffs: readonly Diff[]): Diff[] {
 }
 
 function describeField({ field, before, after, weakens }: FieldChange): string {
+  const unset = field === 'cascadeKinds' ? 'the default' : 'none';
   const shown = (value: unknown) =>
-    value === null ? 'none' : typeof value === 'string' ? value.replace(/\s+/g, ' ').trim() : JSON.stringify(value);
+    value === null ? unset : typeof value === 'string' ? value.replace(/\s+/g, ' ').trim() : JSON.stringify(value);
   return `${weakens ? 'Weaker: ' : ''}${field}: ${shown(before)} → ${shown(after)}${weakens ? `, so ${weakens}` : ''}`;
 }
 

@@ -23,7 +23,8 @@ import { locate, notFound, parseObjectArgument, withObjectArgument } from './obj
 import { print } from './terminal.ts';
 import { waivesLookInside } from '../api/cleanup-policy.ts';
 import { searchOf } from '../graph/cascade/kinds.ts';
-import type { Taking } from '../graph/cascade/lineage.ts';
+import { earliest, type Taking } from '../graph/cascade/lineage.ts';
+import { SAME_TIME } from '../cache/fates.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions {
   readonly namespace?: string;
@@ -103,14 +104,13 @@ async function extend(words: readonly string[], options: Options): Promise<void>
 
 async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, by: Duration): Promise<string[]> {
   const { object, deadlines, findAround, findTaking, gap, blindToExtension } = await read();
-  const around = await findAround();
+  const [around, above] = [await findAround(), await findTaking()];
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
   if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);
   const withNamespace = around && goesWithNamespace(object, around);
   if (!first && !gap) {
-    const taking = await findTaking();
-    const others = [taking && goesWith(taking), withNamespace].filter((line) => line !== undefined);
+    const others = [above && goesWith(above), withNamespace].filter((line) => line !== undefined);
     throw new Failure([`no policy gives ${name} a deadline, so there is nothing to extend`, ...others].join('. '));
   }
   if (first && first.extendUpTo <= first.deleteAt) {
@@ -121,7 +121,7 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
   }
 
   const marked = await postponedUntil(client, kind, object);
-  const from = first?.deleteAt ?? client.clock.now();
+  const from = earliest([first, above, around])?.deleteAt ?? client.clock.now();
   // A notice that is still there may be from before the last extension.
   const wanted = gap ? Math.max(from, marked) + by : Math.max(from + by, marked);
   const until = Math.ceil(wanted / SECOND) * SECOND;
@@ -139,6 +139,8 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
     `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place === 'object' ? name : `the ConfigMap ${EXTENSION} inside ${name}`}.`,
     ...after.map((deadline) => describeDeadline(deadline, until)),
     ...(gap && !first ? [unknownDeadline(gap, place)] : []),
+    ...(above ? alsoPostponed(objectName(above.root, above.root), above, taking) : []),
+    ...(around ? alsoPostponed('its Namespace', around, aroundNow) : []),
     ...(taking && taking.deleteAt < until ? [goesWith(taking)] : []),
     ...(aroundNow && aroundNow.deleteAt < until ? [goesWithNamespace(object, aroundNow)] : []),
   ];
@@ -153,6 +155,13 @@ function describeDeadline(
     : `The policy ${policy} now deletes it ${isFromNotice ? 'no earlier than' : 'at'} ${formatTime(deleteAt)}`;
   const cap = extendUpTo === deleteAt ? '' : ` at ${formatTime(extendUpTo)}`;
   return extendUpTo < wanted ? `${outcome}: its maxTtl cut the extension short${cap}.` : `${outcome}.`;
+}
+
+type Deletion = Pick<Taking, 'deleteAt'>;
+
+function alsoPostponed(name: string, before: Deletion, after: Deletion | undefined): string[] {
+  if (!after || after.deleteAt <= before.deleteAt + SAME_TIME) return [];
+  return [`That also postpones ${name}, which takes it along, to ${formatTime(after.deleteAt)}.`];
 }
 
 function goesWith({ policy, root, deleteAt }: Taking): string {

@@ -75,8 +75,9 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
     const question = { kind, object, policies, protectedNamespaces: protectedBy(options) };
     const newSnapshot = () => new Snapshot(client, discovery, catalog, progress).remember(stored);
-    const around = await deadlineAround(client, newSnapshot(), question);
-    const along = await takenAlong(client, catalog, newSnapshot, question);
+    const { first, doubts: above } = await takenAlong(client, catalog, newSnapshot, question);
+    const along = { first, doubts: [...above] };
+    const around = await deadlineAround(client, newSnapshot(), question, (doubt) => along.doubts.push(doubt));
     const reports = await policyReportsOn(client, snapshot, {
       ...question,
       explanation: own,

@@ -114,8 +114,10 @@ function targetFaults(policy: Policy): Fault[] {
   for (const { field, target } of stepTargets(policy)) {
     if (check(field, target)?.namespaced === false) faults.push(clusterScopedFault(field, target));
   }
-  for (const [index, target] of policy.spec.ignoreUsesBy?.entries() ?? []) {
-    if (target.kind !== '*') check(`spec.ignoreUsesBy[${index}]`, target);
+  for (const field of ['ignoreUsesBy', 'cascadeKinds'] as const) {
+    for (const [index, target] of policy.spec[field]?.entries() ?? []) {
+      if (target.kind !== '*') check(`spec.${field}[${index}]`, target);
+    }
   }
   return [...faults, ...reachFaults(policy, kinds)];
 }

@@ -20,6 +20,8 @@ export interface PolicyDeadline {
   readonly extendUpTo: Instant;
   /** Why it will not go then after all: it is kept, or under a freeze with no end. */
   readonly heldBy?: string | undefined;
+  /** Nothing keeps it, so it goes once what holds up the policy has been mended. */
+  readonly isHeldUp?: boolean;
   /** The policy itself could not be read. */
   readonly isFromNotice?: boolean;
 }
@@ -41,17 +43,19 @@ export function deadlinesIn(reports: readonly PolicyReport[], policies: Policies
       deleteAt: Math.max(time, now),
       extendUpTo: parseTime(report.extendUpTo) ?? Infinity,
       heldBy: report.deleteAt ? undefined : report.message,
+      isHeldUp: !report.deleteAt && report.state === 'due',
     };
   });
   const live = deadlines.filter(({ policy }) => isLive(policies.get(policy)));
   return (live.length > 0 ? live : deadlines).sort((a, b) => a.deleteAt - b.deleteAt);
 }
 
-/** When a policy will delete the Namespace that an object is in. */
+/** When a policy will delete the Namespace that an object is in. `doubt` hears of a deletion that has no time. */
 export async function deadlineAround(
   client: Client,
   snapshot: Snapshot,
   { object, policies, protectedNamespaces }: Question,
+  doubt?: (text: string) => void,
 ): Promise<PolicyDeadline | undefined> {
   const { namespace: name } = object.metadata;
   const namespace: KubeObject | undefined =
@@ -62,7 +66,15 @@ export async function deadlineAround(
   if (!hasClusterPolicy) return noticedDeadlines(namespace, snapshot.now)[0];
   const question = { kind: NAMESPACE, object: namespace, policies, protectedNamespaces };
   const deadlines = await deadlinesOf(client, snapshot, question);
+  for (const text of doubtsOn('its Namespace', deadlines, policies)) doubt?.(text);
   return deadlines.find((deadline) => willHappen(deadline, policies));
+}
+
+/** Of an object above the one in question. */
+export function doubtsOn(name: string, deadlines: readonly PolicyDeadline[], policies: Policies): string[] {
+  return deadlines
+    .filter(({ policy, isHeldUp }) => isHeldUp && isLive(policies.get(policy)))
+    .map(({ policy, heldBy = '' }) => `${name} can take it along, and is due under the policy ${policy}: ${heldBy}`);
 }
 
 export function willHappen({ policy, heldBy }: PolicyDeadline, policies: Policies): boolean {

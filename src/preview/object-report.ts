@@ -158,6 +158,8 @@ export function describeStep({ objects, problem }: StepReport): string {
 /** Since when the oldest of these has been due. A deadline before its creation counts from that. */
 export function dueSince(snapshot: Snapshot, view: View, entries: readonly Entry[]): Instant {
   const { kind, policy } = view.scope;
+  // The operator may see a mark that this user cannot.
+  if (snapshot.store.cascades.searched.get(view)?.unsearched().forbidden.length) return Infinity;
   return entries.reduce((oldest, entry) => {
     const isHeld = heldAlone('delete', { kind, summary: entry.summary }, snapshot.factsOf(policy)) !== undefined;
     if (isHeld || evaluationOf(entry, view)?.objectState?.state !== 'due') return oldest;

@@ -21,7 +21,7 @@ import { propagationOf } from '../policy/evaluate/propagation.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
 import { namesKind } from '../policy/teardown.ts';
-import { deadlinesOf, willHappen } from './deadlines.ts';
+import { deadlinesOf, doubtsOn, willHappen } from './deadlines.ts';
 import { survivable } from './listing.ts';
 import type { Question } from './policy-report.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -88,6 +88,7 @@ class Climb {
     if (known) return known;
     const { policies, protectedNamespaces } = this.asked;
     const deadlines = await deadlinesOf(this.client, this.newSnapshot(), { ...found, policies, protectedNamespaces });
+    for (const doubt of doubtsOn(objectName(kind, object.metadata), deadlines, policies)) this.doubts.add(doubt);
     const deletions = this.#policies.flatMap((policy) =>
       deadlines
         .filter((deadline) => deadline.policy === policy.name && willHappen(deadline, policies))

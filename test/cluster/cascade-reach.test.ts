@@ -68,10 +68,16 @@ describe('how far the search for a cascade reaches', () => {
     await status({ 'keptBy.KeepMark': 1 });
     await apply({ ttl: '0s', cascadeKinds: [kinds.ConfigMap, SECRET] });
     await status({ 'keptBy.KeepMark': 1 });
-    await apply({ ttl: '0s', cascadeKinds: [kinds.ConfigMap, { ...SECRET, kind: 'Secrets' }] });
-    expect((await status({ matched: 0, 'Ready.reason': 'TargetNotFound' })).Ready.message).to.include(
-      'cascadeKinds[1]',
-    );
+    for (const slip of [
+      { ...SECRET, kind: 'Secrets' },
+      { ...SECRET, kind: 'Sec' },
+      { ...kinds.Gadget, apiVersion: 'elpmaxe.moc/v1' },
+    ]) {
+      const { metadata } = await apply({ ttl: '0s', cascadeKinds: [kinds.ConfigMap, slip] });
+      const { Ready } = await status({ observedGeneration: metadata.generation, 'Ready.reason': 'TargetNotFound' });
+      expect(Ready.message).to.include(`cascadeKinds[1]: the cluster serves no kind ${slip.kind}`);
+    }
+    await status({ matched: 0, deleted: 0 });
     await apply({ ttl: '0s', cascadeKinds: [SECRET, { apiVersion: 'absent.example.com/v1', kind: 'Thingamajig' }] });
     expect((await status({ deleted: 1, 'Ready.reason': 'Active' })).Ready.message).to.include('no kind Thingamajig');
   });

@@ -1,12 +1,23 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { collectorCaughtUp } from '../support/collector.ts';
-import { ago, crd, job, kinds, manifest, namespace, ownedBy, pod, podSpec, policy } from '../support/fixtures.ts';
+import {
+  ago,
+  configMap,
+  crd,
+  job,
+  kinds,
+  manifest,
+  namespace,
+  ownedBy,
+  pod,
+  podSpec,
+  policy,
+} from '../support/fixtures.ts';
 import { scene } from '../support/scene.ts';
 import { together } from '../support/together.ts';
-import { eventually } from '../support/wait.ts';
-
 import { boundClaim } from '../support/volumes.ts';
+import { eventually } from '../support/wait.ts';
 
 const KEEP = 'kubesweep.io/keep';
 const NOT_BEFORE = 'kubesweep.io/not-before';
@@ -132,7 +143,7 @@ describe('what a deletion takes along', () => {
     await left(['deep']);
   });
 
-  it('leaves one of two owners that fall due together for their marked dependent, and ends on a circle', async () => {
+  it('keeps both of two owners that fall due together for their marked dependent, and ends on a circle', async () => {
     const { ns, add, apply, status, ref } = await scene(cluster);
     const [a, b, x] = await add({ a: {}, b: {}, x: {} });
     const shared = (owner) => ownedBy(owner, { controller: false });
@@ -141,10 +152,35 @@ describe('what a deletion takes along', () => {
     await cluster.api.patch(ref('x'), { metadata: { ownerReferences: [shared(y)] } });
     await apply({ ttl: '0s' });
     await eventually(async () => expect(await cluster.names(kinds.Widget, ns)).not.to.include.members(['x']));
-    const { kept: owners } = await status({ due: 0, pending: 0, waiting: 0 });
-    expect(owners).to.be.within(1, 2);
+    await status({ kept: 2, due: 0, pending: 0, waiting: 0 });
+    expect((await cluster.kubesweep(['plan', ns])).stdout).to.include('2 matched: 2 kept');
     await collectorCaughtUp(cluster.api, kinds.Widget);
     expect((await cluster.api.get(dependent)).metadata.deletionTimestamp).to.equal(undefined);
+  });
+
+  it('extends a dependent from when its owner would take it, and says that the owner waits too', async () => {
+    const { ns, add, apply, status } = await scene(cluster);
+    const [owner] = await add({ db: {} });
+    await cluster.api.create(configMap(ns, 'settings', { ownerReferences: [ownedBy(owner)] }));
+    const applied = await apply({ ttl: '1h', cascadeKinds: [kinds.ConfigMap] });
+    await cluster.grant(applied);
+    await cluster.api.create(policy(`${ns}-own`, { targets: [kinds.ConfigMap], namespaces: [ns], ttl: '5h' }));
+    await status({ waiting: 1 });
+    const until = new Date(Date.parse(owner.metadata.creationTimestamp) + 2 * 3_600_000).toISOString();
+    expect((await cluster.kubesweep(['extend', 'cm/settings', '-n', ns, '--by', '1h'])).stdout).to.include(
+      `That also postpones Widget ${ns}/db, which takes it along, to ${until.replace('.000', '')}.`,
+    );
+  });
+
+  it('does not say that a dependent stays while its owner is due under a policy that is halted', async () => {
+    const { ns, add, apply, status } = await scene(cluster);
+    const [owner] = await add({ db: {} });
+    await cluster.api.create(pod(ns, 'server', { ownerReferences: [ownedBy(owner)] }));
+    await apply({ ttl: '0s', limits: { haltAbove: 0 } });
+    await status({ 'Ready.reason': 'Halted' });
+    expect((await cluster.kubesweep(['why', 'pod/server', '-n', ns])).stdout)
+      .to.include('whether it will go is not known')
+      .and.include(`Widget ${ns}/db can take it along, and is due under the policy ${ns}`);
   });
 
   it('keeps a claim for the keep mark on a volume that would be reclaimed with it', async () => {

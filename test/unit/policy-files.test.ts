@@ -65,6 +65,10 @@ describe('reading policy files', () => {
     'a field indented too little': [clean.replace('  dryRun', 'dryRun'), 'dryRun: unknown field; indent it under spec'],
     'a misspelt group': [clean.replace('kubesweep.io', 'kubeswep.io'), 'apiVersion: must be kubesweep.io/v1'],
     'a plural for a kind': [clean.replace('Job}', 'jobs}'), 'did you mean {apiVersion: batch/v1, kind: Job}?'],
+    'a slip in cascadeKinds': [
+      `${clean}  cascadeKinds: [{apiVersion: v1, kind: Secert}]\n`,
+      'spec.cascadeKinds[0]: no such kind; did you mean {apiVersion: v1, kind: Secret}?',
+    ],
     'namespaces on a cluster-scoped kind': [
       clean.replace('batch/v1, kind: Job', 'v1, kind: Node'),
       'Node is cluster-scoped',

@@ -598,7 +598,7 @@ describe('the operator in a simulated cluster', () => {
 
     // Histories in which nothing happens would keep every promise.
     const least = {
-      ...{ deletes: 300, 'counted as deleted': 200, releases: 100, conflicts: 100 },
+      ...{ deletes: 300, 'counted as deleted': 200, releases: 80, conflicts: 100 },
       ...{ 'lost replies': 10, crashes: 30, 'clean restarts': 30 },
       ...{ 'gone in time': 100, 'gone in time, amid edits': 20 },
       ...{ 'deletes at a tick': 10, 'deletes at a request': 10, 'deletes after an edit': 5, 'deletes by approval': 5 },

@@ -56,7 +56,7 @@ export function noRecord(
   const check = kind.namespaced && !argument.namespace ? 'Give its namespace with -n' : 'Check the name';
   return (
     `${objectName(kind, address)} has no record${which} in ${reader.store.name}. ${check}; a record also goes when its ` +
-    `keepFor ends.${otherArchiveHint(options)}`
+    `keepFor ends. What went with its owner or its CRD is in the record of that.${otherArchiveHint(options)}`
   );
 }
 

@@ -85,5 +85,7 @@ function describe(rights: readonly Right[]): string {
   for (const [verb, kinds] of kindsByVerb) {
     once(verbsByKinds, listKinds([...kinds.values()], KINDS_NAMED), (): string[] => []).push(verb);
   }
-  return [...verbsByKinds].map(([kinds, verbs]) => `${verbs.join(' and ')} ${kinds}`).join('; or ');
+  return [...verbsByKinds]
+    .map(([kinds, verbs]) => `${new Intl.ListFormat('en-GB').format(verbs)} ${kinds}`)
+    .join('; or ');
 }
