@@ -107,6 +107,32 @@ describe('one object, one fate, and one undo', () => {
     await status({ deleted: 1, 'keptBy.KeepMark': 1 });
   });
 
+  it('gives a dependent of two owners back to each, as that is restored', async () => {
+    const { ns, add, apply, status, ref } = await scene(cluster);
+    const owners = await add({ a: {}, b: {} });
+    const ownerReferences = owners.map((owner) => ownedBy(owner, { controller: false }));
+    const shared = await cluster.api.create(configMap(ns, 'shared', { ownerReferences }));
+    await apply({ ttl: '0s', archive });
+    await status({ deleted: 2 });
+    await gone(shared);
+    for (const name of ['a', 'b']) await cluster.kubesweep(['restore', `widget/${name}`, '-n', ns]);
+    const back = await Promise.all(['a', 'b'].map((name) => cluster.api.get(ref(name))));
+    expect((await cluster.api.get(shared)).metadata.ownerReferences.map(({ uid }) => uid)).to.have.members(
+      back.map(({ metadata }) => metadata.uid),
+    );
+  });
+
+  it('says in why that a keep mark on a kind that is not searched stops nothing', async () => {
+    const { ns, add, apply, status } = await scene(cluster);
+    const [owner] = await add({ db: {} });
+    await cluster.api.create(configMap(ns, 'marked', under(owner, { labels: { 'kubesweep.io/keep': 'true' } })));
+    await apply({ ttl: '1h', cascadeKinds: [] });
+    await status({ waiting: 1 });
+    expect((await cluster.kubesweep(['why', 'cm/marked', '-n', ns])).stdout).to.include(
+      `It stops the policy ${ns} only if that searches configmaps`,
+    );
+  });
+
   it('brings a CRD back with its instances, in every namespace', async () => {
     const homes = [await cluster.newNamespace(), await cluster.newNamespace()];
     const instances = await cluster.api.createAll(

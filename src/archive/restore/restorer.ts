@@ -108,9 +108,11 @@ export class Restorer {
     if (owners.isWaiting) annotate(manifest, AWAITS_OWNER, uid);
     const { live, isNew } = await this.#create(manifest, kind, caveats);
     this.owners.arrived(uid, live.metadata.deletionTimestamp ? undefined : live.metadata.uid);
-    // One that has outlasted its owner so far is about to be collected, unless it gets the new one.
-    const isLeftOver = live.metadata.uid === uid && owners.isWaiting && !live.metadata.deletionTimestamp;
-    if (isLeftOver || valueOf(live.metadata.annotations, AWAITS_OWNER) === uid) {
+    // One that has outlasted its owner so far is about to be collected, unless it gets the new one. One that has come back
+    // with another of its owners would go with that alone.
+    const isShared = (ownerReferences?.length ?? 0) > 1 && (live.metadata.ownerReferences?.length ?? 0) > 0;
+    const needsOwner = (live.metadata.uid === uid || isShared) && owners.isWaiting && !live.metadata.deletionTimestamp;
+    if (needsOwner || valueOf(live.metadata.annotations, AWAITS_OWNER) === uid) {
       this.#awaitingOwners.push({ kind, saved: { metadata: { name, namespace, ownerReferences } } });
     }
     if (isNew || (await fillInDefaultAccount(client, manifest, live, kind))) {

@@ -1,4 +1,4 @@
-import { objectName } from '../../api/kind.ts';
+import { objectName, resourceName } from '../../api/kind.ts';
 import { describeTaken } from '../../api/notice.ts';
 import type { Reference } from '../../api/status.ts';
 import { describeCause, diagnose } from '../../graph/blockers/diagnosis.ts';
@@ -85,6 +85,7 @@ function* text(answer: Answer): Generator<Line> {
   }
   yield* section('Refusals and webhooks', admission(answer));
   yield* section('Policies', policies(answer));
+  yield* section('Its keep mark', unseenMark(answer));
   yield* section('Not known', answer.along.doubts);
   yield* section('Next step', nextSteps(answer).flatMap(sentences));
 
@@ -104,6 +105,12 @@ function* text(answer: Answer): Generator<Line> {
     '',
     ...sentences(`Risk: ${advice.risk}`),
   ]);
+}
+
+function unseenMark({ kind, summary, along, around }: Answer): string[] {
+  const { policy } = along.first ?? around ?? {};
+  if (!summary.traits.keepMark || policy === undefined) return [];
+  return [`It stops the policy ${policy} only if that searches ${resourceName(kind)}. See its cascadeKinds`];
 }
 
 /** A sentence to a line, with the later ones indented. */
