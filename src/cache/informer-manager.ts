@@ -8,6 +8,7 @@ import { byCollection } from './policy-views.ts';
 import { Store, type StoreOptions } from './store.ts';
 import type { View } from './view.ts';
 import { Loop } from '../queue/loop.ts';
+import type { Limiter } from '../runtime/rate-limiter.ts';
 import type { Log } from '../runtime/log.ts';
 import type { DiscoveryPoller } from './discovery-poller.ts';
 import { UseChecker } from './uses/use-checker.ts';
@@ -27,6 +28,8 @@ export interface Reading extends Pick<StoreOptions, 'maxInlineSteps' | 'firstLis
   /** In place of a list and watch of them all. */
   readonly namespaces?: NamespaceSource | undefined;
   readonly volumes?: ListerOptions['volumes'];
+  /** Spaces out the teams that begin to watch their workloads. */
+  readonly openings?: Limiter;
 }
 
 /** Keeps the store current: an informer for each kind that some policy names, and one timer for all deadlines. */
@@ -51,7 +54,7 @@ export class InformerManager {
     private readonly log: Log,
     private readonly reading: Reading = {},
   ) {
-    const { maxInlineSteps = MAX_INLINE_STEPS, firstListOnly, limits, volumes } = reading;
+    const { maxInlineSteps = MAX_INLINE_STEPS, firstListOnly, limits, volumes, openings } = reading;
     const { clock } = client;
     this.store = new Store({
       ...{ clock, maxInlineSteps, firstListOnly },
@@ -59,7 +62,7 @@ export class InformerManager {
       needsUsers: () => this.users.followSoon(),
     });
     const kindIsGone = () => discovery.pollNow();
-    this.users = new UserInformer(client, this.store.uses, () => this.views, kindIsGone, limits?.share);
+    this.users = new UserInformer(client, this.store.uses, () => this.views, kindIsGone, limits?.share, openings);
     this.#deadlines = new Loop(() => this.#advance(), { clock });
     this.lister = new Lister(client, this.store, { limits, volumes, syncChanged: (one) => this.#syncChanged(one) });
     this.#poller = new Poller(this.store, this.lister);

@@ -132,6 +132,23 @@ describe("what a team's cascades cost", () => {
     },
   );
 
+  simulated('50 teams that need their workloads at once open those watches in turn', async (world) => {
+    const { clock, store } = world;
+    const stored = times(50, (index) => `team-${index}`).map((ns) => {
+      for (const object of [namespace(ns), manifest('v1', 'Secret', ns, 'junk')]) store.create(object);
+      return store.create(own(ns, { targets: [{ apiVersion: 'v1', kind: 'Secret' }], ttl: '0s' }));
+    });
+    const early = await world.requestsDuring(() => {
+      world.start();
+      return clock.run(2 * SECOND);
+    });
+    expect(early.filter(({ as, verb, path }) => as && verb === 'watch' && path.includes('/pods?')).length).to.be.within(
+      10,
+      21,
+    );
+    await world.expectWithinAMinute(() => stored.every((one) => store.get(one).status.deleted === 1));
+  });
+
   simulated('a mark that comes or goes is still noticed within a minute', async (world) => {
     const { clock, store } = world;
     store.create(namespace('team'));

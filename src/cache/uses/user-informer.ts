@@ -5,6 +5,7 @@ import { toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import { MINUTE, SECOND, type Duration } from '../../runtime/duration.ts';
+import type { Limiter } from '../../runtime/rate-limiter.ts';
 import type { TimeShare } from '../../runtime/time-share.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { UserWatch } from './user-watch.ts';
@@ -39,6 +40,7 @@ export class UserInformer {
   readonly #served = new WeakSet<View>();
   readonly #stop = new AbortController();
   #custom: ReadonlySet<Custom> = new Set();
+  #turn: 'unasked' | 'awaited' | 'given' = 'unasked';
 
   constructor(
     private readonly client: Client,
@@ -47,6 +49,8 @@ export class UserInformer {
     private readonly kindIsGone: () => void,
     /** Present for a team. */
     private readonly share?: TimeShare,
+    /** Gives it its turn to open its first watches. */
+    private readonly openings?: Limiter,
   ) {}
 
   /** The kinds that are needed may have changed. */
@@ -84,7 +88,7 @@ export class UserInformer {
       watch.stop();
       this.#watches.delete(source);
     }
-    for (const source of uses.areNeeded ? builtIn : []) {
+    for (const source of uses.areNeeded && this.#mayOpen() ? builtIn : []) {
       if (this.#watches.has(source)) continue;
       this.#watches.set(source, new UserWatch(this.client, source, uses.candidates, this.share));
     }
@@ -96,6 +100,21 @@ export class UserInformer {
       this.#served.add(view);
       for (const source of view.users?.sources.builtIn ?? []) this.#watches.get(source)?.retryNow();
     }
+  }
+
+  #mayOpen(): boolean {
+    if (!this.openings) return true;
+    if (this.#turn === 'unasked') {
+      this.#turn = 'awaited';
+      this.openings.take(this.#stop.signal).then(
+        () => {
+          this.#turn = 'given';
+          this.followSoon();
+        },
+        () => undefined,
+      );
+    }
+    return this.#turn === 'given';
   }
 
   #searchForNewcomers(): LoopResult {

@@ -19,5 +19,11 @@ export const LIMITS = {
 /** Of the thread, for the costly expressions of all teams. */
 export const SHARE_FOR_ALL_EXPRESSIONS = 1 / 4;
 
+/**
+ * A team that watches its workloads opens eight connections. If hundreds did so at once, their handshakes would time out
+ * and begin again.
+ */
+export const BETWEEN_OPENINGS = 100;
+
 /** A watch outlives the right to it, so a team's is short. */
 export const WATCH_SECONDS = 20;

@@ -17,6 +17,7 @@ import type { TeamVolumes } from './volumes.ts';
 export interface AllTeams {
   readonly feed: NamespaceFeed;
   readonly volumes: TeamVolumes;
+  readonly openings: Limiter;
   readonly channelHosts: Globs;
   readonly writeLimiter: Limiter;
   readonly expressionShare: TimeShare;
@@ -57,6 +58,7 @@ export class Tenant {
           maxInlineSteps: LIMITS.inlineSteps,
           namespaces: (...to) => feed.follow(namespace, ...to),
           volumes: () => allTeams.volumes.of(namespace),
+          openings: allTeams.openings,
         },
         channelHosts,
       },

@@ -3,13 +3,13 @@ import { NAMESPACED_POLICY } from '../../api/kind.ts';
 import { NamespaceFeed } from '../../cache/namespace-feed.ts';
 import type { Globs } from '../../policy/glob.ts';
 import type { Duration } from '../../runtime/duration.ts';
-import { OneAtATime, type Limiter } from '../../runtime/rate-limiter.ts';
+import { OneAtATime, RateLimiter, type Limiter } from '../../runtime/rate-limiter.ts';
 import { TimeShare } from '../../runtime/time-share.ts';
 import type { Account } from '../account.ts';
 import type { ClusterContext } from '../cluster-context.ts';
 import { PolicyInformer } from '../policy-informer.ts';
 import { EditPace } from './edit-pace.ts';
-import { LIMITS, SHARE_FOR_ALL_EXPRESSIONS } from './limits.ts';
+import { BETWEEN_OPENINGS, LIMITS, SHARE_FOR_ALL_EXPRESSIONS } from './limits.ts';
 import { Tenant, type AllTeams } from './tenant.ts';
 import { TeamVolumes } from './volumes.ts';
 
@@ -33,6 +33,7 @@ export class Tenants {
       channelHosts,
       feed: new NamespaceFeed(operator),
       volumes: new TeamVolumes(operator),
+      openings: new RateLimiter(BETWEEN_OPENINGS),
       // However many teams there are, they take their turn in the operator's rate as one policy does.
       writeLimiter: new OneAtATime([operatorLimiter]),
       expressionShare: new TimeShare(SHARE_FOR_ALL_EXPRESSIONS),

@@ -16,6 +16,8 @@ import { watch } from '../watch.ts';
 const TEAMS = quick ? 20 : 200;
 const OBJECTS_EACH = 25;
 const SECONDS_AT_REST = quick ? 3 : 60;
+/** Twice what 0.2.0 made, which searched no cascade. */
+const REQUESTS_AT_REST = 1054;
 const FLOOD = { backlog: quick ? 1000 : 10_000, costly: 1000, editsPerSecond: 10 };
 const TEAM_POLICIES = '/apis/kubesweep.io/v1/namespacedcleanuppolicies';
 
@@ -45,14 +47,16 @@ async function manyTeams(stage) {
   const data = { payload: 'x'.repeat(OBJECT_BYTES) };
   const policies = teams.map((ns) => ownPolicy(ns, 'own', { names: ['held-*'] }));
   await cluster.api.createAll(teams.map((ns) => namespace(ns)));
+  const expiring = teams.map((ns) => ownPolicy(ns, 'own', { names: ['kept'], ttl: '0s' }));
   await grant(cluster, policies);
+  await cluster.api.createAll(teams.map((ns) => configMap(ns, 'kept', { labels: { 'kubesweep.io/keep': 'true' } })));
   await cluster.api.createAll(teams.flatMap((ns) => times(OBJECTS_EACH, (n) => configMap(ns, `held-${n}`, { data }))));
 
-  async function start() {
+  async function start(isJudged) {
     const awaited = new Set(teams);
     const isLast = ({ object: { metadata, status } }) => {
       const ready = status?.conditions.some((condition) => condition.type === 'Ready' && condition.status === 'True');
-      if (ready && status.waiting === OBJECTS_EACH) awaited.delete(metadata.namespace);
+      if (ready && isJudged(status)) awaited.delete(metadata.namespace);
       return awaited.size === 0;
     };
     const { ended } = await watch(cluster, TEAM_POLICIES, isLast, { whole: true });
@@ -73,19 +77,29 @@ async function manyTeams(stage) {
 
   const { seconds, peak, lists, requests, cpu } = await rounds((round) =>
     withPolicies(stage, policies, async () => {
-      const { operator, seconds } = await start();
+      const { operator, seconds } = await start(({ waiting }) => waiting === OBJECTS_EACH);
       const atRest = round === size.rounds - 1 ? await rest(operator) : {};
       return { seconds, ...atRest, peak: peakRss(operator) };
     }),
   );
 
+  // An expired object has its team's workloads watched.
+  const busy = await withPolicies(stage, expiring, async () => {
+    const { operator, seconds } = await start(({ keptBy }) => keptBy?.KeepMark === 1);
+    return { seconds, ...(await rest(operator)), peak: peakRss(operator) };
+  });
+
   const what = `${TEAMS} teams with a policy each`;
+  const withExpired = `${TEAMS} teams with an expired ConfigMap each`;
   return [
     row(`${what}: from the start until all are Ready`, seconds, 's', { atMost: 30 }),
     row(`${what}: peak RSS`, peak, 'MiB', { pick: highest, atMost: 200 }),
     row(`${what}: lists in ${SECONDS_AT_REST} s at rest`, lists, '', { atLeast: 0, atMost: 0 }),
-    row(`${what}: requests at rest`, requests, '/min'),
+    row(`${what}: requests at rest`, requests, '/min', { atMost: REQUESTS_AT_REST }),
     row(`${what}: CPU at rest`, cpu, '% of a core'),
+    row(`${withExpired}: from the start until all are Ready`, [busy.seconds], 's', { atMost: 30 }),
+    row(`${withExpired}: peak RSS`, [busy.peak], 'MiB', { atMost: 200 }),
+    row(`${withExpired}: requests at rest`, [busy.requests], '/min', { atMost: REQUESTS_AT_REST }),
   ];
 }
 
