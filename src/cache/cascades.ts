@@ -14,7 +14,7 @@ import type { Instant } from '../runtime/duration.ts';
 import { Collection, identityKey, type Identity } from './collection.ts';
 import { Listing } from './listing.ts';
 import { BOUND_FOR_DELETION, type Phases } from './phase.ts';
-import { evaluationOf, isIn, type Entry, type View } from './view.ts';
+import { evaluationOf, isIn, keptByCascadeIn, waitingOf, type Entry, type View } from './view.ts';
 import type { Searched } from './searched.ts';
 
 const LEAVING: Phases = [...BOUND_FOR_DELETION, 'overdue', 'terminating'];
@@ -253,10 +253,8 @@ export class Cascades {
 
   /** It has expired, and nothing of its own keeps it. Which of two such owners is judged first must make no difference. */
   #isUndecided(entry: Entry): boolean {
-    return entry.evaluations.some(({ view, objectState }) =>
-      objectState?.state === 'kept'
-        ? 'by' in objectState || 'user' in objectState
-        : objectState?.state === 'waiting' && view.dueAt(entry) <= this.objects.now(),
+    return entry.evaluations.some(
+      (one) => keptByCascadeIn(one) ?? (waitingOf(one) && one.view.dueAt(entry) <= this.objects.now()),
     );
   }
 }

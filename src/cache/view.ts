@@ -16,6 +16,7 @@ import { usesThatKeep } from '../graph/uses/users.ts';
 import type { Subject } from '../decide/decide.ts';
 import type { Memo } from './memo.ts';
 import { BACKLOG, HAS_OBSTACLE, PENDING_OR_STUCK, phaseOf, type Phase, type Phases } from './phase.ts';
+import type { Kept } from '../decide/protections.ts';
 import type { Facts } from '../decide/facts.ts';
 
 /** The store's record of one uid. There is one, however many policies match the object. */
@@ -246,9 +247,15 @@ export function isIn(evaluation: Evaluation | undefined, phases: Phases): boolea
 function mayNeedWork(evaluation: Evaluation | undefined): boolean {
   if (!evaluation) return false;
   const { expiry, phase } = evaluation;
-  if (phase && phase !== 'terminating') return true;
+  if ((phase && phase !== 'terminating') || keptByCascadeIn(evaluation)) return true;
   const { expiring = false, notice } = waitingOf(evaluation) ?? {};
   return expiry.is === 'unmatched' || 'detail' in expiry || expiring || notice !== undefined;
+}
+
+/** Nothing if it is not kept, or for a reason of its own. */
+export function keptByCascadeIn(evaluation: Evaluation | undefined): Kept | undefined {
+  const state = evaluation?.objectState;
+  return state?.state === 'kept' && ('by' in state || 'user' in state) ? state : undefined;
 }
 
 export function waitingOf(evaluation: Evaluation | undefined): Waiting | undefined {

@@ -1,4 +1,4 @@
-import { evaluationOf, View, type Entry } from '../cache/view.ts';
+import { evaluationOf, keptByCascadeIn, View, type Entry } from '../cache/view.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Deleter } from './delete/deleter.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
@@ -48,8 +48,9 @@ export function tell(workers: ViewWorkers | undefined, to: 'wake' | 'recheck' | 
 
 /** Nothing on the object itself shows why it stays. */
 function logIfKeptByCascade(view: View, entry: Entry, { log }: PolicyContext): void {
-  const { objectState } = evaluationOf(entry, view) ?? {};
-  const reason = objectState?.state === 'kept' && 'by' in objectState ? objectState.detail : undefined;
+  const evaluation = evaluationOf(entry, view);
+  // An inspection logs what it finds.
+  const reason = evaluation?.obstacle ? undefined : keptByCascadeIn(evaluation)?.detail;
   if (reason === view.memo(entry).loggedAsKept) return;
   view.remember(entry, { loggedAsKept: reason });
   if (reason) log.info('kept', { ...about(view.scope.kind, entry.summary), reason });

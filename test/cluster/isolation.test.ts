@@ -30,7 +30,7 @@ describe('isolation between policies, and between objects', () => {
 
   /** Applies a second policy for the operator of a scene, and returns its name. */
   async function applyOther({ ns }, spec) {
-    const whole = { targets: [kinds.Widget], namespaces: [ns], ...spec };
+    const whole = { targets: [kinds.Widget], namespaces: [ns], ...cluster.defaults, ...spec };
     return (await cluster.api.apply(policy(`${ns}-other`, whole, { labels: { scene: ns } }))).metadata.name;
   }
 
