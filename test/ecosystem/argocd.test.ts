@@ -5,7 +5,17 @@ import { join } from 'node:path';
 import { application, argoCdCrds, publish, startArgoCd } from '../support/argocd.ts';
 import { useCluster } from '../support/cluster.ts';
 import { controllers } from '../support/components.ts';
-import { configMap, freeze, job, kinds, namespace, policy, teamPolicy, widget } from '../support/fixtures.ts';
+import {
+  clusterWidget,
+  configMap,
+  freeze,
+  job,
+  kinds,
+  namespace,
+  policy,
+  teamPolicy,
+  widget,
+} from '../support/fixtures.ts';
 import { commandsUnder } from '../support/install/guide.ts';
 import { startKubelet } from '../support/install/kubelet.ts';
 import { outputOf } from '../support/install/manifests.ts';
@@ -108,15 +118,13 @@ describe('beside a real Argo CD', () => {
     await edit({ suspend: null });
     await expectHealth('Healthy', 'DryRun');
 
-    const configMaps = { targets: [kinds.ConfigMap], namespaces: ['nowhere'], ttl: '1d' };
-    const unused = { ...configMaps, keepInUse: true, ignoreUsesBy: [kinds.any] };
-    await cluster.grant(policy('unused', configMaps));
-    await edit(unused, 'unused');
-    await eventually(async () =>
-      expect(await expectHealth('Degraded', 'Forbidden', 'unused')).to.include('ignoreUsesBy'),
-    );
-    await cluster.grant(policy('unused', unused));
-    await expectHealth('Healthy', 'Active', 'unused');
+    // The other tests let the operator read every kind, and none lets it delete this one.
+    const ungranted = { targets: [kinds.ClusterWidget], names: ['junk'], ttl: '0s' };
+    await api.create(clusterWidget('junk'));
+    await edit(ungranted, 'junk');
+    expect(await expectHealth('Degraded', 'Forbidden', 'junk')).to.include('kubesweep rbac');
+    await cluster.grant(policy('junk', ungranted));
+    await expectHealth('Healthy', 'Active', 'junk');
   });
 
   it("a team's policy is Degraded while it is Forbidden, and Healthy once the team has granted its rights", async () => {
