@@ -65,8 +65,9 @@ function mistypedCascadeKind(policy: Policy, catalog: Catalog): Readiness | unde
     const mayBeSlip = !isCustom({ group: groupOf(target.apiVersion) }) || guessKind(target.kind, catalog);
     const found = mayBeSlip && findKind(target, catalog);
     const field = `spec.cascadeKinds[${policy.spec.cascadeKinds?.indexOf(target) ?? 0}]`;
-    if (found && 'reason' in found && found.reason === 'TargetNotFound')
+    if (found && 'reason' in found && found.reason === 'TargetNotFound') {
       return { ...found, message: `${field}: ${found.message}` };
+    }
   }
   return undefined;
 }

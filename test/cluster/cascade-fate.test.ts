@@ -21,40 +21,6 @@ describe('one object, one fate, and one undo', () => {
   const json = async (...args) => JSON.parse((await cluster.kubesweep([...args, '-o', 'json'])).stdout);
   const gone = (object) => eventually(async () => expect(await cluster.api.get(object)).to.equal(undefined));
 
-  it('tells an owner the time of the Namespace if that goes first, and again when that changes', async () => {
-    const receiver = await startReceiver();
-    const { ns, add, apply, ref } = await scene(cluster, { kind: SECRET });
-    const told = () => receiver.taken().flatMap(({ data }) => data.objects);
-    const sweepNamespace = (ttl) =>
-      cluster.api.apply(policy(`${ns}-home`, { targets: [kinds.Namespace], namespaces: [ns], ttl }));
-    const timeOfNamespace = async () => (await json('why', `ns/${ns}`)).deleteAt;
-    await cluster.api.create(channel(ns, { type: 'webhook', url: receiver.url }));
-    await sweepNamespace('2d');
-    await cluster.expectStatus(`${ns}-home`, { waiting: 1 });
-    await add({ login: {} });
-    await apply({ ttl: '30d', notice: '30d', notify: [{ channel: ns, events: ['Notice'] }] });
-
-    const [first, deleteAt] = [await noticed(cluster, ref('login'), ns), await timeOfNamespace()];
-    expect(first.deleteAt).to.equal(deleteAt).and.not.equal(first.dueAt);
-    expect(told()[0]).to.include({ deleteAt, message: `the policy ${ns}-home takes it along with its Namespace` });
-    expect((await json('why', 'secret/login', '-n', ns)).deleteAt).to.equal(deleteAt);
-    const [planned] = (await json('plan', ns)).policies[0].objects;
-    expect(planned).to.deep.include({
-      deleteAt,
-      goesWith: { ...kinds.Namespace, name: ns, policy: `${ns}-home`, deleteAt },
-    });
-
-    const expectNotice = (values) =>
-      eventually(async () => expect(noticeOn(await cluster.api.get(ref('login')), ns)).to.include(values));
-    await sweepNamespace('1d');
-    const sooner = await timeOfNamespace();
-    await expectNotice({ deleteAt: sooner, placedAt: first.placedAt });
-    await cluster.api.delete(policy(`${ns}-home`));
-    await expectNotice({ deleteAt: first.dueAt, placedAt: first.placedAt });
-    expect(told().map((object) => object.deleteAt)).to.eql([deleteAt, sooner]);
-    await receiver.down();
-  });
-
   it('says in a notice and its message what goes along', async () => {
     const receiver = await startReceiver();
     const { ns, add, apply, ref } = await scene(cluster);
@@ -148,5 +114,44 @@ describe('one object, one fate, and one undo', () => {
     expect(back.map(({ spec }) => spec.ns)).to.eql(homes);
     const { ownerReferences } = (await cluster.api.get(settings)).metadata;
     expect(ownerReferences.map(({ uid }) => uid)).to.include(back[0].metadata.uid);
+  });
+
+  // While a CRD comes or goes, as it does above, a policy on Namespaces is syncing and gives no time.
+  describe('in a cluster whose kinds stay as they are', () => {
+    const it = together();
+
+    it('tells an owner the time of the Namespace if that goes first, and again when that changes', async () => {
+      const receiver = await startReceiver();
+      const { ns, add, apply, ref } = await scene(cluster, { kind: SECRET });
+      const told = () => receiver.taken().flatMap(({ data }) => data.objects);
+      const sweepNamespace = (ttl) =>
+        cluster.api.apply(policy(`${ns}-home`, { targets: [kinds.Namespace], namespaces: [ns], ttl }));
+      const timeOfNamespace = async () => (await json('why', `ns/${ns}`)).deleteAt;
+      await cluster.api.create(channel(ns, { type: 'webhook', url: receiver.url }));
+      await sweepNamespace('2d');
+      await cluster.expectStatus(`${ns}-home`, { waiting: 1 });
+      await add({ login: {} });
+      await apply({ ttl: '30d', notice: '30d', notify: [{ channel: ns, events: ['Notice'] }] });
+
+      const [first, deleteAt] = [await noticed(cluster, ref('login'), ns), await timeOfNamespace()];
+      expect(first.deleteAt).to.equal(deleteAt).and.not.equal(first.dueAt);
+      expect(told()[0]).to.include({ deleteAt, message: `the policy ${ns}-home takes it along with its Namespace` });
+      expect((await json('why', 'secret/login', '-n', ns)).deleteAt).to.equal(deleteAt);
+      const [planned] = (await json('plan', ns)).policies[0].objects;
+      expect(planned).to.deep.include({
+        deleteAt,
+        goesWith: { ...kinds.Namespace, name: ns, policy: `${ns}-home`, deleteAt },
+      });
+
+      const expectNotice = (values) =>
+        eventually(async () => expect(noticeOn(await cluster.api.get(ref('login')), ns)).to.include(values));
+      await sweepNamespace('1d');
+      const sooner = await timeOfNamespace();
+      await expectNotice({ deleteAt: sooner, placedAt: first.placedAt });
+      await cluster.api.delete(policy(`${ns}-home`));
+      await expectNotice({ deleteAt: first.dueAt, placedAt: first.placedAt });
+      expect(told().map((object) => object.deleteAt)).to.eql([deleteAt, sooner]);
+      await receiver.down();
+    });
   });
 });
