@@ -185,7 +185,7 @@ describe('the Helm chart', () => {
     ]);
     expect(env).to.eql([
       { name: 'AWS_REGION', value: settings.region },
-      { name: 'AWS_ENDPOINT_URL', value: settings.endpoint },
+      { name: 'AWS_ENDPOINT_URL_S3', value: settings.endpoint },
     ]);
     expect(envFrom).to.eql([{ secretRef: { name: 's3' } }]);
   });

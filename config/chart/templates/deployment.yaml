@@ -97,7 +97,7 @@ spec:
               value: {{ quote . }}
             {{- end }}
             {{- with $archive.endpoint }}
-            - name: AWS_ENDPOINT_URL
+            - name: AWS_ENDPOINT_URL_S3
               value: {{ quote . }}
             {{- end }}
           {{- end }}

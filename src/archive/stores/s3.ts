@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -31,11 +32,16 @@ export class S3Store implements ArchiveStore {
     this.#client = new S3Client({
       forcePathStyle: !!(env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL),
       maxAttempts: 2,
+      // Google's and other servers refuse the SDK's newer checksums. Each file has one of its own in any case.
+      requestChecksumCalculation: 'WHEN_REQUIRED',
+      responseChecksumValidation: 'WHEN_REQUIRED',
     });
   }
 
   async put(path: string, bytes: Buffer): Promise<void> {
-    const { ETag } = await this.#client.send(new PutObjectCommand({ ...this.#at(path), Body: bytes }), inTime());
+    // Every server checks this one, and a bucket with Object Lock insists on it.
+    const upload = { ...this.#at(path), Body: bytes, ContentMD5: createHash('md5').update(bytes).digest('base64') };
+    const { ETag } = await this.#client.send(new PutObjectCommand(upload), inTime());
     if (!ETag) throw new Error('the reply did not come from an S3 server');
   }
 
@@ -71,7 +77,7 @@ export class S3Store implements ArchiveStore {
         : `${name === 'Error' ? '' : `${name}: `}${message || (textAt(error, 'code') ?? '')}`;
     const steady = cause.replace(/\d{8}T[\w.-]+/g, '…').replace(/\.?(\n.*)?$/s, '');
     return (
-      `${steady.slice(0, MAX_CAUSE)}. Check the bucket, AWS_REGION, AWS_ENDPOINT_URL, and that the credentials ` +
+      `${steady.slice(0, MAX_CAUSE)}. Check the bucket, AWS_REGION, AWS_ENDPOINT_URL_S3, and that the credentials ` +
       'allow s3:ListBucket, s3:GetObject and, for the operator, s3:PutObject and s3:DeleteObject'
     );
   }
