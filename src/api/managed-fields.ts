@@ -3,6 +3,9 @@ import { parseTime } from '../runtime/timestamp.ts';
 import { at, listAt, textAt } from './json.ts';
 import type { KubeObject } from './object.ts';
 
+/** `restore` writes under this name, and then hands each field back to the manager that had it. */
+export const RESTORE_MANAGER = 'kubesweep-restore';
+
 /**
  * Who last wrote the field at this path, or anything in the object without one. The API server keeps that in
  * `managedFields`, but not for an object that was created with nothing but a name.

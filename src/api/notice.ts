@@ -4,7 +4,7 @@ import { at, textAt } from './json.ts';
 import type { Named } from './kind.ts';
 import { managersOf, metadataField } from './managed-fields.ts';
 import type { KubeObject } from './object.ts';
-import { formatBytes } from './quantity.ts';
+import type { Taken } from './taken.ts';
 
 const PREFIX = 'notice.kubesweep.io/';
 const TENANT_PREFIX = `tenant-${PREFIX}`;
@@ -13,28 +13,6 @@ const MAX_NAME = 63;
 
 /** The name under which the API server records the operator's writes. */
 export const FIELD_MANAGER = 'kubesweep';
-
-/** What goes along with an object. */
-export interface Taken {
-  /** How many objects of each kind. */
-  readonly kinds: Readonly<Record<string, number>>;
-  /** The capacity of the volumes whose data goes. */
-  readonly storageBytes: number;
-}
-
-export const NOTHING_TAKEN: Taken = { kinds: {}, storageBytes: 0 };
-
-const KINDS_NAMED = 5;
-
-/** `10Gi of stored data, and 3 Pod, 1 Secret`, the most numerous first. Nothing if it takes nothing. */
-export function describeTaken({ kinds, storageBytes }: Taken): string | undefined {
-  const counts = Object.entries(kinds).sort(([, a], [, b]) => b - a);
-  if (counts.length === 0) return undefined;
-  const rest = counts.slice(KINDS_NAMED).reduce((sum, [, count]) => sum + count, 0);
-  const named = counts.slice(0, KINDS_NAMED).map(([kind, count]) => `${count} ${kind}`);
-  const objects = [...named, ...(rest > 0 ? [`${rest} more`] : [])].join(', ');
-  return storageBytes > 0 ? `${formatBytes(storageBytes)} of stored data, and ${objects}` : objects;
-}
 
 /** What a policy writes on an object that it will delete. Its times are whole seconds. */
 export interface NoticeText {

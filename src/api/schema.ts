@@ -183,8 +183,16 @@ const Teardown = Fields(
 );
 
 const Archive = Fields(
-  'Stores a copy of the object and of what it takes along before each DELETE, for kubesweep restore. The data in a volume is not saved.',
-  { keepFor: Duration('How long a record is kept after its object has gone.') },
+  'Stores a copy of the object and of what it takes along before each DELETE, for kubesweep restore.',
+  {
+    keepFor: Duration('How long a record is kept, and a volume held, after the object has gone.'),
+    volumes: Optional(
+      Choice('Retain (default) holds the volume of each claim that goes, with its data. Delete lets it go at once.', [
+        'Retain',
+        'Delete',
+      ]),
+    ),
+  },
   {
     rule: "self.keepFor.matches('[1-9]')",
     message: 'a record must be kept for some time, such as 7d',
@@ -314,6 +322,13 @@ const fields = {
     }),
   ),
   archive: Optional(Archive),
+  reclaimVolumes: Optional(
+    Type.Boolean({
+      description:
+        'For PersistentVolumes. If true, ttl runs from when a volume became Released, and then its reclaim policy ' +
+        'is set to Delete in place of a DELETE. That destroys its data, and frees its disk.',
+    }),
+  ),
   teardown: Optional(Teardown),
   finalizers: Optional(Finalizers),
   limits: Optional(Limits),
@@ -375,6 +390,13 @@ export const Spec = Fields(
     fieldPath: '.keepInUse',
   },
   {
+    rule:
+      '!has(self.reclaimVolumes) || !self.reclaimVolumes || ' +
+      "self.targets.all(t, t.apiVersion == 'v1' && t.kind.lowerAscii() == 'persistentvolume')",
+    message: 'reclaimVolumes works only for the target {apiVersion: v1, kind: PersistentVolume}',
+    fieldPath: '.reclaimVolumes',
+  },
+  {
     rule: '!has(self.ignoreUsesBy) || has(self.keepInUse) && self.keepInUse',
     message: 'ignoreUsesBy needs keepInUse: true',
     fieldPath: '.keepInUse',
@@ -382,7 +404,14 @@ export const Spec = Fields(
 );
 
 /** These reach beyond one namespace, or into the operator's own. */
-export const CLUSTER_FIELDS = ['namespaces', 'namespaceSelector', 'teardown', 'ignoreUsesBy', 'archive'] as const;
+export const CLUSTER_FIELDS = [
+  'namespaces',
+  'namespaceSelector',
+  'teardown',
+  'ignoreUsesBy',
+  'archive',
+  'reclaimVolumes',
+] as const;
 
 export const NamespacedSpec = Fields(
   'Which objects of this namespace expire, when, and how they are deleted. An object is matched if all the given fields agree.',

@@ -19,7 +19,15 @@ export const KEPT_REASONS = [
 export type KeptReason = (typeof KEPT_REASONS)[number];
 
 export type StuckReason =
-  'Finalizer' | 'Dependents' | 'Contents' | 'VolumeInUse' | 'Node' | 'ApiUnavailable' | 'Teardown' | 'Unknown';
+  | 'Finalizer'
+  | 'Dependents'
+  | 'Contents'
+  | 'VolumeInUse'
+  | 'Node'
+  | 'ApiUnavailable'
+  | 'Provisioner'
+  | 'Teardown'
+  | 'Unknown';
 
 export const READY_STATUS = {
   Active: 'True',
@@ -84,7 +92,7 @@ const Blocker = Type.Object({
 const StuckObject = Type.Object({
   ...reference,
   since: Time('Its deletionTimestamp or, in a teardown, the oldest one that it waits for.'),
-  reason: Text('Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Teardown or Unknown.'),
+  reason: Text('Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Provisioner, Teardown or Unknown.'),
   message: Text('What holds it, in words.'),
   blockers: Optional(Type.Array(Blocker, { description: 'The root causes.', maxItems: MAX_BLOCKERS })),
 });

@@ -30,6 +30,15 @@ const Description = Type.Object({
       claims: Type.Integer(),
       /** A teardown may have deleted some of them, so no later copy takes the place of this one. */
       teardown: Type.Boolean(),
+      intact: Optional(
+        Type.Object({
+          /** The files up to this time, in milliseconds, are from before the teardown's first DELETE. */
+          at: Type.Integer(),
+          /** The resourceVersion of the Namespace then, and the uid of the object that the DELETE was for. */
+          version: Text(),
+          firstToGo: Optional(Text()),
+        }),
+      ),
     }),
   ),
 });
@@ -43,6 +52,8 @@ const Header = Type.Object({
 
 /** What a record says of itself in the clear. It holds no more than a log line does. */
 export type Description = Type.Static<typeof Description>;
+
+export type ContentsHeader = NonNullable<Description['contents']>;
 
 export type Cipher = (bytes: Uint8Array) => Promise<Uint8Array>;
 

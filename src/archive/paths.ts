@@ -45,6 +45,12 @@ export function namespacePrefix(namespace: string): string {
   return `${segment(namespace)}/`;
 }
 
+/** Nothing for a cluster-scoped object other than a Namespace. */
+export function namespaceIn({ folder }: RecordFile): string | undefined {
+  const [home] = folder.split('/');
+  return home === NO_NAMESPACE ? undefined : home;
+}
+
 /** A Namespace lies with what was in it. */
 export function folderOf(kind: Omit<Kind, 'apiVersion'>, object: Named): string {
   const home = namespaceOf(kind, object) ?? NO_NAMESPACE;

@@ -2,7 +2,8 @@ import type { KubeObject } from '../api/object.ts';
 import { parseJson } from '../kube/client.ts';
 import { parseExactly } from '../kube/exact-json.ts';
 import { isApiObject, type ApiObject } from '../kube/resource.ts';
-import { decode, Unreadable, type Cipher, type Decoded, type Description } from './format.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { decode, Unreadable, type Cipher, type ContentsHeader, type Decoded, type Description } from './format.ts';
 import { nameFile, parsePath, type RecordFile } from './paths.ts';
 import { copiesIn, recordsIn, type ArchiveRecord } from './record.ts';
 import type { ArchiveStore } from './store.ts';
@@ -56,23 +57,31 @@ export class ArchiveReader {
 
   /**
    * The files with a Namespace's contents, oldest first: those of its latest copy, and of every copy that a teardown went by.
-   * `defects` are the earlier copies that cannot say which they were.
+   * The files up to `intactAt` are from before the first DELETE. `defects` are the earlier copies that cannot say which they were.
    */
-  async contentsOf({ record, latest }: Found): Promise<{ paths: string[]; defects: Unreadable[] }> {
+  async contentsOf({
+    record,
+    latest,
+  }: Found): Promise<{ files: RecordFile[]; intactAt: Instant; defects: Unreadable[] }> {
     const paths = new Set<string>();
+    let last: ContentsHeader | undefined;
     const defects: Unreadable[] = [];
     for (const copy of copiesIn(record)) {
       try {
         const { contents } = (await this.describe(copy)).record;
         if (contents && (copy === latest || contents.teardown)) {
           for (const name of contents.files) paths.add(copy.folder + name);
+          last = contents;
         }
       } catch (error) {
         if (!(error instanceof Unreadable)) throw error;
         defects.push(error);
       }
     }
-    return { paths: [...paths].filter((path) => parsePath(path)).sort(), defects };
+    const files = [...paths].sort().flatMap((path) => parsePath(path) ?? []);
+    // A record that does not say when its teardown began has each object's first version from before then.
+    const intactAt = last?.teardown ? (last.intact?.at ?? files[0]?.time ?? Infinity) : Infinity;
+    return { files, intactAt, defects };
   }
 
   async #open(path: string): Promise<Decoded> {

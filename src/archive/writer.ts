@@ -27,6 +27,13 @@ export function lineOf(object: ApiObject): Line {
 /** Where a file goes, and on whose account. */
 export type Destination = Omit<RecordFile, 'path' | 'time'> & { readonly policy: string };
 
+export interface WriteOptions {
+  readonly description?: Description;
+  readonly time?: Instant;
+  /** Gets the size of the file, whether or not that is stored. */
+  readonly sizes?: number[];
+}
+
 /** All that the operator writes to the archive goes through here. */
 export class ArchiveWriter {
   #lastTime = 0;
@@ -45,8 +52,7 @@ export class ArchiveWriter {
   async write(
     destination: Destination,
     lines: readonly Line[],
-    description?: Description,
-    time = this.nextTime(),
+    { description, time = this.nextTime(), sizes }: WriteOptions = {},
   ): Promise<RecordFile> {
     const { store, encrypt } = this;
     if (!store.isInCluster && !encrypt && lines.some(({ isSecret }) => isSecret)) {
@@ -60,6 +66,7 @@ export class ArchiveWriter {
       description,
       encrypt,
     );
+    sizes?.push(bytes.length);
     await store.put(file.path, bytes, destination.policy).catch((error: unknown) => {
       throw storeFailure(store, 'write to', error);
     });

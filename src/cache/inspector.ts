@@ -6,7 +6,7 @@ import type { Node } from '../graph/cascade/node.ts';
 import { byKind, objectsAmong } from '../graph/contents/among.ts';
 import { contentOf, type Content, type Unread } from '../graph/contents/reader.ts';
 import { ImplicitOwners, mayHaveImplicitOwner } from '../graph/inspection/implicit-owners.ts';
-import type { Inspection } from '../graph/inspection/inspection.ts';
+import type { Inspection, KeptByAnother } from '../graph/inspection/inspection.ts';
 import { mountableIn, OutsideUsers } from '../graph/inspection/outside-users.ts';
 import { cannotSeeUsers } from '../graph/uses/use.ts';
 import { ignoresUsesBy } from '../graph/uses/users.ts';
@@ -20,6 +20,8 @@ import type { Searched } from './searched.ts';
 import type { Store } from './store.ts';
 import type { Entry, View } from './view.ts';
 import type { Policy } from '../policy/policy.ts';
+import { isVolume } from '../api/volume.ts';
+import { VolumeUsers } from '../graph/volumes/users.ts';
 
 /**
  * A `look` lists only what no watch shows. A `preview` and a `copy` also read the versions that a teardown or an archive
@@ -42,6 +44,7 @@ type Inside = Omit<Inspection, 'kept' | 'beyond'>;
 export class Inspector {
   readonly #owners: ImplicitOwners;
   readonly #users: OutsideUsers;
+  readonly #volumeUsers: VolumeUsers;
 
   constructor(
     private readonly client: Client,
@@ -51,13 +54,14 @@ export class Inspector {
   ) {
     this.#owners = new ImplicitOwners(client);
     this.#users = new OutsideUsers(client, () => discovery.read(-Infinity));
+    this.#volumeUsers = new VolumeUsers(client);
   }
 
   isNeeded(view: View, entry: Entry, purpose: Purpose): boolean {
     const [{ scope }, searched] = [view, this.store.cascades.searched.get(view)];
     if (!searched || !scope.policy.deletes) return false;
     if (mayHaveImplicitOwner(scope) || (is(scope.kind, 'Namespace') && purpose !== 'look')) return true;
-    if (searched.unwatched(scope.namespace).length > 0) return true;
+    if (scope.policy.spec.reclaimVolumes || searched.unwatched(scope.namespace).length > 0) return true;
     const cascade = this.store.cascades.cascadeOf(view, entry);
     return !!cascade && mountableIn(cascade, scope.policy).length + toSave(view, cascade, purpose).length > 0;
   }
@@ -71,9 +75,15 @@ export class Inspector {
     const cascade = this.store.cascades.cascadeOf(view, entry);
     const kept =
       (await this.#owners.find(scope, entry.summary, since)) ??
-      (cascade && (await this.#users.find(cascade, scope.policy, recently)));
+      (cascade && (await this.#users.find(cascade, scope.policy, recently))) ??
+      (scope.policy.spec.reclaimVolumes ? await this.#keptFromReclaiming(entry, recently) : undefined);
     const beyond = cascade && !kept ? await this.#versionsOf(toSave(view, cascade, purpose)) : [];
     return { ...inside, kept, beyond };
+  }
+
+  async #keptFromReclaiming({ summary }: Entry, since: number): Promise<KeptByAnother | undefined> {
+    const detail = await this.#volumeUsers.find(summary.name, since);
+    return detail === undefined ? undefined : { state: 'kept', reason: 'InUse', detail };
   }
 
   async #search(view: View, entry: Entry, purpose: Purpose, since: number): Promise<Inside> {
@@ -142,13 +152,15 @@ export class Inspector {
   }
 }
 
-/** What a copy holds beside the object itself and, for a Namespace, its contents. A volume's object is no use without its disk. */
-function toSave({ scope }: View, { root, members }: Cascade, purpose: Purpose): Node[] {
+/** What a copy holds beside the object itself and, for a Namespace, its contents. */
+function toSave({ scope }: View, { root, members, deployed }: Cascade, purpose: Purpose): Node[] {
   if (!scope.policy.spec.archive || (purpose !== 'copy' && purpose !== 'delete')) return [];
   const own = is(scope.kind, 'Namespace') ? root.name : undefined;
+  // Such a volume outlasts its claim if it is held, and is no use without its disk if it is not.
+  const goesByItsClaim = ({ source, owners, key }: Node) =>
+    isVolume(source.kind) && owners.length === 0 && !deployed.has(key);
   return members.filter(
-    ({ source, namespace, traits }) =>
-      !traits.isDerived && !is(source.kind, 'PersistentVolume') && (own === undefined || namespace !== own),
+    (node) => !node.traits.isDerived && !goesByItsClaim(node) && (own === undefined || node.namespace !== own),
   );
 }
 

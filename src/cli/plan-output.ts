@@ -1,6 +1,6 @@
 import { policyTitle } from '../api/cleanup-policy.ts';
 import { objectName } from '../api/kind.ts';
-import { describeTaken } from '../api/notice.ts';
+import { describeTaken } from '../api/taken.ts';
 import { STATES, type State } from '../api/status.ts';
 import { describeStep, type ObjectReport } from '../preview/object-report.ts';
 import { delayOf, type Plan, type PlannedObject, type PlannedRemoval } from '../preview/plan.ts';

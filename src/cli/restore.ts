@@ -18,11 +18,13 @@ import { RestoreReport } from './restore/report.ts';
 import { findSource } from './restore/source.ts';
 import { isApplication } from '../policy/evaluate/gitops.ts';
 import { isContainer } from '../graph/cascade/node.ts';
+import { isLoss } from '../archive/restore/outcome.ts';
 
 interface Options extends ClusterChoice, ArchiveOptions {
   readonly namespace?: string;
   readonly uid?: string;
   readonly outside?: boolean;
+  readonly emptyVolumes?: boolean;
   readonly dryRun?: boolean;
 }
 
@@ -31,12 +33,13 @@ export function addRestore(program: Command): void {
     .description('make a deleted object again from the archive, with all that it took along; never overwrites')
     .option('--uid <uid>', 'of the record to use, from history -o json (default: the latest)')
     .option('--outside', 'also restore what it took along outside its own namespace')
+    .option('--empty-volumes', 'start workloads even where the data of their claims has not come back')
     .option('--dry-run', 'print the manifests, and write nothing');
   withArchiveOptions(command).action((words: string[]) => restore(words, command.optsWithGlobals<Options>()));
 }
 
 async function restore(words: readonly string[], options: Options): Promise<void> {
-  const { dryRun = false } = options;
+  const { dryRun = false, emptyVolumes = false } = options;
   const argument = parseObjectArgument(words, options.namespace);
   const { client, cluster } = connect(options);
   const catalog = await new Discovery(client).read();
@@ -47,28 +50,27 @@ async function restore(words: readonly string[], options: Options): Promise<void
   if (!source) throw new Failure(noRecord(subject, argument, reader, options));
   // Only these are expected to take something in another namespace.
   const within = options.outside || isApplication(kind) ? undefined : namespaceOf(kind, address);
-  const contents = subject.own.includes(source.from)
-    ? await SavedContents.read(reader, source.from, within)
-    : undefined;
+  const contents = source.claims ?? (await SavedContents.read(reader, source.from, within));
   const home = dryRun ? undefined : await homeOf(client, subject);
 
-  const restorer = new Restorer(client, catalog, dryRun);
+  const restorer = new Restorer(client, catalog, { dryRun, emptyVolumes });
   const report = new RestoreReport(dryRun);
-  const restoreMembers = (keep: boolean) => contents?.restore(restorer, keep, (member) => report.add(member));
+  const restoreMembers = (keep: boolean) => contents.restore(restorer, keep, (member) => report.add(member));
   // An owner comes last, or its controller would make its dependents anew, a password included.
   restorer.owners.expect(source.saved.metadata.uid ?? '');
-  const before = isContainer(kind) ? undefined : await restoreMembers(false);
+  const before = isContainer(kind) ? undefined : await restoreMembers(source.claims !== undefined);
   const outcome = await restorer.restore(source.saved, { keep: true });
-  await report.add(outcome);
-  if (outcome.result === 'left out') {
+  if (outcome) await report.add(outcome);
+  if (outcome?.result === 'left out' && !isLoss(outcome)) {
     report.losses.push(report.count('restored') > 0 ? 'It is not back' : 'Nothing was restored');
   }
   // A Namespace that was there already is not marked, so what comes back into it must be.
-  const keep = is(kind, 'Namespace') && !outcome.isMarked && outcome.result === 'exists' && !(home && keepMarkOf(home));
-  const derived = before ?? (outcome.result === 'failed' ? undefined : await restoreMembers(keep));
-  for await (const failure of restorer.adopt()) await report.add(failure);
+  const keep =
+    is(kind, 'Namespace') && outcome?.result === 'exists' && !outcome.isMarked && !(home && keepMarkOf(home));
+  const derived = before ?? (outcome?.result === 'failed' ? undefined : await restoreMembers(keep));
+  for await (const late of restorer.finish()) await report.add(late);
 
-  if (contents && derived && !contents.isEmpty) {
+  if (derived && !contents.isEmpty) {
     report.losses.push(
       ...contents.defects.map(({ message }) => `Some of its contents are lost: ${message}`),
       ...contents.outside.map(
@@ -85,7 +87,7 @@ async function restore(words: readonly string[], options: Options): Promise<void
       await report.say(`What came back is marked ${KEEP}, since its Namespace is not`);
     }
   }
-  if (outcome.isMarked) {
+  if (outcome?.isMarked) {
     const object = formatObjectArgument(kind, address);
     await report.say(`It is marked to be kept. To let policies delete it again: kubectl annotate ${object} ${KEEP}-`);
   }

@@ -8,11 +8,13 @@ import { formatDuration, type Instant } from '../runtime/duration.ts';
 import { jsonArray, jsonGroups } from './json.ts';
 import { formatObjectArgument } from './object-argument.ts';
 import { aligned, bold, type Line } from './terminal.ts';
+import type { HeldVolume } from '../preview/held-volumes.ts';
 
 export const SCAN_FORMATS = { table, json, policies };
 
 const TOP_NAMESPACES = 3;
 const STUCK_ROWS = 5;
+const HELD_ROWS = 20;
 
 /** `flags` go on each command that is suggested. */
 function* table(scan: Scan, flags: string): Generator<Line> {
@@ -40,10 +42,24 @@ function* table(scan: Scan, flags: string): Generator<Line> {
   else yield* aligned(['Terminating', 'For', 'Why'], () => terminating.slice(0, STUCK_ROWS).map(stuckRow));
   if (terminating.length > STUCK_ROWS) yield `and ${terminating.length - STUCK_ROWS} more; -o json lists them all`;
 
+  yield* heldTable(scan.held);
+
   const commands = nextCommands(scan, flags);
   if (commands.length > 0) yield* ['', [bold('Nothing was changed. Next:')]];
   const width = Math.max(...commands.map(([command]) => command.length));
   for (const [command, purpose] of commands) yield `  ${command.padEnd(width)}  # ${purpose}`;
+}
+
+function* heldTable(held: readonly HeldVolume[]): Generator<Line> {
+  if (held.length === 0) return;
+  const row = ({ name, claim, storageBytes, until = '-', message }: HeldVolume) => [
+    ...[name, claim ? `${claim.namespace ?? ''}/${claim.name}` : '-'],
+    ...[formatBytes(storageBytes), until, message],
+  ];
+  yield '';
+  yield* aligned(['Held volume', 'Claim', 'Storage', 'Until', 'Note'], () => held.slice(0, HELD_ROWS).map(row));
+  if (held.length > HELD_ROWS) yield `and ${held.length - HELD_ROWS} more; -o json lists them all`;
+  yield 'Only a running operator ends a hold. To destroy the data sooner, set the volume to the reclaim policy Delete.';
 }
 
 export function describeGap({ message, recipes }: Gap): string {
@@ -78,7 +94,7 @@ function nextCommands({ findings, terminating: [oldest], namespace }: Scan, flag
   return commands;
 }
 
-function* json({ namespace, findings, terminating, gaps }: Scan): Generator<Line> {
+function* json({ namespace, findings, terminating, held, gaps }: Scan): Generator<Line> {
   const groups = findings.map(({ recipe, objects, bytes }) => {
     const oldest = timeOrNull(objects[0]?.summary.createdAt ?? NaN);
     const fields = { name: recipe.policy.name, count: objects.length, oldest, storageBytes: bytes };
@@ -90,6 +106,8 @@ function* json({ namespace, findings, terminating, gaps }: Scan): Generator<Line
   yield* jsonArray(terminating, ({ kind, summary, state, since, reason, message }) => {
     return { ...referenceTo(kind, summary), state, since: timeOrNull(since), reason, message };
   });
+  yield '], "heldVolumes": [';
+  yield* jsonArray(held);
   yield ']}';
 }
 

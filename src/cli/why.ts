@@ -27,6 +27,9 @@ import { print, withProgress, type Line } from './terminal.ts';
 import type { Answer, Refusal } from './why/answer.ts';
 import { describeGone } from './why/gone.ts';
 import { WHY_FORMATS } from './why/output.ts';
+import { hasHoldAnnotation } from '../api/volume-hold.ts';
+import { isVolume, volumeOf } from '../api/volume.ts';
+import { reportOnHold } from '../preview/held-volumes.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions, ArchiveOptions {
   readonly namespace?: string;
@@ -95,7 +98,9 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);
     const now = client.clock.now();
     const deadline = deadlinesIn(reports, policies, now).find((one) => willHappen(one, policies));
-    return { kind, summary, explanation, webhooks, refusals, reports, deadline, along, around, policyGap: gap, now };
+    const hold = isVolume(kind) && hasHoldAnnotation(object) ? reportOnHold(volumeOf(object), now) : undefined;
+    const found = { explanation, webhooks, refusals, reports, deadline, along, around, hold };
+    return { kind, summary, ...found, policyGap: gap, now };
   });
   await print(WHY_FORMATS[options.output](answer));
 }

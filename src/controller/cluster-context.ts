@@ -7,6 +7,7 @@ import type { Metrics } from '../runtime/metrics.ts';
 import type { RecordCollector } from './archive/collector.ts';
 import type { ArchiveProbe } from './archive/probe.ts';
 import type { FreezeReader } from './delete/freeze-reader.ts';
+import type { HoldKeeper } from './volumes/keeper.ts';
 
 export interface Settings {
   readonly dryRun: boolean;
@@ -39,4 +40,5 @@ export interface ClusterContext extends Environment {
   readonly freezes: FreezeReader;
   readonly archiveProbe: ArchiveProbe;
   readonly collector: RecordCollector;
+  readonly holds: HoldKeeper;
 }

@@ -22,6 +22,8 @@ import type { Sample } from '../runtime/metrics.ts';
 import { Account } from './account.ts';
 import type { ClusterContext, Environment } from './cluster-context.ts';
 import type { Origin } from './policy-context.ts';
+import { capacityOf, isHeld } from '../api/volume.ts';
+import { HoldKeeper } from './volumes/keeper.ts';
 
 /** Of the thread. It leaves most to the policies whose expressions are cheap. */
 const SHARE_FOR_EXPRESSIONS = 1 / 3;
@@ -58,13 +60,20 @@ export class Manager {
     const discovery = new Discovery(client);
     const changed = () => this.#enqueueAll();
     const mayWrite = () => isLeading() && client.clock.isSure;
+    const freezesChanged = () => {
+      changed();
+      for (const part of [holds, collector]) part.recheck();
+    };
+    const freezes = new FreezeReader(client, discovery, freezesChanged, once?.freezes);
+    const parts = { client, discovery, freezes, log, changed, mayWrite };
+    const holds: HoldKeeper = new HoldKeeper({ ...parts, letGo: () => collector.recheck() });
+    const collector = new RecordCollector(archive, { ...parts, holds });
     const cluster = (this.cluster = {
       ...environment,
       isLeading,
       discovery: new DiscoveryPoller(discovery, log, (isNews) => this.#polled(isNews)),
-      freezes: new FreezeReader(client, discovery, changed, once?.freezes),
       archiveProbe: new ArchiveProbe(archive.store, () => this.#all.some(({ archives }) => archives), changed),
-      collector: new RecordCollector(archive, { client, discovery, log, changed, mayWrite }),
+      ...{ freezes, holds, collector },
     });
 
     const enqueue = (name: string) => this.#queue.add(name);
@@ -72,7 +81,9 @@ export class Manager {
       enqueue,
       synced() {
         cluster.discovery.pollNow();
-        if (!settings.dryRun && (once?.keepsArchive ?? true)) cluster.collector.start();
+        if (settings.dryRun || once?.keepsArchive === false) return;
+        holds.start();
+        collector.start();
       },
     };
     const writeLimiter = new RateLimiter(maxDeletesPerSecond > 0 ? SECOND / maxDeletesPerSecond : 0);
@@ -94,7 +105,13 @@ export class Manager {
   }
 
   sample(): Sample {
-    return { leading: this.cluster.isLeading(), policies: this.#all.map((reconciler) => reconciler.sample()) };
+    const { isLeading, holds } = this.cluster;
+    const held = holds.volumes.filter(isHeld);
+    return {
+      leading: isLeading(),
+      policies: this.#all.map((reconciler) => reconciler.sample()),
+      volumes: { held: held.length, bytes: capacityOf(held), troubled: holds.problems.size },
+    };
   }
 
   /** Sends nothing new, lets what is in flight finish, and writes exact totals. `last` sees how things then stand. */
@@ -171,8 +188,9 @@ export class Manager {
   }
 
   #stopReconciling(): void {
-    const { discovery, freezes, archiveProbe, collector } = this.cluster;
-    const parts = [this.#queue, discovery, this.#own.source, this.#tenants?.policies, freezes, archiveProbe, collector];
+    const { discovery, freezes, archiveProbe, collector, holds } = this.cluster;
+    const sources = [discovery, this.#own.source, this.#tenants?.policies, freezes];
+    const parts = [this.#queue, ...sources, archiveProbe, collector, holds];
     for (const part of [...parts, ...this.#accounts.map(({ channels }) => channels)]) part?.stop();
   }
 }

@@ -1,6 +1,6 @@
 import type { Kind } from '../api/kind.ts';
+import type { Identity } from '../cache/collection.ts';
 import type { Entry } from '../cache/view.ts';
-import type { ObjectSummary } from '../policy/evaluate/summary.ts';
 import type { WorkQueue } from '../queue/work-queue.ts';
 import type { Fields } from '../runtime/log.ts';
 
@@ -17,6 +17,6 @@ export interface Worker {
 }
 
 /** How a log line names an object. */
-export function about({ apiVersion, kind }: Kind, { namespace, name, uid }: ObjectSummary): Fields {
+export function about({ apiVersion, kind }: Kind, { namespace, name, uid }: Identity): Fields {
   return { apiVersion, kind, namespace, name, uid };
 }

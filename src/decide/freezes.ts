@@ -27,6 +27,10 @@ export function reaches({ namespaces }: Freeze, namespace: string | undefined): 
   return !namespaces || (namespace !== undefined && namespaces.matches(namespace));
 }
 
+export function freezeOn(freezes: readonly Freeze[], namespace: string | undefined, time: Instant): Freeze | undefined {
+  return freezes.find((freeze) => isInForce(freeze, time) && reaches(freeze, namespace));
+}
+
 /** A freeze that holds this object at this time, or some of what would go with it. */
 export function freezeOver(
   freezes: readonly Freeze[],

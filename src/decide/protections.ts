@@ -7,6 +7,7 @@ import { KEEP } from '../policy/evaluate/marks.ts';
 import type { NamespaceSummary } from '../policy/evaluate/namespace.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { Item, ObjectSummary } from '../policy/evaluate/summary.ts';
+import { isVolume } from '../api/volume.ts';
 
 export interface Kept {
   readonly state: 'kept';
@@ -48,6 +49,7 @@ const WOULD_ORPHAN =
 
 /** Strongest first. The first that applies keeps an expired object. */
 const protections: readonly Protection[] = [
+  protection('Protected', 'it is a held volume, which goes when its hold ends', isHeldVolume),
   protection('Protected', 'the cluster or kubesweep depends on it', isEssential),
   protection('KeepMark', `it carries ${KEEP}`, ({ summary }) => summary.traits.keepMark),
   protection('KeepMark', `its namespace carries ${KEEP}`, ({ namespace }) => namespace?.keepMark === KEEP),
@@ -63,6 +65,10 @@ const protections: readonly Protection[] = [
   protection('KeepLast', 'it lacks the owner, label or whole number that keepLast goes by', hasNoRank),
   protection('Unreadable', 'not every kind that could use it has been read', ({ use }) => use === 'unknown'),
 ];
+
+function isHeldVolume({ scope, summary }: ProtectionInput): boolean {
+  return summary.protectedUntil !== undefined && isVolume(scope.kind);
+}
 
 function isEssential({ scope: { kind, protectedNamespaces }, summary }: ProtectionInput, at: Instant): boolean {
   if (is(kind, 'Namespace')) return summary.name === 'default' || protectedNamespaces.matches(summary.name);

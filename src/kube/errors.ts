@@ -67,6 +67,12 @@ export function toApiError(error: unknown): ApiError {
   return error instanceof ApiError ? error : new ApiError(0, error instanceof Error ? error.message : String(error));
 }
 
+/** For a `catch`: what may not be read counts as not there. */
+export function unlessForbidden(error: unknown): undefined {
+  if (!toApiError(error).forbidden) throw error;
+  return undefined;
+}
+
 /** The body of an error, as the API server sends it. */
 export interface StatusBody {
   readonly code?: number;

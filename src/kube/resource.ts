@@ -30,6 +30,11 @@ export function objectPath(resource: Resource, { namespace, name }: Address): st
   return `${collectionPath(resource, namespace)}/${segment(name)}`;
 }
 
+/** The query that names the manager of a write. Without one the server goes by the User-Agent. */
+export function managedBy(fieldManager: string | undefined): string {
+  return fieldManager ? `?fieldManager=${encodeURIComponent(fieldManager)}` : '';
+}
+
 /** An empty name would address the whole collection, and `..` its parent. */
 function segment(name: string): string {
   if (/^\.{0,2}$/.test(name)) throw new Error(`"${name}" is not the name of an object`);

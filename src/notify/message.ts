@@ -1,4 +1,4 @@
-import type { Taken } from '../api/notice.ts';
+import type { Taken } from '../api/taken.ts';
 import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness, Reference } from '../api/status.ts';
 import type { Instant } from '../runtime/duration.ts';

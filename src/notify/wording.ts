@@ -1,4 +1,4 @@
-import { describeTaken } from '../api/notice.ts';
+import { describeTaken } from '../api/taken.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
 import { literal } from './literal.ts';

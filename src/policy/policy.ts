@@ -61,6 +61,8 @@ export interface Policy {
   /** It saves or empties Namespaces, or asks whether they are empty. That takes every kind, whatever `cascadeKinds` says. */
   readonly needsAllContents: boolean;
   readonly deletes: boolean;
+  /** Its archive keeps the data of the claims that go. */
+  readonly holdsVolumes: boolean;
   /** It can neither delete nor remove finalizers. */
   readonly reportOnly: boolean;
   /** Evaluating takes more of an object than its metadata. */
@@ -156,6 +158,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     targetsNamespaces,
     needsAllContents,
     deletes,
+    holdsVolumes: deletes && spec.archive !== undefined && spec.archive.volumes !== 'Delete',
     reportOnly: !deletes && rules.length === 0,
     readsBody: !['creation', 'annotation'].includes(since.from) || expressions.some((e) => e.expression.readsBody),
   };
@@ -167,7 +170,7 @@ function* warningsOn(spec: Spec, deletes: boolean, needsAllContents: boolean): G
     const message = 'does nothing, since archive, teardown and keepInUse need every kind inside a Namespace';
     yield { field: 'spec.cascadeKinds', message };
   }
-  for (const field of deletes ? [] : (['notice', 'archive', 'cascadeKinds'] as const)) {
+  for (const field of deletes ? [] : (['notice', 'archive', 'cascadeKinds', 'reclaimVolumes'] as const)) {
     if (spec[field]) {
       yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };
     }

@@ -45,8 +45,10 @@ export function allows(rules: readonly unknown[], kind: Pick<Kind, 'group' | 'pl
 }
 
 /** `dryRun` and `suspend` are switches that a team flips, so they do not narrow the rights. */
-export function verbsOnTargets({ deletes, removals, notice }: Policy): string[] {
-  return ['list', 'watch', ...(deletes ? ['delete'] : []), ...(removals.size > 0 || notice ? ['patch'] : [])];
+export function verbsOnTargets({ deletes, removals, notice, spec }: Policy): string[] {
+  const reclaims = deletes && spec.reclaimVolumes === true;
+  const patches = removals.size > 0 || notice !== undefined || reclaims;
+  return ['list', 'watch', ...(deletes && !reclaims ? ['delete'] : []), ...(patches ? ['patch'] : [])];
 }
 
 /** Whether its objects wait for others as a matter of course: a Namespace for its contents, an owner for dependents. */

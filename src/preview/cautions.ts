@@ -1,17 +1,17 @@
 import { is, listKinds, objectName, type Kind } from '../api/kind.ts';
-import { standsForVolume, VOLUME_NOT_SAVED } from '../api/record.ts';
 import type { Entry, View } from '../cache/view.ts';
 import type { Impact } from '../policy/evaluate/impact.ts';
 import { grantHint } from '../policy/rights.ts';
 import type { Snapshot } from './snapshot.ts';
 import { BACKLOG } from '../cache/phase.ts';
 import { Collection } from '../cache/collection.ts';
+import { isVolume } from '../api/volume.ts';
 
 const IMPACTS: Record<Impact, string> = {
   helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
   argoCdCascade: 'would take an Argo CD Application or ApplicationSet whose deletion cascades to all that it deployed',
   fluxCascade: 'would take a Flux Kustomization or HelmRelease, and Flux may then remove all that it deployed',
-  unsavedVolume: `would take claims along, and ${VOLUME_NOT_SAVED}`,
+  unheldVolume: 'would take stored data along, which no restore brings back under archive.volumes: Delete',
   unorderedFinalizers:
     'would take along objects with third-party finalizers, which can hang when what they need goes at the same time. To delete those ' +
     'objects first, add to spec: teardown: {steps: [{withFinalizers: true}]}',
@@ -51,10 +51,10 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
 
 function* impactsOf({ store }: Snapshot, view: View, entry: Entry): Generator<Impact | undefined> {
   const { kind, policy } = view.scope;
-  for (const { source, traits } of store.cascades.cascadeOf(view, entry)?.members ?? []) {
+  for (const { links, traits } of store.cascades.cascadeOf(view, entry)?.members ?? []) {
     yield traits.impact;
     if (traits.hasThirdPartyFinalizer && is(kind, 'Namespace') && !policy.teardown) yield 'unorderedFinalizers';
-    if (policy.spec.archive && is(source.kind, 'PersistentVolumeClaim')) yield 'unsavedVolume';
+    if (policy.spec.archive && !policy.holdsVolumes && links?.claim) yield 'unheldVolume';
   }
 }
 
@@ -80,7 +80,10 @@ function ignoredContents(views: readonly View[]): string[] {
 
 function archiveNotes(views: readonly View[]): string[] {
   const { spec, deletes } = views[0]?.scope.policy ?? {};
-  if (!spec?.archive || !deletes) return [];
-  const but = views.some(({ scope }) => standsForVolume(scope.kind)) ? `, but ${VOLUME_NOT_SAVED}` : '';
-  return [`a copy is stored before each DELETE and kept for ${spec.archive.keepFor}${but}`];
+  if (!spec || !deletes) return [];
+  const but = views.some(({ scope }) => isVolume(scope.kind)) ? ", but a volume's data is not saved" : '';
+  return [
+    ...(spec.reclaimVolumes ? ['a due volume gets the reclaim policy Delete, which destroys its data for good'] : []),
+    ...(spec.archive ? [`a copy is stored before each DELETE and kept for ${spec.archive.keepFor}${but}`] : []),
+  ];
 }

@@ -1,14 +1,16 @@
 import pMap from 'p-map';
 import { groupOf } from '../api/kind.ts';
-import { standsForVolume, VOLUME_NOT_SAVED } from '../api/record.ts';
 import type { Reference } from '../api/status.ts';
 import { fateOf, type Fate } from '../archive/fate.ts';
-import { Unreadable, type Defect } from '../archive/format.ts';
+import { Unreadable, type Defect, type Description } from '../archive/format.ts';
 import type { ArchiveReader, Found } from '../archive/reader.ts';
 import { expiryOf } from '../archive/record.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import { formatTime } from '../runtime/timestamp.ts';
+import { formatBytes } from '../api/quantity.ts';
+import { isClaim, isVolume } from '../api/volume.ts';
+import { heldVolumes, type HeldVolume } from './held-volumes.ts';
 
 /** One record, without its contents. Of one whose header cannot be read, there is only what its path tells. */
 export interface HistoryEntry extends Partial<Reference> {
@@ -24,6 +26,8 @@ export interface HistoryEntry extends Partial<Reference> {
   readonly encrypted?: boolean;
   /** How many objects were saved with it. */
   readonly objects?: number;
+  /** The volumes that keep the data of its claims. `until` is when the first of those holds may end. */
+  readonly held?: { readonly volumes: number; readonly bytes: number; readonly until: string };
   readonly notes: readonly string[];
   readonly file: string;
   readonly problem?: { readonly reason: Defect; readonly message: string };
@@ -37,6 +41,24 @@ export async function historyOf(
   client: Client,
   catalog: Catalog,
 ): Promise<HistoryEntry[]> {
+  let volumes: Promise<HeldVolume[] | undefined> | undefined;
+
+  async function dataOf({ object, contents }: Description): Promise<Pick<HistoryEntry, 'held' | 'notes'>> {
+    const kind = { kind: object.kind, group: groupOf(object.apiVersion) };
+    if (isVolume(kind)) return { notes: ['its data is not saved'] };
+    if (!contents?.claims && !isClaim(kind)) return { notes: [] };
+    const all = await (volumes ??= heldVolumes(client));
+    if (!all) return { notes: ['you may not list volumes, to see whether its data is held'] };
+    const own = all.filter(({ record, until }) => record?.uid === object.uid && until !== undefined);
+    if (own[0]?.until === undefined) return { notes: ['no volume is held for it'] };
+    const held = {
+      volumes: own.length,
+      bytes: own.reduce((sum, one) => sum + one.storageBytes, 0),
+      until: own[0].until,
+    };
+    return { held, notes: [`${formatBytes(held.bytes)} of its data is held until ${held.until}`] };
+  }
+
   async function entryOf({ record, latest }: Found): Promise<HistoryEntry> {
     const expiry = expiryOf(record);
     const fromPath = {
@@ -49,12 +71,11 @@ export async function historyOf(
     try {
       const { record: description, encrypted, defect } = await reader.describe(latest);
       const { object, resource, policy, reason, contents } = description;
-      const hasVolume = !!contents?.claims || standsForVolume({ kind: object.kind, group: groupOf(object.apiVersion) });
       return {
         ...{ ...object, resource, ...fromPath, policy, reason, encrypted },
         state: (await fateOf(client, catalog, object).catch(() => undefined)) ?? 'unknown',
         ...(contents && { objects: contents.objects }),
-        notes: hasVolume ? [VOLUME_NOT_SAVED] : [],
+        ...(await dataOf(description)),
         ...(defect && { problem: problemOf(defect) }),
       };
     } catch (error) {

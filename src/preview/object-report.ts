@@ -6,15 +6,16 @@ import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PlannedStep } from '../graph/teardown/steps.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { formatTime } from '../runtime/timestamp.ts';
+import { formatTime, parseTime } from '../runtime/timestamp.ts';
 import { describeUse } from '../graph/uses/use.ts';
 import type { Snapshot } from './snapshot.ts';
 import { timeOrNull, timingOf, type TimingReport } from './timing.ts';
 import { heldAlone } from '../decide/guards.ts';
 import { conditionOf, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { resourceName } from '../api/kind.ts';
-import { NOTHING_TAKEN, type Taken } from '../api/notice.ts';
+import type { Taken } from '../api/taken.ts';
 import type { KeptByCascade } from '../graph/cascade/verdict.ts';
+import { takenBy } from '../graph/cascade/taken.ts';
 
 /** What one policy will do with one matched object, for people to read. */
 export interface ObjectReport extends Partial<TimingReport> {
@@ -74,7 +75,8 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   });
   const boundToGo = (reason: string, message: string) => {
     const { timing, remarks = [] } = timingOf(snapshot, view, entry) ?? {};
-    const cascade = store.cascades.cascadeOf(view, entry)?.taken ?? NOTHING_TAKEN;
+    const deleteAt = Math.max(now, parseTime(timing?.deleteAt) ?? Infinity);
+    const cascade = takenBy(store.cascades.cascadeOf(view, entry), view.scope.policy, deleteAt);
     return { ...report(reason, [message, ...remarks].join('; ')), ...timing, cascade };
   };
   const cause = expiry.is === 'timed' ? describeCause(expiry.cause, expiry.markOn) : 'the ttl';
@@ -104,7 +106,8 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     case 'waiting': {
       const { policy } = view.scope;
       if (expiry.is === 'unstarted') {
-        return report('NotStarted', `its clock has not started (since: ${policy.spec.since ?? ''})`);
+        const since = [policy.spec.since, policy.spec.reclaimVolumes && 'Released, with the reclaim policy Retain'];
+        return report('NotStarted', `its clock has not started (since: ${since.filter(Boolean).join(', and ')})`);
       }
       if (expiry.is === 'unfinished') {
         return report('NotFinished', 'it has not finished; since: creation would delete it anyway');

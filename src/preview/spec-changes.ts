@@ -39,6 +39,8 @@ const GUARDS = new Map<string, readonly [Test, string]>([
   ['warnBefore', [isShorter, 'its warning event comes later, or not at all']],
   ['notify', [lacksSome, 'a channel may hear less']],
   ['archive.keepFor', [isShorter, 'there is less time to undo a deletion, or none']],
+  ['archive.volumes', [(_, after) => after === 'Delete', 'the data of a claim can no longer be restored']],
+  ['reclaimVolumes', [isSet, 'it destroys the data of a volume, and not only its object']],
   ['maxTtl', [(before, after) => length(after, Infinity) < length(before, Infinity), 'an extension reaches less far']],
   ['keepInUse', [(before, after) => before === true || after === false, 'what is in use may no longer be kept']],
   ['since', [(before, after) => before === undefined && after === 'creation', 'a Job need no longer have finished']],

@@ -10,11 +10,14 @@ export interface PolicySample {
   readonly frozen: boolean;
   readonly notices: Readonly<Record<string, number>>;
   readonly channelsUp: Readonly<Record<string, boolean>>;
+  /** Present if it writes to a store with a limit. */
+  readonly archiveFullness?: number | undefined;
 }
 
 export interface Sample {
   readonly leading: boolean;
   readonly policies: readonly PolicySample[];
+  readonly volumes?: { readonly held: number; readonly bytes: number; readonly troubled: number };
 }
 
 interface Series {
@@ -46,6 +49,14 @@ export class Metrics {
     'policy',
     'result',
   ]);
+  readonly #archiveUsage = this.#gauge(
+    'archive_usage_ratio',
+    "How full the default archive is, or the policy's half of it if that is fuller. At 1 its copies are refused.",
+    ['policy'],
+  );
+  readonly #heldVolumes = this.#gauge('held_volumes', 'Volumes whose data is held for a restore.', []);
+  readonly #heldBytes = this.#gauge('held_volume_bytes', 'The capacity of those volumes.', []);
+  readonly #holdProblems = this.#gauge('held_volume_problems', 'Volumes whose hold cannot end as it should.', []);
   readonly #frozen = this.#gauge('policy_frozen', '1 if a freeze holds any of its namespaces.', ['policy']);
   readonly #notices = this.#gauge('notices', 'Waiting objects that are owed a notice, or were given one.', [
     'policy',
@@ -131,9 +142,12 @@ export class Metrics {
   }
 
   /** A standby has no sample. */
-  render({ leading, policies }: Sample = { leading: false, policies: [] }): Promise<string> {
+  render({ leading, policies, volumes }: Sample = { leading: false, policies: [] }): Promise<string> {
     for (const gauge of [this.#objects, this.#kept, this.#notices, this.#channelUp]) gauge.reset();
-    for (const gauge of [this.#ready, this.#oldestStuck, this.#frozen]) gauge.reset();
+    for (const gauge of [this.#ready, this.#oldestStuck, this.#frozen, this.#archiveUsage]) gauge.reset();
+    for (const { policy, archiveFullness } of policies) {
+      if (archiveFullness !== undefined) this.#archiveUsage.set({ policy }, archiveFullness);
+    }
     for (const { policy, ready, objects, keptBy, oldestStuckSeconds, frozen, notices, channelsUp } of policies) {
       for (const [state, count] of Object.entries(objects)) this.#objects.set({ policy, state }, count);
       for (const [reason, count] of Object.entries(keptBy)) this.#kept.set({ policy, reason }, count);
@@ -143,6 +157,9 @@ export class Metrics {
       this.#ready.set({ policy }, Number(ready));
       this.#oldestStuck.set({ policy }, oldestStuckSeconds);
     }
+    this.#heldVolumes.set(volumes?.held ?? 0);
+    this.#heldBytes.set(volumes?.bytes ?? 0);
+    this.#holdProblems.set(volumes?.troubled ?? 0);
     this.#leader.set(Number(leading));
     this.#memory.set(process.memoryUsage.rss());
     return this.registry.metrics();

@@ -291,7 +291,7 @@ describe('kubesweep restore', () => {
       expect(marks).to.eql([undefined, undefined]);
     });
 
-    it('lists the data in a volume and a kind that is no longer served, and exits with 1', async () => {
+    it('lists a volume that has gone and a kind that is no longer served, and exits with 1', async () => {
       const { api } = cluster;
       const ns = await cluster.newNamespace('lossy');
       const definition = await api.create(crd('gone.example.com/v1', 'Relic'));
@@ -310,17 +310,15 @@ describe('kubesweep restore', () => {
         await api.delete(object);
         await eventually(async () => expect(await api.get(object)).to.equal(undefined));
       }
-      expect((await cluster.kubesweep(['history', `ns/${ns}`])).stdout).to.include('the data in a volume is not saved');
+      expect((await cluster.kubesweep(['history', `ns/${ns}`])).stdout).to.include('no volume is held for it');
 
       const { code, stderr } = await restore(`ns/${ns}`);
       expect(code).to.equal(1);
-      expect(stderr.trim().split('\n')).to.have.length(3);
+      expect(stderr.trim().split('\n')).to.have.length(2);
       expect(stderr).to.match(/Relic \S+\/old failed: /);
-      expect(stderr).to.match(/lost restored: the data in a volume is not saved, and its volume \S+ has gone/);
+      expect(stderr).to.match(/lost restored: its data is not back: its volume \S+ has gone/);
       expect(await cluster.names(kinds.ConfigMap, ns)).to.eql(['fine']);
-      const [, patch] = /To bind it again: kubectl patch pv \S+ -p '(.*)'/.exec(stderr);
-      await api.patch(volume('retained'), JSON.parse(patch));
-      await eventually(async () => expect((await api.get(claim(ns, 'retained'))).status.phase).to.equal('Bound'));
+      expect((await api.get(claim(ns, 'retained'))).status.phase).to.equal('Bound');
     });
 
     it('marks what it puts into a Namespace that is there already, and finds one object in its record', async () => {

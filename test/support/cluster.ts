@@ -195,13 +195,19 @@ export function useCluster({ operator, ...options } = {}) {
   return cluster;
 }
 
-/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers or notice, and nothing else. */
+/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers, its notice or its hold. */
 export function expectGuarded({ verb, objectRef, requestObject: body, requestURI, responseStatus }) {
   expect(verb, requestURI).to.be.oneOf(['delete', 'patch']);
   expect(objectRef.subresource, requestURI).to.equal(undefined);
   // A request that is turned away at the door is logged without its body.
   if (!body && responseStatus.code >= 400) return;
-  if (verb === 'patch') {
+  if (verb === 'patch' && body.spec) {
+    expect(objectRef.resource, requestURI).to.equal('persistentvolumes');
+    expect(body, requestURI).to.have.all.keys('metadata', 'spec');
+    expect(body.spec, requestURI).to.have.all.keys('persistentVolumeReclaimPolicy');
+    expect(body.metadata, requestURI).to.have.all.keys('uid', 'resourceVersion', 'annotations');
+    expect(body.metadata.annotations, requestURI).to.have.all.keys('kubesweep.io/volume-hold');
+  } else if (verb === 'patch') {
     expect(body, requestURI).to.have.all.keys('metadata');
     const { annotations } = body.metadata;
     expect(body.metadata, requestURI).to.have.all.keys(

@@ -554,18 +554,33 @@ spec:
                   properties:
                     keepFor:
                       type: string
-                      description: How long a record is kept after its object has gone.
+                      description: How long a record is kept, and a volume held, after the object has gone.
                       pattern: ^([0-9]{1,9}[smhdw]){1,5}$
-                  description: >-
-                    Stores a copy of the object and of what it takes along before each DELETE, for kubesweep restore.
-                    The data in a volume is not saved.
+                    volumes:
+                      description: >-
+                        Retain (default) holds the volume of each claim that goes, with its data. Delete lets it go at
+                        once.
+                      type: string
+                      enum:
+                        - Retain
+                        - Delete
+                      nullable: true
+                  description: Stores a copy of the object and of what it takes along before each DELETE, for kubesweep restore.
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
-                    - rule: 'dyn(self).size() == (has(self.keepFor) ? 1 : 0)'
-                      message: has an unknown or empty field, which kubesweep validate can name; the fields here are keepFor
+                    - rule: 'dyn(self).size() == (has(self.keepFor) ? 1 : 0) + (has(self.volumes) ? 1 : 0)'
+                      message: >-
+                        has an unknown or empty field, which kubesweep validate can name; the fields here are keepFor,
+                        volumes
                     - rule: self.keepFor.matches('[1-9]')
                       message: a record must be kept for some time, such as 7d
                       fieldPath: .keepFor
+                  nullable: true
+                reclaimVolumes:
+                  type: boolean
+                  description: >-
+                    For PersistentVolumes. If true, ttl runs from when a volume became Released, and then its reclaim
+                    policy is set to Delete in place of a DELETE. That destroys its data, and frees its disk.
                   nullable: true
                 teardown:
                   type: object
@@ -745,14 +760,14 @@ spec:
                     (has(self.ignoreUsesBy) ? 1 : 0) + (has(self.schedule) ? 1 : 0) + (has(self.timeZone) ? 1 : 0) +
                     (has(self.window) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) + (has(self.notice) ? 1 : 0) +
                     (has(self.owner) ? 1 : 0) + (has(self.notify) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) +
-                    (has(self.cascadeKinds) ? 1 : 0) + (has(self.archive) ? 1 : 0) + (has(self.teardown) ? 1 : 0) +
-                    (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 :
-                    0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
+                    (has(self.cascadeKinds) ? 1 : 0) + (has(self.archive) ? 1 : 0) + (has(self.reclaimVolumes) ? 1 : 0)
+                    + (has(self.teardown) ? 1 : 0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) +
+                    (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks,
                     since, keepLast, keepInUse, ignoreUsesBy, schedule, timeZone, window, warnBefore, notice, owner,
-                    notify, propagationPolicy, cascadeKinds, archive, teardown, finalizers, limits,
+                    notify, propagationPolicy, cascadeKinds, archive, reclaimVolumes, teardown, finalizers, limits,
                     includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
@@ -797,6 +812,11 @@ spec:
                     keepInUse works only for these targets, all in v1: ConfigMap, Secret, PersistentVolumeClaim,
                     PersistentVolume, ServiceAccount, Namespace
                   fieldPath: .keepInUse
+                - rule: >-
+                    !has(self.reclaimVolumes) || !self.reclaimVolumes || self.targets.all(t, t.apiVersion == 'v1' &&
+                    t.kind.lowerAscii() == 'persistentvolume')
+                  message: 'reclaimVolumes works only for the target {apiVersion: v1, kind: PersistentVolume}'
+                  fieldPath: .reclaimVolumes
                 - rule: '!has(self.ignoreUsesBy) || has(self.keepInUse) && self.keepInUse'
                   message: 'ignoreUsesBy needs keepInUse: true'
                   fieldPath: .keepInUse
@@ -936,7 +956,9 @@ spec:
                         format: date-time
                       reason:
                         type: string
-                        description: Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Teardown or Unknown.
+                        description: >-
+                          Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Provisioner, Teardown or
+                          Unknown.
                       message:
                         type: string
                         description: What holds it, in words.

@@ -693,7 +693,9 @@ spec:
                         format: date-time
                       reason:
                         type: string
-                        description: Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Teardown or Unknown.
+                        description: >-
+                          Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Provisioner, Teardown or
+                          Unknown.
                       message:
                         type: string
                         description: What holds it, in words.

@@ -3,9 +3,10 @@ import { Unreadable } from '../format.ts';
 import type { ArchiveReader, Found, SavedObject } from '../reader.ts';
 import { arrange, itemOf, keyOf, supersedes, type Address, type Item } from './order.ts';
 import type { Outcome } from './outcome.ts';
-import type { Restorer } from './restorer.ts';
-
-const AT_ONCE = 8;
+import { AT_ONCE, type Restorer } from './restorer.ts';
+import { groupOf } from '../../api/kind.ts';
+import { isClaim } from '../../api/volume.ts';
+import { claimsMountedBy, mounts } from './workloads.ts';
 
 /** What a record holds beside its root. Only one file's objects are in memory at a time, so it is read more than once. */
 export class SavedContents {
@@ -20,12 +21,12 @@ export class SavedContents {
 
   /** Whoever can write to the store must not be able to plant, say, a ClusterRoleBinding among a Namespace's contents. */
   static async read(reader: ArchiveReader, found: Found, within: string | undefined): Promise<SavedContents> {
-    const { paths, defects } = await reader.contentsOf(found);
+    const { files, intactAt, defects } = await reader.contentsOf(found);
     const items = new Map<string, Item>();
-    for (const path of paths) {
+    for (const file of files) {
       try {
-        const objects = await reader.objectsIn(path);
-        for (const item of objects.map((object) => itemOf(path, object))) {
+        const objects = await reader.objectsIn(file.path);
+        for (const item of objects.map((object) => itemOf(file, object, intactAt))) {
           if (supersedes(item, items.get(keyOf(item)))) items.set(keyOf(item), item);
         }
       } catch (error) {
@@ -44,8 +45,15 @@ export class SavedContents {
 
   async find(wanted: Address): Promise<SavedObject | undefined> {
     const item = this.items.get(keyOf(wanted));
-    for await (const [object] of this.#load(item ? [item] : [])) return object;
+    for await (const object of this.#load(item ? [item] : [])) return object;
     return undefined;
+  }
+
+  /** Without them, a StatefulSet that comes back by itself would make empty ones. */
+  claimsOf(workload: SavedObject): SavedContents {
+    const references = claimsMountedBy(workload);
+    const claims = [...this.items].filter(([, item]) => isClaim(item) && mounts(references, item));
+    return new SavedContents(this.reader, new Map(claims), [], []);
   }
 
   /** Returns what it left to controllers to make. */
@@ -56,24 +64,24 @@ export class SavedContents {
   ): Promise<readonly Item[]> {
     const { stages, derived } = arrange(this.items);
     for (const { uid } of stages.flat()) restorer.owners.expect(uid);
-    for (const stage of stages) {
-      for await (const objects of this.#load(stage)) {
-        await pMap(objects, async (object) => report(await restorer.restore(object, { keep })), {
-          concurrency: AT_ONCE,
-        });
-      }
+    async function restore(object: SavedObject): Promise<void> {
+      const outcome = await restorer.restore(object, { keep });
+      if (outcome) await report(outcome);
     }
+    for (const stage of stages) await pMap(this.#load(stage), restore, { concurrency: AT_ONCE });
     return derived;
   }
 
-  async *#load(items: readonly Item[]): AsyncGenerator<SavedObject[]> {
-    const wanted = new Set(items.map(identify));
+  async *#load(items: readonly Item[]): AsyncGenerator<SavedObject> {
+    const wanted = new Set(items.map((item) => identify(item.path, item, item.resourceVersion)));
     for (const path of new Set(items.map((item) => item.path))) {
-      yield (await this.reader.objectsIn(path)).filter((object) => wanted.delete(identify(itemOf(path, object))));
+      yield* (await this.reader.objectsIn(path)).filter(({ apiVersion, kind, metadata }) =>
+        wanted.delete(identify(path, { ...metadata, group: groupOf(apiVersion), kind }, metadata.resourceVersion)),
+      );
     }
   }
 }
 
-function identify(item: Item): string {
-  return [item.path, keyOf(item), item.resourceVersion].join(' ');
+function identify(path: string, address: Address, resourceVersion: string | undefined): string {
+  return [path, keyOf(address), resourceVersion].join(' ');
 }

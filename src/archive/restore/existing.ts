@@ -7,6 +7,7 @@ import type { ApiObject } from '../../kube/resource.ts';
 import { amend } from '../../kube/write/records.ts';
 import type { Caveat, Manifest } from './manifest.ts';
 import { dropAddresses } from './services.ts';
+import { RESTORE_MANAGER } from '../../api/managed-fields.ts';
 
 /** What a team adds to the ServiceAccount `default`, which Kubernetes makes a moment after its namespace. */
 const ACCOUNT_FIELDS = ['imagePullSecrets', 'automountServiceAccountToken', 'secrets'];
@@ -34,7 +35,7 @@ function isWithin(part: unknown, whole: unknown): boolean {
 /** Marks the very object that was saved, if it is still there. That stops a teardown, or a DELETE that is being retried. */
 export async function spare(client: Client, live: KubeObject, kind: Kind, savedUid: string): Promise<boolean> {
   if (live.metadata.uid !== savedUid || live.metadata.deletionTimestamp || keepMarkOf(live)) return false;
-  await amend(client, kind, live, {}, { annotations: { [KEEP]: 'true' } });
+  await amend(client, kind, live, { metadata: { annotations: { [KEEP]: 'true' } } });
   return true;
 }
 
@@ -42,15 +43,14 @@ export function isDefaultAccount(kind: Kind, name: string): boolean {
   return is(kind, 'ServiceAccount') && name === 'default';
 }
 
-/** Gives a blank ServiceAccount `default` what its copy had. False if there is nothing to add, or anything to overwrite. */
+/** Gives a blank ServiceAccount `default` what its copy had. Nothing if there is nothing to add, or anything to overwrite. */
 export async function fillInDefaultAccount(client: Client, manifest: Manifest, live: ApiObject, kind: Kind) {
-  if (!isDefaultAccount(kind, live.metadata.name)) return false;
+  if (!isDefaultAccount(kind, live.metadata.name)) return undefined;
   const isBlank = (account: unknown) =>
     ACCOUNT_FIELDS.every((field) => at(account, field) === undefined) &&
     ['labels', 'annotations'].every((field) => at(account, 'metadata', field) === undefined);
-  if (!isBlank(live) || isBlank(manifest)) return false;
+  if (!isBlank(live) || isBlank(manifest)) return undefined;
   const { labels, annotations } = manifest.metadata;
   const fields = Object.fromEntries(ACCOUNT_FIELDS.map((field) => [field, manifest[field]]));
-  await amend(client, kind, live, fields, { labels, annotations });
-  return true;
+  return amend(client, kind, live, { ...fields, metadata: { labels, annotations } }, RESTORE_MANAGER);
 }

@@ -4,6 +4,8 @@ import { isNoticeKey } from '../../api/notice.ts';
 import type { SavedObject } from '../reader.ts';
 import { clockStart } from '../../policy/evaluate/start.ts';
 import { jobHasFinished } from '../../policy/evaluate/unfinished.ts';
+import { hasHoldAnnotation, VOLUME_HOLD } from '../../api/volume-hold.ts';
+import { isVolume } from '../../api/volume.ts';
 
 /** An object as it will be sent. */
 export interface Manifest {
@@ -15,12 +17,17 @@ export interface Manifest {
 export interface Caveat {
   readonly text: string;
   readonly isLoss?: true;
+  /** Of a claim: nothing should be started on it. */
+  readonly lacksData?: true;
 }
 
 /** Takes out what the API server would refuse, or a controller would act on wrongly. */
 type Adjustment = (manifest: Manifest, saved: SavedObject, kind: Kind) => Caveat | undefined;
 
-const adjustments: readonly Adjustment[] = [freeJob, unschedulePod, reissueToken];
+const adjustments: readonly Adjustment[] = [freeJob, unschedulePod, reissueToken, freeVolume];
+
+/** A queueing controller such as Kueue lifts a suspension, and leaves the parallelism alone. */
+export const IDLE_JOB = { suspend: true, parallelism: 0 };
 
 const GARBAGE_COLLECTORS = ['orphan', 'foregroundDeletion'];
 
@@ -63,7 +70,7 @@ export function annotate({ metadata }: Manifest, key: string, value: string): vo
   metadata.annotations = { ...(isRecord(metadata.annotations) && metadata.annotations), [key]: value };
 }
 
-/** Its generated selector names the old uid. Its status cannot come back, so only a suspension keeps it from running. */
+/** Its generated selector names the old uid. Its status cannot come back, so only its spec keeps it from running. */
 function freeJob(manifest: Manifest, saved: SavedObject, kind: Kind): Caveat | undefined {
   const { spec, metadata } = manifest;
   if (!is(kind, 'Job', 'batch') || !isRecord(spec)) return undefined;
@@ -74,17 +81,27 @@ function freeJob(manifest: Manifest, saved: SavedObject, kind: Kind): Caveat | u
     }
   }
   if (!hasFinished(saved, kind)) return undefined;
-  spec.suspend = true;
-  return { text: 'it had finished, so it is suspended' };
+  Object.assign(spec, IDLE_JOB);
+  drop(metadata.labels, 'kueue.x-k8s.io/queue-name');
+  return { text: 'it had finished, so it is suspended, with a parallelism of 0' };
 }
 
-/** The scheduler's choice has no field manager, and the user's has. */
+/** The scheduler's choice has no field manager, and the user's has. Admission refuses a priority that its class no longer gives. */
 function unschedulePod({ spec }: Manifest, saved: SavedObject, kind: Kind): undefined {
   if (!is(kind, 'Pod')) return;
   const wasPinned = listAt(saved, 'metadata', 'managedFields').some((set) =>
     at(set, 'fieldsV1', 'f:spec', 'f:nodeName'),
   );
-  drop(spec, 'ephemeralContainers', ...(wasPinned ? [] : ['nodeName']));
+  drop(spec, 'ephemeralContainers', 'priority', 'preemptionPolicy', ...(wasPinned ? [] : ['nodeName']));
+}
+
+/** It stays reserved for the name of its claim. */
+function freeVolume(manifest: Manifest, saved: SavedObject, kind: Kind): Caveat | undefined {
+  if (!isVolume(kind)) return undefined;
+  drop(at(manifest, 'spec', 'claimRef'), 'uid', 'resourceVersion');
+  drop(manifest.metadata.annotations, VOLUME_HOLD);
+  const text = 'only its object was saved, so it works only if the storage behind it is still there';
+  return hasHoldAnnotation(saved) ? undefined : { text, isLoss: true };
 }
 
 /** The token controller deletes one that names a ServiceAccount's old uid, and fills in one that is empty. */

@@ -2,7 +2,7 @@ import { groupOf, is, objectName } from '../../api/kind.ts';
 import type { KubeObject, OwnerReference } from '../../api/object.ts';
 import type { Client } from '../../kube/client.ts';
 import type { Catalog } from '../../kube/discovery.ts';
-import { toApiError } from '../../kube/errors.ts';
+import { unlessForbidden } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
 import type { Caveat } from './manifest.ts';
 
@@ -38,7 +38,7 @@ export class Owners {
     const known = ownerReferences.filter(({ uid }) => !this.#awaited.has(uid));
     const resolved: Resolved = { references: [], isWaiting: known.length < ownerReferences.length, caveats: [] };
     for (const reference of known) {
-      const finding = this.#uids.get(reference.uid) ?? this.#find(reference, namespace);
+      const finding = this.#uids.get(reference.uid) ?? this.find(reference, namespace);
       this.#uids.set(reference.uid, finding);
       const uid = await finding;
       const owner = objectName({ kind: reference.kind ?? '' }, { name: reference.name ?? '' });
@@ -48,14 +48,12 @@ export class Owners {
     return resolved;
   }
 
-  async #find({ apiVersion = '', kind: name = '', ...owner }: OwnerReference, namespace: string | undefined) {
+  /** The uid of the object that has this name now, unless it is terminating. */
+  async find({ apiVersion = '', kind: name = '', ...owner }: Partial<OwnerReference>, namespace: string | undefined) {
     const kind = this.catalog.preferred.find((served) => is(served, name, groupOf(apiVersion)));
     if (!kind || !owner.name) return undefined;
     const address = { name: owner.name, namespace: kind.namespaced ? namespace : undefined };
-    const found: KubeObject | undefined = await get(this.client, kind, address).catch((error: unknown) => {
-      if (!toApiError(error).forbidden) throw error;
-      return undefined;
-    });
+    const found: KubeObject | undefined = await get(this.client, kind, address).catch(unlessForbidden);
     return found?.metadata.deletionTimestamp ? undefined : found?.metadata.uid;
   }
 }

@@ -8,7 +8,11 @@ import type { ApiObject } from '../../kube/resource.ts';
 import { create, remove } from '../../kube/write/records.ts';
 import { sha256 } from '../paths.ts';
 import { PARTIAL, type ArchiveStore } from '../store.ts';
-import { Full, Quota } from './quota.ts';
+import { Quota, sum, type Usage } from './quota.ts';
+import { Full } from '../store.ts';
+
+import { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 
 const SECRET = builtInKind('Secret');
 const OBJECT_LABEL = 'kubesweep.io/record-of';
@@ -34,12 +38,20 @@ export class SecretStore implements ArchiveStore {
     maxSize: number,
   ) {
     this.name = `the Secrets of ${namespace}`;
-    this.#quota = new Quota(maxSize, () => this.#sizes());
+    this.#quota = new Quota(maxSize, () => finished(Readable.from(this.#all()).resume()));
+  }
+
+  fullness(policy?: string): number {
+    return this.#quota.fullness(policy);
+  }
+
+  expectRoom(policy: string, sizes: readonly number[]): Promise<void> {
+    return this.#quota.expectRoom(policy, sum(sizes.map(usageOf)));
   }
 
   async put(path: string, bytes: Buffer, policy: string): Promise<void> {
-    const count = Math.max(1, Math.ceil(bytes.length / PART_SIZE));
-    let reserved = bytes.length + count * OVERHEAD;
+    let reserved = usageOf(bytes.length);
+    const count = reserved.secrets;
     await this.#quota.reserve(policy, reserved);
     try {
       for (let turn = 1; turn <= count; turn++) {
@@ -53,7 +65,7 @@ export class SecretStore implements ArchiveStore {
         };
         const data = { record: part.toString('base64') };
         await create(this.client, SECRET, { metadata, type: RECORD_LABEL, immutable: true, data });
-        reserved -= part.length + OVERHEAD;
+        reserved = { bytes: reserved.bytes - part.length - OVERHEAD, secrets: reserved.secrets - 1 };
       }
     } finally {
       this.#quota.release(policy, reserved);
@@ -72,10 +84,10 @@ export class SecretStore implements ArchiveStore {
 
   async *list(prefix: string): AsyncGenerator<string> {
     const [home, resource] = prefix.split('/');
-    const selector = resource ? `${OBJECT_LABEL}=${folderHash(prefix)}` : RECORD_LABEL + (home ? `=${home}` : '');
+    const selector = resource ? `${OBJECT_LABEL}=${folderHash(prefix)}` : `${RECORD_LABEL}=${home ?? ''}`;
     let previous: string | undefined;
     // They come in the order of their names, so a file's first part comes first.
-    for await (const secret of this.#secrets(selector)) {
+    for await (const secret of home ? this.#secrets(selector) : this.#all()) {
       const path = annotation(secret, FILE);
       if (path !== previous && path.startsWith(prefix)) {
         yield secret.metadata.name.endsWith('-0') ? path : path + PARTIAL;
@@ -93,14 +105,12 @@ export class SecretStore implements ArchiveStore {
       await remove(this.client, SECRET, part).catch((error: unknown) => {
         if (toApiError(error).status !== 404) throw error;
       });
-      this.#quota.release(annotation(part, POLICY), sizeOf(part) + OVERHEAD);
+      this.#quota.release(...chargeFor(part));
     }
   }
 
   explain(thrown: unknown): string {
-    if (thrown instanceof Full) {
-      return `${thrown.message}. Wait for records to expire, raise that flag, or give --archive another store`;
-    }
+    if (thrown instanceof Full) return `${thrown.message}, or give --archive another store`;
     const error = toApiError(thrown);
     const cause = error.message.replace(/record-[0-9a-f-]+/g, 'record-…');
     if (!error.forbidden) return cause;
@@ -111,10 +121,8 @@ export class SecretStore implements ArchiveStore {
     return objects(this.client, SECRET, { namespace: this.namespace, labelSelector });
   }
 
-  async *#sizes() {
-    for await (const secret of this.#secrets(RECORD_LABEL)) {
-      yield { policy: annotation(secret, POLICY), size: sizeOf(secret) + OVERHEAD };
-    }
+  #all() {
+    return this.#quota.count(this.#secrets(RECORD_LABEL), chargeFor);
   }
 
   async #laterParts(path: string): Promise<ApiObject[]> {
@@ -127,6 +135,16 @@ export class SecretStore implements ArchiveStore {
     const secret = await get(this.client, SECRET, { namespace: this.namespace, name: partName(path, index) });
     return secret && isRecordSecret(secret) ? secret : undefined;
   }
+}
+
+/** Of a file of this many bytes. */
+function usageOf(size: number): Usage {
+  const secrets = Math.max(1, Math.ceil(size / PART_SIZE));
+  return { bytes: size + secrets * OVERHEAD, secrets };
+}
+
+function chargeFor(part: ApiObject): [policy: string, usage: Usage] {
+  return [annotation(part, POLICY), usageOf(sizeOf(part))];
 }
 
 function folderHash(path: string): string {

@@ -13,6 +13,8 @@ export interface Role {
   readonly isClusterWide?: boolean;
   /** The policy can do without, if only by a waiver. */
   readonly isWaivable?: boolean;
+  /** The policy asks for it in status if it ever does need it. */
+  readonly isSeldomNeeded?: boolean;
 }
 
 export function commented(comment: readonly string[], manifest: object): string {

@@ -65,11 +65,12 @@ function rightsOf({ policy, catalog, stored }: Planned): Right[] {
   const onSearched = searched.flatMap((kind) =>
     ['list', 'watch'].map((verb) => ({ kind, verb, isClusterWide: search.isClusterWide || !kind.namespaced })),
   );
-  const others = roles.flatMap(({ rules, isClusterWide = false, isWaivable }) =>
-    (isWaivable ? [] : rules).flatMap(({ apiGroups: [group = ''], resources, resourceNames = [], verbs }) =>
-      resources.flatMap((plural) =>
-        verbs.map((verb) => ({ kind: { group, plural }, verb, name: resourceNames[0], isClusterWide })),
-      ),
+  const others = roles.flatMap(({ rules, isClusterWide = false, isWaivable = false, isSeldomNeeded = false }) =>
+    (isWaivable || isSeldomNeeded ? [] : rules).flatMap(
+      ({ apiGroups: [group = ''], resources, resourceNames = [], verbs }) =>
+        resources.flatMap((plural) =>
+          verbs.map((verb) => ({ kind: { group, plural }, verb, name: resourceNames[0], isClusterWide })),
+        ),
     ),
   );
   return [...others, ...onSearched];

@@ -50,6 +50,7 @@ function rolesFor(
       .replace('kubesweep:', `kubesweep:${serviceAccount?.namespace ?? ''}:${serviceAccount?.name ?? ''}:`)
       .replace('/', ':');
   return roles.flatMap((role) => {
+    if (namespaced && role.isSeldomNeeded) return [];
     const places = (namespaced ?? policy.tenant) && !role.isClusterWide ? policy.exactNamespaces : undefined;
     if (!serviceAccount && !places) return clusterRole(role);
     const account = serviceAccount ?? { namespace: operatorNamespace, name: 'kubesweep' };

@@ -19,6 +19,8 @@ import {
   type Search,
 } from '../../graph/cascade/kinds.ts';
 import { howToWaive } from '../../graph/cascade/unsearched.ts';
+import { isClaim, VOLUME } from '../../api/volume.ts';
+import { isContainer } from '../../graph/cascade/node.ts';
 
 /** One policy, and what the flags say about its rights. */
 export interface Wanted {
@@ -43,6 +45,8 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
   if (policy.spec.keepInUse) yield usesRole(policy, kinds, catalog);
   if (policy.teardown && policy.deletes) yield teardownRole(policy.name, policy.teardown, catalog);
 
+  if (policy.holdsVolumes) yield holdsRole(policy, kinds);
+
   yield* searchRoles(wanted);
 
   const blockers = blockersToPatch(wanted);
@@ -54,6 +58,22 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
       : ['This is a wide right: patch can change anything in these objects. Narrow it with --blocker KIND.']),
   ];
   yield { name: `kubesweep:blockers:${policy.name}`, comment, rules: grantsOn(blockers, ['patch']), isWaivable: true };
+}
+
+/** Any object can own a claim, but most kinds never do. */
+function holdsRole({ name }: Policy, targets: readonly Kind[]): Role {
+  const takesClaims = (kind: Kind) =>
+    isClaim(kind) || isContainer(kind) || isCustom(kind) || kind.kind === 'StatefulSet';
+  return {
+    name: `kubesweep:hold-volumes:${name}`,
+    comment: [
+      `Lets the policy ${name} keep the data of a claim that it deletes, by setting its volume to Retain for keepFor.`,
+      'Leave it in place until the last hold has ended. With archive.volumes: Delete it is not needed.',
+    ],
+    rules: grantsOn([VOLUME], ['list', 'watch', 'patch']),
+    isClusterWide: true,
+    isSeldomNeeded: !targets.some(takesClaims),
+  };
 }
 
 export function searchFor({ policy, targets, catalog }: Wanted): Search {

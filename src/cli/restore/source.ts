@@ -8,6 +8,8 @@ import type { Subject } from '../history/subject.ts';
 export interface Source {
   readonly saved: SavedObject;
   readonly from: Found;
+  /** Present if it is from its Namespace's record: the claims there that it mounts. */
+  readonly claims?: SavedContents;
 }
 
 /** The latest copy of an object, in a record of its own or in its Namespace's. It never settles for an older one unasked. */
@@ -22,8 +24,9 @@ export async function findSource(
     .sort((a, b) => b.latest.time - a.latest.time);
   for (const from of candidates) {
     try {
-      const saved = own.includes(from) ? await ownCopy(subject, reader, from) : await copyInside(subject, reader, from);
-      if (saved) return { saved, from };
+      if (own.includes(from)) return { saved: await ownCopy(subject, reader, from), from };
+      const source = await copyInside(subject, reader, from);
+      if (source) return source;
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
       const older = own.find(({ latest }) => latest.time < from.latest.time);
@@ -52,5 +55,5 @@ async function copyInside({ kind, address }: Subject, reader: ArchiveReader, fro
   const contents = await SavedContents.read(reader, from, address.namespace ?? '');
   const saved = await contents.find({ ...kind, ...address });
   if (!saved && contents.defects[0]) throw contents.defects[0];
-  return saved;
+  return saved && { saved, from, claims: contents.claimsOf(saved) };
 }

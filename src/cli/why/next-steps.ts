@@ -43,6 +43,8 @@ function stepFor({ explanation, cause, through }: Root): string {
       return `Repair the server behind the APIService, or delete the APIService if its product is gone: kubectl describe apiservice ${cause.apiService.name}`;
     case 'teardown':
       return 'Mend spec.teardown in the policy, as the cause above says.';
+    case 'provisioner':
+      return `Read its events and the log of its provisioner: kubectl describe pv ${explanation.summary.name}. To delete the volume's object would leave the disk behind.`;
     case 'cycle':
       return `Break the cycle: set blockOwnerDeletion to false in the ownerReferences of ${objectName(explanation.kind, explanation.summary)}.`;
     case 'live': {

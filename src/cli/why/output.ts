@@ -1,5 +1,5 @@
 import { objectName, resourceName } from '../../api/kind.ts';
-import { describeTaken } from '../../api/notice.ts';
+import { describeTaken } from '../../api/taken.ts';
 import type { Reference } from '../../api/status.ts';
 import { describeCause, diagnose } from '../../graph/blockers/diagnosis.ts';
 import type { Explanation } from '../../graph/blockers/explanation.ts';
@@ -61,6 +61,7 @@ function json(answer: Answer): Line[] {
       release: removalAdvice(answer),
     }),
     refusals,
+    hold: answer.hold,
     policies: reports,
     deleteAt: fate && formatTime(fate.deleteAt),
     goesWith: along.first && {
@@ -83,6 +84,7 @@ function* text(answer: Answer): Generator<Line> {
   } else {
     yield [bold(`${objectName(kind, summary)} ${describeFate(answer)}`)];
   }
+  yield* section('Its hold', hold(answer));
   yield* section('Refusals and webhooks', admission(answer));
   yield* section('Policies', policies(answer));
   yield* section('Its keep mark', unseenMark(answer));
@@ -105,6 +107,15 @@ function* text(answer: Answer): Generator<Line> {
     '',
     ...sentences(`Risk: ${advice.risk}`),
   ]);
+}
+
+function hold({ hold: held }: Answer): string[] {
+  if (!held) return [];
+  const { policy, record, until, message } = held;
+  return [
+    ...(policy && record ? [`The policy ${policy} held it, to delete ${objectName(record, record)}`] : []),
+    until ? `Its data stays at least until ${until}: ${message}` : `Its data is not held: ${message}`,
+  ];
 }
 
 function unseenMark({ kind, summary, along, around }: Answer): string[] {

@@ -21,13 +21,7 @@ export interface Archiver {
   include(deletion: Deletion, contents: readonly Content[]): Promise<Result> | undefined;
   /** Asked as the DELETE leaves: whether the copy will still be there `keepFor` after that. */
   willLast(entry: Entry): boolean;
-  savedAs(entry: Entry): Saved | undefined;
-}
-
-export interface Saved {
-  readonly file: RecordFile;
-  /** It is, or holds, a claim or a volume. */
-  readonly hasVolume: boolean;
+  savedAs(entry: Entry): RecordFile | undefined;
 }
 
 /** Another copy was finished meanwhile, from what may be a later search. The next attempt searches again. */

@@ -16,7 +16,7 @@ export function archiverFor(context: PolicyContext): Archiver | undefined {
   const { archive, collector, metrics } = context.cluster;
   const copier = new Copier(context.account.client, archive, collector, metrics);
   metrics.expectArchiveWrites(context.policy.name);
-  const [alone, withCascade] = [new ObjectArchiver(copier), new CascadeArchiver(copier)];
+  const [alone, withCascade] = [new ObjectArchiver(copier), new CascadeArchiver(copier, context.teardowns)];
   /** Once an object has had something to take along, its copies are of the one sort. */
   const hasMembers = new WeakSet<Entry>();
   function takesAny({ entry, permit: { inspection } }: Deletion): boolean {

@@ -1,24 +1,31 @@
 import { is, listKinds, type Kind, type Named } from '../../api/kind.ts';
-import { standsForVolume } from '../../api/record.ts';
+import { isClaim } from '../../api/volume.ts';
+import type { ContentsHeader } from '../../archive/format.ts';
 import { baseName, type RecordFile } from '../../archive/paths.ts';
+import { Full } from '../../archive/store.ts';
 import { ArchiveError, lineOf, type Line } from '../../archive/writer.ts';
 import type { Entry } from '../../cache/view.ts';
 import { byKind, objectsAmong } from '../../graph/contents/among.ts';
 import type { Content, Contents } from '../../graph/contents/reader.ts';
+import type { BegunTeardowns } from '../../graph/teardown/begun.ts';
 import { apiServiceName } from '../../kube/discovery.ts';
 import { objects } from '../../kube/list.ts';
 import type { ApiObject } from '../../kube/resource.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { Result } from '../../queue/result.ts';
 import { monotonic } from '../../runtime/clock.ts';
+import { MINUTE, type Instant } from '../../runtime/duration.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import { Overtaken, resultOf, REUSE_FOR, type Saved } from './archiver.ts';
+import { Overtaken, resultOf, REUSE_FOR } from './archiver.ts';
 import type { Copier } from './copier.ts';
+import { intactFor } from './intact.ts';
 
 /** Of a file of contents, before compression. It is all of a cascade that is held in memory at once. */
 const FILE_SIZE = 2 ** 20;
 /** After this long the store is asked whether it still has the copy. */
 const TRUST_FOR = 10_000;
+/** What did not fit may have shrunk in ways that a count of its objects does not show. */
+const TRY_LARGE_AGAIN_AFTER = 10 * MINUTE;
 
 /** What this process has saved of one cascade. After a restart it is all saved again, beside what is there. */
 class Copy {
@@ -28,6 +35,8 @@ class Copy {
   readonly versions = new Map<string, string>();
   readonly claims = new Set<string>();
   readonly files: RecordFile[] = [];
+  /** Of each file that it has stored or tried to. */
+  readonly sizes: number[] = [];
   /** The root itself, which names the first `files` of the contents. */
   whole: { readonly file: RecordFile; readonly version: string; readonly files: number } | undefined;
 
@@ -58,7 +67,13 @@ class Copy {
 export class CascadeArchiver {
   readonly #copies = new WeakMap<Entry, Copy>();
 
-  constructor(private readonly copier: Copier) {}
+  /** How far an attempt got before the store was full. No other begins until there is room for that. */
+  readonly #tooLarge = new WeakMap<Entry, { sizes: readonly number[]; objects: number; until: number }>();
+
+  constructor(
+    private readonly copier: Copier,
+    private readonly teardowns: Pick<BegunTeardowns, 'has'>,
+  ) {}
 
   save(deletion: Deletion): Promise<Result> | undefined {
     const copy = this.#copyOf(deletion.entry);
@@ -80,9 +95,8 @@ export class CascadeArchiver {
     return unsaved.length > 0 ? resultOf(this.#add(deletion, copy, unsaved)) : undefined;
   }
 
-  savedAs(entry: Entry): Saved | undefined {
-    const { whole, claims } = this.#copyOf(entry);
-    return whole && { file: whole.file, hasVolume: claims.size > 0 };
+  savedAs(entry: Entry): RecordFile | undefined {
+    return this.#copyOf(entry).whole?.file;
   }
 
   #copyOf(entry: Entry): Copy {
@@ -118,11 +132,28 @@ export class CascadeArchiver {
       throw new ArchiveError(`cannot save what is inside it while the API ${unavailable[0]} is down. See: ${see}`);
     }
     const copy = this.#copyOf(deletion.entry);
-    await this.#add(
-      deletion,
-      copy,
-      inside.filter((content) => copy.lacks(content)),
-    );
+    const unsaved = inside.filter((content) => copy.lacks(content));
+    await (copy.whole ? this.#add(deletion, copy, unsaved) : this.#makeWhole(deletion, copy, unsaved));
+  }
+
+  /** A copy that does not fit is taken out again, or it would fill the store and stop the deletions that do. */
+  async #makeWhole(deletion: Deletion, copy: Copy, unsaved: readonly Content[]): Promise<void> {
+    const { entry, view } = deletion;
+    const objects = contentsOf(deletion).objects.length;
+    const last = this.#tooLarge.get(entry);
+    if (last && objects >= last.objects && monotonic.now() < last.until) {
+      await this.copier.expectRoom(view.scope.policy.name, last.sizes);
+    }
+    try {
+      await this.#add(deletion, copy, unsaved);
+    } catch (error) {
+      if (error instanceof ArchiveError && error.cause instanceof Full) {
+        this.#tooLarge.set(entry, { sizes: copy.sizes, objects, until: monotonic.now() + TRY_LARGE_AGAIN_AFTER });
+        this.#copies.set(entry, new Copy(copy.uid, copy.replaces));
+        await this.copier.writer.discard(copy.files);
+      }
+      throw error;
+    }
   }
 
   /**
@@ -137,21 +168,37 @@ export class CascadeArchiver {
     // However long the next two take, a copy that is finished meanwhile is the later one.
     const time = this.copier.writer.nextTime();
     const root = await this.copier.fetch(deletion);
-    if (standsForVolume(deletion.view.scope.kind)) copy.claims.add(copy.uid);
-    const others = (await this.copier.pendingFiles(deletion)).filter(({ path }) => path !== copy.whole?.file.path);
+    if (isClaim(deletion.view.scope.kind)) copy.claims.add(copy.uid);
+    const pending = await this.copier.pendingFiles(deletion);
+    const others = pending.filter(({ path }) => path !== copy.whole?.file.path);
     if (others.some((other) => other.time >= startedAt)) throw new Overtaken();
     const contents = {
       files: copy.files.map(baseName),
       objects: copy.versions.size,
       claims: copy.claims.size,
       teardown: tearsDown(deletion),
+      intact: await this.#intact(deletion, pending, time),
     };
-    const file = await this.copier.writeObject(deletion, root, 'pending', { contents, time });
+    const file = await this.copier.writeObject(deletion, root, 'pending', { contents, time, sizes: copy.sizes });
     const replaced = copy.whole ? [copy.whole.file] : copy.replaces;
     copy.whole = { file, version: deletion.summary.resourceVersion, files: copy.files.length };
     copy.replaces = [];
     copy.confirmedAt = monotonic.now();
     await this.copier.writer.discard(replaced);
+  }
+
+  async #intact(deletion: Deletion, pending: readonly RecordFile[], time: Instant): Promise<ContentsHeader['intact']> {
+    const { view, entry, summary } = deletion;
+    const { teardown } = view.scope.policy;
+    if (!teardown || !tearsDown(deletion)) return undefined;
+    const [latest] = pending.filter(({ uid }) => uid === summary.uid).sort((a, b) => b.time - a.time);
+    const header = latest && (await this.copier.contentsHeader(latest));
+    const earlier = latest && header?.teardown ? { time: latest.time, intact: header.intact } : undefined;
+    return intactFor(deletion, teardown, {
+      earlier,
+      hasBegun: this.teardowns.has(summary.uid, view.dueAt(entry)),
+      time,
+    });
   }
 
   /** An object counts as saved only once its file is stored, so a failure loses no more than one file's work. */
@@ -163,11 +210,12 @@ export class CascadeArchiver {
         await this.copier.writeContents(
           deletion,
           batch.map(({ line }) => line),
+          copy.sizes,
         ),
       );
       for (const { kind, uid, version } of batch) {
         copy.versions.set(uid, version);
-        if (standsForVolume(kind)) copy.claims.add(uid);
+        if (isClaim(kind)) copy.claims.add(uid);
       }
       [batch, size] = [[], 0];
     };

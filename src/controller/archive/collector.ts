@@ -1,6 +1,6 @@
 import { fateOf } from '../../archive/fate.ts';
 import { Unreadable, type Description } from '../../archive/format.ts';
-import type { RecordFile } from '../../archive/paths.ts';
+import { namespaceIn, type RecordFile } from '../../archive/paths.ts';
 import { ArchiveReader } from '../../archive/reader.ts';
 import {
   ABANDONED_AFTER,
@@ -16,10 +16,13 @@ import type { Client } from '../../kube/client.ts';
 import type { Discovery } from '../../kube/discovery.ts';
 import { toApiError } from '../../kube/errors.ts';
 import type { Log } from '../../runtime/log.ts';
-import { monotonic } from '../../runtime/clock.ts';
-import { HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
+import { monotonic, until } from '../../runtime/clock.ts';
+import { HOUR, MINUTE, SECOND, type Duration, type Instant } from '../../runtime/duration.ts';
 import { Loop, type LoopResult } from '../../queue/loop.ts';
 import { DONE, requeueAfter } from '../../queue/result.ts';
+import { freezeOn } from '../../decide/freezes.ts';
+import type { FreezeReader } from '../delete/freeze-reader.ts';
+import type { HoldKeeper } from '../volumes/keeper.ts';
 
 /** A pass lists the whole archive, and gets this share of the time at most. */
 const PASS_SHARE = 1 / 20;
@@ -27,6 +30,7 @@ const BETWEEN_PASSES = 5 * SECOND;
 /** A pending record may be kept this much longer than `keepFor`, for want of a look at its object. */
 const LOOK_SHARE = 1 / 20;
 const RETRY_AFTER = MINUTE;
+const WAIT_FOR_HOLDS = 10 * SECOND;
 
 /** Removes each record `keepFor` after its object went. All that it goes by is in the store, so it needs no policy. */
 export class RecordCollector {
@@ -39,12 +43,18 @@ export class RecordCollector {
   /** By uid, when each object was seen to be gone. */
   readonly #unmarked = new Map<string, Instant>();
   #hasWritten = false;
+  /** The uids of the records that volumes are held for, once this pass has asked. */
+  #held: ReadonlySet<string> | undefined;
+  /** An expired record was left for a freeze or a volume. */
+  #isWaiting = false;
 
   constructor(
     private readonly writer: ArchiveWriter,
     private readonly parts: {
       readonly client: Client;
       readonly discovery: Discovery;
+      readonly freezes: FreezeReader;
+      readonly holds: Pick<HoldKeeper, 'isInformed' | 'records'>;
       readonly log: Log;
       readonly mayWrite: () => boolean;
       readonly changed: () => void;
@@ -70,6 +80,11 @@ export class RecordCollector {
     this.#loop.runSoon(RETRY_AFTER);
   }
 
+  /** A freeze or a hold may have ended. */
+  recheck(): void {
+    if (this.#isWaiting) this.#loop.runSoon();
+  }
+
   stop(): void {
     this.#stop.abort();
     this.#loop.stop();
@@ -81,7 +96,9 @@ export class RecordCollector {
 
   async #pass(): Promise<LoopResult> {
     const { client, log, changed } = this.parts;
-    const startedAt = monotonic.now();
+    const [startedAt, fullness] = [monotonic.now(), this.writer.store.fullness?.()];
+    this.#isWaiting = false;
+    this.#held = undefined;
     let problem: string | undefined;
     const note = (error: unknown) => {
       problem ??= (error instanceof ArchiveError ? error : storeFailure(this.writer.store, 'clear', error)).message;
@@ -99,7 +116,7 @@ export class RecordCollector {
     }
     const isNews = problem !== this.problem;
     if (isNews && problem) log.warn('cannot remove expired records', { reason: problem });
-    if (isNews || !this.hasPassed) changed();
+    if (isNews || !this.hasPassed || fullness !== this.writer.store.fullness?.()) changed();
     this.problem = problem;
     this.hasPassed = true;
     const rest = Math.min(HOUR, Math.max(BETWEEN_PASSES, (monotonic.now() - startedAt) / PASS_SHARE));
@@ -140,7 +157,11 @@ export class RecordCollector {
   async #markGone(record: ArchiveRecord, latest: RecordFile, now: Instant): Promise<Instant> {
     const goneAt = this.#unmarked.get(latest.uid) ?? now;
     this.#unmarked.delete(latest.uid);
-    if (now >= goneAt + keepForOf(record)) return this.#remove(record);
+    if (now >= goneAt + keepForOf(record)) {
+      const next = await this.#remove(record);
+      if (next < Infinity) this.#unmarked.set(latest.uid, goneAt);
+      return next;
+    }
     try {
       return (await this.writer.write({ ...latest, role: 'gone', policy: '' }, [])).time + keepForOf(record);
     } catch {
@@ -161,8 +182,22 @@ export class RecordCollector {
     return copies;
   }
 
+  /** A record stays under a freeze, and for as long as data is held that only it can bring back. */
+  async #waitFor([file]: ArchiveRecord): Promise<Duration> {
+    const { client, freezes, holds } = this.parts;
+    if (!file) return 0;
+    if (!this.#held && (await until(() => holds.isInformed, WAIT_FOR_HOLDS))) this.#held = holds.records;
+    if (!this.#held || (await freezes.confirm()) === undefined) return RETRY_AFTER;
+    if (!this.#held.has(file.uid) && !freezeOn(freezes.all, namespaceIn(file), client.clock.now())) return 0;
+    this.#isWaiting = true;
+    // The hold may have ended since this pass first asked.
+    return this.#held.has(file.uid) && !holds.records.has(file.uid) ? BETWEEN_PASSES : HOUR;
+  }
+
   /** The copies go first, so that no crash leaves one without its contents. */
   async #remove(record: ArchiveRecord): Promise<Instant> {
+    const wait = await this.#waitFor(record);
+    if (wait > 0) return this.parts.client.clock.now() + wait;
     for (const { path } of new Set([...copiesIn(record), ...record])) await this.writer.store.remove(path);
     this.parts.log.debug('record expired', { record: record[0]?.path });
     return Infinity;

@@ -1,18 +1,25 @@
 import { resourceName } from '../../api/kind.ts';
-import type { Description } from '../../archive/format.ts';
 import { folderOf, type RecordFile, type Role } from '../../archive/paths.ts';
-import { lineOf, type ArchiveWriter, type Destination, type Line } from '../../archive/writer.ts';
+import {
+  lineOf,
+  storeFailure,
+  type ArchiveWriter,
+  type Destination,
+  type Line,
+  type WriteOptions,
+} from '../../archive/writer.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { lookUp } from '../../kube/list.ts';
 import type { ApiObject } from '../../kube/resource.ts';
 import type { Metrics } from '../../runtime/metrics.ts';
-import type { Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import type { Deletion } from '../delete/deletion.ts';
 import { whyItGoes } from '../notice/message-object.ts';
 import type { RecordCollector } from './collector.ts';
+import { Unreadable, type ContentsHeader } from '../../archive/format.ts';
+import { ArchiveReader } from '../../archive/reader.ts';
 
 /** The reads and writes that every copy is made of. */
 export class Copier {
@@ -38,8 +45,27 @@ export class Copier {
     return files.filter(({ role }) => role === 'pending');
   }
 
-  writeContents(deletion: Deletion, lines: readonly Line[]): Promise<RecordFile> {
-    return this.#write(destinationOf(deletion, 'contents'), lines);
+  /** Nothing if the file has gone, or is damaged. */
+  async contentsHeader(file: RecordFile): Promise<ContentsHeader | undefined> {
+    try {
+      return (await new ArchiveReader(this.writer.store).describe(file)).record.contents;
+    } catch (error) {
+      if (error instanceof Unreadable) return undefined;
+      throw error;
+    }
+  }
+
+  /** Fails as a write would, unless files of these sizes would fit. */
+  async expectRoom(policy: string, sizes: readonly number[]): Promise<void> {
+    const { store } = this.writer;
+    await store.expectRoom?.(policy, sizes).catch((error: unknown) => {
+      this.metrics.countArchiveWrite(policy, 'failed');
+      throw storeFailure(store, 'write to', error);
+    });
+  }
+
+  writeContents(deletion: Deletion, lines: readonly Line[], sizes: number[]): Promise<RecordFile> {
+    return this.#write(destinationOf(deletion, 'contents'), lines, { sizes });
   }
 
   /** This makes the record whole. */
@@ -47,7 +73,7 @@ export class Copier {
     deletion: Deletion,
     object: ApiObject,
     role: Role,
-    { contents, time }: { contents?: Description['contents']; time?: Instant } = {},
+    { contents, ...options }: { contents?: ContentsHeader } & WriteOptions = {},
   ): Promise<RecordFile> {
     const { view, summary, expiry } = deletion;
     const { kind, policy } = view.scope;
@@ -59,17 +85,12 @@ export class Copier {
       savedAt: formatTime(this.client.clock.now()),
       ...(contents && { contents }),
     };
-    return this.#write(destinationOf(deletion, role), [lineOf(object)], description, time);
+    return this.#write(destinationOf(deletion, role), [lineOf(object)], { description, ...options });
   }
 
-  async #write(
-    destination: Destination,
-    lines: readonly Line[],
-    description?: Description,
-    time?: Instant,
-  ): Promise<RecordFile> {
+  async #write(destination: Destination, lines: readonly Line[], options: WriteOptions): Promise<RecordFile> {
     try {
-      const file = await this.writer.write(destination, lines, description, time);
+      const file = await this.writer.write(destination, lines, options);
       this.metrics.countArchiveWrite(destination.policy, 'stored');
       this.collector.expect([file]);
       return file;

@@ -1,18 +1,18 @@
 import { is, isCrd } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { standsForVolume } from '../../api/record.ts';
+import type { RecordFile } from '../../archive/paths.ts';
 import { DELETE_WITHIN } from '../../archive/record.ts';
 import type { Entry } from '../../cache/view.ts';
 import { isPodTerminal } from '../../policy/evaluate/start.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Result } from '../../queue/result.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import { resultOf, REUSE_FOR, type Saved } from './archiver.ts';
+import { resultOf, REUSE_FOR } from './archiver.ts';
 import type { Copier } from './copier.ts';
 
 /** Saves an object that takes nothing along. The DELETE is guarded by the version that was saved, so a change brings it back here. */
 export class ObjectArchiver {
-  readonly #copies = new WeakMap<Entry, Saved & { readonly of: ObjectSummary }>();
+  readonly #copies = new WeakMap<Entry, { readonly file: RecordFile; readonly of: ObjectSummary }>();
 
   constructor(private readonly copier: Copier) {}
 
@@ -22,19 +22,19 @@ export class ObjectArchiver {
 
   /** The time of a `record` runs from its copy. If that was slow, the next attempt makes a `pending`. */
   willLast(entry: Entry): boolean {
-    const file = this.savedAs(entry)?.file;
+    const file = this.savedAs(entry);
     return file?.role !== 'record' || this.copier.client.clock.now() - file.time < DELETE_WITHIN;
   }
 
-  savedAs(entry: Entry): Saved | undefined {
+  savedAs(entry: Entry): RecordFile | undefined {
     const copy = this.#copies.get(entry);
-    return copy?.of.uid === entry.summary.uid ? copy : undefined;
+    return copy?.of.uid === entry.summary.uid ? copy.file : undefined;
   }
 
   async #save(deletion: Deletion): Promise<void> {
-    const { view, entry, summary } = deletion;
+    const { entry, summary } = deletion;
     const { writer, client } = this.copier;
-    const earlier = this.savedAs(entry)?.file;
+    const earlier = this.savedAs(entry);
     const isCurrent =
       earlier?.role === 'pending' &&
       this.#copies.get(entry)?.of.resourceVersion === summary.resourceVersion &&
@@ -48,7 +48,7 @@ export class ObjectArchiver {
       object,
       earlier || mayLinger(deletion, object) ? 'pending' : 'record',
     );
-    this.#copies.set(entry, { file, of: summary, hasVolume: standsForVolume(view.scope.kind) });
+    this.#copies.set(entry, { file, of: summary });
     if (earlier) await writer.discard([earlier]);
   }
 }

@@ -7,7 +7,7 @@ import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
 import { admit, mayAct, preflight, type Permit } from './preflight.ts';
-import { saveCopy, steps, type Step } from './steps.ts';
+import { preparations, steps, type Step } from './steps.ts';
 import { TeardownRunner } from './teardown-runner.ts';
 import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
 import { NotArchived, reportable } from '../failures.ts';
@@ -17,6 +17,7 @@ import type { Archiver } from '../archive/archiver.ts';
 import { archiverFor } from '../archive/archivers.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { mayHaveImplicitOwner } from '../../graph/inspection/implicit-owners.ts';
+import { VolumeHolder } from '../volumes/holder.ts';
 
 /** Each holds a whole object in memory, a few times over. */
 const COPIES_AT_ONCE = 16;
@@ -35,6 +36,7 @@ export class Deleter implements Worker {
   /** Those whose copy has failed. */
   readonly #unsaved = new Set<Entry>();
   readonly #archiver: Archiver | undefined;
+  readonly #holder: VolumeHolder | undefined;
   readonly #teardown: TeardownRunner | undefined;
 
   constructor(
@@ -47,6 +49,7 @@ export class Deleter implements Worker {
     const teardown = is(kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
     const stepHasEnded = (entry: Entry) => (this.#hasBegun(entry) ? this.#begun.add(entry) : this.sync(entry));
     this.#archiver = archiver;
+    this.#holder = archiver && policy.holdsVolumes ? new VolumeHolder(view, context) : undefined;
     this.#teardown = teardown && new TeardownRunner(view, teardown, context, archiver, stepHasEnded);
     this.#steps = dryRun ? [logOnce] : steps;
 
@@ -193,7 +196,7 @@ export class Deleter implements Worker {
 
   async #delete(entry: Entry): Promise<Result> {
     const { view, context } = this;
-    const [archiver, teardown] = [this.#archiver, this.#teardown];
+    const extras = { archiver: this.#archiver, holder: this.#holder, teardown: this.#teardown };
     // The clock may have been corrected since the object fell due.
     context.store.review(entry, context.clock.now());
     const { summary } = entry;
@@ -203,19 +206,31 @@ export class Deleter implements Worker {
     const isStillWanted = () => entry.summary.resourceVersion === summary.resourceVersion;
     const endsTeardown = this.#begun.has(entry);
     const write = { verb: 'delete', kind: view.scope.kind, view, entry, summary, isStillWanted, endsTeardown } as const;
-    teardown?.watch(entry);
-    let permit: Permit | undefined;
+    this.#teardown?.watch(entry);
+    const take = (step: Step, permit: Permit) => step({ view, entry, summary, expiry, permit }, context, extras);
+
+    const isForCopy = this.#isUnprepared(entry);
+    let permit = await preflight(context, { ...write, isForCopy });
+    if (permit.is !== 'permitted') return permit;
+    let isFresh = !isForCopy;
+    for (const step of preparations) {
+      const result = await take(step, permit);
+      if (result && result.is !== 'done') return result;
+      isFresh &&= !result;
+    }
     for (const step of this.#steps) {
-      const isForCopy = step === saveCopy && archiver !== undefined && !archiver.savedAs(entry);
-      const checked: Awaited<ReturnType<typeof preflight>> =
-        permit ?? (await preflight(context, { ...write, isForCopy }));
-      if (checked.is !== 'permitted') return checked;
-      const taking = step({ view, entry, summary, expiry, permit: checked }, context, { archiver, teardown });
-      permit = taking || isForCopy ? undefined : checked;
+      if (!isFresh) permit = await preflight(context, { ...write, isForCopy: false });
+      if (permit.is !== 'permitted') return permit;
+      const taking = take(step, permit);
+      isFresh = !taking;
       const result = taking ? await taking : DONE;
       if (result.is !== 'done') return result;
     }
     return DONE;
+  }
+
+  #isUnprepared(entry: Entry): boolean {
+    return this.#archiver !== undefined && (!this.#archiver.savedAs(entry) || this.#holder?.isOwed(entry) === true);
   }
 
   /** Shows a failure in status, until the object has gone or a dry run has got through. */

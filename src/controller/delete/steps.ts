@@ -1,8 +1,11 @@
-import { VOLUME_NOT_SAVED } from '../../api/record.ts';
+import { describeStorage } from '../../api/taken.ts';
+import { isVolume } from '../../api/volume.ts';
+import { takenBy } from '../../graph/cascade/taken.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { whyItGoes } from '../notice/message-object.ts';
 import type { PolicyContext } from '../policy-context.ts';
+import type { VolumeHolder } from '../volumes/holder.ts';
 import { creditFor } from './credit.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
@@ -11,6 +14,8 @@ import type { TeardownRunner } from './teardown-runner.ts';
 interface Extras {
   /** Present under a policy with `archive`. */
   readonly archiver: Archiver | undefined;
+  /** Present if that archive holds volumes. */
+  readonly holder: VolumeHolder | undefined;
   /** Present for the Namespaces of a policy that has one. */
   readonly teardown: TeardownRunner | undefined;
 }
@@ -18,16 +23,27 @@ interface Extras {
 /** Nothing means that it has nothing to do. */
 export type Step = (deletion: Deletion, context: PolicyContext, extras: Extras) => Promise<Result> | undefined;
 
-/** What happens to a due object, in order. The checks run before each, and one that is not done ends the attempt. */
-export const steps: readonly Step[] = [saveCopy, saveLateChanges, tearDown, sendDelete];
+/** These take nothing away, so one round of checks serves both, and need not search every kind. */
+export const preparations: readonly Step[] = [saveCopy, holdVolumes];
 
-export function saveCopy(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
+/** What then happens to a due object, in order. The checks run before each, and one that is not done ends the attempt. */
+export const steps: readonly Step[] = [saveLateChanges, confirmHolds, tearDown, sendDelete];
+
+function saveCopy(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
   return archiver?.save(deletion);
+}
+
+function holdVolumes(deletion: Deletion, _: PolicyContext, { holder }: Extras) {
+  return holder?.hold(deletion);
 }
 
 /** The copy of a cascade takes time, and no precondition on the DELETE covers its members. */
 function saveLateChanges(deletion: Deletion, _: PolicyContext, { archiver }: Extras) {
   return archiver?.catchUp(deletion);
+}
+
+function confirmHolds(deletion: Deletion, _: PolicyContext, { holder }: Extras) {
+  return holder?.confirm(deletion);
 }
 
 function tearDown(deletion: Deletion, _: PolicyContext, { teardown }: Extras) {
@@ -42,13 +58,15 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   const expectation = store.expectationFor(entry);
   if (expectation.deleting || expectation.askedAt !== undefined) return NOT_YET;
   const saved = archiver?.savedAs(entry);
-  const unsaved = saved?.hasVolume ? VOLUME_NOT_SAVED : undefined;
-  const why = [whyItGoes(policy, expiry, true), unsaved].filter(Boolean).join('; ');
+  const data = saved && fateOfData(deletion, context);
+  const why = [whyItGoes(policy, expiry, true), data].filter(Boolean).join('; ');
   const credit = creditFor(deletion, why, context, saved && context.cluster.settings.restoreFlags);
   const dueAt = view.dueAt(entry);
   const mayLeave = () => permit.stillHolds() && archiver?.willLast(entry) !== false;
   expectation.deleting = true;
-  const result = await account.writer.delete({ kind, summary }, expiry.propagation, mayLeave);
+  const result = policy.spec.reclaimVolumes
+    ? await account.writer.reclaim(summary, clock.now(), mayLeave)
+    : await account.writer.delete({ kind, summary }, expiry.propagation, mayLeave);
   expectation.deleting = false;
   if (result.is !== 'done') return result;
 
@@ -56,6 +74,14 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   store.asked(view, entry, expectation, clock.now());
   totals.observeLateness(clock.now() - dueAt);
   if (!policy.schedule) totals.sweepStarted();
-  log.info('deletion accepted', { ...describeDeletion(deletion), record: saved?.file.path, note: unsaved });
+  log.info('deletion accepted', { ...describeDeletion(deletion), record: saved?.path, note: data });
   return DONE;
+}
+
+/** Whoever is offered a restore must know whether that brings the data back. */
+function fateOfData({ view, entry }: Deletion, { store, policy, clock }: PolicyContext): string | undefined {
+  if (isVolume(view.scope.kind)) return 'its data is not saved';
+  const taken = takenBy(store.cascades.cascadeOf(view, entry), policy, clock.now());
+  if (taken.storageBytes === 0) return undefined;
+  return `it took along ${describeStorage(taken)}${taken.held ? '' : ', which is not held'}`;
 }

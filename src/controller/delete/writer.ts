@@ -1,11 +1,15 @@
 import { FIELD_MANAGER } from '../../api/notice.ts';
 import type { Propagation } from '../../api/schema.ts';
-import type { Item } from '../../policy/evaluate/summary.ts';
+import type { Item, ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError, Withdrawn, type ApiError } from '../../kube/errors.ts';
-import { annotate, deleteVersion, removeFinalizers } from '../../kube/write/guarded.ts';
+import { annotate, deleteVersion, removeFinalizers, setReclaimPolicy } from '../../kube/write/guarded.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import { DONE, failed, NOT_YET, type FailedResult, type Result } from '../../queue/result.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { formatHold, VOLUME_HOLD, type VolumeHold } from '../../api/volume-hold.ts';
+import { VOLUME } from '../../api/volume.ts';
+import type { Instant } from '../../runtime/duration.ts';
 
 /** The only code that writes to targets. `permitted` is asked at the last moment before a request leaves. */
 export class Writer {
@@ -29,6 +33,26 @@ export class Writer {
   setNotice({ kind, summary }: Item, key: string, value: string | null, permitted: () => boolean): Promise<Result> {
     const write = { resource: kind, version: summary, permitted, fieldManager: FIELD_MANAGER };
     return this.#track(annotate(this.client, write, key, value));
+  }
+
+  /** Without a hold, its annotation is removed. */
+  setHold(
+    { metadata: { name, uid = '', resourceVersion = '' } }: KubeObject,
+    reclaimPolicy: string,
+    hold: VolumeHold | undefined,
+    permitted: () => boolean,
+  ): Promise<Result> {
+    const write = { resource: VOLUME, version: { name, uid, resourceVersion }, permitted, fieldManager: FIELD_MANAGER };
+    return this.#track(
+      setReclaimPolicy(this.client, write, reclaimPolicy, VOLUME_HOLD, hold ? formatHold(hold) : null),
+    );
+  }
+
+  /** In place of a DELETE, which would leave the disk behind. */
+  reclaim({ name, uid, resourceVersion }: ObjectSummary, now: Instant, permitted: () => boolean): Promise<Result> {
+    const ended = { since: now, until: now, reclaimPolicy: 'Retain', volumeUid: uid, claimUid: '' };
+    const volume = { metadata: { name, uid, resourceVersion } };
+    return this.setHold(volume, 'Delete', { phase: 'Reclaiming', ...ended }, permitted);
   }
 
   async #track(request: Promise<void>): Promise<Result> {

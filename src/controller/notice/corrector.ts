@@ -2,6 +2,7 @@ import { formatNotice, type Notice } from '../../api/notice.ts';
 import { Fates, SAME_TIME } from '../../cache/fates.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import type { Taking } from '../../graph/cascade/lineage.ts';
+import { takenBy } from '../../graph/cascade/taken.ts';
 import { noticeUnder } from '../../policy/evaluate/notice.ts';
 import { Loop, type LoopResult } from '../../queue/loop.ts';
 import { DONE, requeueAfter, type Result } from '../../queue/result.ts';
@@ -90,12 +91,11 @@ export class NoticeCorrector implements Worker {
     const isStillWanted = () => entry.summary === summary && this.#correctionOf(entry)?.notice === notice;
     const permit = await preflight(context, { verb: 'giveNotice', kind, summary, view, entry, isStillWanted });
     if (permit.is !== 'permitted') return permit;
-    const text = formatNotice(
-      { ...notice, soonerAt: sooner?.deleteAt },
-      context.store.cascades.cascadeOf(view, entry)?.taken,
-    );
+    const time = sooner?.deleteAt ?? notice.deleteAt;
+    const taken = takenBy(context.store.cascades.cascadeOf(view, entry), context.policy, time);
+    const text = formatNotice({ ...notice, soonerAt: sooner?.deleteAt }, taken);
     const result = await context.account.writer.setNotice({ kind, summary }, this.key, text, permit.stillHolds);
-    const deleteAt = formatTime(sooner?.deleteAt ?? notice.deleteAt);
+    const deleteAt = formatTime(time);
     if (result.is === 'done') context.log.info('notice corrected', { ...about(kind, summary), deleteAt });
     return result;
   }

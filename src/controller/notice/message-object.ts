@@ -4,12 +4,13 @@ import { referenceTo, type ObjectSummary } from '../../policy/evaluate/summary.t
 import type { MessageObject } from '../../notify/message.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Instant } from '../../runtime/duration.ts';
-import { NOTHING_TAKEN, type NoticeText } from '../../api/notice.ts';
+import type { NoticeText } from '../../api/notice.ts';
 import { describeTaking } from '../../cache/fates.ts';
 import { OVERDUE } from '../../cache/phase.ts';
 import type { Store } from '../../cache/store.ts';
 import { evaluationOf, View, type Entry } from '../../cache/view.ts';
 import type { Taking } from '../../graph/cascade/lineage.ts';
+import { takenBy } from '../../graph/cascade/taken.ts';
 
 export function messageObject(kind: Kind, summary: ObjectSummary, deleteAt: Instant, message: string): MessageObject {
   // Thousands can wait for a channel, and a spread would give each its own hidden class.
@@ -35,14 +36,15 @@ export function noticeObject(
   const why = sooner ? describeTaking(sooner, kind, summary) : whyItGoes(policy, expiry, view.has(entry, OVERDUE));
   return Object.assign(messageObject(kind, summary, sooner?.deleteAt ?? deleteAt, why), {
     extendUpTo: extendUpTo < Infinity ? extendUpTo : undefined,
-    cascade: store.cascades.cascadeOf(view, entry)?.taken ?? NOTHING_TAKEN,
+    cascade: takenBy(store.cascades.cascadeOf(view, entry), policy, sooner?.deleteAt ?? deleteAt),
   });
 }
 
 /** `its ttl of 7d since completion ends`. */
 export function whyItGoes({ spec }: Policy, { cause, markOn }: Timed, isPast: boolean): string {
+  const since = spec.since ?? (spec.reclaimVolumes ? 'it became Released' : undefined);
   const verb = isPast ? 'ended' : 'ends';
   const unused = spec.keepInUse ? `nothing ${isPast ? 'used' : 'uses'} it, and ` : '';
   if (cause !== 'ttl' && cause !== 'maxTtl') return `${unused}the time set by ${describeCause(cause, markOn)} ${verb}`;
-  return `${unused}its ${cause} of ${spec[cause] ?? ''}${spec.since ? ` since ${spec.since}` : ''} ${verb}`;
+  return `${unused}its ${cause} of ${spec[cause] ?? ''}${since ? ` since ${since}` : ''} ${verb}`;
 }

@@ -16,6 +16,7 @@ import { DONE, failed, requeueAfter, type Result } from '../../queue/result.ts';
 import { mayAct, preflight } from '../delete/preflight.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { mayHaveImplicitOwner } from '../../graph/inspection/implicit-owners.ts';
+import { takenBy } from '../../graph/cascade/taken.ts';
 
 /** A notice that vanishes this often in an hour is being overwritten, and the owner has heard enough. */
 const MAX_PLACEMENTS = 3;
@@ -80,7 +81,8 @@ export class Noticer implements Worker {
     // A wait for a connection must not come off the notice.
     const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= notice.placedAt;
     const soonerAt = this.#teller.soonerAt(entry, notice.deleteAt);
-    const text = formatNotice({ ...notice, soonerAt }, context.store.cascades.cascadeOf(view, entry)?.taken);
+    const taken = takenBy(context.store.cascades.cascadeOf(view, entry), policy, soonerAt ?? notice.deleteAt);
+    const text = formatNotice({ ...notice, soonerAt }, taken);
     const result = await account.writer.setNotice({ kind, summary }, terms.key, text, permitted);
     if (result.is !== 'done') return result;
     view.remember(entry, { noticedAt: placements.concat(clock.now()) });

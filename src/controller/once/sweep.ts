@@ -36,7 +36,7 @@ export async function sweepOnce(
   const span = { startedAt: client.clock.now(), endsAt: client.clock.now() + timeout };
   const isOver = () =>
     manager.reconcilers.size === policies.length &&
-    (!keepsArchive || manager.cluster.collector.hasPassed) &&
+    (!keepsArchive || (manager.cluster.collector.hasPassed && manager.cluster.holds.isIdle)) &&
     [...manager.reconcilers.values()].every((reconciler) => !isUnderWay(reconciler.facts(), span));
   const isInTime = await until(() => interrupted.aborted || isOver(), timeout);
 

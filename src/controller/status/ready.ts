@@ -8,8 +8,8 @@ import type { Generation } from '../generation.ts';
 import type { StatusFacts } from './facts.ts';
 import { frozenPartOf, type Frozen } from '../../decide/freezes.ts';
 import { heldAlone, readinessUnder, type Action } from '../../decide/guards.ts';
-import { archives } from '../archive/archivers.ts';
 import type { PolicyContext } from '../policy-context.ts';
+import { archiveRemarks } from './archive.ts';
 
 const WRITES = {
   delete: { verb: 'delete', action: 'delete' },
@@ -93,10 +93,11 @@ function refused(generation: Generation): Readiness | undefined {
   if (refusal.isExplained) return { reason: 'Forbidden', message: detail };
   if (forbidden) {
     const isTarget = generation.policyViews.views.some(({ scope }) => resourceName(scope.kind) === resourceName(kind));
+    const right = generation.policy.spec.reclaimVolumes ? 'patch' : verb;
     const place = summary.namespace === undefined ? '' : ` in "${summary.namespace}"`;
     return {
       reason: 'Forbidden',
-      message: `cannot ${verb} ${resourceName(kind)}${place}: forbidden. ${grantHint(isTarget ? undefined : kind)}`,
+      message: `cannot ${right} ${resourceName(kind)}${place}: forbidden. ${grantHint(isTarget ? undefined : kind)}`,
     };
   }
   return {
@@ -152,13 +153,6 @@ function parkedRemarks({ workers, remover, context }: Generation): string[] {
     }
   }
   return [];
-}
-
-function archiveRemarks(context: PolicyContext): string[] {
-  if (!archives(context)) return [];
-  const { archive, archiveProbe, collector } = context.cluster;
-  const uncollected = archiveProbe.problem ? undefined : collector.problem;
-  return [`Its archive is in ${archive.store.name}`, ...(uncollected ? [`Expired records stay: ${uncollected}`] : [])];
 }
 
 function limitRemarks({ context, stored, isSweeping }: Generation): string[] {

@@ -3,6 +3,7 @@ import type { PolicySample } from '../../runtime/metrics.ts';
 import { SECOND, type Instant } from '../../runtime/duration.ts';
 import type { StatusFacts } from './facts.ts';
 import { frozenPart, readinessOf } from './ready.ts';
+import { archiveFullness } from './archive.ts';
 
 /** A policy as the metrics show it. */
 export function sampleOf(policy: string, facts: StatusFacts, now: Instant): PolicySample {
@@ -20,6 +21,7 @@ export function sampleOf(policy: string, facts: StatusFacts, now: Instant): Poli
       ? { owed: generation.policyViews.notices('owed'), given: generation.policyViews.notices('given') }
       : {},
     channelsUp: Object.fromEntries([...notifier.health].map(([channel, fault]) => [channel, fault === undefined])),
+    archiveFullness: generation && archiveFullness(generation.context),
     oldestStuckSeconds: Math.floor((now - oldest) / SECOND),
   };
 }

@@ -1,11 +1,9 @@
-import { builtInKind } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { VOLUME } from '../../api/volume.ts';
 import { linksOf } from '../../graph/cascade/links.ts';
 import type { Client } from '../../kube/client.ts';
 import { objects } from '../../kube/list.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
-
-const VOLUME = builtInKind('PersistentVolume');
 
 /** A team may not list volumes. So one list of the operator's gives each team those that its claims would take, and no other. */
 export class TeamVolumes {

@@ -24,6 +24,7 @@ const REASONS: Record<Cause['is'], StuckReason> = {
   users: 'VolumeInUse',
   node: 'Node',
   api: 'ApiUnavailable',
+  provisioner: 'Provisioner',
   teardown: 'Teardown',
   cycle: 'Dependents',
   live: 'Unknown',
@@ -60,6 +61,8 @@ export function describeCause(cause: Cause): string {
       return `waits for the APIService ${cause.apiService.name}, which is unavailable`;
     case 'teardown':
       return `is at ${cause.step} of its teardown${cause.gap ? `, but ${cause.gap}` : ''}`;
+    case 'provisioner':
+      return 'waits for its provisioner to remove the disk';
     case 'cycle':
       return 'waits for itself, through a cycle of ownerReferences';
     case 'live':

@@ -26,6 +26,8 @@ export type Cause =
     }
   | { readonly is: 'node'; readonly node: Reference; readonly detail: string }
   | { readonly is: 'api'; readonly apiService: Reference }
+  /** A volume that has been given the reclaim policy Delete. */
+  | { readonly is: 'provisioner' }
   /** It occurs higher up in the same chain. */
   | { readonly is: 'cycle' }
   /** Nobody has managed to delete it yet. */

@@ -16,11 +16,11 @@ import { NODE, nodeTrouble } from './nodes.ts';
 import { scheduledPods, type ScheduledPods } from './pods.ts';
 import { refusedAmong } from './refusals.ts';
 import { once } from '../../runtime/once.ts';
+import { CLAIM, isVolume } from '../../api/volume.ts';
 
 const MAX_DEPTH = 16;
 const MAX_INSTANCES = 100;
 const MAX_APPLICATIONS = 100;
-const CLAIM = builtInKind('PersistentVolumeClaim');
 
 interface Trail {
   /** The uids that lead down to here. */
@@ -100,6 +100,7 @@ export class BlockerSearch {
   async #causes(item: Item, trail: Trail): Promise<Cause[]> {
     const { kind, summary } = item;
     if (!summary.termination) return [{ is: 'live' }];
+    if (isVolume(kind) && summary.termination.finalizers.length === 0) return [{ is: 'provisioner' }];
     const causes: Cause[] = [];
     const waitFor = async (what: Waiting, find: Promise<Blocking>) => {
       const { items, gap } = await find.catch((error: unknown) => ({ items: [], gap: toApiError(error).message }));

@@ -1,5 +1,4 @@
 import { is, isCrd, resourceName } from '../../api/kind.ts';
-import type { Taken } from '../../api/notice.ts';
 import { packUid } from '../../api/uid.ts';
 import type { Graph } from './graph.ts';
 import type { Resources } from './links.ts';
@@ -53,16 +52,6 @@ export class Cascade {
   /** The names of the Namespaces that go. */
   get namespaces(): Set<string> {
     return new Set([...this.nodes.values()].flatMap(({ source, name }) => (is(source.kind, 'Namespace') ? name : [])));
-  }
-
-  get taken(): Taken {
-    const kinds = new Map<string, number>();
-    let storageBytes = 0;
-    for (const { source, links } of this.members) {
-      kinds.set(source.kind.kind, (kinds.get(source.kind.kind) ?? 0) + 1);
-      storageBytes += links?.claim?.bytes ?? 0;
-    }
-    return { kinds: Object.fromEntries([...kinds].sort(([a], [b]) => (a < b ? -1 : 1))), storageBytes };
   }
 
   #take(node: Node): void {

@@ -3,6 +3,8 @@ import { is, isOwnCrd, type Kind } from '../../api/kind.ts';
 import { managersOf, metadataField } from '../../api/managed-fields.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 import { isRecordSecret } from '../../api/record.ts';
+import { hasHoldAnnotation } from '../../api/volume-hold.ts';
+import { isReleased, isVolume, volumeOf } from '../../api/volume.ts';
 import { gitOpsTool, isPostDeleteHook, type GitOpsTool } from '../../policy/evaluate/gitops.ts';
 import { keepMarkOf, NOT_BEFORE, readMarks, type Marks } from '../../policy/evaluate/marks.ts';
 import { HOUR, type Instant } from '../../runtime/duration.ts';
@@ -25,6 +27,8 @@ export interface Holds {
   readonly hookRunsUntil: Instant | undefined;
   /** It is a CRD, a record or a channel of kubesweep. */
   readonly isOwn: boolean;
+  /** It is a volume that keeps the data of a claim which has gone. */
+  readonly isHeldVolume: boolean;
   readonly until: Postponement | undefined;
 }
 
@@ -45,6 +49,7 @@ export function holdsOf(kind: Kind, served: KubeObject): Holds | undefined {
     gitOps,
     hookRunsUntil: isHook ? (createdAt() ?? Infinity) + POST_DELETE_HOOK_RUNS_FOR : undefined,
     isOwn: isOwnSecret || isOwnCrd(kind, object.metadata),
+    isHeldVolume: isVolume(kind) && hasHoldAnnotation(object) && isReleased(volumeOf(object)),
     until: postponementBy(marks, is(kind, 'PersistentVolumeClaim') ? createdAt() : undefined),
   };
   return Object.values(holds).some(Boolean) ? holds : undefined;

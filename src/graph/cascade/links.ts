@@ -2,7 +2,7 @@ import { at, listAt, textAt } from '../../api/json.ts';
 import { is, isCrd, type Kind, type Named } from '../../api/kind.ts';
 import { valueOf } from '../../api/labels.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { parseQuantity } from '../../api/quantity.ts';
+import { isHeld, isReleased, isVolume, ownReclaimPolicy, volumeOf } from '../../api/volume.ts';
 import { isApplication } from '../../policy/evaluate/gitops.ts';
 import { impactOf } from '../../policy/evaluate/impact.ts';
 
@@ -26,6 +26,8 @@ export interface BoundClaim {
   readonly name: string;
   /** The capacity of the volume. */
   readonly bytes: number;
+  /** A hold keeps the data for now. It is undone if no deletion follows. */
+  readonly isHeld: boolean;
 }
 
 /** The objects of one kind in one namespace. */
@@ -37,7 +39,7 @@ export interface Resources extends Pick<Kind, 'group' | 'kind'> {
 type Reader = (object: KubeObject, kind: Kind) => Links | undefined;
 
 const READERS: readonly [fits: (kind: Kind) => boolean, read: Reader][] = [
-  [(kind) => is(kind, 'PersistentVolume'), ofVolume],
+  [isVolume, ofVolume],
   [isApplication, ofApplication],
   [(kind) => is(kind, 'Kustomization', 'kustomize.toolkit.fluxcd.io'), ofKustomization],
   [(kind) => is(kind, 'HelmRelease', 'helm.toolkit.fluxcd.io'), () => ({ unread: 'has Flux uninstall its release' })],
@@ -63,15 +65,11 @@ export function linksOf(kind: Kind, object: KubeObject): Links | undefined {
   return readerOf(kind)?.(object, kind);
 }
 
-function ofVolume(volume: KubeObject): Links | undefined {
-  const [uid, namespace, name = ''] = ['uid', 'namespace', 'name'].map((key) =>
-    textAt(volume, 'spec', 'claimRef', key),
-  );
-  const isReclaimed = textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') !== 'Retain';
-  // The claim of a released volume has gone already.
-  const hasClaim = uid && namespace && !['Released', 'Failed'].includes(textAt(volume, 'status', 'phase') ?? '');
-  const bytes = parseQuantity(textAt(volume, 'spec', 'capacity', 'storage') ?? '') ?? 0;
-  return isReclaimed && hasClaim ? { claim: { uid, namespace, name, bytes } } : undefined;
+function ofVolume(object: KubeObject): Links | undefined {
+  const volume = volumeOf(object);
+  const { claim, bytes } = volume;
+  if (!claim?.uid || isReleased(volume) || ownReclaimPolicy(volume) === 'Retain') return undefined;
+  return { claim: { ...claim, bytes, isHeld: isHeld(volume) } };
 }
 
 const THIS_CLUSTER = { server: /^https:\/\/kubernetes\.default\.svc\/?$/, name: /^in-cluster$/ };

@@ -1,6 +1,7 @@
 import { groupOf, is, isBuiltIn, isCrd, type Kind, type Named } from '../../api/kind.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 import { packUid } from '../../api/uid.ts';
+import { isEphemeralClaim } from '../../api/volume.ts';
 import { impactOf, type Impact } from '../../policy/evaluate/impact.ts';
 import { isThirdParty } from '../../policy/teardown.ts';
 import { holdsOf, type Holds } from './holds.ts';
@@ -93,7 +94,7 @@ function traitsOf(kind: Kind, object: KubeObject): Traits {
 
 function isDerived(kind: Kind, object: KubeObject): boolean {
   const controller = controllerOf(object);
-  if (!controller || is(kind, 'Pod')) return controller !== undefined;
+  if (!controller || is(kind, 'Pod') || isEphemeralClaim(kind, object)) return controller !== undefined;
   const owner = { kind: controller.kind ?? '', group: groupOf(controller.apiVersion ?? '') };
   return DERIVED_KINDS.includes(kind.kind) && isBuiltIn(kind) && isBuiltIn(owner);
 }

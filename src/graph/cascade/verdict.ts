@@ -51,6 +51,7 @@ const objections: readonly (readonly [KeptReason, Objection])[] = [
   ['KeepMark', inMarkedNamespace],
   ['Protected', inProtectedNamespace],
   ['Protected', ({ holds }) => holds?.isOwn && 'is a CRD, a record or a channel of kubesweep'],
+  ['Protected', ({ holds }) => holds?.isHeldVolume && 'is a held volume'],
   ['GitOpsManaged', managedByGitOps],
   ['Unreadable', unreadableMark],
 ];

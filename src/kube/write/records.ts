@@ -1,5 +1,5 @@
 import type { Client } from '../client.ts';
-import { collectionPath, objectPath, type ApiObject, type Resource } from '../resource.ts';
+import { collectionPath, managedBy, objectPath, type ApiObject, type Resource } from '../resource.ts';
 
 /** Replaces the status of exactly this version of an object. The server ignores everything else in the body. */
 export function putStatus(client: Client, resource: Resource, of: ApiObject, status: object, permitted: () => boolean) {
@@ -19,17 +19,26 @@ export function create(
   client: Client,
   resource: Resource,
   manifest: { metadata: { namespace?: string | undefined } & Record<string, unknown> } & Record<string, unknown>,
+  fieldManager?: string,
 ) {
   const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...manifest };
-  return client.json<ApiObject>({ verb: 'create', path: collectionPath(resource, manifest.metadata.namespace), body });
+  const path = collectionPath(resource, manifest.metadata.namespace) + managedBy(fieldManager);
+  return client.json<ApiObject>({ verb: 'create', path, body });
 }
 
-/** A merge patch to exactly this version of an object that `create` made. */
-export async function amend(client: Client, resource: Resource, of: ApiObject, change: object, metadata: object) {
+/** A merge patch to exactly this version of an object that the user is restoring. Gives the next version. */
+export function amend(
+  client: Client,
+  resource: Resource,
+  of: ApiObject,
+  patch: { readonly metadata?: object } & Record<string, unknown>,
+  fieldManager?: string,
+) {
   const { uid, resourceVersion } = of.metadata;
-  const body = { ...change, metadata: { ...metadata, uid, resourceVersion } };
+  const body = { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } };
   const headers = { 'Content-Type': 'application/merge-patch+json' };
-  await client.send({ verb: 'patch', path: objectPath(resource, of.metadata), headers, body });
+  const path = objectPath(resource, of.metadata) + managedBy(fieldManager);
+  return client.json<ApiObject>({ verb: 'patch', path, headers, body });
 }
 
 /** Deletes exactly this version of an object that `create` made. */

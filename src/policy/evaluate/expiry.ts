@@ -11,7 +11,7 @@ import { ownerIn } from './owner.ts';
 import { propagationOf } from './propagation.ts';
 import { rankOf, type Rank } from './rank.ts';
 import type { Scope } from './scope.ts';
-import { clockStart } from './start.ts';
+import { afterRelease, clockStart } from './start.ts';
 import type { ObjectSummary } from './summary.ts';
 import { isLeftToFinish } from './unfinished.ts';
 
@@ -70,7 +70,8 @@ function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matc
   const propagation = propagationOf(policy, object);
   if (typeof propagation === 'object') return { is: 'unreadable', detail: propagation.unreadable };
 
-  const start = clockStart(policy.since, kind, object, summary.createdAt);
+  const since = clockStart(policy.since, kind, object, summary.createdAt);
+  const start = policy.spec.reclaimVolumes ? afterRelease(since, object) : since;
   if (start === 'not started') return { is: 'unstarted' };
   if (typeof start === 'object') return { is: 'unreadable', detail: start.unreadable };
 

@@ -3,7 +3,7 @@ import { valueOf } from '../../api/labels.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 
 /** What a deletion does beyond the object and its dependents. It keeps nothing, but a preview warns of it. */
-export type Impact = 'helmRelease' | 'argoCdCascade' | 'fluxCascade' | 'unorderedFinalizers' | 'unsavedVolume';
+export type Impact = 'helmRelease' | 'argoCdCascade' | 'fluxCascade' | 'unorderedFinalizers' | 'unheldVolume';
 
 const CASCADE_FINALIZER = /^resources-finalizer\.argocd\.argoproj\.io(\/(fore|back)ground)?$/;
 

@@ -5,6 +5,7 @@ import type { KubeObject } from '../../api/object.ts';
 import type { Since } from '../since.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { parseTime } from '../../runtime/timestamp.ts';
+import { volumeOf } from '../../api/volume.ts';
 
 /** An unreadable start names the place and never the value, which is the object's own data. */
 export type Start = Instant | 'not started' | { readonly unreadable: string };
@@ -30,6 +31,16 @@ export function clockStart(since: Since, kind: Kind, object: KubeObject, created
     case 'field':
       return read(at(object, ...since.path), since.path.join('.'));
   }
+}
+
+/** Under `reclaimVolumes`. A volume that does not retain is its provisioner's business already. */
+export function afterRelease(start: Start, volume: KubeObject): Start {
+  const { phase, reclaimPolicy } = volumeOf(volume);
+  if (phase !== 'Released' || reclaimPolicy !== 'Retain' || start === 'not started') return 'not started';
+  const released = read(at(volume, 'status', 'lastPhaseTransitionTime'), 'status.lastPhaseTransitionTime');
+  return released === 'not started'
+    ? { unreadable: 'it does not say since when it is Released' }
+    : latest([start, released]);
 }
 
 function completion(kind: Kind, object: KubeObject, createdAt: Instant): Start {

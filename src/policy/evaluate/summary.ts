@@ -5,6 +5,8 @@ import { noticesOn, type Notice } from '../../api/notice.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 import { isRecordSecret } from '../../api/record.ts';
 import type { Reference } from '../../api/status.ts';
+import { hasHoldAnnotation } from '../../api/volume-hold.ts';
+import { isVolume, volumeOf } from '../../api/volume.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { parseTime } from '../../runtime/timestamp.ts';
 import { extendsUntil, isExtension } from './extension.ts';
@@ -23,7 +25,7 @@ export interface ObjectSummary {
   readonly createdAt: Instant;
   readonly traits: Traits;
   readonly termination: Termination | undefined;
-  /** Present on kubesweep's own records. */
+  /** Present on kubesweep's own records, and on held volumes. */
   readonly protectedUntil?: Instant;
   readonly notices?: Readonly<Record<string, Notice>>;
 }
@@ -60,7 +62,7 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
     resourceVersion,
     createdAt,
     traits: traitsOf(kind, object),
-    termination: terminationOf(object),
+    termination: terminationOf(object) ?? reclaimingOf(kind, object),
   };
   const [protectedUntil, notices] = [protectionOfRecord(kind, object), noticesOn(object)];
   // Few objects have these, and the rest should not pay for the fields. A spread would give each its own hidden class.
@@ -69,6 +71,7 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
 
 function protectionOfRecord(kind: Kind, object: KubeObject): Instant | undefined {
   if (isExtension(kind, object)) return extendsUntil(object);
+  if (isVolume(kind)) return hasHoldAnnotation(object) ? Infinity : undefined;
   return is(kind, 'Secret') && (isChannel(object.metadata) || isRecordSecret(object)) ? Infinity : undefined;
 }
 
@@ -92,6 +95,13 @@ function traitsOf(kind: Kind, object: KubeObject): Traits {
   const key = Object.values(traits).join();
   if (!knownTraits.has(key)) knownTraits.set(key, traits);
   return knownTraits.get(key) ?? traits;
+}
+
+/** A volume that has been handed to its provisioner is on its way out, though it has had no DELETE. */
+function reclaimingOf(kind: Kind, object: KubeObject): Termination | undefined {
+  const volume = isVolume(kind) && hasHoldAnnotation(object) ? volumeOf(object) : undefined;
+  if (volume?.hold?.phase !== 'Reclaiming' || volume.reclaimPolicy === 'Retain') return undefined;
+  return { since: volume.hold.since, finalizers: [], managers: [] };
 }
 
 function terminationOf(object: KubeObject): Termination | undefined {

@@ -12,6 +12,7 @@ import { recipesFor, type Recipe } from './recipes.ts';
 import { Storage } from './storage.ts';
 import { BACKLOG, PENDING_OR_STUCK } from '../../cache/phase.ts';
 import { inspectIn } from '../investigate.ts';
+import { reportOnHold, type HeldVolume } from '../held-volumes.ts';
 
 /** What one recipe would delete, now or once its notice has stood. */
 export interface Finding {
@@ -36,6 +37,7 @@ export interface Scan {
   readonly findings: readonly Finding[];
   /** Oldest first. */
   readonly terminating: readonly Terminating[];
+  readonly held: readonly HeldVolume[];
   readonly gaps: readonly Gap[];
   /** Some kind could be listed. Otherwise, to have found nothing means nothing. */
   readonly hasRead: boolean;
@@ -60,7 +62,7 @@ export async function scan(
   const findings: Finding[] = [];
   for (const { recipe, views } of tried) {
     const objects = await junkIn(snapshot, views);
-    const bytes = objects.reduce((sum, object) => sum + storage.heldBy(object), 0);
+    const bytes = objects.reduce((sum, object) => sum + storage.bytesOf(object), 0);
     if (objects.length > 0) findings.push({ recipe, objects, bytes });
   }
   const reports = all.filter(({ scope }) => scope.policy.reportOnly);
@@ -69,6 +71,9 @@ export async function scan(
     at: snapshot.now,
     findings: findings.sort((a, b) => b.objects.length - a.objects.length),
     terminating: await terminatingIn(snapshot, reports),
+    held: storage.held
+      .filter(({ claim }) => namespace === undefined || claim?.namespace === namespace)
+      .map((volume) => reportOnHold(volume, snapshot.now)),
     gaps: [...unseenMarks, ...gapsIn(snapshot, all, catalog)],
     hasRead: all.some(({ listed, scope }) => listed && scope.kind.namespaced),
   };
