@@ -6,6 +6,13 @@ const ALERTMANAGER = '0.25.0';
 /** The patch release that stands for each minor version. conda-forge has all of these. */
 const releases = ['1.30.3', '1.31.4', '1.32.3', '1.33.4', '1.34.3'];
 
+/** What containerd, the kubelet and kube-proxy call, and those of its libraries that a bare Debian lacks. */
+const NODE_TOOLS = [
+  ...['runc', 'libseccomp2', 'containernetworking-plugins', 'busybox-static'],
+  ...['iptables', 'libxtables12', 'libip4tc2', 'libip6tc2', 'libnftnl11', 'libmnl0'],
+  ...['libnetfilter-conntrack3', 'libnfnetlink0'],
+];
+
 const minorOf = (version) => version.replace(/\.\d+$/, '');
 
 export function kubernetesVersion(env = process.env) {
@@ -68,6 +75,12 @@ export function catalog({ version, os, arch, origins = {} }) {
       conda: `kubernetes-client=${version}`,
       release: kubernetesRelease('kubectl', ['linux', 'darwin']),
     },
+    'kube-scheduler': { conda: `kubernetes-server=${version}` },
+    kubelet: { conda: `kubernetes-node=${version}` },
+    'kube-proxy': { conda: `kubernetes-node=${version}` },
+    containerd: { debian: { packages: ['containerd'], needs: NODE_TOOLS } },
+    // For an image, so it is the Dockerfile's version and not the one that runs the tests.
+    'image-node': { conda: 'nodejs=24', packagedAs: 'node' },
     helm: helmAt('4.2.0'),
     helm3: { ...helmAt('3.19.0'), packagedAs: 'helm' },
     // The command-line client holds the servers too.

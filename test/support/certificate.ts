@@ -45,9 +45,9 @@ export function authority(title, issuer) {
   return certificate(sequence(attribute(COMMON_NAME, title)), { issuer, extensions });
 }
 
-/** `host` is a name or an IPv4 address. */
-export function serverCertificate(host, issuer) {
-  const alternative = isIPv4(host) ? der(0x87, host.split('.').map(Number)) : der(0x82, host);
-  const extensions = [extension(ALTERNATIVE_NAMES, sequence(alternative))];
+/** `host` and each of its `aliases` is a name or an IPv4 address. */
+export function serverCertificate(host, issuer, aliases = []) {
+  const alternative = (name) => (isIPv4(name) ? der(0x87, name.split('.').map(Number)) : der(0x82, name));
+  const extensions = [extension(ALTERNATIVE_NAMES, sequence(...[host, ...aliases].map(alternative)))];
   return certificate(sequence(attribute(COMMON_NAME, host)), { issuer, extensions });
 }

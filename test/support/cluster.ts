@@ -50,7 +50,11 @@ async function startOwnPlane({ crds = [], install = applyConfig, ...options }) {
 
 /** A control plane with kubesweep installed. Operators run as the shipped ServiceAccount, never as an administrator. */
 export async function startCluster({ shared = false, ...options } = {}) {
-  const plane = await (shared ? borrowPlane(options) : startOwnPlane(options));
+  return clusterOn(await (shared ? borrowPlane(options) : startOwnPlane(options)));
+}
+
+/** Adds the means to work with policies to a plane or a node that has the CRDs and the ServiceAccount. */
+export async function clusterOn(plane) {
   const { api } = plane;
   const { client } = connect({ kubeconfig: plane.kubeconfig });
   const account = await plane.serviceAccount('kubesweep-system', 'kubesweep');

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { run } from './processes.ts';
 
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
@@ -45,6 +45,9 @@ export async function fromDebian(name, { packages, needs = [], reads, suite }, f
     rmSync(work, { recursive: true });
   }
 }
+
+/** The tree into which a program from `fromDebian` was unpacked, with all that it needs. */
+export const unpackedWith = (program) => join(dirname(realpathSync(program)), 'root');
 
 /** `/usr/share` becomes `usr//share`: of the same length, so that nothing else in the program moves. */
 function makeRelative(program, path) {

@@ -97,7 +97,7 @@ async function servedKinds(api) {
   return body.items.flatMap(kindsIn).sort();
 }
 
-async function installCrds(api, crds) {
+export async function installCrds(api, crds) {
   for (const crd of crds) await api.apply(crd);
   for (const crd of crds) {
     const { group, names, versions } = crd.spec;
@@ -111,7 +111,7 @@ async function installCrds(api, crds) {
   }
 }
 
-function kubectl(bin, dir, args, { kubeconfig, env, ...options }) {
+export function kubectl(bin, dir, args, { kubeconfig, env, ...options }) {
   // Only PATH is inherited, so the user's own kubeconfig, kuberc and discovery cache are out of reach.
   const isolated = { PATH: process.env.PATH, HOME: join(dir, 'home'), KUBECONFIG: kubeconfig, ...env };
   return run(bin.kubectl, args, { ...options, env: isolated });

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, mkdirSync, renameSync, symlinkSync } from 'node:fs';
+import { accessSync, chmodSync, constants, mkdirSync, renameSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join, relative, resolve } from 'node:path';
 import { catalog, kubernetesVersion } from './catalog.ts';
@@ -61,6 +61,8 @@ async function install(dir, fetchInto) {
     throw error;
   });
   folder.keep();
+  // A node runs these programs under other ids.
+  chmodSync(folder.path, 0o755);
   for (const { name, path } of fetched) {
     // Unlike symlink, rename replaces a dangling link, or that of an install that ran at the same time.
     const link = join(folder.path, `${name}.link`);

@@ -9,13 +9,15 @@ const CERTIFICATES = '/etc/extra-ca.crt';
 
 const output = async (command, args) => outputOf(await run(command, args)).trim();
 
+export const librariesOf = async (...programs) => (await output('ldd', programs)).match(/\/\S+(?= \(0x)/g);
+
 /** Fills a folder with conda-forge's Node, and this machine's shell and C library. */
 async function assembleRoot(folder, nodeVersion) {
   const prefix = join(folder, 'usr', 'local');
   const channel = ['--override-channels', '--channel', 'conda-forge'];
   await output('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, `nodejs=${nodeVersion}`]);
-  const linked = await output('ldd', [join(prefix, 'bin', 'node'), ...TOOLS]);
-  const libraries = linked.match(/\/\S+(?= \(0x)/g).filter((path) => !path.startsWith(prefix));
+  const linked = await librariesOf(join(prefix, 'bin', 'node'), ...TOOLS);
+  const libraries = linked.filter((path) => !path.startsWith(prefix));
   for (const path of new Set([...TOOLS, ...libraries])) cpSync(path, join(folder, path), { dereference: true });
   for (const name of ['etc', 'root', 'run', 'tmp', 'var']) mkdirSync(join(folder, name), { recursive: true });
   symlinkSync('../run', join(folder, 'var', 'run'));

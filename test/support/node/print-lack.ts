@@ -1,0 +1,3 @@
+import { lackForNode } from './requirements.ts';
+
+console.log((await lackForNode()) ?? '');
