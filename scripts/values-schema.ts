@@ -73,6 +73,7 @@ export function valuesSchema(): object {
       }),
       policies: mapOf(policySpec()),
       serviceMonitor: fields({ enabled: flag, interval: matching('^([0-9]+(ms|s|m|h))+$'), labels: mapOf(text) }),
+      openshift: flag,
       nodeSelector: mapOf(text),
       tolerations: listOf(passedOn),
       affinity: passedOn,

@@ -71,6 +71,9 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
+# Leaves out the Pod's user, group and fsGroup, which OpenShift assigns itself.
+openshift: false
+
 nodeSelector:
   kubernetes.io/os: linux
 tolerations: []

@@ -22,6 +22,9 @@ spec:
           restartPolicy: Never
           securityContext:
             runAsNonRoot: true
+            # On OpenShift, which assigns ids itself, take these two out.
+            runAsUser: 65532
+            runAsGroup: 65532
             seccompProfile: {type: RuntimeDefault}
           volumes:
             - name: policies

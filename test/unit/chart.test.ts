@@ -197,6 +197,15 @@ describe('the Helm chart', () => {
     expect(spec.strategy.rollingUpdate.maxSurge).to.equal(0);
   });
 
+  it("runs the Pod as the image's user and group, and sets no id at all for OpenShift", async () => {
+    const { runAsUser, runAsGroup } = podOf(await chartObjects()).spec.securityContext;
+    expect(read('Dockerfile')).to.include(`\nUSER ${runAsUser}:${runAsGroup}\n`);
+    const { spec } = podOf(await chartObjects({ openshift: true, archive: volume }));
+    expect(spec.securityContext).to.have.all.keys('runAsNonRoot', 'seccompProfile', 'fsGroupChangePolicy');
+    expect(spec).to.eql(podOf(await kustomizedWith('archive-volume', 'openshift')).spec);
+    expect(podOf(await chartObjects({ openshift: true }))).to.eql(podOf(await kustomizedWith('openshift')));
+  });
+
   it('refuses a secret where a setting belongs, and does not print it', async () => {
     const slips = {
       recipients: ['AGE-SECRET-KEY-1HUNTER2'],

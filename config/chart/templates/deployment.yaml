@@ -40,10 +40,17 @@ spec:
       {{- end }}
       securityContext:
         runAsNonRoot: true
+        {{- if not .Values.openshift }}
+        # The kubelet takes only the user from an image, and the group would be 0.
+        runAsUser: 65532
+        runAsGroup: 65532
+        {{- end }}
         seccompProfile:
           type: RuntimeDefault
         {{- if $archive.existingClaim }}
+        {{- if not .Values.openshift }}
         fsGroup: 65532
+        {{- end }}
         # Otherwise each start opens every record to the group.
         fsGroupChangePolicy: OnRootMismatch
         {{- end }}
