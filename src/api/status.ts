@@ -23,6 +23,7 @@ export type StuckReason =
   | 'Dependents'
   | 'Contents'
   | 'VolumeInUse'
+  | 'GracePeriod'
   | 'Node'
   | 'ApiUnavailable'
   | 'Provisioner'
@@ -92,7 +93,9 @@ const Blocker = Type.Object({
 const StuckObject = Type.Object({
   ...reference,
   since: Time('Its deletionTimestamp or, in a teardown, the oldest one that it waits for.'),
-  reason: Text('Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Provisioner, Teardown or Unknown.'),
+  reason: Text(
+    'Finalizer, Dependents, Contents, VolumeInUse, GracePeriod, Node, ApiUnavailable, Provisioner, Teardown or Unknown.',
+  ),
   message: Text('What holds it, in words.'),
   blockers: Optional(Type.Array(Blocker, { description: 'The root causes.', maxItems: MAX_BLOCKERS })),
 });

@@ -20,6 +20,8 @@ export interface Memo {
   readonly noticedAt?: readonly Instant[] | undefined;
 
   readonly teardown?: TeardownRounds | undefined;
+  /** Until when Pods in their grace periods were all that it waited for. */
+  readonly graceEndsAt?: Instant | undefined;
 
   readonly isDryRunLogged?: boolean;
   /** Why the log has said that it cannot be read. */

@@ -17,10 +17,12 @@ import { PackedSummary } from './packed-summary.ts';
 import { Recreations } from './recreations.ts';
 import { Uses } from './uses/uses.ts';
 import { evaluationOf, waitingOf, type Entry, type Evaluation, type View } from './view.ts';
-import { EXPIRED } from './phase.ts';
+import { EXPIRED, PENDING_OR_STUCK } from './phase.ts';
 import { Cascades } from './cascades.ts';
 import { protectionOf } from '../decide/protections.ts';
 import type { KeptByCascade, Verdict } from '../graph/cascade/verdict.ts';
+import type { Explanation } from '../graph/blockers/explanation.ts';
+import { graceEndOf } from '../graph/blockers/grace.ts';
 import type { VersionOf } from '../graph/contents/reader.ts';
 
 /** Unless it is a whole evaluation, the obstacle and the approval are those that the object had. */
@@ -293,6 +295,15 @@ export class Store {
     this.#amend(view, entry, { obstacle }, now);
   }
 
+  /** Takes in what a search found to hold an object. A grace period that it no longer shows has ended by now. */
+  noteBlockers(view: View, entry: Entry, explanation: Explanation, now: Instant): void {
+    const former = view.memo(entry).graceEndsAt;
+    const graceEndsAt = graceEndOf(explanation) ?? (former === undefined ? undefined : Math.min(former, now));
+    if (graceEndsAt === former || !view.has(entry, PENDING_OR_STUCK)) return;
+    view.remember(entry, { graceEndsAt });
+    this.review(entry, now);
+  }
+
   /** It stays approved for as long as it stays in the backlog. */
   approve(view: View, entry: Entry, now: Instant): void {
     this.#amend(view, entry, { isApproved: true }, now);
@@ -343,6 +354,7 @@ export class Store {
       use: view.users?.stateOf(entry),
       keptByCascade: cascade?.kept,
       obstacle,
+      graceEndsAt: (summary.termination ?? obstacle) && view.memo(entry).graceEndsAt,
     };
   }
 

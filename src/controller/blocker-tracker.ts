@@ -1,3 +1,4 @@
+import { is } from '../api/kind.ts';
 import { MAX_LISTED } from '../api/status.ts';
 import type { Explanation } from '../graph/blockers/explanation.ts';
 import { hasBlockers } from '../cache/finalizer-patches.ts';
@@ -20,8 +21,14 @@ const SETTLE = 2000;
 const BETWEEN_ROUNDS = 1000;
 /** A young deletion changes quickly, and an old one hardly at all. */
 const INTERVALS = [32_000, 16_000, 8000, 4000];
+/** An object that may only be waiting for a Pod to shut down is searched this long before it would be called stuck. */
+const LOOK_AHEAD = 30_000;
+const MAX_LOOKED_AHEAD = 100;
 
-/** Keeps up with what holds a policy's objects: those that status lists, and those whose blockers it may patch. */
+/**
+ * Keeps up with what holds a policy's objects: those that status lists or is about to, and those whose blockers it may
+ * patch.
+ */
 export class BlockerTracker {
   /** Everything that is terminating has been looked at once. */
   hasLooked = false;
@@ -80,7 +87,7 @@ export class BlockerTracker {
   }
 
   async #round(): Promise<void> {
-    const { clock, policyViews, account } = this.context;
+    const { clock, policyViews, account, store } = this.context;
     const complete = policyViews.isComplete;
     const wanted = this.#wanted();
     for (const entry of this.#findings.keys()) if (!wanted.has(entry)) this.#findings.delete(entry);
@@ -101,6 +108,8 @@ export class BlockerTracker {
     for (const [entry, found] of explanations) {
       const since = found.teardown?.since ?? found.explanation.summary.termination?.since;
       this.#findings.set(entry, { ...found, at: clock.now(), againAt: nextLook(since, clock.now()) });
+      const view = wanted.get(entry)?.view;
+      if (view) store.noteBlockers(view, entry, found.explanation, clock.now());
     }
     for (const matched of wanted.values()) {
       this.#nextRoundAt = Math.min(this.#nextRoundAt, Math.max(this.#lookAt(matched), clock.now() + BETWEEN_ROUNDS));
@@ -111,17 +120,29 @@ export class BlockerTracker {
 
   #wanted(): Map<Entry, Matched> {
     const wanted = new Map(this.listed().map((matched) => [matched.entry, matched]));
-    const { policy, policyViews } = this.context;
-    for (const { view, entry } of policy.removals.size > 0 ? policyViews.matched(PENDING_OR_STUCK) : []) {
-      if (view.teardownOf(entry) ?? hasBlockers(view.scope.kind, entry.summary)) wanted.set(entry, { view, entry });
+    const pending: Matched[] = [];
+    for (const matched of this.context.policyViews.matched(PENDING_OR_STUCK)) {
+      if (this.#mayPatchBlockers(matched)) wanted.set(matched.entry, matched);
+      else if (mayAwaitPods(matched) && !isStuck(matched)) pending.push(matched);
     }
+    for (const matched of pending.sort(oldestFirst).slice(0, MAX_LOOKED_AHEAD)) wanted.set(matched.entry, matched);
     return wanted;
+  }
+
+  #mayPatchBlockers(matched: Matched): boolean {
+    return this.context.policy.removals.size > 0 && waitsForOthers(matched);
+  }
+
+  #firstLookAt(matched: Matched): Instant {
+    if (isStuck(matched)) return -Infinity;
+    const wait = this.#mayPatchBlockers(matched) ? 0 : this.context.policy.stuckAfter - LOOK_AHEAD;
+    return (matched.view.pendingSince(matched.entry) ?? 0) + Math.max(SETTLE, wait);
   }
 
   #lookAt(matched: Matched): Instant {
     const { view, entry } = matched;
     const finding = this.#findings.get(entry);
-    if (!finding) return isStuck(matched) ? -Infinity : (view.pendingSince(entry) ?? 0) + SETTLE;
+    if (!finding) return this.#firstLookAt(matched);
     const isCurrent =
       finding.explanation.summary.resourceVersion === entry.summary.resourceVersion &&
       finding.teardown === view.teardownOf(entry);
@@ -134,6 +155,16 @@ function nextLook(since: Instant | undefined, now: Instant): Instant {
   const age = now - (since ?? now);
   const interval = INTERVALS.find((length) => length <= age / 2) ?? SETTLE;
   return (Math.floor(now / interval) + 1) * interval;
+}
+
+function waitsForOthers({ view, entry }: Matched): boolean {
+  return view.teardownOf(entry) !== undefined || hasBlockers(view.scope.kind, entry.summary);
+}
+
+function mayAwaitPods(matched: Matched): boolean {
+  const { kind } = matched.view.scope;
+  const isVolume = is(kind, 'PersistentVolumeClaim') || is(kind, 'PersistentVolume');
+  return waitsForOthers(matched) || (isVolume && matched.entry.summary.termination !== undefined);
 }
 
 function isStuck({ view, entry }: Matched): boolean {

@@ -56,6 +56,8 @@ export interface StateInput extends ProtectionInput {
   /** When a DELETE was accepted, which the watch may not have shown yet. */
   readonly askedAt: Instant | undefined;
   readonly obstacle: Obstacle | undefined;
+  /** Until when Pods in their grace periods were all that it waited for. */
+  readonly graceEndsAt: Instant | undefined;
 }
 
 const WAITING: ObjectState = { state: 'waiting', expiring: false };
@@ -93,7 +95,7 @@ function settled(objectState: ObjectState | undefined): Judgement {
  */
 export function objectStateOf(input: StateInput, now: Instant): Judgement {
   const { scope, summary, expiry, namespace } = input;
-  const { namespaceSelector, stuckAfter } = scope.policy;
+  const { namespaceSelector } = scope.policy;
 
   if (expiry.is === 'deferred' || expiry.is === 'unmatched') return settled(undefined);
   if (scope.kind.namespaced && namespaceSelector && !(namespace && namespaceSelector.matches(namespace.labels))) {
@@ -101,14 +103,18 @@ export function objectStateOf(input: StateInput, now: Instant): Judgement {
   }
   const terminatingSince = summary.termination?.since ?? input.askedAt;
   if (terminatingSince !== undefined) {
-    return now < terminatingSince + stuckAfter
-      ? { objectState: PENDING, until: terminatingSince + stuckAfter }
-      : settled(STUCK);
+    const stuckAt = stuckTime(input, terminatingSince);
+    return now < stuckAt ? { objectState: PENDING, until: stuckAt } : settled(STUCK);
   }
   if (expiry.is === 'doubtful' || expiry.is === 'unreadable') return settled(UNREADABLE);
   // A namespace that has not been seen may turn out to carry a keep mark.
   if (scope.kind.namespaced && !namespace) return settled(WAITING);
   return byDeadline(input, now);
+}
+
+/** A Pod's own deletionTimestamp is the end of its grace period. What waits for the Pod gets as long. */
+function stuckTime({ scope, graceEndsAt }: StateInput, since: Instant): Instant {
+  return Math.max(since, graceEndsAt ?? since) + scope.policy.stuckAfter;
 }
 
 /** Until then it is waiting, whatever protects it. */
@@ -141,7 +147,7 @@ function byDeadline(input: StateInput, now: Instant): Judgement {
   }
   if (!isExpired) return { objectState: EXPIRING, until };
   if (obstacle?.state !== 'tearingDown') return settled(obstacle ?? DUE);
-  const stuckAt = obstacle.problem ? now : obstacle.since + policy.stuckAfter;
+  const stuckAt = obstacle.problem ? now : stuckTime(input, obstacle.since);
   return now < stuckAt ? { objectState: PENDING_TEARDOWN, until: stuckAt } : settled(STUCK_TEARDOWN);
 }
 

@@ -1,5 +1,6 @@
 import type { Reference, State } from '../api/status.ts';
 import { diagnose } from '../graph/blockers/diagnosis.ts';
+import { graceEndOf } from '../graph/blockers/grace.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { capOf, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
@@ -91,11 +92,14 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       return boundToGo('DeleteFailed', objectState.detail);
     case 'due':
       return boundToGo('Expired', `${cause} has run out${cut}${unused}`);
-    case 'pending':
+    case 'pending': {
+      const explanation = snapshot.explanations.get(entry);
+      const inGrace = explanation && graceEndOf(explanation) !== undefined ? diagnose(explanation).message : undefined;
       if (objectState.inTeardown) {
-        return report('Teardown', `it is at ${view.teardownOf(entry)?.detail ?? ''} of its teardown`);
+        return report('Teardown', inGrace ?? `it is at ${view.teardownOf(entry)?.detail ?? ''} of its teardown`);
       }
-      return report('Terminating', 'it is terminating, for less than stuckAfter so far');
+      return report('Terminating', inGrace ?? 'it is terminating, for less than stuckAfter so far');
+    }
     case 'stuck': {
       const explanation = snapshot.explanations.get(entry);
       const { reason, message } = explanation

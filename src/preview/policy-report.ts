@@ -112,7 +112,7 @@ async function policyReportOf(
   const { scope } = view;
   const { name, namespaceSelector } = scope.policy;
   const entry = store.collectionOf(view).find(object.metadata);
-  if (entry && explanation) snapshot.explanations.set(entry, explanation);
+  if (entry && explanation) snapshot.noteBlockers(view, entry, explanation);
   if (entry) await snapshot.findUsers(view, entry);
   if (entry && !entry.summary.termination) await listBeyond(snapshot, view, entry);
   const mayExpire = entry && ['due', 'waiting'].includes(evaluationOf(entry, view)?.objectState?.state ?? '');

@@ -271,8 +271,13 @@ export class Snapshot {
     const item = { kind: view.scope.kind, summary: entry.summary };
     this.progress(`finding what holds ${objectName(item.kind, item.summary)}`);
     const explanation = this.explanations.get(entry) ?? (await this.search.explain(item, view.teardownOf(entry)));
-    this.explanations.set(entry, explanation);
+    this.noteBlockers(view, entry, explanation);
     return explanation;
+  }
+
+  noteBlockers(view: View, entry: Entry, explanation: Explanation): void {
+    this.explanations.set(entry, explanation);
+    this.store.noteBlockers(view, entry, explanation, this.now);
   }
 
   patches(views: readonly View[]): FinalizerPatch[] {

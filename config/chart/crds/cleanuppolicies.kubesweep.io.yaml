@@ -957,8 +957,8 @@ spec:
                       reason:
                         type: string
                         description: >-
-                          Finalizer, Dependents, Contents, VolumeInUse, Node, ApiUnavailable, Provisioner, Teardown or
-                          Unknown.
+                          Finalizer, Dependents, Contents, VolumeInUse, GracePeriod, Node, ApiUnavailable, Provisioner,
+                          Teardown or Unknown.
                       message:
                         type: string
                         description: What holds it, in words.

@@ -1,6 +1,7 @@
 import { CLEANUP_POLICY, is, resourceName, type Kind } from '../../api/kind.ts';
 import { REFUSED_FINALIZERS } from '../../api/schema.ts';
 import { rootsOf, type Root } from '../../graph/blockers/explanation.ts';
+import { graceEndAt } from '../../graph/blockers/grace.ts';
 import { blockersIn } from '../../cache/finalizer-patches.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import { guardsVolume } from '../../policy/storage-finalizers.ts';
@@ -25,9 +26,8 @@ const MAX_COMMANDS = 5;
 export function removalAdvice({ kind, summary, explanation, reports }: Answer): RemovalAdvice | undefined {
   const matching = reports.filter((report) => report.matched);
   const planned = new Set(matching.flatMap(({ finalizers }) => finalizers.map(({ finalizer }) => finalizer)));
-  const roots = explanation
-    ? [...rootsOf(explanation)].filter((root) => removable(root).some((name) => !planned.has(name)))
-    : [];
+  const late = explanation ? [...rootsOf(explanation)].filter((root) => graceEndAt(root) === undefined) : [];
+  const roots = late.filter((root) => removable(root).some((name) => !planned.has(name)));
   const finalizers = [...new Set(roots.flatMap(removable))];
   if (finalizers.length === 0) return undefined;
 

@@ -2,9 +2,12 @@ import { objectName, resourceName } from '../../api/kind.ts';
 import type { ArgoCdWait } from '../../graph/blockers/applications.ts';
 import { variedFirst } from '../../graph/blockers/diagnosis.ts';
 import { rootsOf, type Explanation, type Root } from '../../graph/blockers/explanation.ts';
+import { graceEndAt } from '../../graph/blockers/grace.ts';
 import { refuserName, type Refuser } from '../../graph/blockers/refusals.ts';
 import { KEEP } from '../../policy/evaluate/marks.ts';
 import { volumeGuardOf } from '../../policy/storage-finalizers.ts';
+import type { Instant } from '../../runtime/duration.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 import type { Answer } from './answer.ts';
 import { volumeStep } from './volume-steps.ts';
 
@@ -17,11 +20,22 @@ export function nextSteps({ explanation, webhooks = [] }: Answer): string[] {
       ? `Bring back the webhook ${name}, or delete the ${configuration.kind} ${configuration.name} if its product is gone. Until then no finalizer here can be removed.`
       : [],
   );
-  const roots = explanation ? variedFirst([...rootsOf(explanation)]) : [];
+  const all = explanation ? [...rootsOf(explanation)] : [];
+  const roots = variedFirst(all.filter((root) => graceEndAt(root) === undefined));
+  const waits = graceStep(all.flatMap((root) => graceEndAt(root) ?? []));
   // A wait in which nothing was found is worth a step only if a right was missing, or there is nothing else to go on.
   const telling = roots.filter(({ cause }) => !('on' in cause) || cause.gap?.includes('the right to list'));
-  const steps = [...repairs, ...(telling.length > 0 ? telling : roots).map(stepFor)];
+  const steps = [...repairs, ...(telling.length > 0 ? telling : roots).map(stepFor), ...waits];
   return [...new Set(steps)].slice(0, MAX_STEPS);
+}
+
+/** One step for all the Pods that are shutting down. */
+function graceStep(ends: readonly Instant[]): string[] {
+  if (ends.length === 0) return [];
+  const last = formatTime(ends.reduce((a, b) => Math.max(a, b)));
+  return [
+    `Wait until ${last}, when the grace period ends. The kubelet then kills the containers that still run, and Kubernetes goes on by itself.`,
+  ];
 }
 
 function stepFor({ explanation, cause, through }: Root): string {
@@ -35,6 +49,9 @@ function stepFor({ explanation, cause, through }: Root): string {
     case 'argoCd':
       return argoCdStep(explanation, cause);
     case 'node':
+      if (cause.health === 'ready') {
+        return `Read the events of ${objectName(explanation.kind, explanation.summary)}, and the log of the kubelet on ${cause.node.name}. A container may not stop, or a volume may not unmount.`;
+      }
       return (
         `Bring back the kubelet on ${cause.node.name}. If that machine is off for good, delete its Node, and Kubernetes removes its Pods. ` +
         'Do not force the Pod while the machine may be running: its containers would go on unseen.'

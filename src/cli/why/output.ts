@@ -23,7 +23,15 @@ interface Node extends Reference {
   readonly finalizers?: readonly string[];
   readonly keepMark?: true;
   /** Empty where the object has been shown before. */
-  readonly causes: readonly { readonly message: string; readonly waitsFor: readonly Node[]; readonly more: number }[];
+  readonly causes: readonly Branch[];
+}
+
+interface Branch {
+  readonly message: string;
+  /** The end of a Pod's grace period. */
+  readonly until?: string;
+  readonly waitsFor: readonly Node[];
+  readonly more: number;
 }
 
 /** Bounded in width, and showing each object's causes once, however many chains lead to it. */
@@ -40,6 +48,7 @@ function treeOf(explanation: Explanation, width: number, shown = new Set<Explana
       const waitsFor = on.slice(0, width).map((child) => treeOf(child, width, shown));
       return {
         message: cause.is === 'live' ? 'is not terminating' : describeCause(cause),
+        ...(cause.is === 'grace' && { until: formatTime(cause.until) }),
         waitsFor,
         more: on.length - waitsFor.length,
       };
@@ -144,9 +153,10 @@ function heading(node: Node, now: Instant): string {
 
 function* branches({ causes }: Node, indent: string, now: Instant): Generator<Line> {
   const fork = (isLast: boolean) => (isLast ? (['└─ ', '   '] as const) : (['├─ ', '│  '] as const));
-  for (const [index, { message, waitsFor, more }] of causes.entries()) {
+  for (const [index, { message, until, waitsFor, more }] of causes.entries()) {
     const [twig, stem] = fork(index === causes.length - 1);
-    yield [indent + twig, waitsFor.length > 0 ? message : { text: message, style: STATE_STYLES.stuck }];
+    const style = STATE_STYLES[until ? 'pending' : 'stuck'];
+    yield [indent + twig, waitsFor.length > 0 ? message : { text: message, style }];
     for (const [position, child] of waitsFor.entries()) {
       const [childTwig, childStem] = fork(position === waitsFor.length - 1 && more === 0);
       yield `${indent}${stem}${childTwig}${heading(child, now)}${child.causes.length > 0 ? '' : ' (see above)'}`;

@@ -2,6 +2,7 @@ import { objectName } from '../../api/kind.ts';
 import { MAX_BLOCKERS, type Blocker, type Reference, type StuckReason } from '../../api/status.ts';
 import { KEEP } from '../../policy/evaluate/marks.ts';
 import { referenceTo, type ObjectSummary } from '../../policy/evaluate/summary.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 import type { ArgoCdWait } from './applications.ts';
 import { rootsOf, type Cause, type Explanation, type Root, type Waiting } from './explanation.ts';
 import { refuserName } from './refusals.ts';
@@ -22,6 +23,7 @@ const REASONS: Record<Cause['is'], StuckReason> = {
   contents: 'Contents',
   instances: 'Contents',
   users: 'VolumeInUse',
+  grace: 'GracePeriod',
   node: 'Node',
   api: 'ApiUnavailable',
   provisioner: 'Provisioner',
@@ -55,6 +57,8 @@ export function describeCause(cause: Cause): string {
     }
     case 'argoCd':
       return describeArgoCdWait(cause);
+    case 'grace':
+      return `is shutting down, with a grace period until ${formatTime(cause.until)}`;
     case 'node':
       return `waits for the node ${cause.node.name}, which ${cause.detail}`;
     case 'api':

@@ -1,6 +1,8 @@
 import type { Reference } from '../../api/status.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
+import type { Instant } from '../../runtime/duration.ts';
 import type { ArgoCdWait } from './applications.ts';
+import type { NodeState } from './nodes.ts';
 import type { Refuser } from './refusals.ts';
 
 /** A terminating object, or one that something waits for, with all that holds it. It is a tree of root causes. */
@@ -24,7 +26,9 @@ export type Cause =
       readonly on: readonly Explanation[];
       readonly gap: string | undefined;
     }
-  | { readonly is: 'node'; readonly node: Reference; readonly detail: string }
+  /** A Pod's containers still have time to stop, and nothing is known against its node. */
+  | { readonly is: 'grace'; readonly until: Instant }
+  | ({ readonly is: 'node'; readonly node: Reference } & NodeState)
   | { readonly is: 'api'; readonly apiService: Reference }
   /** A volume that has been given the reclaim policy Delete. */
   | { readonly is: 'provisioner' }

@@ -7,15 +7,22 @@ import { describeUnread } from './inventory.ts';
 
 export const NODE = builtInKind('Node');
 
-/** What is the matter with a node that a Pod waits for, as the rest of a sentence about it. */
-export async function nodeTrouble(client: Client, name: string): Promise<string> {
+export interface NodeState {
+  readonly health: 'ready' | 'down' | 'unread';
+  /** What is the matter if a Pod has waited too long for it, as the rest of a sentence about the node. */
+  readonly detail: string;
+}
+
+export async function nodeState(client: Client, name: string): Promise<NodeState> {
   const silent = 'has not confirmed that the containers stopped';
   try {
     const node = await lookUp(client, NODE, { name });
-    if (!node) return 'no longer exists';
+    if (!node) return { health: 'down', detail: 'no longer exists' };
     const ready = listAt(node, 'status', 'conditions').find((condition) => at(condition, 'type') === 'Ready');
-    return at(ready, 'status') === 'True' ? `is Ready, but its kubelet ${silent}` : 'is not Ready';
+    return at(ready, 'status') === 'True'
+      ? { health: 'ready', detail: `is Ready, but its kubelet ${silent}` }
+      : { health: 'down', detail: 'is not Ready' };
   } catch (error) {
-    return `${silent} (${describeUnread([{ kind: NODE, error: toApiError(error) }])})`;
+    return { health: 'unread', detail: `${silent} (${describeUnread([{ kind: NODE, error: toApiError(error) }])})` };
   }
 }

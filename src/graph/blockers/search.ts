@@ -8,11 +8,12 @@ import { apiServiceName, type Catalog } from '../../kube/discovery.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { lookUp, objects } from '../../kube/list.ts';
 import { monotonic } from '../../runtime/clock.ts';
+import { SECOND } from '../../runtime/duration.ts';
 import { argoCdWaitOf, isHeldByArgoCd } from './applications.ts';
 import type { Cause, Explanation, Waiting } from './explanation.ts';
 import { finalizationOf } from './finalization.ts';
 import { describeUnread, inventoryOf, type Inventory } from './inventory.ts';
-import { NODE, nodeTrouble } from './nodes.ts';
+import { NODE, nodeState, type NodeState } from './nodes.ts';
 import { scheduledPods, type ScheduledPods } from './pods.ts';
 import { refusedAmong } from './refusals.ts';
 import { once } from '../../runtime/once.ts';
@@ -21,6 +22,8 @@ import { CLAIM, isVolume } from '../../api/volume.ts';
 const MAX_DEPTH = 16;
 const MAX_INSTANCES = 100;
 const MAX_APPLICATIONS = 100;
+/** Once a grace period is over, a healthy kubelet has yet to kill the containers, unmount the volumes and report. */
+const KUBELET_NEEDS = 30 * SECOND;
 
 interface Trail {
   /** The uids that lead down to here. */
@@ -41,7 +44,7 @@ interface Blocking {
 export class BlockerSearch {
   readonly #inventories = new Map<string | undefined, Promise<Inventory>>();
   readonly #pods = new Map<string | undefined, Promise<ScheduledPods>>();
-  readonly #nodes = new Map<string, Promise<string>>();
+  readonly #nodes = new Map<string, Promise<NodeState>>();
   readonly #applications = new Map<string, Promise<Cause[]>>();
   readonly #explained = new Map<string, Explanation>();
   readonly #final = new Set<Explanation>();
@@ -218,8 +221,12 @@ export class BlockerSearch {
     try {
       const name = (await this.#podsIn(summary.namespace)).awaitedNodes.get(summary.uid);
       if (name === undefined) return [];
-      const detail = await once(this.#nodes, name, () => nodeTrouble(this.client, name));
-      return [{ is: 'node', node: referenceTo(NODE, { name }), detail }];
+      const state = await once(this.#nodes, name, () => nodeState(this.client, name));
+      // A Pod's deletionTimestamp is the end of its grace period.
+      const until = summary.termination?.since ?? Infinity;
+      const isOnTime = until < Infinity && this.client.clock.now() < until + KUBELET_NEEDS;
+      if (isOnTime && state.health !== 'down') return [{ is: 'grace', until }];
+      return [{ is: 'node', node: referenceTo(NODE, { name }), ...state }];
     } catch (error) {
       return onlySuspect ? [{ is: 'unknown', detail: toApiError(error).message }] : [];
     }

@@ -95,9 +95,11 @@ async function terminatingIn(snapshot: Snapshot, views: readonly View[]): Promis
   for (const view of views) {
     const { kind } = view.scope;
     for (const entry of view.entries(PENDING_OR_STUCK)) {
-      const state = evaluationOf(entry, view)?.objectState?.state === 'stuck' ? 'stuck' : 'pending';
-      if (state === 'pending' && isShuttingDown(view, entry)) continue;
+      const isStuck = () => evaluationOf(entry, view)?.objectState?.state === 'stuck';
+      if (!isStuck() && isShuttingDown(view, entry)) continue;
       const { reason, message } = diagnose(await snapshot.explain(view, entry));
+      // The search may have found that it only waits for a grace period.
+      const state = isStuck() ? 'stuck' : 'pending';
       found.push({ kind, summary: entry.summary, state, since: view.pendingSince(entry) ?? NaN, reason, message });
     }
   }
