@@ -2,7 +2,7 @@
 BIN := node_modules/.bin
 MOCHA := $(BIN)/mocha --exit $(MOCHA_FLAGS)
 
-.PHONY: help build image release generate format lint programs test test-all test-unit test-cluster test-ecosystem test-image soak mutants bench demo clean
+.PHONY: help build image release generate format lint programs test test-all test-unit test-cluster test-ecosystem test-node test-image soak mutants bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,10 +42,10 @@ programs: $(INSTALLED) ## Fetch etcd, Kubernetes and the other programs that tes
 	@$(BIN)/tsx test/support/fetch-programs.ts
 
 # The servers of a test are small and short-lived, so collecting their garbage less often saves much of their CPU time.
-test test-cluster test-ecosystem: export GOGC = 800
-test test-cluster test-ecosystem: export GOMEMLIMIT = 768MiB
+test test-cluster test-ecosystem test-node: export GOGC = 800
+test test-cluster test-ecosystem test-node: export GOMEMLIMIT = 768MiB
 
-test-all: test test-ecosystem ## Run all tests; KUBERNETES_VERSION=1.30 picks another version
+test-all: test test-ecosystem test-node-if-possible ## Run all tests; KUBERNETES_VERSION=1.30 picks another version
 
 test: build programs ## Run the unit and cluster tests
 	$(MOCHA) --parallel --jobs 4 'test/cluster/**/*.test.ts' 'test/unit/**/*.test.ts'
@@ -58,6 +58,16 @@ test-cluster: build programs ## Run the tests against a real control plane
 
 test-ecosystem: build programs ## Run the tests that need Helm, Argo CD, MinIO, Alertmanager or a package
 	$(MOCHA) --parallel --jobs 3 'test/ecosystem/**/*.test.ts'
+
+test-node: build ## Run the operator as a Pod on a real node; needs root and user namespaces
+	@$(BIN)/tsx test/support/fetch-programs.ts node
+	$(MOCHA) --parallel --jobs 2 'test/node/**/*.test.ts'
+
+.PHONY: test-node-if-possible
+test-node-if-possible: $(INSTALLED)
+	@lack=$$($(BIN)/tsx test/support/node/print-lack.ts) && \
+	if [ -z "$$lack" ] || [ -n '$(REQUIRE_NODE)' ]; then $(MAKE) --no-print-directory test-node; \
+	else echo "Left out test-node, which needs $$lack."; fi
 
 test-image: build programs ## Build the image with buildah and see it sweep; needs root; PULL=1 pulls the real base
 	PULL='$(PULL)' $(MOCHA) test/image/image.test.ts
