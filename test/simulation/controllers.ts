@@ -70,7 +70,9 @@ function emptyNamespace(store, namespace) {
 
 function reclaimVolume(store, volume) {
   const { claimRef, persistentVolumeReclaimPolicy } = volume.kind === 'PersistentVolume' ? volume.spec : {};
-  if (persistentVolumeReclaimPolicy === 'Delete' && !withUid(store, claimRef.uid)) store.delete(volume);
+  // One with a status has a disk, and is the business of disks.ts.
+  if (!volume.status && persistentVolumeReclaimPolicy === 'Delete' && !withUid(store, claimRef.uid))
+    store.delete(volume);
 }
 
 function removeInstances(store, crd) {

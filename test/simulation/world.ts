@@ -10,7 +10,7 @@ const MINUTE = 60_000;
 
 /**
  * Plays with the operator and a MemoryServer on a clock of their own, and with no referee. `start(fault)` runs the
- * operator, whose calls meet the fault as in MemoryTransport.
+ * operator, whose calls meet the fault as in MemoryTransport, and gives its transport.
  */
 export async function inWorld(options, play) {
   const clock = new FakeClock();
@@ -31,6 +31,7 @@ export async function inWorld(options, play) {
       const transport = new MemoryTransport(server, clock, fault);
       transport.on('sent', ({ request }) => requests.push(request));
       startManager(transport, archive, options);
+      return transport;
     },
     status: (name) => server.store.get(policy(name)).status,
     /** The busiest of some minutes. */

@@ -213,7 +213,7 @@ export const STRANGER_MUTANTS = Object.entries({
 /** The same for the archive, which has its own tests. */
 export const ARCHIVE_MUTANTS = [
   ['no copy step', STEPS, '[saveCopy, ', '['],
-  ['no late changes', STEPS, ' saveLateChanges, ', ' '],
+  ['no late changes', STEPS, '[saveLateChanges, ', '['],
   ["no copy before a teardown's DELETE", RUNNER, 'this.archiver?.include(deletion, live)', 'undefined'],
   ["no copy before a teardown's retry", RUNNER, 'this.archiver?.include(deletion, [current])', 'undefined'],
   [
@@ -246,7 +246,7 @@ export const ARCHIVE_MUTANTS = [
     'const root = await this.copier.fetch(deletion).catch(() => ({ metadata: {} }));',
   ],
   ['no stop for a copy that another has overtaken', CASCADES, 'other.time >= startedAt', 'false'],
-  ['no early time for a slow copy', CASCADES, '{ contents, time }', '{ contents }'],
+  ['no early time for a slow copy', CASCADES, '{ contents, time, ', '{ contents, '],
   ['no limit on the age of a record at its DELETE', STEPS, ' && archiver?.willLast(entry) !== false', ''],
   ['no pending copy for a finalizer', OBJECTS, ' || !!object.metadata.finalizers?.length', ''],
   ['no pending copy for a propagation', OBJECTS, " || expiry.propagation !== 'Background'", ''],
@@ -258,16 +258,67 @@ export const ARCHIVE_MUTANTS = [
     'true',
   ],
   ['no wait for an API before expiry', 'archive/fate.ts', 'if (isDown)', 'if (false)'],
-  ['no expiry in a full store', COLLECTOR, 'this.#unmarked.set(latest.uid, goneAt);', ''],
+  ['no expiry in a full store', COLLECTOR, 'catch {\n      this.#unmarked.set(latest.uid, goneAt);', 'catch {'],
   ['no second look at a copy that was replaced', COLLECTOR, 'copies.length < copiesIn(record).length', 'false'],
   ['no keepFor after a record', RECORD, 'GOES_WITHIN + keepForOf(record)', 'GOES_WITHIN'],
   ['no keepFor after a pending object', RECORD, 'return latest.time + keepForOf(record)', 'return latest.time'],
-  ['no expiry after a restart', 'controller/manager.ts', 'cluster.collector.start()', 'void cluster'],
+  ['no expiry after a restart', 'controller/manager.ts', 'collector.start()', 'void collector'],
   ['no expiry of what was just written', COPIER, 'this.collector.expect([file]);', ''],
   ['no expiry after a lost reply', COPIER, 'this.collector.expectStray();', ''],
   ['no report of a store that is down', GUARDS, '  archiveIsDown,', ''],
   ['no report of a failed copy', 'controller/status/ready.ts', 'if (refusal.isNotArchived)', 'if (false)'],
 ].map(([name, ...edit]) => [`archive: ${name}`, ...edit]);
+
+const HOLDER = 'controller/volumes/holder.ts';
+const KEEPER = 'controller/volumes/keeper.ts';
+const WITNESS = 'controller/volumes/witness.ts';
+const NEXT_STEP = 'graph/volumes/next-step.ts';
+const BINDER = 'archive/restore/volumes.ts';
+
+/** The same for volume holds. */
+export const VOLUME_MUTANTS = [
+  ['no hold', 'controller/delete/deleter.ts', 'archiver && policy.holdsVolumes', 'false'],
+  ['no stop for a hold that failed', HOLDER, 'this.#holdAll(deletion).catch(failureOf)', 'Promise.resolve(DONE)'],
+  ['no hold on a late claim', STEPS, ' confirmHolds, ', ' '],
+  ['no hold before a teardown', STEPS, 'return holder?.hold(deletion);', 'return;'],
+  ['no read of the claims', HOLDER, 'if (name) named.push({ name });', ''],
+  ['no pass for a volume that retains', HOLDER, "&& ownReclaimPolicy(volume) !== 'Retain'", ''],
+  ['no memory of the reclaim policy', HOLDER, 'reclaimPolicy: ownReclaimPolicy(volume)', "reclaimPolicy: 'Retain'"],
+  ['no guard on a hold', 'kube/write/guarded.ts', '...guardOf(write), annotations', 'annotations'],
+  ['no wait for a DELETE on its way', NEXT_STEP, 'now < until ? { is:', 'false ? { is:'],
+  ['no undo', KEEPER, '!(await witness.staysBound(volume, hold, now))', 'true'],
+  ['no look at the deletion before an undo', KEEPER, '!(await witness.staysBound(volume, hold, now))', 'false'],
+  ['no look at a teardown before an undo', WITNESS, 'deletion.teardown && ', 'false && '],
+  ['no wait for the object to go', KEEPER, '!(await witness.hasGone(hold.deletion))', 'false'],
+  ['no wait for keepFor', NEXT_STEP, 'if (now < until) return', 'if (false) return'],
+  ['no keep mark on a held volume', NEXT_STEP, 'if (marks?.keepMark)', 'if (false)'],
+  ['no time mark on a held volume', NEXT_STEP, 'if (marks?.until && ', 'if (false && '],
+  ["no test of the claim's uid", NEXT_STEP, 'hold.claimUid !== claim?.uid', 'false'],
+  ['no freeze over a hold', KEEPER, 'client.clock.now()) !== undefined', 'client.clock.now()) === null'],
+  ['no freeze over a record', COLLECTOR, '!freezeOn(freezes.all,', '!freezeOn([],'],
+  ['no wait for a claim that asks', 'graph/volumes/users.ts', 'if (!waiting || ', 'if (true || '],
+  ['no end to a restore that was cut off', KEEPER, '!(await witness.isBound(volume))', 'true'],
+  ['no reservation by a restore', BINDER, 'now + Math.max(RESERVED_FOR, unstarted ?? 0)', 'now'],
+  [
+    'no guard on a reservation',
+    'kube/write/records.ts',
+    '...patch.metadata, uid, resourceVersion',
+    '...patch.metadata',
+  ],
+  ['no stop for a volume that is being reclaimed', BINDER, 'metadata.deletionTimestamp || isGoing', 'false'],
+  [
+    'no Retain until the claim is bound',
+    BINDER,
+    "holdPatch('Retain', reserved)",
+    'holdPatch(reserved.reclaimPolicy, reserved)',
+  ],
+  [
+    'no reclaim policy after a restore',
+    BINDER,
+    'holdPatch(hold.reclaimPolicy, undefined)',
+    "holdPatch('Retain', undefined)",
+  ],
+].map(([name, ...edit]) => [`volumes: ${name}`, ...edit]);
 
 const CHECKER = 'cache/uses/use-checker.ts';
 const WATCH = 'cache/uses/user-watch.ts';

@@ -32,6 +32,8 @@ const RESERVED_FOR = HOUR;
 const WAIT_FOR_BINDER = MINUTE;
 /** A provisioner that has failed tries again. */
 const WAIT_FOR_PROVISIONER = 2 * SECOND;
+/** The volume has gone or changed since it was read, or the server is busy. */
+const OVERTAKEN = [404, 409, 429];
 
 /** What is to become of a claim's data. */
 export interface Data {
@@ -71,7 +73,7 @@ export class VolumeBinder {
     const isElsewhere = live !== undefined && textAt(live, 'spec', 'volumeName') !== name;
     const isBound = !isElsewhere && textAt(live, 'status', 'phase') === 'Bound';
     try {
-      const obstacle = await retrying([409, 429], () => this.#take(name, saved, live, isElsewhere));
+      const obstacle = await retrying(OVERTAKEN, () => this.#take(name, saved, live, isElsewhere));
       if (obstacle === undefined) {
         if (!live && !this.options.dryRun) annotate(manifest, AWAITS_VOLUME, name);
         return { caveats: [], reserved: name };
@@ -97,7 +99,7 @@ export class VolumeBinder {
   async bind(claim: KubeObject, name: string): Promise<{ claim: KubeObject; caveats: Caveat[] }> {
     const { client } = this;
     if (textAt(claim, 'spec', 'volumeName') !== name) return { claim, caveats: [lost(takenName(name))] };
-    if (!(await retrying([409, 429], () => this.#point(name, claim)))) {
+    if (!(await retrying(OVERTAKEN, () => this.#point(name, claim)))) {
       const text = `its volume ${name} was reclaimed meanwhile. Delete this claim, and run this again`;
       return { claim, caveats: [lost(text)] };
     }

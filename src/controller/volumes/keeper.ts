@@ -116,8 +116,10 @@ export class HoldKeeper {
       const { forbidden, status } = toApiError(thrown);
       if (!forbidden && status !== 404) return failed('unavailable', thrown);
     }
+    // The last patch of an earlier process may still be on its way.
+    const wait = this.#hasSurveyed ? SURVEY_EVERY : WATCH_AT_LEAST;
     this.#hasSurveyed = true;
-    return requeueAfter(SURVEY_EVERY);
+    return requeueAfter(wait);
   }
 
   #open(): void {
