@@ -7,7 +7,8 @@
 # A namespace that holds anything that Argo CD or Flux manages is kept as GitOpsManaged, since they
 # would put it back empty. It goes once its Application or Kustomization has gone with its contents.
 #
-# Cost: everything inside goes too, PersistentVolumeClaims and their data included.
+# Cost: everything inside goes too, PersistentVolumeClaims and their data included. To be able to bring
+# it all back for a week, add archive: {keepFor: 7d}.
 apiVersion: kubesweep.io/v1
 kind: CleanupPolicy
 metadata:

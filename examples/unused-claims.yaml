@@ -1,8 +1,8 @@
 # Deletes a PersistentVolumeClaim that nothing has used for 30 days: no Pod, no template of one, no
 # custom resource. A StatefulSet's claims stay for as long as it does, however far it is scaled down.
 #
-# Cost: under the reclaim policy Delete, which is the usual one, the data goes with the claim, and no
-# archive brings it back. A claim that is only mounted every few months looks unused in between.
+# Cost: its volume is held for another 90 days, so you pay for the disk until then, and then the data
+# is gone for good. A claim that is only mounted every few months looks unused in between.
 # The operator needs the right to list every workload and every custom resource.
 apiVersion: kubesweep.io/v1
 kind: CleanupPolicy
@@ -16,7 +16,7 @@ spec:
   # The notice is the clock. It is placed when the last use ends, and the next use removes it.
   ttl: 0s
   notice: 30d
-  # The claim alone, so that `kubesweep history` can say where it went.
+  # For this long, `kubesweep restore` brings the claim back with its data.
   archive: {keepFor: 90d}
   limits:
     haltAbove: 50

@@ -222,6 +222,29 @@ tests:
               description: "An object with no copy is not deleted. The Ready condition has the cause: kubectl describe sweep full"
       - {eval_time: 25m, alertname: KubesweepArchiveFailing}
 
+  - name: an archive that is 80% full fires, and so does a hold that cannot end
+    interval: 1m
+    input_series:
+      - {series: 'kubesweep_archive_usage_ratio{job="a", policy="busy"}', values: 0.8x40}
+      - {series: 'kubesweep_archive_usage_ratio{job="a", policy="calm"}', values: 0.79x40}
+      - {series: 'kubesweep_held_volume_problems{job="a"}', values: 1x40}
+      - {series: 'kubesweep_held_volume_problems{job="b"}', values: 1x10 0x30}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: KubesweepArchiveNearlyFull
+        exp_alerts:
+          - exp_labels: {job: a, policy: busy, severity: warning}
+            exp_annotations:
+              summary: The default archive is 80% full for the policy busy.
+              description: Once it is full, the policy deletes nothing. Shorten its archive.keepFor, or give the operator another store.
+      - eval_time: 31m
+        alertname: KubesweepHeldVolumeNeedsAttention
+        exp_alerts:
+          - exp_labels: {job: a, severity: warning}
+            exp_annotations:
+              summary: kubesweep cannot end the hold on a volume.
+              description: Its disk is still paid for. The operator's log names the volume and the cause.
+
   - name: unanswered requests fire, and conflicts do not
     interval: 1m
     input_series:

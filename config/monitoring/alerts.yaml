@@ -84,6 +84,24 @@ groups:
           summary: The policy {{ $labels.policy }} cannot store copies in the archive.
           description: "An object with no copy is not deleted. The Ready condition has the cause: kubectl describe sweep {{ $labels.policy }}"
 
+      - alert: KubesweepArchiveNearlyFull
+        expr: max by (job, policy) (kubesweep_archive_usage_ratio) >= 0.8
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The default archive is {{ $value | humanizePercentage }} full for the policy {{ $labels.policy }}.
+          description: Once it is full, the policy deletes nothing. Shorten its archive.keepFor, or give the operator another store.
+
+      - alert: KubesweepHeldVolumeNeedsAttention
+        expr: max by (job) (kubesweep_held_volume_problems) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: kubesweep cannot end the hold on a volume.
+          description: Its disk is still paid for. The operator's log names the volume and the cause.
+
       - alert: KubesweepFrozenTooLong
         # The range bridges a restart, which would start the day afresh.
         expr: max by (job) (max_over_time(kubesweep_policy_frozen[10m])) == 1

@@ -1,4 +1,4 @@
-# Deletes review namespaces, and saves a copy of each with its contents first.
+# Deletes review namespaces, and first saves a copy of each and holds its volumes.
 apiVersion: kubesweep.io/v1
 kind: CleanupPolicy
 metadata:

@@ -84,7 +84,8 @@ function deletionIn(json: unknown): HoldingDeletion | undefined {
   );
   const deleteBy = parseTime(at(json, 'deleteBy'));
   if (!policy || !parseDuration(keepFor) || deleteBy === undefined) return undefined;
-  if (!apiVersion || !kind || !name || !uid) return undefined;
+  const teardown = at(json, 'teardown');
+  if (!apiVersion || !kind || !name || !uid || typeof teardown !== 'boolean') return undefined;
   const record = { apiVersion, kind, ...(namespace && { namespace }), name, uid };
-  return { policy, keepFor, record, deleteBy, teardown: at(json, 'teardown') === true };
+  return { policy, keepFor, record, deleteBy, teardown };
 }

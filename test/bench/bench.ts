@@ -31,6 +31,7 @@ import { teardown } from './scenarios/teardown.ts';
 import { tenants } from './scenarios/tenants.ts';
 import { uses } from './scenarios/uses.ts';
 import { validate } from './scenarios/validate.ts';
+import { volumes } from './scenarios/volumes.ts';
 import { workloads } from './scenarios/workloads.ts';
 import { quick } from './size.ts';
 import { Stage } from './stage.ts';
@@ -41,7 +42,19 @@ const scale = { idle, drain, workloads, large, startup, memory, commands, rest, 
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
 const isolation = { validate, assorted, schedule, refusals, 'many-policies': manyPolicies, edits, namespaces };
 /** These start clusters of their own, which no other can use. */
-const apart = { notices, teardown, archiving, restoring, history, uses, dependents, contents, tenants, million };
+const apart = {
+  notices,
+  teardown,
+  archiving,
+  restoring,
+  volumes,
+  history,
+  uses,
+  dependents,
+  contents,
+  tenants,
+  million,
+};
 const scenarios = { ...scale, ...isolation, ...apart };
 
 const names = Object.keys(scenarios);

@@ -1,4 +1,5 @@
 import { expectGuarded, startCluster } from '../support/cluster.ts';
+import { provideDisks, WITH_DISKS } from '../support/disks.ts';
 import { interrupted } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
 import * as jobs from './jobs.ts';
@@ -38,11 +39,12 @@ heading('kubesweep: three ways in which cleanup fails, and a way back');
 say(`Starting etcd, kube-apiserver and kube-controller-manager on loopback, installing config/, and running the
   operator as its ServiceAccount. Your own kubeconfig is not read, and every command below really runs.`);
 
-const cluster = await startCluster({ crds: acts.flatMap((act) => act.crds) });
+const cluster = await startCluster({ crds: acts.flatMap((act) => act.crds), ...WITH_DISKS });
+const disks = await provideDisks(cluster.api);
 const operator = cluster.startOperator();
 try {
   const { bin, show } = openShell(cluster, (await programs()).kubectl);
-  await perform(cluster, show);
+  await perform({ ...cluster, disks }, show);
   if (keep) await leaveRunning(cluster, bin);
   else say('To explore this cluster yourself, run: make demo KEEP=1');
 } catch (error) {
@@ -51,4 +53,5 @@ try {
   process.exitCode = 1;
 } finally {
   await cluster.stop();
+  disks.remove();
 }

@@ -1,6 +1,15 @@
+import {
+  CreateBucketCommand,
+  GetBucketLifecycleConfigurationCommand,
+  PutBucketLifecycleConfigurationCommand,
+  PutBucketVersioningCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
 import { expect } from 'chai';
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { builtInKind } from '../../src/api/kind.ts';
 import { openStore, parseLocation } from '../../src/archive/location.ts';
@@ -10,6 +19,7 @@ import { findCluster } from '../../src/kube/config.ts';
 import { HttpTransport } from '../../src/kube/http.ts';
 import { MemoryArchive } from '../simulation/archive.ts';
 import { useCluster } from '../support/cluster.ts';
+import { root as repository } from '../support/kubesweep.ts';
 import { startMinio } from '../support/minio.ts';
 import { temporaryFolder } from '../support/processes.ts';
 
@@ -139,6 +149,42 @@ describe("the archive's stores", () => {
       expect(await listed(store, '')).to.eql([`${path}.partial`]);
       await store.remove(`${path}.partial`);
       expect(await cluster.names(Secret, namespace)).to.eql([]);
+    });
+  });
+
+  describe('in S3', () => {
+    it("sends none of the SDK's newer checksums, which some servers refuse", async () => {
+      const headers = [];
+      const server = createServer((request, response) => {
+        headers.push(...Object.keys(request.headers));
+        request.resume().on('end', () => response.setHeader('ETag', '"1"').end());
+      });
+      await once(server.listen(0, '127.0.0.1'), 'listening');
+      process.env.AWS_ENDPOINT_URL_S3 = `http://127.0.0.1:${server.address().port}`;
+      try {
+        const [store, path] = [await open('s3://records'), pathOf('ns', 'x')];
+        await store.put(path, noise(10), 'policy');
+        await store.get(path);
+      } finally {
+        process.env.AWS_ENDPOINT_URL_S3 = minio.url;
+        server.close().closeAllConnections();
+      }
+      expect(headers.filter((name) => /checksum|trailer|md5/.test(name))).to.eql(['content-md5']);
+    });
+
+    it('has a lifecycle rule in the docs that the server takes for a bucket with versioning', async () => {
+      const [, rule] = /```json\n(\{"Rules".*?)```/s.exec(readFileSync(`${repository}docs/archive.md`, 'utf8'));
+      const [client, Bucket] = [new S3Client({ forcePathStyle: true }), 'versioned'];
+      await client.send(new CreateBucketCommand({ Bucket }));
+      await client.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }));
+      await client.send(
+        new PutBucketLifecycleConfigurationCommand({ Bucket, LifecycleConfiguration: JSON.parse(rule) }),
+      );
+      const { Rules } = await client.send(new GetBucketLifecycleConfigurationCommand({ Bucket }));
+      expect(Rules[0]).to.deep.nested.include({
+        'NoncurrentVersionExpiration.NoncurrentDays': 1,
+        'Filter.Prefix': 'prod/',
+      });
     });
   });
 

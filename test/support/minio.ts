@@ -34,7 +34,7 @@ export async function startMinio() {
       url,
       bucket: 's3://records',
       env: {
-        AWS_ENDPOINT_URL: url,
+        AWS_ENDPOINT_URL_S3: url,
         AWS_REGION: 'us-east-1',
         AWS_ACCESS_KEY_ID: USER,
         AWS_SECRET_ACCESS_KEY: PASSWORD,

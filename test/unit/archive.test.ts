@@ -1,7 +1,9 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
 import { builtInKind } from '../../src/api/kind.ts';
+import { formatHold, holdOn, VOLUME_HOLD } from '../../src/api/volume-hold.ts';
 import { decode, encode, Unreadable } from '../../src/archive/format.ts';
 import { decryptorFor } from '../../src/archive/keys.ts';
 import { parseLocation } from '../../src/archive/location.ts';
@@ -9,7 +11,7 @@ import { folderOf, nameFile, parsePath } from '../../src/archive/paths.ts';
 import { ArchiveReader } from '../../src/archive/reader.ts';
 import { expiryOf } from '../../src/archive/record.ts';
 import { FolderStore } from '../../src/archive/stores/folder.ts';
-import { parseSize } from '../../src/archive/stores/quota.ts';
+import { parseSize, Quota } from '../../src/archive/stores/quota.ts';
 import { SecretStore } from '../../src/archive/stores/secrets.ts';
 import { exactJson, parseExactly } from '../../src/kube/exact-json.ts';
 import { SavedContents } from '../../src/archive/restore/contents.ts';
@@ -60,6 +62,72 @@ describe('a record of format 1', () => {
       (await contents.find({ group: 'example.com', kind: 'Widget', namespace: 'pr-42', name: 'database' })).spec,
     ).to.eql({ size: 3 });
     expect(new Date(expiryOf(found.record)).toISOString()).to.equal('2027-01-03T11:35:33.242Z');
+  });
+});
+
+describe('the record of a teardown that 0.2.0 wrote', () => {
+  it('gives each object as it was before a finalizer emptied it', async () => {
+    const reader = new ArchiveReader(new FolderStore('fixture', `${root}test/fixtures/formats/record-v1/teardown`));
+    const [found] = await reader.find(folderOf(builtInKind('Namespace'), { name: 'pr-43' }));
+    const { files } = await reader.contentsOf(found);
+    const last = await reader.objectsIn(files.at(-1).path);
+    expect(last.find(({ kind }) => kind === 'Deployment').spec.replicas).to.equal(0);
+
+    const contents = await SavedContents.read(reader, found, 'pr-43');
+    const find = (group, kind, name) => contents.find({ group, kind, namespace: 'pr-43', name });
+    expect((await find('apps', 'Deployment', 'web')).spec.replicas).to.equal(2);
+    expect((await find('', 'ConfigMap', 'settings')).data).to.eql({ theme: 'dark' });
+  });
+});
+
+describe('a volume hold of version 1', () => {
+  const volume = JSON.parse(readFileSync(`${root}test/fixtures/formats/volume-hold-v1.json`, 'utf8'));
+  const withText = (text) => ({ metadata: { ...volume.metadata, annotations: { [VOLUME_HOLD]: text } } });
+  const text = volume.metadata.annotations[VOLUME_HOLD];
+
+  it('is read whole', () => {
+    expect(holdOn(volume)).to.deep.nested.include({ phase: 'Held', reclaimPolicy: 'Delete', 'deletion.keepFor': '7d' });
+    expect(JSON.parse(formatHold(holdOn(volume)))).to.eql(JSON.parse(text));
+  });
+
+  it('counts for nothing if it is cut short, lacks a field or is of a later version', () => {
+    for (let length = 0; length < text.length; length++)
+      expect(holdOn(withText(text.slice(0, length)))).to.equal(undefined);
+    const changes = [{ version: 2 }, ...Object.keys(JSON.parse(text)).map((field) => ({ [field]: undefined }))];
+    const read = changes.filter((change) => holdOn(withText(JSON.stringify({ ...JSON.parse(text), ...change }))));
+    expect(read).to.eql([]);
+  });
+});
+
+describe("the default store's quota", () => {
+  const small = { bytes: 1100, secrets: 1 };
+  async function holding(counts) {
+    const all = Object.entries(counts).flatMap(([policy, count]) => Array(count).fill(policy));
+    const quota = new Quota(2 ** 28, () => Readable.from(quota.count(all, (policy) => [policy, small])).toArray());
+    const answerTo = (policy) =>
+      quota.reserve(policy, small).then(
+        () => 'stored',
+        (error) => error.message,
+      );
+    return { quota, answerTo };
+  }
+
+  it('takes 5,000 Secrets from one policy, however small they are', async () => {
+    const { quota, answerTo } = await holding({ jobs: 4999 });
+    const answers = await Promise.all(['jobs', 'jobs', 'other'].map(answerTo));
+    expect(answers.map((answer) => answer.split('.')[0])).to.eql([
+      'stored',
+      "this policy's records would pass half of the limit of 10,000 Secrets",
+      'stored',
+    ]);
+    expect([quota.fullness('jobs'), quota.fullness('other')]).to.eql([1, 0.5001]);
+  });
+
+  it('takes no more while it has over 10,000 from before', async () => {
+    const { quota, answerTo } = await holding({ old: 10_001 });
+    expect(await answerTo('new')).to.include('all policies would pass the limit of 10,000 Secrets');
+    quota.release('old', { bytes: 2200, secrets: 2 });
+    expect(await answerTo('new')).to.equal('stored');
   });
 });
 

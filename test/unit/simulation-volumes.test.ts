@@ -82,9 +82,10 @@ describe('the hold on a volume in a simulated cluster', () => {
         root,
         async ({ clock, store, start, disks, top, claim, patch, wentAt, state }) => {
           let writes = 0;
+          const ahead = [...faults];
           const isWrite = ({ request }) => request.verb === 'patch' || request.verb === 'delete';
           function run() {
-            const transport = start((call) => (isWrite(call) ? (faults[writes] ?? undefined) : undefined));
+            const transport = start((call) => (isWrite(call) ? (ahead.shift() ?? undefined) : undefined));
             transport.on('sent', (call) => {
               if (!isWrite(call)) return;
               if (writes === markedAfter) clock.after(1, () => patch(top, KEEP));

@@ -16,6 +16,8 @@ import { MEMORY_TARGET } from './memory.ts';
 
 /** MinIO takes its records too slowly for the full count. */
 const { RECORDS, IN_MINIO } = quick ? { RECORDS: 3000, IN_MINIO: 1000 } : { RECORDS: 100_000, IN_MINIO: 10_000 };
+/** The default store takes 10,000 at most. */
+const IN_SECRETS = Math.min(RECORDS, 9000);
 const MONTH = 30 * 24 * 3600 * 1000;
 
 /** Each round asks for another object. */
@@ -77,17 +79,22 @@ export async function history(stage) {
   const outside = [await inFolder(cluster), await inMinio(cluster)];
 
   const { client } = connect({ kubeconfig: cluster.kubeconfig });
-  await bypassingApiServer(cluster, client, (direct) => fill(storeOn(direct), RECORDS));
+  await bypassingApiServer(cluster, client, (direct) => fill(storeOn(direct), IN_SECRETS));
   const store = storeOn(client);
   // The list also waits for the API server's cache to catch up.
   const paths = await eventually(() => pathsIn(store));
-  assert.equal(paths.length, RECORDS, 'records in the default store');
+  assert.equal(paths.length, IN_SECRETS, 'records in the default store');
 
-  const inside = await lookUp(cluster, 'default store', RECORDS);
+  const inside = await lookUp(cluster, 'default store', IN_SECRETS);
   const peak = await peakAfterPass(cluster, store, paths.at(-1));
   return [
     inside,
     ...outside,
-    row(`Peak RSS after the first pass over ${figure(RECORDS)} records, default store`, [peak], 'MiB', MEMORY_TARGET),
+    row(
+      `Peak RSS after the first pass over ${figure(IN_SECRETS)} records, default store`,
+      [peak],
+      'MiB',
+      MEMORY_TARGET,
+    ),
   ];
 }

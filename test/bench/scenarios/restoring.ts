@@ -1,13 +1,16 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
+import pMap from 'p-map';
 import { configMap, gadget, kinds, manifest, namespace, ownedBy, widget } from '../../support/fixtures.ts';
 import { times } from '../../support/isolation.ts';
 import { program } from '../../support/kubesweep.ts';
 import { measureRun, peakRss } from '../proc.ts';
-import { figure, row } from '../row.ts';
+import { RELEASE, releasedProgram } from '../released.ts';
+import { figure, rounds, row } from '../row.ts';
 import { OBJECT_BYTES, quick } from '../size.ts';
 import { UNLIMITED } from '../stage.ts';
 import { watch } from '../watch.ts';
+import { eventually } from '../../support/wait.ts';
 
 const OBJECTS = quick ? 400 : 5000;
 const NAMESPACE = 'preview';
@@ -17,12 +20,16 @@ const KINDS = [kinds.Widget, kinds.Gadget, kinds.ConfigMap, { apiVersion: 'v1', 
 /** Random, so that compression does not make the record smaller than a real one. */
 const payload = () => ({ payload: randomBytes((OBJECT_BYTES * 3) / 4).toString('base64') });
 
-/** A quarter of each kind. Every Widget owns a Secret, which comes back before it and is then handed over. */
+/**
+ * A quarter of each kind. Every Widget owns a Secret, which comes back before it and is then handed over. All are
+ * applied on the server's side, so that each takes a second write to get its manager back.
+ */
 async function fill({ api }) {
   await api.create(namespace(NAMESPACE));
   const each = (make) => times(OBJECTS / KINDS.length, (index) => make(`object-${index}`, index));
-  const owners = await api.createAll(each((name) => widget(NAMESPACE, name, { spec: payload() })));
-  await api.createAll([
+  const applyAll = (objects) => pMap(objects, (object) => api.apply(object), { concurrency: 16 });
+  const owners = await applyAll(each((name) => widget(NAMESPACE, name, { spec: payload() })));
+  await applyAll([
     ...each((name) => gadget(NAMESPACE, name, { spec: payload() })),
     ...each((name) => configMap(NAMESPACE, name, { data: payload() })),
     ...each((name, index) =>
@@ -60,16 +67,31 @@ export async function restoring(stage) {
   const peak = peakRss(operator);
   assert.deepEqual(await contentsOf(cluster), []);
 
-  const restore = await measureRun([program, '--kubeconfig', cluster.kubeconfig, 'restore', `ns/${NAMESPACE}`]);
-  const after = await contentsOf(cluster);
-  assert.equal(after.length, OBJECTS, 'objects that came back');
-  after.forEach((object, index) => assert.deepEqual(object, before[index]));
+  await operator.stop('SIGKILL');
+
+  async function restoreWith(build) {
+    const measured = await measureRun([build, '--kubeconfig', cluster.kubeconfig, 'restore', `ns/${NAMESPACE}`]);
+    const after = await contentsOf(cluster);
+    assert.equal(after.length, OBJECTS, 'objects that came back');
+    after.forEach((object, index) => assert.deepEqual(object, before[index]));
+    await cluster.api.delete(namespace(NAMESPACE));
+    await eventually(async () => assert(!(await cluster.api.get(namespace(NAMESPACE)))));
+    return measured;
+  }
+  const released = await releasedProgram();
+  const { peaks, seconds, formerly } = await rounds(
+    async () => {
+      const [old, current] = [await restoreWith(released), await restoreWith(program)];
+      return { peaks: current.peak, seconds: current.seconds, formerly: old.seconds };
+    },
+    quick ? 1 : 3,
+  );
 
   const what = `a Namespace of ${figure(OBJECTS)} objects`;
   return [
     row(`Peak RSS, saving ${what}`, [peak], 'MiB', TARGET),
     row('From the start until that Namespace is saved and its DELETE accepted', [untilDeleted], 's'),
-    row(`Peak RSS of restore, ${what}`, [restore.peak], 'MiB', TARGET),
-    row('Restoring that Namespace', [restore.seconds], 's'),
+    row(`Peak RSS of restore, ${what}`, peaks, 'MiB', TARGET),
+    row('Restoring that Namespace', seconds, 's', { baseline: { name: RELEASE.name, samples: formerly }, atMost: 1 }),
   ];
 }
