@@ -70,8 +70,9 @@ export function holdOn({ metadata }: KubeObject): VolumeHold | undefined {
     textAt(json, key),
   );
   if (at(json, 'version') !== VERSION || !volumeUid || volumeUid !== metadata.uid) return undefined;
-  if (!phase || since === undefined || until === undefined || !reclaimPolicy || claimUid === undefined)
+  if (!phase || since === undefined || until === undefined || !reclaimPolicy || claimUid === undefined) {
     return undefined;
+  }
   const deletion = deletionIn(json);
   if (!deletion && (phase === 'Deleting' || phase === 'Held')) return undefined;
   return { phase, since, until, reclaimPolicy, volumeUid, claimUid, deletion };

@@ -78,12 +78,13 @@ describe('the data in a volume', () => {
 
     expect(await restored(`ns/${ns}`)).to.include(`data-db-0 restored: it has its volume ${disk.name} back`);
     await expectBack(disk);
-    const writes = cluster.audit(({ requestURI }) => requestURI.endsWith('fieldManager=kubesweep-restore'));
-    const bound = writes.findLastIndex(({ objectRef }) => objectRef.name === disk.name);
-    const started = cluster.audit(({ verb, objectRef }) => verb === 'create' && objectRef?.resource === 'statefulsets');
-    expect(started.findLast(({ objectRef }) => objectRef.namespace === ns).requestReceivedTimestamp).to.satisfy(
-      (time) => time > writes[bound].requestReceivedTimestamp,
-    );
+    const versionOf = async (object) => Number((await cluster.api.get(object)).metadata.resourceVersion);
+    const [revision] = await eventually(async () => {
+      const found = await cluster.api.list({ apiVersion: 'apps/v1', kind: 'ControllerRevision', namespace: ns });
+      expect(found).to.have.length(1);
+      return found;
+    });
+    expect(await versionOf(disk.claim)).to.be.below(await versionOf(revision));
     expect((await cluster.api.get(set)).spec.replicas).to.equal(1);
     expect(await restored(`ns/${ns}`)).to.include(': 0 restored,');
   });
@@ -235,6 +236,29 @@ describe('the data in a volume', () => {
       input: JSON.stringify(changed),
     });
     expect(applied.code, applied.stderr).to.equal(0);
+  });
+
+  it('is not replaced by an empty claim when the file that has its own is lost', async () => {
+    const { api } = cluster;
+    const ns = await cluster.newNamespace('torn');
+    const disk = await disks.add(ns, 'data-db-0');
+    // What comes during a teardown is saved in a later file.
+    const slow = await api.create(widget(ns, 'slow', { finalizers: ['example.com/slow'] }));
+    await cluster.enforce(ns, onNamespace(ns, {}, { teardown: { steps: [{ targets: [kinds.Widget] }] } }));
+    await cluster.expectStatus(ns, { pending: 1 });
+    const set = await api.create(database(ns));
+    await eventually(async () => expect(await cluster.names(kinds.Pod, ns)).to.eql(['db-0']));
+    await api.patch(slow, { metadata: { finalizers: null } });
+    await cluster.expectStatus(ns, { deleted: 1 });
+    const parts = await api.list(
+      { ...usable.Secret, namespace: 'kubesweep-system' },
+      { labelSelector: `kubesweep.io/record=${ns}` },
+    );
+    const fileOf = ({ metadata }) => metadata.annotations['kubesweep.io/file'];
+    await api.delete(parts.sort((a, b) => fileOf(a).localeCompare(fileOf(b)))[0]);
+
+    const { code, stderr } = await restore(`ns/${ns}`);
+    expect([code, (await api.get(set)).spec.replicas, await api.get(disk.claim)], stderr).to.eql([1, 0, undefined]);
   });
 
   it('stays held if a new claim has its name, and comes back once that has been deleted', async () => {

@@ -71,8 +71,9 @@ function emptyNamespace(store, namespace) {
 function reclaimVolume(store, volume) {
   const { claimRef, persistentVolumeReclaimPolicy } = volume.kind === 'PersistentVolume' ? volume.spec : {};
   // One with a status has a disk, and is the business of disks.ts.
-  if (!volume.status && persistentVolumeReclaimPolicy === 'Delete' && !withUid(store, claimRef.uid))
+  if (!volume.status && persistentVolumeReclaimPolicy === 'Delete' && !withUid(store, claimRef.uid)) {
     store.delete(volume);
+  }
 }
 
 function removeInstances(store, crd) {

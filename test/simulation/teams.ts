@@ -39,8 +39,12 @@ export class Teams {
     const isOwn = [undefined, 'CleanupFreeze', ...POLICY_KINDS].includes(
       kind === 'Event' ? body?.involvedObject.kind : kind,
     );
+    const looksForHolds = kind === 'PersistentVolume' && verb === 'list';
     assert(
-      isOwn || (kind === 'Namespace' && verb !== 'delete') || hasHad((one) => one.kind === 'CleanupPolicy'),
+      isOwn ||
+        looksForHolds ||
+        (kind === 'Namespace' && verb !== 'delete') ||
+        hasHad((one) => one.kind === 'CleanupPolicy'),
       `the operator used its own rights for a team, to ${verb} ${path}`,
     );
   }

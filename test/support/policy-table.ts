@@ -29,7 +29,8 @@ export const complete = {
   notify: [{ channel: 'chat', events: ['Notice', 'Stuck'] }],
   propagationPolicy: 'Foreground',
   cascadeKinds: [{ apiVersion: 'v1', kind: 'Secret' }],
-  archive: { keepFor: '7d' },
+  archive: { keepFor: '7d', volumes: 'Delete' },
+  reclaimVolumes: false,
   teardown: { steps: [{ targets: [kinds.Job], withFinalizers: true }], timeout: '1h' },
   finalizers: { stuckAfter: '5m', remove: [{ name: 'example.com/dead', after: '30m' }] },
   limits: { deletesPerMinute: 60, haltAbove: 0 },
@@ -145,6 +146,8 @@ export const bad = {
     { window: '3h' },
     { notice: '0s' },
     ...each('archive', [{}, true, { keepFor: '0s' }, { keepFor: 'forever' }, { keepFor: '7d', url: 's3://records' }]),
+    ...['retain', 'Keep', true].map((volumes) => ({ archive: { keepFor: '7d', volumes } })),
+    { reclaimVolumes: true },
     ...each('owner', ['team', 'label:', 'field:spec.team']),
     ...each('notify', [
       [{ channel: 'https://chat.example.com/hook' }],

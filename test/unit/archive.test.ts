@@ -91,8 +91,9 @@ describe('a volume hold of version 1', () => {
   });
 
   it('counts for nothing if it is cut short, lacks a field or is of a later version', () => {
-    for (let length = 0; length < text.length; length++)
+    for (let length = 0; length < text.length; length++) {
       expect(holdOn(withText(text.slice(0, length)))).to.equal(undefined);
+    }
     const changes = [{ version: 2 }, ...Object.keys(JSON.parse(text)).map((field) => ({ [field]: undefined }))];
     const read = changes.filter((change) => holdOn(withText(JSON.stringify({ ...JSON.parse(text), ...change }))));
     expect(read).to.eql([]);

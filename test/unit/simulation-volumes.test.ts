@@ -98,16 +98,18 @@ describe('the hold on a volume in a simulated cluster', () => {
           await clock.run(30 * MINUTE, () => state() === 'Gone');
 
           const lostAt = disks.destroyed.get('data') ?? Infinity;
-          if (lostAt < Infinity)
+          if (lostAt < Infinity) {
             expect(lostAt - wentAt(top), 'from the deletion to the loss').to.be.at.least(KEEP_FOR - SECOND);
+          }
           // A teardown that a mark has stopped has no end from which the time could run.
           const isStopped = !store.get(claim) && store.get(top);
           const end = store.get(claim)
             ? `Bound ${reclaimPolicy}`
             : { Retain: 'Released Retain', Delete: isStopped ? 'Released Retain held' : 'Gone' }[reclaimPolicy];
           expect(state()).to.equal(end);
-          if (store.get(claim) && store.log.some(({ object }) => object.metadata.annotations?.[HOLD]))
+          if (store.get(claim) && store.log.some(({ object }) => object.metadata.annotations?.[HOLD])) {
             ends.add('undone');
+          }
           ends.add(end);
         },
         { reclaimPolicy },

@@ -64,7 +64,7 @@ describe('the time limits of the operator', () => {
       return { reply: 9 * SECOND };
     });
     await expectWithin(clock, 75, world.isSettled);
-    expect(reads).to.have.members(['CleanupPolicy', 'Namespace', 'Widget', 'Gadget', 'ConfigMap']);
+    expect(reads).to.have.members(['CleanupPolicy', 'Namespace', 'Widget', 'Gadget', 'ConfigMap', 'PersistentVolume']);
   });
 
   for (const when of ['before the start', 'at rest', 'in mid-sweep']) {

@@ -3,7 +3,8 @@ import { Unreadable } from '../format.ts';
 import type { ArchiveReader, Found, SavedObject } from '../reader.ts';
 import { arrange, itemOf, keyOf, supersedes, type Address, type Item } from './order.ts';
 import type { Outcome } from './outcome.ts';
-import { AT_ONCE, type Restorer } from './restorer.ts';
+import type { Restorer } from './restorer.ts';
+import { AT_ONCE } from './retrying.ts';
 import { groupOf } from '../../api/kind.ts';
 import { isClaim } from '../../api/volume.ts';
 import { claimsMountedBy, mounts } from './workloads.ts';
@@ -53,7 +54,7 @@ export class SavedContents {
   claimsOf(workload: SavedObject): SavedContents {
     const references = claimsMountedBy(workload);
     const claims = [...this.items].filter(([, item]) => isClaim(item) && mounts(references, item));
-    return new SavedContents(this.reader, new Map(claims), [], []);
+    return new SavedContents(this.reader, new Map(claims), references.length > 0 ? this.defects : [], []);
   }
 
   /** Returns what it left to controllers to make. */
@@ -63,6 +64,7 @@ export class SavedContents {
     report: (outcome: Outcome) => Promise<void>,
   ): Promise<readonly Item[]> {
     const { stages, derived } = arrange(this.items);
+    restorer.missing.isIncomplete = this.defects.length > 0;
     for (const { uid } of stages.flat()) restorer.owners.expect(uid);
     async function restore(object: SavedObject): Promise<void> {
       const outcome = await restorer.restore(object, { keep });

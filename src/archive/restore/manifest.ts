@@ -21,6 +21,12 @@ export interface Caveat {
   readonly lacksData?: true;
 }
 
+export interface RestoreOptions {
+  readonly dryRun: boolean;
+  /** Start workloads even on claims whose data has not come back. */
+  readonly emptyVolumes: boolean;
+}
+
 /** Takes out what the API server would refuse, or a controller would act on wrongly. */
 type Adjustment = (manifest: Manifest, saved: SavedObject, kind: Kind) => Caveat | undefined;
 

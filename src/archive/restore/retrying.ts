@@ -8,6 +8,9 @@ import { amend } from '../../kube/write/records.ts';
 import { backoff } from '../../runtime/backoff.ts';
 import { sleep } from '../../runtime/clock.ts';
 
+/** How many objects are on their way at once. */
+export const AT_ONCE = 32;
+
 const ATTEMPTS = 6;
 /** A conflict is over as soon as it is reported. */
 const LONGEST_AFTER_CONFLICT = 100;
@@ -24,6 +27,10 @@ export async function retrying<Value>(statuses: readonly number[], attempt: () =
   }
 }
 
+export class DeletedMeanwhile extends Error {
+  override message = 'it has been deleted meanwhile, so run this again';
+}
+
 type Patch = Parameters<typeof amend>[3];
 
 /** Patches an object that controllers are changing too. `patchFor` is asked for each version, and may give nothing. */
@@ -34,10 +41,9 @@ export function revise(
   patchFor: (live: KubeObject) => Patch | undefined,
 ): Promise<KubeObject> {
   let attempts = 0;
-  return retrying([409, 429], async () => {
+  return retrying([404, 409, 429], async () => {
     const live = attempts++ === 0 ? known : await get(client, kind, known.metadata);
-    if (!live || live.metadata.uid !== known.metadata.uid)
-      throw new Error('it has been deleted meanwhile, so run this again');
+    if (!live || live.metadata.uid !== known.metadata.uid) throw new DeletedMeanwhile();
     const patch = patchFor(live);
     return patch ? amend(client, kind, live, patch, RESTORE_MANAGER) : live;
   });

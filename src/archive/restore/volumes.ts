@@ -12,7 +12,7 @@ import { amend } from '../../kube/write/records.ts';
 import { monotonic, sleep } from '../../runtime/clock.ts';
 import { HOUR, MINUTE, parseDuration, SECOND } from '../../runtime/duration.ts';
 import type { SavedObject } from '../reader.ts';
-import { annotate, drop, type Caveat, type Manifest } from './manifest.ts';
+import { annotate, drop, type Caveat, type Manifest, type RestoreOptions } from './manifest.ts';
 import { retrying, revise } from './retrying.ts';
 
 /** With these, a new claim would pass for one that is bound, and end as Lost. */
@@ -59,7 +59,7 @@ export class VolumeBinder {
 
   constructor(
     private readonly client: Client,
-    private readonly options: { readonly dryRun: boolean; readonly emptyVolumes: boolean },
+    private readonly options: RestoreOptions,
   ) {}
 
   /** Call it before the claim is made. If its volume is not to be had, the manifest asks for a new one. */

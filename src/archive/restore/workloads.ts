@@ -47,16 +47,20 @@ export function mounts(references: readonly Reference[], { namespace, name }: Na
 
 /** The claims whose data has not come back. A database that starts on an empty volume would pass for restored. */
 export class MissingData {
+  /** A file of the record is lost, so a claim that has not come back may have been in it. */
+  isIncomplete = false;
   readonly #claims = new Map<string, Named>();
+  readonly #back: Named[] = [];
   /** By the old uid of an owner, the claim that its controller would start something on. */
   readonly #owners = new Map<string, Named>();
 
-  add({ namespace, name }: Named): void {
-    this.#claims.set(`${namespace ?? ''}/${name}`, { namespace, name });
-  }
-
-  remove({ namespace, name }: Named): void {
-    this.#claims.delete(`${namespace ?? ''}/${name}`);
+  note({ namespace, name }: Named, lacksData: boolean): void {
+    const [key, claim] = [`${namespace ?? ''}/${name}`, { namespace, name }];
+    if (lacksData) this.#claims.set(key, claim);
+    else {
+      this.#claims.delete(key);
+      this.#back.push(claim);
+    }
   }
 
   /** Its owners come back after it. */
@@ -66,9 +70,11 @@ export class MissingData {
 
   /** A claim without its data that this object would put to use. */
   neededBy(saved: SavedObject, kind: Kind): Named | undefined {
-    if (this.#claims.size === 0) return undefined;
+    if (this.#claims.size === 0 && !this.isIncomplete) return undefined;
     const references = claimsMountedBy(saved);
     const mounted = [...this.#claims.values()].find((claim) => mounts(references, claim));
-    return mounted ?? (isCustom(kind) ? this.#owners.get(saved.metadata.uid ?? '') : undefined);
+    const isUnseen = (reference: Reference) => !this.#back.some((claim) => mounts([reference], claim));
+    const unseen = this.isIncomplete ? references.find(isUnseen) : undefined;
+    return mounted ?? unseen ?? (isCustom(kind) ? this.#owners.get(saved.metadata.uid ?? '') : undefined);
   }
 }

@@ -50,8 +50,9 @@ function whileReleased(volume: Volume, { phase, until, reclaimPolicy, deletion }
   }
   if (now < until) return { is: 'wait', why: 'its claim can be restored', until };
   if (reclaimPolicy === 'Retain') return { is: 'forget', why: 'it was Retain before' };
-  if (volume.phase === 'Failed')
+  if (volume.phase === 'Failed') {
     return { is: 'report', why: 'its hold has run out, but it is Failed and not Released' };
+  }
   return { is: 'reclaim', why: 'its hold has run out' };
 }
 

@@ -19,6 +19,7 @@ export async function leaveRecord({ plane, shell, kubelet, statusOf }, name, kin
     expect(status, JSON.stringify(status)).to.include({ deleted: 1 });
   });
   await shell(`kubectl delete cleanuppolicy/${name} clusterrole/kubesweep:policy:${name}`);
+  await shell(`kubectl delete clusterrole/kubesweep:hold-volumes:${name}`);
   return object;
 }
 
