@@ -6,7 +6,7 @@ import { valueOf } from '../../api/labels.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
-import { handBack } from './managers.ts';
+import { handBack, handedBack, ownersManagerOf } from './managers.ts';
 import type { Caveat } from './manifest.ts';
 import type { Owners } from './owners.ts';
 import { AT_ONCE, DeletedMeanwhile, revise } from './retrying.ts';
@@ -58,13 +58,19 @@ export class Adoptions {
     const { references, isWaiting } = await this.owners.resolve(saved);
     // Its owner is not back, which has been reported.
     if (isWaiting) return [];
-    const adopted = await revise(this.client, kind, live, ({ metadata }) => {
-      const { ownerReferences: present = [], annotations, deletionTimestamp } = metadata;
+    const manager = ownersManagerOf(saved);
+    function patchFor(current: KubeObject) {
+      const { ownerReferences: present = [], annotations, deletionTimestamp } = current.metadata;
       if (deletionTimestamp) throw new DeletedMeanwhile();
       const added = references.filter(({ uid }) => !present.some((other) => other.uid === uid));
       if (added.length === 0 && valueOf(annotations, AWAITS_OWNER) === undefined) return undefined;
-      return { metadata: { ownerReferences: [...present, ...added], annotations: { [AWAITS_OWNER]: null } } };
-    });
+      // In the name of their manager, one write can set the owners and hand the other fields back.
+      const managedFields = manager === undefined ? undefined : handedBack(current, saved);
+      return {
+        metadata: { ownerReferences: [...present, ...added], annotations: { [AWAITS_OWNER]: null }, managedFields },
+      };
+    }
+    const adopted = await revise(this.client, kind, live, patchFor, manager);
     return (await handBack(this.client, kind, adopted, saved)).filter(({ isLoss }) => isLoss);
   }
 }

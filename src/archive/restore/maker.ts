@@ -113,8 +113,9 @@ export class Maker {
     manager: string,
     caveats: Caveat[],
   ): Promise<{ live: KubeObject; isNew: boolean }> {
+    const options = { fieldManager: manager, isBrief: !isClaim(kind) };
     try {
-      return { live: await retrying([429], () => create(this.client, kind, manifest, manager)), isNew: true };
+      return { live: await retrying([429], () => create(this.client, kind, manifest, options)), isNew: true };
     } catch (error) {
       // Admission and the allocation of addresses come first, so an object that exists can be refused in other words.
       const live = await lookUp(this.client, kind, manifest.metadata, true).catch(() =>

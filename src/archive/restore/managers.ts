@@ -3,6 +3,7 @@
  * `kubectl apply --server-side` would then be refused each change.
  */
 
+import { at } from '../../api/json.ts';
 import type { Kind } from '../../api/kind.ts';
 import { RESTORE_MANAGER } from '../../api/managed-fields.ts';
 import { FIELD_MANAGER } from '../../api/notice.ts';
@@ -27,17 +28,30 @@ export function soleManagerOf(saved: KubeObject): string | undefined {
   return others.length === 0 && only?.operation === 'Update' && !only.subresource ? only.manager : undefined;
 }
 
-/** Gives what a restore has written back to the managers in the copy. */
-export async function handBack(client: Client, kind: Kind, live: KubeObject, saved: KubeObject): Promise<Caveat[]> {
+/** Whoever set its owners. */
+export function ownersManagerOf(saved: KubeObject): string | undefined {
+  return entriesOf(saved).find((entry) => at(entry, 'fieldsV1', 'f:metadata', 'f:ownerReferences'))?.manager;
+}
+
+/** The `managedFields` that give what a restore has written back to the managers in the copy. Nothing if it has written none. */
+export function handedBack(
+  { metadata: { managedFields: present = [] } }: KubeObject,
+  saved: KubeObject,
+): Entry[] | undefined {
   const identity = ({ manager, operation, subresource }: Entry) => [manager, operation, subresource].join();
+  const others = present.filter(({ manager }) => manager !== RESTORE_MANAGER);
+  if (others.length === present.length) return undefined;
+  const taken = new Set(others.map(identity));
+  const entries = [...entriesOf(saved).filter((entry) => !taken.has(identity(entry))), ...others];
+  // An empty list means no change, and one empty entry clears it.
+  return entries.length > 0 ? entries : [{}];
+}
+
+export async function handBack(client: Client, kind: Kind, live: KubeObject, saved: KubeObject): Promise<Caveat[]> {
   try {
-    await revise(client, kind, live, ({ metadata: { managedFields: present = [] } }) => {
-      const others = present.filter(({ manager }) => manager !== RESTORE_MANAGER);
-      if (others.length === present.length) return undefined;
-      const taken = new Set(others.map(identity));
-      const entries = [...entriesOf(saved).filter((entry) => !taken.has(identity(entry))), ...others];
-      // An empty list means no change, and one empty entry clears it.
-      return { metadata: { managedFields: entries.length > 0 ? entries : [{}] } };
+    await revise(client, kind, live, (current) => {
+      const managedFields = handedBack(current, saved);
+      return managedFields && { metadata: { managedFields } };
     });
     return [];
   } catch (error) {

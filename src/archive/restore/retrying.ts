@@ -39,12 +39,13 @@ export function revise(
   kind: Kind,
   known: KubeObject,
   patchFor: (live: KubeObject) => Patch | undefined,
+  manager = RESTORE_MANAGER,
 ): Promise<KubeObject> {
   let attempts = 0;
   return retrying([404, 409, 429], async () => {
     const live = attempts++ === 0 ? known : await get(client, kind, known.metadata);
     if (!live || live.metadata.uid !== known.metadata.uid) throw new DeletedMeanwhile();
     const patch = patchFor(live);
-    return patch ? amend(client, kind, live, patch, RESTORE_MANAGER) : live;
+    return patch ? amend(client, kind, live, patch, manager) : live;
   });
 }

@@ -1,5 +1,5 @@
 import type { Client } from '../client.ts';
-import { collectionPath, managedBy, objectPath, type ApiObject, type Resource } from '../resource.ts';
+import { acceptMetadata, collectionPath, managedBy, objectPath, type ApiObject, type Resource } from '../resource.ts';
 
 /** Replaces the status of exactly this version of an object. The server ignores everything else in the body. */
 export function putStatus(client: Client, resource: Resource, of: ApiObject, status: object, permitted: () => boolean) {
@@ -14,19 +14,27 @@ export function putStatus(client: Client, resource: Resource, of: ApiObject, sta
   return client.json<ApiObject>({ verb: 'update', path, body, permitted, timeout: 10_000 });
 }
 
+const METADATA_ONLY = acceptMetadata('PartialObjectMetadata');
+
+interface WriteOptions {
+  readonly fieldManager?: string;
+  /** Only the metadata of the result is wanted. */
+  readonly isBrief?: boolean;
+}
+
 /** A new object that is no target: a freeze, a record, or what the user restores. */
 export function create(
   client: Client,
   resource: Resource,
   manifest: { metadata: { namespace?: string | undefined } & Record<string, unknown> } & Record<string, unknown>,
-  fieldManager?: string,
+  { fieldManager, isBrief }: WriteOptions = {},
 ) {
   const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...manifest };
   const path = collectionPath(resource, manifest.metadata.namespace) + managedBy(fieldManager);
-  return client.json<ApiObject>({ verb: 'create', path, body });
+  return client.json<ApiObject>({ verb: 'create', path, headers: isBrief ? METADATA_ONLY : {}, body });
 }
 
-/** A merge patch to exactly this version of an object that the user is restoring. Gives the next version. */
+/** A merge patch to exactly this version of an object that the user is restoring. Gives the next version's metadata. */
 export function amend(
   client: Client,
   resource: Resource,
@@ -36,7 +44,7 @@ export function amend(
 ) {
   const { uid, resourceVersion } = of.metadata;
   const body = { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } };
-  const headers = { 'Content-Type': 'application/merge-patch+json' };
+  const headers = { ...METADATA_ONLY, 'Content-Type': 'application/merge-patch+json' };
   const path = objectPath(resource, of.metadata) + managedBy(fieldManager);
   return client.json<ApiObject>({ verb: 'patch', path, headers, body });
 }
