@@ -25,6 +25,7 @@ import { waivesLookInside } from '../api/cleanup-policy.ts';
 import { searchOf } from '../graph/cascade/kinds.ts';
 import { earliest, type Taking } from '../graph/cascade/lineage.ts';
 import { SAME_TIME } from '../cache/fates.ts';
+import { isHeld, isVolume, VOLUME, volumeOf } from '../api/volume.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions {
   readonly namespace?: string;
@@ -108,6 +109,8 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
   if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);
+  const volume = isVolume(kind) ? volumeOf(object) : undefined;
+  if (volume?.hold && isHeld(volume)) return extendHold(client, object, volume.hold.until, by);
   const withNamespace = around && goesWithNamespace(object, around);
   if (!first && !gap) {
     const others = [above && goesWith(above), withNamespace].filter((line) => line !== undefined);
@@ -143,6 +146,15 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
     ...(around ? alsoPostponed('its Namespace', around, aroundNow) : []),
     ...(taking && taking.deleteAt < until ? [goesWith(taking)] : []),
     ...(aroundNow && aroundNow.deleteAt < until ? [goesWithNamespace(object, aroundNow)] : []),
+  ];
+}
+
+async function extendHold(client: Client, volume: KubeObject, heldUntil: Instant, by: Duration): Promise<string[]> {
+  const from = Math.max(heldUntil, client.clock.now(), await postponedUntil(client, VOLUME, volume));
+  const until = Math.ceil((from + by) / SECOND) * SECOND;
+  await postpone(client, VOLUME, volume, until);
+  return [
+    `Set ${NOT_BEFORE} to ${formatTime(until)} on ${objectName(VOLUME, volume.metadata)}. Its data is held until then.`,
   ];
 }
 

@@ -61,7 +61,7 @@ async function freeze(options: Options): Promise<void> {
   ]);
   // A typo here would leave the deletions running. Freezing takes no right to list namespaces.
   for (const glob of await unmatched(client, namespaces ?? []).catch(() => [])) {
-    warn(`Warning: no namespace matches ${glob} now, so that holds nothing. Check its spelling`);
+    warn(`Warning: no namespace matches ${glob} now. Check its spelling`);
   }
 }
 

@@ -19,6 +19,8 @@ import { findSource } from './restore/source.ts';
 import { isApplication } from '../policy/evaluate/gitops.ts';
 import { isContainer } from '../graph/cascade/node.ts';
 import { isLoss } from '../archive/restore/outcome.ts';
+import { formatBytes } from '../api/quantity.ts';
+import { historyOf } from '../preview/history.ts';
 
 interface Options extends ClusterChoice, ArchiveOptions {
   readonly namespace?: string;
@@ -27,6 +29,9 @@ interface Options extends ClusterChoice, ArchiveOptions {
   readonly emptyVolumes?: boolean;
   readonly dryRun?: boolean;
 }
+
+/** After a deletion, a new deploy and another deletion, the data that is wanted may be in an earlier record. */
+const OTHERS_CHECKED = 5;
 
 export function addRestore(program: Command): void {
   const command = withObjectArgument(program.command('restore'))
@@ -77,10 +82,9 @@ async function restore(words: readonly string[], options: Options): Promise<void
         (item) => `${objectName(item, item)} lies outside its namespace. To restore it too, add --outside`,
       ),
     );
-    const counts = [
-      `${report.count('restored')} ${dryRun ? 'to restore' : 'restored'}`,
-      `${report.count('exists')} there already`,
-    ];
+    const counts = dryRun
+      ? [`${report.count('restored')} to restore unless they are there already`]
+      : [`${report.count('restored')} restored`, `${report.count('exists')} there already`];
     const when = formatTime(source.from.latest.time);
     await report.say(`From the copy of ${when}: ${counts.join(', ')}, ${withKinds(derived)} left to their controllers`);
     if (keep && report.count('restored') > 0) {
@@ -90,6 +94,13 @@ async function restore(words: readonly string[], options: Options): Promise<void
   if (outcome?.isMarked) {
     const object = formatObjectArgument(kind, address);
     await report.say(`It is marked to be kept. To let policies delete it again: kubectl annotate ${object} ${KEEP}-`);
+  }
+  const others = subject.own.filter((record) => record !== source.from).slice(0, OTHERS_CHECKED);
+  for (const { held, savedAt, uid } of await historyOf(others, reader, client, catalog)) {
+    if (!held) continue;
+    await report.say(
+      `Its copy of ${savedAt} has ${formatBytes(held.bytes)} of other data held. For that, add --uid ${uid}`,
+    );
   }
   if (report.losses.length > 0) throw new Findings(report.losses);
 }

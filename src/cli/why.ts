@@ -98,7 +98,9 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);
     const now = client.clock.now();
     const deadline = deadlinesIn(reports, policies, now).find((one) => willHappen(one, policies));
-    const hold = isVolume(kind) && hasHoldAnnotation(object) ? reportOnHold(volumeOf(object), now) : undefined;
+    const isHeld = isVolume(kind) && hasHoldAnnotation(object);
+    if (isHeld) await snapshot.readFreezes();
+    const hold = isHeld ? reportOnHold(volumeOf(object), snapshot.freezes, now) : undefined;
     const found = { explanation, webhooks, refusals, reports, deadline, along, around, hold };
     return { kind, summary, ...found, policyGap: gap, now };
   });

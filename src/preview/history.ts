@@ -56,7 +56,9 @@ export async function historyOf(
       bytes: own.reduce((sum, one) => sum + one.storageBytes, 0),
       until: own[0].until,
     };
-    return { held, notes: [`${formatBytes(held.bytes)} of its data is held until ${held.until}`] };
+    const end =
+      Date.parse(held.until) > client.clock.now() ? `held until ${held.until}` : `still held: ${own[0].message}`;
+    return { held, notes: [`${formatBytes(held.bytes)} of its data is ${end}`] };
   }
 
   async function entryOf({ record, latest }: Found): Promise<HistoryEntry> {

@@ -129,10 +129,7 @@ describe('a CleanupFreeze', () => {
         `${ns},mistyped-*`,
       ]);
       await cluster.api.delete(freeze(ns));
-      expect([code, stderr]).to.eql([
-        0,
-        'Warning: no namespace matches mistyped-* now, so that holds nothing. Check its spelling\n',
-      ]);
+      expect([code, stderr]).to.eql([0, 'Warning: no namespace matches mistyped-* now. Check its spelling\n']);
     });
 
     it('does not hide a channel that fails', async () => {

@@ -263,19 +263,43 @@ describe('the data in a volume', () => {
 
   it('stays held if a new claim has its name, and comes back once that has been deleted', async () => {
     const ns = await cluster.newNamespace('again');
-    const disk = await disks.add(ns, 'data');
-    await sweep(ns);
+    const [disk, logs] = [await disks.add(ns, 'data'), await disks.add(ns, 'logs')];
+    await sweep(ns, { keepFor: '10m' });
     await disk.becomes('Released Retain Held');
     await cluster.api.delete(policy(ns));
     await cluster.api.create(namespace(ns));
     const empty = await disks.add(ns, 'data');
     const { code, stderr } = await restore(`ns/${ns}`);
-    expect([code, await disk.state()]).to.eql([1, 'Released Retain Held']);
-    expect(stderr).to.include(`the data is in the volume ${disk.name}. Delete that claim`);
+    expect([code, await disk.state()]).to.eql([1, 'Released Retain Restoring']);
+    const { until } = await disk.hold();
+    expect(Date.parse(until) - Date.now()).to.be.above(59 * 60_000);
+    expect(stderr).to.include(`the data is in the volume ${disk.name}, which is held until ${until.slice(0, 15)}`);
+
+    // Whoever starts afresh deletes the claim that did come back too.
+    await consistently(async () => expect(await logs.state()).to.equal('Bound Retain Restoring'));
     await cluster.api.delete(empty.claim);
+    await cluster.api.delete(await cluster.api.get(logs.claim));
     await empty.becomes('Gone');
+    await logs.becomes('Released Retain Restoring');
     await restored(`ns/${ns}`);
     await expectBack(disk);
+    await expectBack(logs);
+  });
+
+  it('is pointed to when a later record of the same name is restored, and can be extended', async () => {
+    const ns = await cluster.newNamespace('twice');
+    const disk = await disks.add(ns, 'data');
+    await sweep(ns);
+    await disk.becomes('Released Retain Held');
+    await cluster.api.create(namespace(ns));
+    await cluster.expectStatus(ns, { deleted: 2 });
+    const { until, record } = await disk.hold();
+    expect(await restored(`ns/${ns}`)).to.include(`of other data held. For that, add --uid ${record.uid}`);
+
+    await cluster.kubesweep(['extend', `pv/${disk.name}`, '--by', '1d']);
+    const later = new Date(Date.parse(until) + 86_400_000).toISOString().replace('.000', '');
+    const { stdout } = await cluster.kubesweep(['why', `pv/${disk.name}`]);
+    expect(stdout).to.include(`${disk.name} is held`).and.include(`stays at least until ${later}`);
   });
 
   it('is not given up by a user who may not patch volumes, and comes back when somebody who may runs it again', async () => {

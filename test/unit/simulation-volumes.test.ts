@@ -249,9 +249,12 @@ describe('a restore of a claim in a simulated cluster', () => {
     const saved = { ...claim, metadata: { ...claim.metadata, ownerReferences: undefined } };
     void new Discovery(client)
       .read()
-      .then((catalog) =>
-        new Restorer(client, catalog, { dryRun: false, emptyVolumes: false }).restore(saved, { keep: true }),
-      )
+      .then(async (catalog) => {
+        const restorer = new Restorer(client, catalog, { dryRun: false, emptyVolumes: false });
+        const result = await restorer.restore(saved, { keep: true });
+        for await (const late of restorer.finish()) return late;
+        return result;
+      })
       .then((result) => (outcome = result));
     await clock.run(2 * MINUTE, () => outcome !== undefined);
     return outcome;

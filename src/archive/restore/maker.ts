@@ -36,7 +36,7 @@ export class RefusedAsOrphan extends Error {}
 /** Makes one saved object again, or finishes what an earlier run began. It overwrites nothing. */
 export class Maker {
   readonly adoptions: Adoptions;
-  readonly #volumes: VolumeBinder;
+  readonly volumes: VolumeBinder;
 
   constructor(
     private readonly client: Client,
@@ -44,7 +44,7 @@ export class Maker {
     private readonly options: RestoreOptions,
   ) {
     this.adoptions = new Adoptions(client, owners);
-    this.#volumes = new VolumeBinder(client, options);
+    this.volumes = new VolumeBinder(client, options);
   }
 
   /** `stop` is laid over its spec. */
@@ -75,7 +75,7 @@ export class Maker {
     });
     this.owners.arrived(uid, created.live.metadata.deletionTimestamp ? undefined : created.live.metadata.uid);
     const changed = created.isNew ? created.live : await this.#complete(task, manifest, created.live, !stop);
-    const binding = data.reserved ? await this.#volumes.bind(changed ?? created.live, data.reserved) : undefined;
+    const binding = data.reserved ? await this.volumes.bind(changed ?? created.live, data.reserved) : undefined;
     const live = binding?.claim ?? changed ?? created.live;
 
     const isSpared = !changed && isMarked && (await spare(client, live, kind, uid));
@@ -88,7 +88,7 @@ export class Maker {
 
   /** A claim that gets a new volume would stay Pending for a source that has gone. */
   async #reserve(manifest: Manifest, saved: SavedObject): Promise<Data> {
-    const data = await this.#volumes.reserve(manifest, saved);
+    const data = await this.volumes.reserve(manifest, saved);
     const source = at(manifest, 'spec', 'dataSourceRef') ?? at(manifest, 'spec', 'dataSource');
     if (!source || at(manifest, 'spec', 'volumeName')) return data;
     const [group, kind = '', name = '', namespace] = ['apiGroup', 'kind', 'name', 'namespace'].map((key) =>

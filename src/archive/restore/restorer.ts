@@ -54,6 +54,7 @@ export class Restorer {
   async *finish(): AsyncGenerator<Outcome> {
     for (const task of this.#refused.reverse()) yield (await this.#attempt(task)).outcome;
     yield* await this.#maker.adoptions.finish();
+    if (!this.missing.isAny) await this.#maker.volumes.endHolds();
   }
 
   async #attempt(task: Task): Promise<{ outcome: Outcome; mayNeedOwner?: boolean }> {

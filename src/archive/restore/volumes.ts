@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { textAt } from '../../api/json.ts';
 import type { Kind, Named } from '../../api/kind.ts';
 import { valueOf } from '../../api/labels.ts';
@@ -10,10 +11,11 @@ import { toApiError, unlessForbidden } from '../../kube/errors.ts';
 import { get } from '../../kube/list.ts';
 import { amend } from '../../kube/write/records.ts';
 import { monotonic, sleep } from '../../runtime/clock.ts';
-import { HOUR, MINUTE, parseDuration, SECOND } from '../../runtime/duration.ts';
+import { HOUR, MINUTE, parseDuration, SECOND, type Instant } from '../../runtime/duration.ts';
 import type { SavedObject } from '../reader.ts';
 import { annotate, drop, type Caveat, type Manifest, type RestoreOptions } from './manifest.ts';
 import { retrying, revise } from './retrying.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
 
 /** With these, a new claim would pass for one that is bound, and end as Lost. */
 const BINDING = [
@@ -34,6 +36,7 @@ const WAIT_FOR_BINDER = MINUTE;
 const WAIT_FOR_PROVISIONER = 2 * SECOND;
 /** The volume has gone or changed since it was read, or the server is busy. */
 const OVERTAKEN = [404, 409, 429];
+const AT_ONCE = 8;
 
 /** What is to become of a claim's data. */
 export interface Data {
@@ -46,8 +49,9 @@ function lost(text: string): Caveat {
   return { text: `its data is not back: ${text}`, isLoss: true, lacksData: true };
 }
 
-function takenName(volume: string): string {
-  return `a new claim has its name, and the data is in the volume ${volume}. Delete that claim, and run this again`;
+function takenName(volume: string, until?: Instant): string {
+  const place = `the volume ${volume}${until ? `, which is held until ${formatTime(until)}` : ''}`;
+  return `a new claim has its name, and the data is in ${place}. Scale what uses that claim to 0, delete the claim, and run this again`;
 }
 
 /**
@@ -56,6 +60,8 @@ function takenName(volume: string): string {
  */
 export class VolumeBinder {
   #lastProgress: number | undefined;
+  /** The volumes that are bound again, each with the uid of its new claim. */
+  readonly #bound = new Map<KubeObject, string | undefined>();
 
   constructor(
     private readonly client: Client,
@@ -113,13 +119,21 @@ export class VolumeBinder {
       const text = `Kubernetes has not bound it to its volume ${name}. See kubectl describe pv ${name}, and run this again`;
       return { claim: woken, caveats: [lost(text)] };
     }
-    await revise(client, VOLUME, volume, (live) => {
-      const { hold, claim: holder } = volumeOf(live);
-      // The operator may have done this already.
-      if (hold?.phase !== 'Restoring' || holder?.uid !== bound.metadata.uid) return undefined;
-      return holdPatch(hold.reclaimPolicy, undefined);
-    });
+    this.#bound.set(volume, bound.metadata.uid);
     return { claim: bound, caveats: [{ text: `it has its volume ${name} back` }] };
+  }
+
+  /** Call it only if all data is back. Whoever mends a partial restore may well delete a claim that has come back. */
+  async endHolds(): Promise<void> {
+    const end = ([volume, claimUid]: [KubeObject, string | undefined]) =>
+      revise(this.client, VOLUME, volume, (live) => {
+        const { hold, claim } = volumeOf(live);
+        return hold?.phase === 'Restoring' && claim?.uid === claimUid
+          ? holdPatch(hold.reclaimPolicy, undefined)
+          : undefined;
+      });
+    // The operator ends one that is left over, when its time is up.
+    await pMap(this.#bound, (one) => end(one).catch(() => undefined), { concurrency: AT_ONCE });
   }
 
   /** Says why the volume is not to be had. */
@@ -134,11 +148,11 @@ export class VolumeBinder {
     const isGoing = reclaimPolicy !== 'Retain' && phase !== 'Failed' && claim?.uid !== '';
     if (metadata.deletionTimestamp || isGoing) return `its volume ${name} is being reclaimed`;
     if (claim && !isSameName(claim, saved.metadata)) return `its volume ${name} is another claim's now`;
-    if (isElsewhere) return takenName(name);
+    const former = isHeld(volume) ? hold : undefined;
+    if (isElsewhere && (!former || this.options.dryRun)) return takenName(name, former?.until);
     if (this.options.dryRun) return undefined;
 
     const now = client.clock.now();
-    const former = isHeld(volume) ? hold : undefined;
     const unstarted = former?.phase === 'Deleting' ? parseDuration(former.deletion?.keepFor ?? '') : undefined;
     const reserved: VolumeHold = {
       phase: 'Restoring',
@@ -151,7 +165,7 @@ export class VolumeBinder {
     };
     await amend(client, VOLUME, object, holdPatch('Retain', reserved), RESTORE_MANAGER);
     if (reclaimPolicy !== 'Retain' && phase === 'Failed') await sleep(WAIT_FOR_PROVISIONER);
-    return undefined;
+    return isElsewhere ? takenName(name, reserved.until) : undefined;
   }
 
   /** Writes the new claim's uid into the volume. Never to remove `claimRef` keeps any other claim from getting the data. */

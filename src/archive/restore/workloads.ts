@@ -54,6 +54,10 @@ export class MissingData {
   /** By the old uid of an owner, the claim that its controller would start something on. */
   readonly #owners = new Map<string, Named>();
 
+  get isAny(): boolean {
+    return this.#claims.size > 0 || this.isIncomplete;
+  }
+
   note({ namespace, name }: Named, lacksData: boolean): void {
     const [key, claim] = [`${namespace ?? ''}/${name}`, { namespace, name }];
     if (lacksData) this.#claims.set(key, claim);
@@ -70,7 +74,7 @@ export class MissingData {
 
   /** A claim without its data that this object would put to use. */
   neededBy(saved: SavedObject, kind: Kind): Named | undefined {
-    if (this.#claims.size === 0 && !this.isIncomplete) return undefined;
+    if (!this.isAny) return undefined;
     const references = claimsMountedBy(saved);
     const mounted = [...this.#claims.values()].find((claim) => mounts(references, claim));
     const isUnseen = (reference: Reference) => !this.#back.some((claim) => mounts([reference], claim));

@@ -21,6 +21,7 @@ export function describeFate(answer: Answer): string {
     const when = fate.deleteAt > now ? `goes at ${formatTime(fate.deleteAt)}` : 'is due to go';
     return fate.with ? `${when}, with ${fate.with}` : when;
   }
+  if (answer.hold?.until) return 'is held';
   if (policyGap || along.doubts.length > 0) return 'is not terminating, and whether it will go is not known';
   const isUnsettled = reports.some(
     (report) => report.matched && report.acts && report.state !== 'kept' && report.dueAt,

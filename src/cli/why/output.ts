@@ -118,12 +118,13 @@ function* text(answer: Answer): Generator<Line> {
   ]);
 }
 
-function hold({ hold: held }: Answer): string[] {
+function hold({ hold: held, now }: Answer): string[] {
   if (!held) return [];
   const { policy, record, until, message } = held;
+  const stay = (time: string) => (Date.parse(time) > now ? `stays at least until ${time}` : 'is still there');
   return [
     ...(policy && record ? [`The policy ${policy} held it, to delete ${objectName(record, record)}`] : []),
-    until ? `Its data stays at least until ${until}: ${message}` : `Its data is not held: ${message}`,
+    `Its data ${until ? stay(until) : 'is not held'}: ${message}`,
   ];
 }
 

@@ -3,7 +3,7 @@ import { HOUR, MINUTE, parseDuration, SECOND, type Instant } from '../../runtime
 import type { Client } from '../../kube/client.ts';
 import type { Log } from '../../runtime/log.ts';
 import { hasHoldAnnotation, type VolumeHold } from '../../api/volume-hold.ts';
-import { isHeld, VOLUME, volumeOf, type Volume } from '../../api/volume.ts';
+import { CLAIM, isHeld, VOLUME, volumeOf, type Volume } from '../../api/volume.ts';
 import { freezeOn } from '../../decide/freezes.ts';
 import { heldNames } from '../../graph/volumes/held.ts';
 import { nextStep, type HoldStep } from '../../graph/volumes/next-step.ts';
@@ -20,6 +20,7 @@ import type { FreezeReader } from '../delete/freeze-reader.ts';
 import { Writer } from '../delete/writer.ts';
 import { about } from '../worker.ts';
 import { HoldWitness } from './witness.ts';
+import { objectName } from '../../api/kind.ts';
 
 /** A hold that another process has placed is found within this time. */
 const SURVEY_EVERY = HOUR;
@@ -194,7 +195,8 @@ export class HoldKeeper {
     const result = await this.#writer.setHold(volume, reclaimPolicy, hold, permitted);
     if (result.is !== 'done') return result;
     const fields = hold?.phase === 'Held' ? { until: formatTime(hold.until) } : { reason: why, reclaimPolicy };
-    log.info(news, { ...about(VOLUME, volume.metadata), policy: volume.hold?.deletion?.policy, ...fields });
+    const claim = volume.claim && objectName(CLAIM, volume.claim);
+    log.info(news, { ...about(VOLUME, volume.metadata), claim, policy: volume.hold?.deletion?.policy, ...fields });
     return DONE;
   }
 

@@ -30,7 +30,10 @@ export function nextStep(volume: Volume, now: Instant): HoldStep {
     return { is: phase === 'Bound' ? 'forget' : 'wait', why: 'somebody has taken it from its claim' };
   }
   if (isReleased(volume)) return whileReleased(volume, hold, now);
-  if (hold.phase === 'Restoring') return { is: 'finishRestore', why: 'a restore is binding it' };
+  if (hold.phase === 'Restoring') {
+    const why = 'a restore has bound it, but has not brought all data back';
+    return now < hold.until ? { is: 'wait', why, until: hold.until } : { is: 'finishRestore', why };
+  }
 
   const until = (hold.deletion?.deleteBy ?? Infinity) + DELETE_ARRIVES_WITHIN;
   const why = 'its claim is still there';

@@ -73,7 +73,7 @@ export async function scan(
     terminating: await terminatingIn(snapshot, reports),
     held: storage.held
       .filter(({ claim }) => namespace === undefined || claim?.namespace === namespace)
-      .map((volume) => reportOnHold(volume, snapshot.now)),
+      .map((volume) => reportOnHold(volume, snapshot.freezes, snapshot.now)),
     gaps: [...unseenMarks, ...gapsIn(snapshot, all, catalog)],
     hasRead: all.some(({ listed, scope }) => listed && scope.kind.namespaced),
   };
