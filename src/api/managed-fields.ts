@@ -19,6 +19,12 @@ export function writtenBy(object: KubeObject, ...path: readonly string[]): Insta
   return Math.min(...entriesFor(object, path).map((entry) => parseTime(at(entry, 'time')) ?? Infinity));
 }
 
+/** Nothing at or below this path has been added or changed since. A removal leaves no trace. */
+export function lastWritten(object: KubeObject, ...path: readonly string[]): Instant | undefined {
+  const times = entriesFor(object, path).flatMap((entry) => parseTime(at(entry, 'time')) ?? []);
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
+
 function entriesFor(object: KubeObject, path: readonly string[]): unknown[] {
   return listAt(object, 'metadata', 'managedFields').filter(
     (entry) => path.length === 0 || at(entry, 'fieldsV1', ...path) !== undefined,

@@ -200,6 +200,22 @@ const Archive = Fields(
   },
 );
 
+const HELM = 'How a Helm release is deleted, as a target or in a teardown step.';
+
+const Helm = Fields(HELM, {
+  outsideKinds: Optional(
+    Type.Array(Target, {
+      description:
+        "The kinds that may be deleted outside the release's namespace. A release with any other there is kept as WouldOrphan. " +
+        'Whoever may write Secrets in that namespace can forge a release.',
+      maxItems: 32,
+    }),
+  ),
+  skipHooks: Optional(
+    Type.Boolean({ description: 'No hook is ever run. Unless this is true, a release with delete hooks is kept.' }),
+  ),
+});
+
 const Route = Fields('Which events go to one channel.', {
   channel: Text(
     "The name of a Secret with the label kubesweep.io/channel, in the operator's namespace or a namespaced policy's own.",
@@ -235,7 +251,7 @@ const KEPT_BY_DEFAULT =
 
 const fields = {
   targets: Type.Array(Target, {
-    description: 'The kinds to look at, built in or custom.',
+    description: 'The kinds to look at, built in or custom. Helm releases are {apiVersion: helm.sh/v1, kind: Release}.',
     minItems: 1,
     maxItems: 32,
   }),
@@ -268,10 +284,10 @@ const fields = {
   ),
   since: Optional(
     Text(
-      'Where the clock starts: creation, completion, annotation:KEY, condition:TYPE=STATUS or field:a.b.c. ' +
-        'Default: creation, but a Job, or a Pod of one, stays until it has finished.',
-      `creation|completion|annotation:${KEY}|condition:${KEY}=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*`,
-      'creation, completion, annotation:KEY, condition:TYPE=True (or False, Unknown) or field:a.b.c',
+      'Where the clock starts: creation, completion, lastDeploy, annotation:KEY, condition:TYPE=STATUS or field:a.b.c. ' +
+        'Default: creation, but a Job, or a Pod of one, stays until it has finished. For a Helm release: lastDeploy.',
+      `creation|completion|annotation:${KEY}|condition:${KEY}=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*|lastDeploy`,
+      'creation, completion, lastDeploy, annotation:KEY, condition:TYPE=True (or False, Unknown) or field:a.b.c',
       512,
     ),
   ),
@@ -330,6 +346,7 @@ const fields = {
     }),
   ),
   teardown: Optional(Teardown),
+  helm: Optional(Helm),
   finalizers: Optional(Finalizers),
   limits: Optional(Limits),
   includeGitOpsManaged: Optional(Type.Boolean({ description: 'If true, also delete what Argo CD or Flux manages.' })),
@@ -418,6 +435,7 @@ export const NamespacedSpec = Fields(
   {
     ...Type.Omit(Spec, [...CLUSTER_FIELDS]).properties,
     keepInUse: Optional(Type.Boolean({ description: `${KEPT_BY_DEFAULT} It cannot be true.` })),
+    helm: Optional(Fields(HELM, Type.Omit(Helm, ['outsideKinds']).properties)),
   },
   {
     rule: '!has(self.keepInUse) || !self.keepInUse',

@@ -15,6 +15,7 @@ export const KEPT_REASONS = [
   'Unreadable',
   'InUse',
   'WouldOrphan',
+  'DeleteHooks',
 ] as const;
 export type KeptReason = (typeof KEPT_REASONS)[number];
 
@@ -108,9 +109,13 @@ const Withdrawal = Type.Object({
 });
 
 const BegunTeardown = Type.Object({
-  name: Text('The name of the Namespace.'),
+  namespace: Optional(Text('Present for a Helm release.')),
+  name: Text('The name of the Namespace, or of the release.'),
   uid: Text('Its uid.'),
   startTime: Time('When the first DELETE of its teardown was sent.'),
+  stopped: Optional(
+    Type.Boolean({ description: 'The release was upgraded or marked after that, so part of it may be missing.' }),
+  ),
 });
 
 const Approval = Type.Object(

@@ -1,5 +1,6 @@
 import { groupOf, is } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
+import { RELEASE } from '../api/release.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import { toApiError } from '../kube/errors.ts';
@@ -17,7 +18,7 @@ export async function fateOf(
 ): Promise<Fate | undefined> {
   const isDown = catalog.unavailable.some((apiVersion) => groupOf(apiVersion) === groupOf(saved.apiVersion));
   if (isDown) return undefined;
-  const kind = catalog.preferred.find((served) => is(served, saved.kind, groupOf(saved.apiVersion)));
+  const kind = [...catalog.preferred, RELEASE].find((served) => is(served, saved.kind, groupOf(saved.apiVersion)));
   if (!kind) return 'deleted';
   try {
     const found: KubeObject | undefined = await lookUp(client, kind, saved);

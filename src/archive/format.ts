@@ -2,7 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import * as Type from 'typebox/type';
 import { at } from '../api/json.ts';
 import { checkSpec } from '../policy/check.ts';
-import { sha256 } from './paths.ts';
+import { sha256 } from '../runtime/hash.ts';
 
 /*
  * A file is one line of JSON, and then a body: an object to a line, gzipped, and perhaps encrypted with age.

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../runtime/hash.ts';
 import { namespaceOf, resourceName, type Kind, type Named } from '../api/kind.ts';
 import { parseDuration, type Instant } from '../runtime/duration.ts';
 import { PARTIAL } from './store.ts';
@@ -29,10 +29,6 @@ const NO_NAMESPACE = 'cluster.scoped';
 const PATH =
   /^((?:[^/]+\/){3})(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d\.\d{3}Z)_([^/]+)_([0-9smhdw]+)\.(record|pending|contents|gone)$/;
 const ROLES: readonly Role[] = ['record', 'pending', 'contents', 'gone'];
-
-export function sha256(data: string | Uint8Array): string {
-  return createHash('sha256').update(data).digest('hex');
-}
 
 /** A name that a file system or a URL could take amiss is shortened, and told apart by a hash. */
 function segment(name: string): string {

@@ -16,6 +16,7 @@ import { Listing } from './listing.ts';
 import { BOUND_FOR_DELETION, type Phases } from './phase.ts';
 import { evaluationOf, isIn, keptByCascadeIn, waitingOf, type Entry, type View } from './view.ts';
 import type { Searched } from './searched.ts';
+import { showsDeploys, type Deploy } from '../policy/evaluate/deploys.ts';
 
 const LEAVING: Phases = [...BOUND_FOR_DELETION, 'overdue', 'terminating'];
 
@@ -67,12 +68,32 @@ export class Cascades {
     this.#keepsInUse = this.views.some(({ scope }) => scope.policy.spec.keepInUse);
     const searches = new Set(this.views.map((view) => this.searched.get(view)));
     const wanted = new Set([...searches].flatMap((searched) => (searched?.needsRosters ? [...searched.sources] : [])));
+    const deploying = new Set(
+      [...searches].flatMap((searched) => (searched?.followsDeploys ? [...searched.sources] : [])),
+    );
+    /** What has been read of these does not tell its deploys. */
+    const outdated = new Set<Collection>();
     for (const collection of this.objects.collections) {
+      const followsDeploys = deploying.has(collection) && showsDeploys(collection.kind);
+      if (followsDeploys && !collection.followsDeploys) outdated.add(collection);
+      collection.followsDeploys = followsDeploys;
       if (!wanted.has(collection)) collection.roster = 'none';
-      else if (collection.roster === 'none') collection.roster = 'partial';
+      else if (collection.roster === 'none' || outdated.has(collection)) collection.roster = 'partial';
     }
-    for (const [collection, listing] of this.#ownLists) listing.fillsRoster &&= wanted.has(collection);
-    for (const [listing, collection] of this.#searches) listing.fillsRoster &&= wanted.has(collection);
+    const fills = (collection: Collection) => wanted.has(collection) && !outdated.has(collection);
+    for (const [collection, listing] of this.#ownLists) listing.fillsRoster &&= fills(collection);
+    for (const [listing, collection] of this.#searches) listing.fillsRoster &&= fills(collection);
+  }
+
+  /** Those of what is inside a Namespace, and of the Applications that deploy to it. */
+  deploysTo(view: View, summary: ObjectSummary): Deploy[] {
+    const { graph } = this;
+    const sources = is(view.scope.kind, 'Namespace') ? this.searched.get(view)?.sources : undefined;
+    if (!sources) return [];
+    const inside = [...sources].flatMap((one) => (one.followsDeploys ? [...graph.within(one, summary.name)] : []));
+    const applications = [...graph.applicationsNear(this.nodeFor(view, summary))];
+    const nodes = [...inside, ...applications.filter(({ links }) => links?.destination === summary.name)];
+    return nodes.flatMap(({ deploy }) => deploy ?? []);
   }
 
   get hasClaims(): boolean {
@@ -120,6 +141,11 @@ export class Cascades {
     this.beginList(collection);
     this.endList(collection, now);
     if (collection.roster === 'whole') collection.roster = 'partial';
+  }
+
+  /** For some objects that are read by name. No namespace is called '', so it takes none for gone. */
+  beginLookUp(collection: Collection): Search {
+    return this.beginSearch(collection, '');
   }
 
   beginSearch(collection: Collection, namespace: string | undefined): Search {
@@ -231,7 +257,16 @@ export class Cascades {
   #matters(node: Node): boolean {
     const { key, holds, links, namespace, owners, source } = node;
     if (this.views.length === 0) return false;
-    if (holds || links || namespace === undefined || this.graph.hasDependents(key)) return true;
+    if (
+      holds ||
+      links ||
+      node.deploy ||
+      node.tag?.role === 'member' ||
+      namespace === undefined ||
+      this.graph.hasDependents(key)
+    ) {
+      return true;
+    }
     const mayBeUse = () =>
       (owners[0] && !node.traits.isDerived) || this.graph.count(source, namespace) <= FIRST_CONTENTS;
     if (this.#keepsInUse && mayBeUse()) return true;

@@ -6,6 +6,7 @@ import type { Entry, SyncStatus, View } from './view.ts';
 import { packUid } from '../api/uid.ts';
 import { hasLinks } from '../graph/cascade/links.ts';
 import { nameSelector } from '../kube/list.ts';
+import { hasTemplate } from '../policy/evaluate/deploys.ts';
 
 export interface Identity extends Named {
   readonly uid?: string | undefined;
@@ -23,6 +24,8 @@ export class Collection implements SyncStatus {
   isPolled = false;
   /** Whether the graph has all of its objects, and not only those with an owner, a mark or a link. */
   roster: 'none' | 'partial' | 'whole' = 'none';
+  /** Some Namespace's clock goes by its objects. */
+  followsDeploys = false;
   /** Counts the lists that have begun. */
   epoch = 0;
   /** Counts what the watch has shown: new versions, and objects that went. */
@@ -62,7 +65,9 @@ export class Collection implements SyncStatus {
 
   /** Whether these views, or the graph, need more of its objects than their metadata. */
   readsBody(views = this.#views): boolean {
-    return hasLinks(this.kind) || views.some(({ readsBody }) => readsBody);
+    return (
+      hasLinks(this.kind) || (this.followsDeploys && hasTemplate(this.kind)) || views.some(({ readsBody }) => readsBody)
+    );
   }
 
   /** The views that an object here can match, so that an event costs nothing for the policies of other namespaces. */

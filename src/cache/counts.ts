@@ -10,7 +10,7 @@ export function emptyCounters(): Counters {
   return {
     ...{ waiting: 0, kept: 0, due: 0, pending: 0, stuck: 0, failed: 0 },
     ...{ KeepMark: 0, KeepLast: 0, Protected: 0, GitOpsManaged: 0, Owned: 0, Recreated: 0, Unreadable: 0 },
-    ...{ InUse: 0, WouldOrphan: 0 },
+    ...{ InUse: 0, WouldOrphan: 0, DeleteHooks: 0 },
   };
 }
 

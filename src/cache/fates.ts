@@ -52,7 +52,7 @@ export class Fates {
       this.#ancestors.get(`${tenant ?? ''} ${above}`) ??
       this.#lineageOf(known ?? graph.find(above, place), above, place, tenant);
     const applications = node.traits.isSparedByArgoCd ? [] : [...graph.applicationsNear(node)];
-    const managers = applications.filter(({ links }) => isAmong(links, node.source.kind, node));
+    const managers = applications.filter(({ links }) => isAmong(links?.resources, node.source.kind, node));
     const { claim } = node.links ?? {};
     lineage.owners.push(...node.owners.map((owner) => ancestor(owner, homeOf(node))));
     lineage.containers.push(

@@ -2,7 +2,8 @@ import type { KubeObject } from '../api/object.ts';
 import type { Client } from '../kube/client.ts';
 import { ApiError, toApiError } from '../kube/errors.ts';
 import { visitAll } from '../kube/list.ts';
-import { Reflector, type Sink } from '../kube/reflector.ts';
+import { Reflector } from '../kube/reflector.ts';
+import type { Sink } from '../kube/sink.ts';
 import { Loop } from '../queue/loop.ts';
 import { DONE, failed, type Result } from '../queue/result.ts';
 import { monotonic } from '../runtime/clock.ts';
@@ -52,12 +53,12 @@ export class Informer {
   setViews(views: readonly View[]): void {
     const [before, after] = [new Set(this.#views), new Set(views)];
     const isNew = (view: View) => !before.has(view);
+    this.#reflector?.fetchWhole(this.collection.readsBody(views));
     if (this.#reflector && before.size === after.size && !views.some(isNew)) return;
     this.#views = views;
     this.#assign(this.collection.views.filter((view) => after.has(view)));
     if (![...(this.#join?.views ?? [])].some((view) => after.has(view))) this.#endJoin();
     this.#reflector ??= this.#watch();
-    this.#reflector.fetchWhole(this.#readsBody);
     // A new policy may come with the right that was missing, so it does not wait for a back-off.
     if (views.some(isNew)) this.#reflector.retryNow();
     this.#joins.retryNow();

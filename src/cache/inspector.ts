@@ -18,10 +18,14 @@ import type { Collection } from './collection.ts';
 import { LISTS_AT_ONCE, type Lister } from './lister.ts';
 import type { Searched } from './searched.ts';
 import type { Store } from './store.ts';
-import type { Entry, View } from './view.ts';
+import { evaluationOf, type Entry, type View } from './view.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isVolume } from '../api/volume.ts';
 import { VolumeUsers } from '../graph/volumes/users.ts';
+import { isRelease, RELEASE } from '../api/release.ts';
+import { LiveReleases, mayBeLeftToHelm } from '../graph/releases/live.ts';
+import { ReleaseReader } from './release-reader.ts';
+import type { BegunTeardowns } from '../graph/teardown/begun.ts';
 
 /**
  * A `look` lists only what no watch shows. A `preview` and a `copy` also read the versions that a teardown or an archive
@@ -38,6 +42,12 @@ export class KindsChanged extends ApiError {
   }
 }
 
+const HAS_LATER_RECORD: KeptByAnother = {
+  state: 'kept',
+  reason: 'Unreadable',
+  detail: 'a release has a later record than the one that was judged; see helm history',
+};
+
 type Inside = Omit<Inspection, 'kept' | 'beyond'>;
 
 /** Lists what bears on an expired object and is not known from watches. */
@@ -45,6 +55,8 @@ export class Inspector {
   readonly #owners: ImplicitOwners;
   readonly #users: OutsideUsers;
   readonly #volumeUsers: VolumeUsers;
+  readonly #releases: ReleaseReader;
+  readonly #liveReleases: LiveReleases;
 
   constructor(
     private readonly client: Client,
@@ -55,30 +67,70 @@ export class Inspector {
     this.#owners = new ImplicitOwners(client);
     this.#users = new OutsideUsers(client, () => discovery.read(-Infinity));
     this.#volumeUsers = new VolumeUsers(client);
+    this.#releases = new ReleaseReader(client, store.cascades);
+    this.#liveReleases = new LiveReleases(client);
   }
 
   isNeeded(view: View, entry: Entry, purpose: Purpose): boolean {
     const [{ scope }, searched] = [view, this.store.cascades.searched.get(view)];
     if (!searched || !scope.policy.deletes) return false;
-    if (mayHaveImplicitOwner(scope) || (is(scope.kind, 'Namespace') && purpose !== 'look')) return true;
+    if (mayHaveImplicitOwner(scope) || mayBeLeftToHelm(scope, entry.summary, evaluationOf(entry, view)?.expiry)) {
+      return true;
+    }
+    if ((is(scope.kind, 'Namespace') || isRelease(scope.kind)) && purpose !== 'look') return true;
     if (scope.policy.spec.reclaimVolumes || searched.unwatched(scope.namespace).length > 0) return true;
     const cascade = this.store.cascades.cascadeOf(view, entry);
     return !!cascade && mountableIn(cascade, scope.policy).length + toSave(view, cascade, purpose).length > 0;
   }
 
-  /** Throws if it cannot tell. A read that began at `since` or later will do; without it, one of a moment ago. */
-  async inspect(view: View, entry: Entry, purpose: Purpose, since?: number): Promise<Inspection> {
+  /**
+   * Throws if it cannot tell. A read that began at `since` or later will do; without it, one of a moment ago. Once a
+   * teardown has begun, Pods outlast their owners for a moment, and must not pass for users from outside.
+   */
+  async inspect(
+    view: View,
+    entry: Entry,
+    purpose: Purpose,
+    begun: BegunTeardowns,
+    since?: number,
+  ): Promise<Inspection> {
     const { scope } = view;
     const overdue = this.client.clock.now() - view.dueAt(entry);
     const recently = since ?? monotonic.now() - Math.min(REUSE_FOR, overdue >= 0 ? overdue : Infinity);
-    const inside = await this.#search(view, entry, purpose, recently);
+    const searched = await this.#search(view, entry, purpose, recently);
+    const { isOutdated, ...inside } = await this.#withReleases(view, entry, purpose, searched);
     const cascade = this.store.cascades.cascadeOf(view, entry);
+    const isOfHelm = mayBeLeftToHelm(scope, entry.summary, evaluationOf(entry, view)?.expiry);
+    const hasBegun = begun.has(entry.summary.uid, view.dueAt(entry));
     const kept =
+      (isOutdated ? HAS_LATER_RECORD : undefined) ??
+      (isOfHelm
+        ? await this.#liveReleases.find(this.store.cascades.nodeFor(view, entry.summary), recently)
+        : undefined) ??
       (await this.#owners.find(scope, entry.summary, since)) ??
-      (cascade && (await this.#users.find(cascade, scope.policy, recently))) ??
+      (cascade && !hasBegun ? await this.#users.find(cascade, scope.policy, recently) : undefined) ??
       (scope.policy.spec.reclaimVolumes ? await this.#keptFromReclaiming(entry, recently) : undefined);
     const beyond = cascade && !kept ? await this.#versionsOf(toSave(view, cascade, purpose)) : [];
     return { ...inside, kept, beyond };
+  }
+
+  /** A release has contents as a Namespace does: the very versions that its copy and its teardown act on. */
+  async #withReleases(view: View, entry: Entry, purpose: Purpose, inside: Inside) {
+    const { cascades } = this.store;
+    const [searched, isRoot] = [cascades.searched.get(view), isRelease(view.scope.kind)];
+    if (purpose === 'look' || !searched || !view.scope.policy.deletesReleases) return { ...inside, isOutdated: false };
+    const nodes = cascades.cascadeOf(view, entry)?.releases ?? [];
+    const found = await pMap(nodes, (node) => this.#releases.read(node, searched), { concurrency: 1 });
+    const isOutdated = found.some((release) => release.isOutdated);
+    if (!isRoot) return { ...inside, isOutdated, contents: inside.contents && { ...inside.contents, releases: found } };
+    const objects = found.flatMap(({ members, records }) => [...members, ...records]);
+    // The DELETE of the release itself takes its newest record.
+    const releases = found.map(({ members, records }) => ({
+      members,
+      records: records.filter(({ summary }) => summary.uid !== entry.summary.uid),
+    }));
+    const contents = { objects, releases, listed: [RELEASE], forbidden: [], unavailable: [] };
+    return { ...inside, contents, isOutdated: isOutdated || nodes.length === 0 };
   }
 
   async #keptFromReclaiming({ summary }: Entry, since: number): Promise<KeptByAnother | undefined> {
@@ -120,7 +172,7 @@ export class Inspector {
     const unread: Unread[] = [];
     const list = (collection: Collection) => {
       const { kind } = collection;
-      const isWanted = wantsContents && collection.name === undefined;
+      const isWanted = wantsContents && collection.name === undefined && !isRelease(kind);
       const collect = (object: KubeObject) => void objects.push(contentOf(kind, object));
       return this.lister.list(collection, name, isWanted ? collect : undefined).catch((error: unknown) => {
         // No waiver passes over a collection with a name.

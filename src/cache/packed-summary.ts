@@ -20,7 +20,7 @@ export class PackedSummary implements ObjectSummary {
     const { uid, resourceVersion, createdAt, termination, notices, protectedUntil } = summary;
     const [version, second] = [Number(resourceVersion), (createdAt - EPOCH) / SECOND];
     const fits = isSmall(version) && String(version) === resourceVersion && isSmall(second) && UUID.test(uid);
-    const isOrdinary = !termination && !notices && protectedUntil === undefined;
+    const isOrdinary = !termination && !notices && protectedUntil === undefined && summary.record === undefined;
     return fits && isOrdinary ? new PackedSummary(summary, version, second) : summary;
   }
 

@@ -1,12 +1,14 @@
 import { groupOf, is, isEvent, resourceName, type Kind } from '../api/kind.ts';
+import { RELEASE } from '../api/release.ts';
 import type { Sight } from '../graph/cascade/cascade.ts';
-import { isAlwaysSearched, searchOf, type Search } from '../graph/cascade/kinds.ts';
+import { followsDeploys, isAlwaysSearched, searchOf, type Search } from '../graph/cascade/kinds.ts';
 import type { Resources } from '../graph/cascade/links.ts';
 import type { Unsearched } from '../graph/cascade/unsearched.ts';
-import { supports, type Catalog } from '../kube/discovery.ts';
+import { supports, type Catalog, type ServedKind } from '../kube/discovery.ts';
 import { CONFIG_MAP, EXTENSION, readsExtensions } from '../policy/evaluate/extension.ts';
 import { isApplication } from '../policy/evaluate/gitops.ts';
 import type { Policy } from '../policy/policy.ts';
+import { namesKind, takesOutside } from '../policy/teardown.ts';
 import type { Collection } from './collection.ts';
 import type { View } from './view.ts';
 
@@ -34,6 +36,7 @@ export class Searched implements Sight {
   readonly search: Search;
   /** Its cascades can hold objects by their place or their name, so the graph must know every one. */
   readonly needsRosters: boolean;
+  readonly tearsDownReleases: boolean;
   /** Not those that only the wildcard reaches, which it passes over if they fail. */
   readonly #required = new Set<Collection>();
   /** The policy waits while one of these fails. Any other is listed before each DELETE, where that takes something. */
@@ -58,6 +61,8 @@ export class Searched implements Sight {
     for (const kind of this.search.kinds) {
       for (const collection of this.#collectionsOf(kind)) this.#require(collection, isAlwaysSearched(kind));
     }
+    this.tearsDownReleases = policy.deletes && !!policy.teardown?.steps.some((step) => namesKind(step, RELEASE));
+    if (this.tearsDownReleases) this.#require(store.collection(RELEASE), false);
     if (readsExtensions(policy)) this.#require(store.collection(CONFIG_MAP, undefined, EXTENSION), true);
     this.needsRosters = this.search.isClusterWide || [...this.sources].some(({ kind }) => isApplication(kind));
   }
@@ -96,10 +101,23 @@ export class Searched implements Sight {
     return (this.#hasBeenTried ||= !this.isOutdated && [...this.sources].every(({ synced, error }) => synced || error));
   }
 
-  accountsFor({ group, kind: name, namespace = '' }: Resources): boolean {
+  get followsDeploys(): boolean {
+    return followsDeploys(this.searcher.policy);
+  }
+
+  kindOf({ group, kind }: Resources): ServedKind | undefined {
+    return this.catalog.preferred.find((served) => is(served, kind, group));
+  }
+
+  takesOutside(kind: Kind): boolean {
+    return takesOutside(this.searcher.policy, kind);
+  }
+
+  accountsFor(resources: Resources): boolean {
+    const { group, kind: name, namespace = '' } = resources;
     const { catalog, searcher, search } = this;
     const { spec, tenant, exactNamespaces } = searcher.policy;
-    const kind = catalog.preferred.find((served) => is(served, name, group));
+    const kind = this.kindOf(resources);
     if (!kind) return !catalog.unavailable.some((apiVersion) => groupOf(apiVersion) === group);
     if (isEvent(kind) || !supports(kind, 'list', 'delete')) return true;
     const isInReach =
@@ -156,7 +174,10 @@ export class Searched implements Sight {
   needs(kind: Kind, place: string | undefined): boolean {
     if (!is(kind, 'PersistentVolume')) return true;
     const { views } = this.searcher;
-    const takesAny = this.search.isClusterWide || views.some(({ scope }) => is(scope.kind, 'PersistentVolumeClaim'));
+    const takesAny =
+      this.search.isClusterWide ||
+      this.searcher.policy.deletesReleases ||
+      views.some(({ scope }) => is(scope.kind, 'PersistentVolumeClaim'));
     return [...this.sources].some(
       (one) => bearsOn(one, place) && this.store.cascades.hasClaimsIn(one, takesAny ? 'any' : 'owned'),
     );

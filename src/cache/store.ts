@@ -1,7 +1,7 @@
 import { is, sameKind, type Kind } from '../api/kind.ts';
 import { valueOf, type Labels } from '../api/labels.ts';
 import { wellFormed, type KubeObject } from '../api/object.ts';
-import { dueAt, expiryOf, postponed, type Expiry } from '../policy/evaluate/expiry.ts';
+import { deploysIn, dueAt, expiryOf, postponed, redeployed, type Expiry } from '../policy/evaluate/expiry.ts';
 import { match } from '../policy/evaluate/match.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../policy/evaluate/namespace.ts';
 import { noticeUnder } from '../policy/evaluate/notice.ts';
@@ -371,7 +371,8 @@ export class Store {
     if (!expiries.some(({ view }) => view.users)) this.uses.candidates.remove(entry);
     const former = new Map(formerEvaluations.map((evaluation) => [evaluation.view, evaluation]));
     const evaluations = expiries.map((given) => {
-      const { view, expiry: own } = given;
+      const { view } = given;
+      const own = this.#redeployed(given, summary, former.get(view), now);
       const carried = 'phase' in given ? given : former.get(view);
       const cascade = isTerminating ? undefined : this.cascades.verdictOn(view, summary, own, now);
       const expiry = postponed(summary, own, cascade?.until);
@@ -412,6 +413,18 @@ export class Store {
       record(view, before, undefined);
     }
     for (const other of displaced) this.review(other, now);
+  }
+
+  /** What was last seen stands, even before it is on the object. */
+  #redeployed(
+    { view, expiry }: ViewExpiry,
+    summary: ObjectSummary,
+    former: Evaluation | undefined,
+    now: Instant,
+  ): Expiry {
+    if (expiry.is !== 'timed' || !expiry.deploys) return expiry;
+    const seen = deploysIn(former?.expiry)?.at ?? summary.createdAt;
+    return redeployed(view.scope, summary, expiry, { others: this.cascades.deploysTo(view, summary), seen, now });
   }
 
   /** Namespaces are both objects to evaluate and the setting of all others. */
@@ -455,7 +468,8 @@ export class Store {
 function isAlike(before: Evaluation | undefined, after: Evaluation | undefined): boolean {
   if (before?.objectState !== after?.objectState || before?.isApproved !== after?.isApproved) return false;
   const [a, b] = [before?.expiry, after?.expiry];
-  return a?.is === 'timed' && b?.is === 'timed' ? a.lifetime === b.lifetime : a?.is === b?.is;
+  if (a?.is !== 'timed' || b?.is !== 'timed') return a?.is === b?.is;
+  return a.lifetime === b.lifetime && a.deploys?.owed === b.deploys?.owed;
 }
 
 function waitingUntil(summary: ObjectSummary, evaluation: Evaluation | undefined): Instant {

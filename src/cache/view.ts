@@ -1,4 +1,4 @@
-import { dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
+import { deploysIn, dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
 import { validNotice } from '../policy/evaluate/notice.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { NoticeState, ObjectState, Obstacle, TearingDown, Waiting } from '../decide/state.ts';
@@ -247,7 +247,7 @@ export function isIn(evaluation: Evaluation | undefined, phases: Phases): boolea
 function mayNeedWork(evaluation: Evaluation | undefined): boolean {
   if (!evaluation) return false;
   const { expiry, phase } = evaluation;
-  if ((phase && phase !== 'terminating') || keptByCascadeIn(evaluation)) return true;
+  if ((phase && phase !== 'terminating') || keptByCascadeIn(evaluation) || deploysIn(expiry)?.owed) return true;
   const { expiring = false, notice } = waitingOf(evaluation) ?? {};
   return expiry.is === 'unmatched' || 'detail' in expiry || expiring || notice !== undefined;
 }

@@ -26,6 +26,7 @@ import { searchOf } from '../graph/cascade/kinds.ts';
 import { earliest, type Taking } from '../graph/cascade/lineage.ts';
 import { SAME_TIME } from '../cache/fates.ts';
 import { isHeld, isVolume, VOLUME, volumeOf } from '../api/volume.ts';
+import { isRelease } from '../api/release.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions {
   readonly namespace?: string;
@@ -139,9 +140,9 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
   // The new mark postpones what is above it, unless that policy has a cap or does not search this kind.
   const [taking, aroundNow] = [await findTaking(), around && (await findAround())];
   return [
-    `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place === 'object' ? name : `the ConfigMap ${EXTENSION} inside ${name}`}.`,
+    `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place ? `the ConfigMap ${place.name} ${isRelease(kind) ? 'beside' : 'inside'} ${name}` : name}.`,
     ...after.map((deadline) => describeDeadline(deadline, until)),
-    ...(gap && !first ? [unknownDeadline(gap, place)] : []),
+    ...(gap && !first ? [unknownDeadline(gap, place?.name === EXTENSION)] : []),
     ...(above ? alsoPostponed(objectName(above.root, above.root), above, taking) : []),
     ...(around ? alsoPostponed('its Namespace', around, aroundNow) : []),
     ...(taking && taking.deleteAt < until ? [goesWith(taking)] : []),
@@ -188,10 +189,9 @@ function goesWithNamespace({ metadata: { namespace = '' } }: KubeObject, { polic
   );
 }
 
-function unknownDeadline(gap: string, place: 'object' | 'extension'): string {
-  const caveat =
-    place === 'extension'
-      ? 'That time counts under a policy that searches ConfigMaps or has maxTtl, whose cap may come sooner'
-      : "A policy's maxTtl may come sooner than that time";
+function unknownDeadline(gap: string, isInside: boolean): string {
+  const caveat = isInside
+    ? 'That time counts under a policy that searches ConfigMaps or has maxTtl, whose cap may come sooner'
+    : "A policy's maxTtl may come sooner than that time";
   return `Its deadline is not known, since it carries no notice and ${gap}. ${caveat}, and a deadline that was later stays as it was.`;
 }

@@ -21,6 +21,9 @@ import { isContainer } from '../graph/cascade/node.ts';
 import { isLoss } from '../archive/restore/outcome.ts';
 import { formatBytes } from '../api/quantity.ts';
 import { historyOf } from '../preview/history.ts';
+import { extensionOf, isRelease } from '../api/release.ts';
+import { CONFIG_MAP } from '../policy/evaluate/extension.ts';
+import { markExtension } from './extend/postpone.ts';
 
 interface Options extends ClusterChoice, ArchiveOptions {
   readonly namespace?: string;
@@ -63,8 +66,11 @@ async function restore(words: readonly string[], options: Options): Promise<void
   const restoreMembers = (keep: boolean) => contents.restore(restorer, keep, (member) => report.add(member));
   // An owner comes last, or its controller would make its dependents anew, a password included.
   restorer.owners.expect(source.saved.metadata.uid ?? '');
+  // A release is its records, which are among its contents. Its mark comes first, to stop a deletion that is under way.
+  const extension = isRelease(source.saved) ? extensionOf(address) : undefined;
+  if (extension && !dryRun) await markExtension(client, extension, KEEP, 'true');
   const before = isContainer(kind) ? undefined : await restoreMembers(source.claims !== undefined);
-  const outcome = await restorer.restore(source.saved, { keep: true });
+  const outcome = extension ? undefined : await restorer.restore(source.saved, { keep: true });
   if (outcome) await report.add(outcome);
   if (outcome?.result === 'left out' && !isLoss(outcome)) {
     report.losses.push(report.count('restored') > 0 ? 'It is not back' : 'Nothing was restored');
@@ -91,8 +97,8 @@ async function restore(words: readonly string[], options: Options): Promise<void
       await report.say(`What came back is marked ${KEEP}, since its Namespace is not`);
     }
   }
-  if (outcome?.isMarked) {
-    const object = formatObjectArgument(kind, address);
+  if (extension ? !dryRun : outcome?.isMarked) {
+    const object = extension ? formatObjectArgument(CONFIG_MAP, extension) : formatObjectArgument(kind, address);
     await report.say(`It is marked to be kept. To let policies delete it again: kubectl annotate ${object} ${KEEP}-`);
   }
   const others = subject.own.filter((record) => record !== source.from).slice(0, OTHERS_CHECKED);

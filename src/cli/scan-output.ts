@@ -9,12 +9,13 @@ import { jsonArray, jsonGroups } from './json.ts';
 import { formatObjectArgument } from './object-argument.ts';
 import { aligned, bold, type Line } from './terminal.ts';
 import type { HeldVolume } from '../preview/held-volumes.ts';
+import { WAY_OUT_IN_GIT, type Generated } from '../preview/generated.ts';
 
 export const SCAN_FORMATS = { table, json, policies };
 
 const TOP_NAMESPACES = 3;
 const STUCK_ROWS = 5;
-const HELD_ROWS = 20;
+const MOST_ROWS = 20;
 
 /** `flags` go on each command that is suggested. */
 function* table(scan: Scan, flags: string): Generator<Line> {
@@ -42,12 +43,26 @@ function* table(scan: Scan, flags: string): Generator<Line> {
   else yield* aligned(['Terminating', 'For', 'Why'], () => terminating.slice(0, STUCK_ROWS).map(stuckRow));
   if (terminating.length > STUCK_ROWS) yield `and ${terminating.length - STUCK_ROWS} more; -o json lists them all`;
 
+  yield* generatedTable(scan.generated);
   yield* heldTable(scan.held);
 
   const commands = nextCommands(scan, flags);
   if (commands.length > 0) yield* ['', [bold('Nothing was changed. Next:')]];
   const width = Math.max(...commands.map(([command]) => command.length));
   for (const [command, purpose] of commands) yield `  ${command.padEnd(width)}  # ${purpose}`;
+}
+
+function* generatedTable(generated: readonly Generated[]): Generator<Line> {
+  if (generated.length === 0) return;
+  const row = ({ namespace = '', name, applicationSet, lastDeploy }: Generated) => [
+    `${namespace}/${name}`,
+    applicationSet,
+    lastDeploy,
+  ];
+  yield '';
+  yield* aligned(['Stale Application', 'ApplicationSet', 'Last deploy'], () => generated.slice(0, MOST_ROWS).map(row));
+  if (generated.length > MOST_ROWS) yield `and ${generated.length - MOST_ROWS} more; -o json lists them all`;
+  yield WAY_OUT_IN_GIT;
 }
 
 function* heldTable(held: readonly HeldVolume[]): Generator<Line> {
@@ -57,8 +72,8 @@ function* heldTable(held: readonly HeldVolume[]): Generator<Line> {
     ...[formatBytes(storageBytes), until, message],
   ];
   yield '';
-  yield* aligned(['Held volume', 'Claim', 'Storage', 'Until', 'Note'], () => held.slice(0, HELD_ROWS).map(row));
-  if (held.length > HELD_ROWS) yield `and ${held.length - HELD_ROWS} more; -o json lists them all`;
+  yield* aligned(['Held volume', 'Claim', 'Storage', 'Until', 'Note'], () => held.slice(0, MOST_ROWS).map(row));
+  if (held.length > MOST_ROWS) yield `and ${held.length - MOST_ROWS} more; -o json lists them all`;
   yield 'Only a running operator ends a hold. To destroy the data sooner, set the volume to the reclaim policy Delete.';
 }
 
@@ -94,7 +109,7 @@ function nextCommands({ findings, terminating: [oldest], namespace }: Scan, flag
   return commands;
 }
 
-function* json({ namespace, findings, terminating, held, gaps }: Scan): Generator<Line> {
+function* json({ namespace, findings, terminating, held, generated, gaps }: Scan): Generator<Line> {
   const groups = findings.map(({ recipe, objects, bytes }) => {
     const oldest = timeOrNull(objects[0]?.summary.createdAt ?? NaN);
     const fields = { name: recipe.policy.name, count: objects.length, oldest, storageBytes: bytes };
@@ -106,6 +121,8 @@ function* json({ namespace, findings, terminating, held, gaps }: Scan): Generato
   yield* jsonArray(terminating, ({ kind, summary, state, since, reason, message }) => {
     return { ...referenceTo(kind, summary), state, since: timeOrNull(since), reason, message };
   });
+  yield '], "staleApplications": [';
+  yield* jsonArray(generated);
   yield '], "heldVolumes": [';
   yield* jsonArray(held);
   yield ']}';

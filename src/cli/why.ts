@@ -30,6 +30,7 @@ import { WHY_FORMATS } from './why/output.ts';
 import { hasHoldAnnotation } from '../api/volume-hold.ts';
 import { isVolume, volumeOf } from '../api/volume.ts';
 import { reportOnHold } from '../preview/held-volumes.ts';
+import { generatedOf } from '../preview/generated.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions, ArchiveOptions {
   readonly namespace?: string;
@@ -101,7 +102,17 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const isHeld = isVolume(kind) && hasHoldAnnotation(object);
     if (isHeld) await snapshot.readFreezes();
     const hold = isHeld ? reportOnHold(volumeOf(object), snapshot.freezes, now) : undefined;
-    const found = { explanation, webhooks, refusals, reports, deadline, along, around, hold };
+    const found = {
+      explanation,
+      webhooks,
+      refusals,
+      reports,
+      deadline,
+      along,
+      around,
+      hold,
+      generated: generatedOf(kind, object),
+    };
     return { kind, summary, ...found, policyGap: gap, now };
   });
   await print(WHY_FORMATS[options.output](answer));

@@ -54,7 +54,7 @@ export class Account {
     this.informers = new InformerManager(client, discovery, log, reading);
     const contents = new ContentsReader(client, this.informers.store.versionOf);
     this.inspector = new Inspector(client, discovery.source, this.informers.store, this.informers.lister);
-    this.deletions = new DeletionWatcher(client);
+    this.deletions = new DeletionWatcher(client, reading?.limits && home);
     // A keep mark on a team's Namespace binds it, whether or not it may read that.
     this.namespaces = new NamespaceReader(operator, this.informers.store, this.informers);
     this.channels = new ChannelReader(client, home, channelHosts);

@@ -70,7 +70,7 @@ export class Generation implements SweepTarget {
     });
     const scheduler = new Scheduler(policy, stored, clock.now());
     const backlog = new Backlog(policyViews, clock, () => this.remover, currentStatus(stored));
-    const tearsDown = policy.teardown && !dryRun;
+    const tearsDown = (policy.teardown !== undefined || policy.deletesReleases) && !dryRun;
     this.context = {
       ...{ ...lasting, policy, policyViews, dryRun, clock, freezes, backlog },
       isInCluster: source.isCluster,

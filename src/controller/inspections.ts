@@ -45,7 +45,7 @@ export function inspect(
   const { account, store, lookInside, clock, cluster } = context;
   if (!account.inspector.isNeeded(view, entry, purpose)) return undefined;
   return account.inspector
-    .inspect(view, entry, purpose, since)
+    .inspect(view, entry, purpose, context.teardowns, since)
     .then((inspection): Inspected => {
       store.review(entry, clock.now());
       record(context, view, entry, inspection.kept);

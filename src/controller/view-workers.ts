@@ -1,6 +1,7 @@
 import { evaluationOf, keptByCascadeIn, View, type Entry } from '../cache/view.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Deleter } from './delete/deleter.ts';
+import { DeployRecorder } from './deploy-recorder.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
 import { InspectionWorker } from './inspections.ts';
 import { NoticeCorrector } from './notice/corrector.ts';
@@ -16,6 +17,7 @@ export interface ViewWorkers {
   readonly deleter: Deleter | undefined;
   readonly inspections: InspectionWorker | undefined;
   readonly noticeFailures: NoticeFailures;
+  readonly recorder: DeployRecorder | undefined;
 }
 
 /** A policy pays only for the fields that it uses. */
@@ -26,8 +28,11 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
   const inspections = policy.deletes ? new InspectionWorker(view, context) : undefined;
   const deleter = suspend ? undefined : new Deleter(view, context);
   const noticeFailures = new NoticeFailures(view, context);
+  const records = policy.deletes && policy.since.from === 'lastDeploy' && !dryRun;
+  const recorder = records ? new DeployRecorder(view, context) : undefined;
   const all: (Worker | undefined)[] = [
     inspections,
+    recorder,
     view.users && { sync: (entry) => account.informers.users.searchSoonFor(view, entry) },
     notice && new Noticer(view, notice, context, noticeFailures),
     notice && new NoticeRemover(view, notice.key, context, noticeFailures),
@@ -39,7 +44,7 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
     { sync: (entry) => logIfUnreadable(view, entry, context) },
     { sync: (entry) => logIfKeptByCascade(view, entry, context) },
   ];
-  return { all: all.filter((worker) => worker !== undefined), deleter, inspections, noticeFailures };
+  return { all: all.filter((worker) => worker !== undefined), deleter, inspections, noticeFailures, recorder };
 }
 
 export function tell(workers: ViewWorkers | undefined, to: 'wake' | 'recheck' | 'stop'): void {

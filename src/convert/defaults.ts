@@ -10,6 +10,9 @@ const WOULD_ORPHAN =
   'an Argo CD Application with no cascade finalizer is kept as WouldOrphan. ' +
   'To delete it and leave its resources running, give Applications a policy of their own with propagationPolicy: Orphan';
 
+const LEFT_TO_HELM =
+  'what a live Helm release installed is kept as Owned, unless its own mark ends it. Name its kind, or Release, in targets';
+
 const ORPHANS =
   'propagationPolicy: Orphan lets an Argo CD Application with no cascade finalizer go while its resources run on, as before. ' +
   'It also leaves whatever has an ownerReference to the Application. Remove it to keep such Applications';
@@ -37,6 +40,7 @@ export function likeTheOriginal(given: Spec): { spec: Spec; differences: string[
   const keepsApplications = (hasWildcard || targets.some(isApplication)) && spec.propagationPolicy !== 'Orphan';
   const differences = [
     ...(names('', 'Namespace') ? [LOOKS_INSIDE] : []),
+    ...(hasWildcard && spec.ttl !== undefined ? [LEFT_TO_HELM] : []),
     ...(orphans ? [ORPHANS] : []),
     ...(keepsApplications ? [WOULD_ORPHAN] : []),
   ];

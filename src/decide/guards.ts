@@ -7,7 +7,8 @@ import type { Instant } from '../runtime/duration.ts';
 import type { Facts } from './facts.ts';
 
 /** `teardown` is a write inside a Namespace, or the DELETE that ends its teardown. */
-export type Action = 'delete' | 'teardown' | 'removeFinalizers' | 'giveNotice' | 'removeNotice' | 'warn' | 'inspect';
+export type Action =
+  'delete' | 'teardown' | 'removeFinalizers' | 'giveNotice' | 'removeNotice' | 'warn' | 'inspect' | 'recordDeploy';
 
 /** What a guard is asked: may the policy do this to objects of this kind? */
 export interface Question {
@@ -87,7 +88,7 @@ export function readinessUnder(kinds: readonly Kind[], reach: Question['reach'],
 
 /** It takes no object closer to its end. */
 export function isHarmless(action: Action, { dryRun }: Pick<Facts, 'dryRun'>): boolean {
-  return dryRun || action === 'warn' || action === 'removeNotice' || action === 'inspect';
+  return dryRun || action === 'warn' || action === 'removeNotice' || action === 'inspect' || action === 'recordDeploy';
 }
 
 const ASK_AGAIN_AFTER = 2000;

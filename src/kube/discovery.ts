@@ -4,6 +4,7 @@ import { ApiError, toApiError } from './errors.ts';
 import { listOne } from './list.ts';
 import type { Resource } from './resource.ts';
 import { SharedReads } from '../runtime/shared-reads.ts';
+import { RELEASE } from '../api/release.ts';
 
 export interface ServedKind extends Resource {
   readonly group: string;
@@ -14,9 +15,9 @@ export interface ServedKind extends Resource {
 
 /** What the cluster serves. */
 export interface Catalog {
-  /** Every version of every kind. Groups come in the server's order of priority, and so do a group's versions. */
+  /** Every version of every kind. Groups come in the server's order of priority, and so do a group's versions. Last is Helm's Release. */
   readonly kinds: readonly ServedKind[];
-  /** Each kind once, at the most preferred version of its group that has it. */
+  /** Each kind that the server has, once, at the most preferred version of its group that has it. */
   readonly preferred: readonly ServedKind[];
   /** The apiVersions of aggregated APIs that are down. */
   readonly unavailable: readonly string[];
@@ -129,6 +130,7 @@ function toCatalog(groups: readonly GroupDiscovery[]): Catalog {
       }
     }
   }
+  kinds.push({ ...RELEASE, verbs: ['list', 'watch'], shortNames: [] });
   return { kinds, preferred: [...preferred.values()], unavailable };
 }
 

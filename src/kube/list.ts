@@ -1,9 +1,11 @@
+import { isRelease, isReleaseName, RECORD } from '../api/release.ts';
 import { backoff } from '../runtime/backoff.ts';
 import { sleep } from '../runtime/clock.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ReplyTooLarge } from './errors.ts';
 import { parseExactly } from './exact-json.ts';
+import { currentRecords, Releases } from './releases.ts';
 import {
   acceptMetadata,
   collectionPath,
@@ -56,6 +58,10 @@ const ATTEMPTS_WHEN_THROTTLED = 5;
 
 /** One consistent list, page by page. It either reaches the end or throws: a part is never passed off as the whole. */
 export async function* pages(client: Client, resource: Resource, options: ListOptions = {}): AsyncGenerator<Page> {
+  if (isRelease(resource)) {
+    yield await releasesIn(client, options);
+    return;
+  }
   const fetch = (limit: number, token?: string) => {
     const page = fetchPage(client, resource, options, limit, token);
     // The reader may stop before it awaits this one.
@@ -69,6 +75,13 @@ export async function* pages(client: Client, resource: Resource, options: ListOp
     next = fetched.token ? fetch(limitAfter(fetched), fetched.token) : undefined;
     yield fetched.page;
   }
+}
+
+async function releasesIn(client: Client, { namespace, signal }: ListOptions, name?: string): Promise<Page> {
+  const releases = new Releases();
+  const options = { namespace, signal, whole: true, labelSelector: currentRecords(name) };
+  const resourceVersion = await visitAll(client, RECORD, options, (secret) => releases.update(secret, true));
+  return { items: releases.all, resourceVersion };
 }
 
 function limitAfter({ page: { items }, bytes, limit }: FetchedPage): number {
@@ -133,8 +146,8 @@ export async function visitAll(
 }
 
 /** Where a watch must start to show every change from now on. */
-export async function currentVersion(client: Client, resource: Resource, signal: AbortSignal): Promise<string> {
-  return (await fetchPage(client, resource, { signal }, 1)).page.resourceVersion;
+export async function currentVersion(client: Client, resource: Resource, options: ListOptions): Promise<string> {
+  return (await fetchPage(client, resource, options, 1)).page.resourceVersion;
 }
 
 /** The metadata of a whole collection, if it fits in one page. */
@@ -166,6 +179,9 @@ export function nameSelector(name: string): string {
 
 /** One whole object, or undefined. It needs only the right to list, which a search has anyway. */
 export async function lookUp(client: Client, resource: Resource, { namespace, name }: Address, exact = false) {
+  if (isRelease(resource)) {
+    return isReleaseName(name) ? (await releasesIn(client, { namespace }, name)).items[0] : undefined;
+  }
   const fieldSelector = nameSelector(name);
   for await (const object of objects(client, resource, { namespace, fieldSelector, whole: true, exact })) return object;
   return undefined;
@@ -173,6 +189,7 @@ export async function lookUp(client: Client, resource: Resource, { namespace, na
 
 /** One whole object, or undefined. */
 export async function get(client: Client, resource: Resource, address: Address, timeout?: number) {
+  if (isRelease(resource)) return lookUp(client, resource, address);
   try {
     const object = await client.json<Partial<ApiObject>>({ verb: 'get', path: objectPath(resource, address), timeout });
     if (!isApiObject(object)) throw new ApiError(0, 'the reply is not an object');

@@ -1,9 +1,11 @@
+import { isRelease, RECORD } from '../api/release.ts';
 import { backoff } from '../runtime/backoff.ts';
 import { sleep } from '../runtime/clock.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ConnectionCut, errorFrom, toApiError, type StatusBody } from './errors.ts';
 import { currentVersion, visitAll } from './list.ts';
+import { asReleases, currentRecords } from './releases.ts';
 import {
   acceptMetadata,
   collectionPath,
@@ -12,18 +14,7 @@ import {
   type ApiObject,
   type Resource,
 } from './resource.ts';
-
-export interface Sink {
-  readonly beginList?: () => void;
-  readonly put?: (object: ApiObject) => void;
-  /** Whatever was not put since `beginList` is gone. */
-  readonly endList?: () => void;
-  readonly remove: (object: ApiObject) => void;
-  /** `synced` or `error` has changed. */
-  readonly syncChanged: () => void;
-  /** An attempt has failed, perhaps just as the last one did. */
-  readonly failed?: () => void;
-}
+import type { Sink } from './sink.ts';
 
 export interface ReflectorOptions {
   readonly whole: boolean;
@@ -71,6 +62,11 @@ export class Reflector {
     private options: ReflectorOptions,
     private readonly sink: Sink,
   ) {
+    if (isRelease(resource)) {
+      this.resource = RECORD;
+      this.options = { ...options, whole: true, labelSelector: currentRecords() };
+      this.sink = asReleases(sink);
+    }
     void this.#follow(this.#run.signal);
   }
 
@@ -134,7 +130,7 @@ export class Reflector {
   async #list(signal: AbortSignal): Promise<string> {
     const { client, resource, options, sink } = this;
     signal.throwIfAborted();
-    if (options.changesOnly) return currentVersion(client, resource, signal);
+    if (options.changesOnly) return currentVersion(client, resource, { namespace: options.namespace, signal });
     sink.beginList?.();
     const resourceVersion = await visitAll(client, resource, { ...options, signal }, (object) => sink.put?.(object));
     signal.throwIfAborted();

@@ -1,3 +1,5 @@
+import { isRelease, storedKind } from '../api/release.ts';
+
 /** What is needed to address a collection. */
 export interface Resource {
   readonly apiVersion: string;
@@ -8,6 +10,8 @@ export interface Resource {
 export interface Address {
   readonly namespace?: string | undefined;
   readonly name: string;
+  /** Of a release: the Secret that a write goes to. */
+  readonly record?: string | undefined;
 }
 
 export interface ApiObject {
@@ -21,13 +25,14 @@ export interface ApiObject {
   };
 }
 
-export function collectionPath({ apiVersion, plural }: Resource, namespace?: string): string {
+export function collectionPath(resource: Resource, namespace?: string): string {
+  const { apiVersion, plural } = storedKind(resource);
   const scope = namespace === undefined ? '' : `/namespaces/${segment(namespace)}`;
   return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}${scope}/${segment(plural)}`;
 }
 
-export function objectPath(resource: Resource, { namespace, name }: Address): string {
-  return `${collectionPath(resource, namespace)}/${segment(name)}`;
+export function objectPath(resource: Resource, { namespace, name, record = '' }: Address): string {
+  return `${collectionPath(resource, namespace)}/${segment(isRelease(resource) ? record : name)}`;
 }
 
 /** The query that names the manager of a write. Without one the server goes by the User-Agent. */

@@ -18,6 +18,8 @@ import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
 import { guardsVolume } from './storage-finalizers.ts';
 import { namesKind, type Teardown } from './teardown.ts';
+import { RELEASE } from '../api/release.ts';
+import { DEPLOYED_KINDS } from './evaluate/deploys.ts';
 
 /** A policy that has been checked and parsed, with its defaults. Nothing that holds one needs to doubt it. */
 export interface Policy {
@@ -58,6 +60,8 @@ export interface Policy {
   readonly removals: ReadonlyMap<string, Duration>;
 
   readonly targetsNamespaces: boolean;
+  /** It deletes Helm releases, as targets or in a teardown. */
+  readonly deletesReleases: boolean;
   /** It saves or empties Namespaces, or asks whether they are empty. That takes every kind, whatever `cascadeKinds` says. */
   readonly needsAllContents: boolean;
   readonly deletes: boolean;
@@ -117,7 +121,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     parsed('where', (text) => ({ field: 'where' as const, expression: compileCel(text) })),
     parsed('jmespath', (text) => ({ field: 'jmespath' as const, expression: compileJmesPathField(text) })),
   ].filter((entry) => entry !== undefined);
-  if ('spec' in checked) faults.push(...volumeGuardsIn(checked.spec));
+  if ('spec' in checked) faults.push(...volumeGuardsIn(checked.spec), ...undeployedTargetsIn(checked.spec));
   if ('faults' in checked || faults.length > 0) return { faults };
 
   const { spec } = checked;
@@ -156,6 +160,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     stuckAfter: duration(spec.finalizers?.stuckAfter) ?? 5 * MINUTE,
     removals,
     targetsNamespaces,
+    deletesReleases: deletes && namesReleases(spec),
     needsAllContents,
     deletes,
     holdsVolumes: deletes && spec.archive !== undefined && spec.archive.volumes !== 'Delete',
@@ -175,6 +180,9 @@ function* warningsOn(spec: Spec, deletes: boolean, needsAllContents: boolean): G
       yield { field: `spec.${field}`, message: 'does nothing, since the policy has no ttl or trustMarks' };
     }
   }
+  if (spec.helm && !namesReleases(spec)) {
+    yield { field: 'spec.helm', message: `does nothing, since no target or teardown step is a ${RELEASE.kind}` };
+  }
   for (const kind of BUILT_IN_KINDS.filter((one) => namesKind(spec, one))) {
     const absent = absentClock(parseSince(spec.since ?? 'creation'), kind);
     if (absent) {
@@ -183,6 +191,18 @@ function* warningsOn(spec: Spec, deletes: boolean, needsAllContents: boolean): G
         message: `${kind.kind} has no ${absent}, so its clock never starts and none is deleted`,
       };
     }
+  }
+}
+
+function namesReleases(spec: Spec): boolean {
+  return [spec, ...(spec.teardown?.steps ?? [])].some((naming) => namesKind(naming, RELEASE));
+}
+
+function* undeployedTargetsIn({ since, targets }: Spec): Generator<Fault> {
+  for (const [index, target] of since === 'lastDeploy' ? targets.entries() : []) {
+    if (DEPLOYED_KINDS.some((kind) => namesKind({ targets: [target] }, kind))) continue;
+    const kinds = DEPLOYED_KINDS.map(({ kind }) => kind).join(', ');
+    yield { field: `spec.targets[${index}]`, message: `since: lastDeploy works only for ${kinds}` };
   }
 }
 

@@ -1,6 +1,7 @@
 import { TENANT_ACCOUNT } from '../api/cleanup-policy.ts';
 import { listAt } from '../api/json.ts';
 import { is, isBuiltIn, resourceName, type Kind } from '../api/kind.ts';
+import { storedKind } from '../api/release.ts';
 import type { Policy } from './policy.ts';
 import { coversKind, type Teardown } from './teardown.ts';
 
@@ -23,7 +24,8 @@ export const IMPERSONATION_HINT =
   'Ask whoever runs it to apply the install again, with its option for tenants';
 
 /** One rule for each API group. */
-export function grantsOn(kinds: readonly Kind[], verbs: readonly string[]): Grant[] {
+export function grantsOn(named: readonly Kind[], verbs: readonly string[]): Grant[] {
+  const kinds = named.map(storedKind);
   return [...new Set(kinds.map(({ group }) => group))].sort().map((group) => ({
     apiGroups: [group],
     resources: [...new Set(kinds.filter((kind) => kind.group === group).map(({ plural }) => plural))].sort(),
@@ -45,9 +47,9 @@ export function allows(rules: readonly unknown[], kind: Pick<Kind, 'group' | 'pl
 }
 
 /** `dryRun` and `suspend` are switches that a team flips, so they do not narrow the rights. */
-export function verbsOnTargets({ deletes, removals, notice, spec }: Policy): string[] {
+export function verbsOnTargets({ deletes, removals, notice, since, spec }: Policy): string[] {
   const reclaims = deletes && spec.reclaimVolumes === true;
-  const patches = removals.size > 0 || notice !== undefined || reclaims;
+  const patches = removals.size > 0 || notice !== undefined || reclaims || (deletes && since.from === 'lastDeploy');
   return ['list', 'watch', ...(deletes && !reclaims ? ['delete'] : []), ...(patches ? ['patch'] : [])];
 }
 

@@ -2,6 +2,7 @@
 export type Since =
   | { readonly from: 'creation' }
   | { readonly from: 'completion' }
+  | { readonly from: 'lastDeploy' }
   | { readonly from: 'annotation'; readonly key: string }
   | { readonly from: 'condition'; readonly type: string; readonly status: string }
   | { readonly from: 'field'; readonly path: readonly string[] };
@@ -12,6 +13,7 @@ export function parseSince(text: string): Since {
   switch (from) {
     case 'creation':
     case 'completion':
+    case 'lastDeploy':
       return { from };
     case 'annotation':
       return { from, key: argument };

@@ -1,11 +1,34 @@
-import { groupOf, isEvent, type Kind } from '../api/kind.ts';
-import type { Target, TeardownStep } from '../api/schema.ts';
+import { groupOf, is, isEvent, type Kind } from '../api/kind.ts';
+import type { Spec, Target, TeardownStep } from '../api/schema.ts';
 import type { Duration } from '../runtime/duration.ts';
 import type { Fault } from '../api/fault.ts';
+import { isRelease, RELEASE } from '../api/release.ts';
 
 export interface Teardown {
   readonly steps: readonly TeardownStep[];
   readonly timeout: Duration;
+}
+
+/** A release goes as it would in a step of its Namespace. */
+const OF_A_RELEASE: Teardown = {
+  steps: [{ targets: [{ apiVersion: RELEASE.apiVersion, kind: RELEASE.kind }] }],
+  timeout: Infinity,
+};
+
+/** What a policy deletes before an object of this kind. */
+export function teardownOf({
+  policy,
+  kind,
+}: {
+  policy: { teardown: Teardown | undefined };
+  kind: Kind;
+}): Teardown | undefined {
+  return isRelease(kind) ? OF_A_RELEASE : is(kind, 'Namespace') ? policy.teardown : undefined;
+}
+
+/** Whether a member of this kind may be deleted outside the namespace of its release. A Namespace holds what others made. */
+export function takesOutside({ spec }: { readonly spec: Spec }, kind: Kind): boolean {
+  return !is(kind, 'Namespace') && coversKind({ targets: spec.helm?.outsideKinds ?? [] }, kind);
 }
 
 /** Whether the targets of a step, or of a policy, spell out this kind. Every version of a kind holds the same objects. */

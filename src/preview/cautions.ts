@@ -8,7 +8,8 @@ import { Collection } from '../cache/collection.ts';
 import { isVolume } from '../api/volume.ts';
 
 const IMPACTS: Record<Impact, string> = {
-  helmRelease: 'would take all or part of a Helm release, and Helm is not told. End a release with helm uninstall',
+  helmRelease:
+    'would take all or part of a Helm release, and Helm is not told. To end a release whole, target {apiVersion: helm.sh/v1, kind: Release}',
   argoCdCascade: 'would take an Argo CD Application or ApplicationSet whose deletion cascades to all that it deployed',
   fluxCascade: 'would take a Flux Kustomization or HelmRelease, and Flux may then remove all that it deployed',
   unheldVolume: 'would take stored data along, which no restore brings back under archive.volumes: Delete',
@@ -52,7 +53,7 @@ export function cautions(snapshot: Snapshot, views: readonly View[], wanted: (en
 function* impactsOf({ store }: Snapshot, view: View, entry: Entry): Generator<Impact | undefined> {
   const { kind, policy } = view.scope;
   for (const { links, traits } of store.cascades.cascadeOf(view, entry)?.members ?? []) {
-    yield traits.impact;
+    if (traits.impact !== 'helmRelease' || !policy.deletesReleases) yield traits.impact;
     if (traits.hasThirdPartyFinalizer && is(kind, 'Namespace') && !policy.teardown) yield 'unorderedFinalizers';
     if (policy.spec.archive && !policy.holdsVolumes && links?.claim) yield 'unheldVolume';
   }

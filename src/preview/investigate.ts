@@ -12,6 +12,7 @@ import { planSteps } from '../graph/teardown/steps.ts';
 import { toApiError } from '../kube/errors.ts';
 import { dueAt } from '../policy/evaluate/expiry.ts';
 import { isDryRun } from '../policy/policy.ts';
+import { teardownOf } from '../policy/teardown.ts';
 import type { Finding, Snapshot } from './snapshot.ts';
 
 /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
@@ -41,7 +42,7 @@ export async function inspectIn(snapshot: Snapshot, view: View, entry: Entry): P
   try {
     const finding = await find(snapshot, view, entry);
     findings.set(entry, finding);
-    snapshot.store.setObstacle(view, entry, finding.kept ?? teardownOf(snapshot, view, entry, finding), snapshot.now);
+    snapshot.store.setObstacle(view, entry, finding.kept ?? progressOf(snapshot, view, entry, finding), snapshot.now);
   } catch (error) {
     const doubt = toApiError(error).message;
     findings.set(entry, { doubt });
@@ -63,8 +64,9 @@ function expiringIn({ store }: Snapshot, view: View): Entry[] {
 
 async function find(snapshot: Snapshot, view: View, entry: Entry): Promise<Finding> {
   const { kind, policy } = view.scope;
-  const { teardown } = policy;
-  const inspection = await snapshot.inspector.inspect(view, entry, 'preview', snapshot.startedAt);
+  const teardown = teardownOf(view.scope);
+  const begun = new BegunTeardowns(snapshot.storedAs(policy));
+  const inspection = await snapshot.inspector.inspect(view, entry, 'preview', begun, snapshot.startedAt);
   const { contents, kept, forbidden, unavailable } = inspection;
   if (kept ?? snapshot.store.protectionAhead(view, entry, snapshot.now)) return { forbidden, kept };
   const error = teardown && contents && unlistable(teardown, contents);
@@ -77,9 +79,9 @@ async function find(snapshot: Snapshot, view: View, entry: Entry): Promise<Findi
 }
 
 /** Under a schedule or `haltAbove`, only status can tell that a teardown which has deleted nothing has had its turn. */
-function teardownOf(snapshot: Snapshot, view: View, entry: Entry, { steps }: Finding): TearingDown | undefined {
+function progressOf(snapshot: Snapshot, view: View, entry: Entry, { steps }: Finding): TearingDown | undefined {
   const { policy } = view.scope;
-  const { teardown, spec } = policy;
+  const [teardown, { spec }] = [teardownOf(view.scope), policy];
   if (!teardown || !steps || isDryRun(spec)) return undefined;
   const stored = snapshot.storedAs(policy);
   const isShown = ({ reason, name }: StuckObject) => reason === 'Teardown' && name === entry.summary.name;

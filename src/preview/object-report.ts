@@ -2,7 +2,7 @@ import type { Reference, State } from '../api/status.ts';
 import { diagnose } from '../graph/blockers/diagnosis.ts';
 import { graceEndOf } from '../graph/blockers/grace.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
-import { capOf, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
+import { capOf, deploysIn, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PlannedStep } from '../graph/teardown/steps.ts';
@@ -17,6 +17,7 @@ import { resourceName } from '../api/kind.ts';
 import type { Taken } from '../api/taken.ts';
 import type { KeptByCascade } from '../graph/cascade/verdict.ts';
 import { takenBy } from '../graph/cascade/taken.ts';
+import { leftoversOf } from '../graph/releases/leftovers.ts';
 
 /** What one policy will do with one matched object, for people to read. */
 export interface ObjectReport extends Partial<TimingReport> {
@@ -28,6 +29,8 @@ export interface ObjectReport extends Partial<TimingReport> {
   /** Under `maxTtl`. */
   readonly extendUpTo?: string;
   readonly owner?: string;
+  /** Under `since: lastDeploy`, but for a release. */
+  readonly lastDeploy?: string;
   /** An object that uses it, and the field that says so. */
   readonly usedBy?: Reference & { readonly field?: string };
   /** What goes along, if it is to go. */
@@ -59,6 +62,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
         : undefined;
   const owner = view.scope.policy.owner && snapshot.store.ownerOf(view, entry);
   const extendUpTo = timeOrNull(capOf(entry.summary, expiry));
+  const lastDeploy = timeOrNull(deploysIn(expiry)?.at ?? NaN);
   const use = view.users?.useOf(entry);
   const user = use && 'user' in use ? use.user : keptBy?.user;
   const why = (kept: KeptByCascade) =>
@@ -70,6 +74,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     message,
     ...(extendUpTo && { extendUpTo }),
     ...(owner && { owner }),
+    ...(lastDeploy && { lastDeploy }),
     ...(user && { usedBy: { ...referenceTo(user.kind, user), ...(user.field && { field: user.field }) } }),
     ...(snapshot.waitsOnlyForNotice(view, entry) && { expired: true as const }),
     ...(steps && { teardown: steps.map(reportOnStep) }),
@@ -77,8 +82,11 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   const boundToGo = (reason: string, message: string) => {
     const { timing, remarks = [] } = timingOf(snapshot, view, entry) ?? {};
     const deleteAt = Math.max(now, parseTime(timing?.deleteAt) ?? Infinity);
-    const cascade = takenBy(store.cascades.cascadeOf(view, entry), view.scope.policy, deleteAt);
-    return { ...report(reason, [message, ...remarks].join('; ')), ...timing, cascade };
+    const [whole, sight] = [store.cascades.cascadeOf(view, entry), store.cascades.searched.get(view)];
+    const left = whole && sight ? leftoversOf(whole, store.cascades.graph, sight) : [];
+    const leaves = left.length > 0 ? [`it leaves ${left.join(', ')}`] : [];
+    const cascade = takenBy(whole, view.scope.policy, deleteAt);
+    return { ...report(reason, [message, ...remarks, ...leaves].join('; ')), ...timing, cascade };
   };
   const cause = expiry.is === 'timed' ? describeCause(expiry.cause, expiry.markOn) : 'the ttl';
   const unused = view.scope.policy.spec.keepInUse ? ', and nothing uses it' : '';

@@ -125,7 +125,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
     problem: policyViews.problem,
     notes,
     counts,
-    hasTeardown: policy.teardown !== undefined,
+    hasTeardown: policy.teardown !== undefined || policy.deletesReleases,
     hasDelays: hasDelays(snapshot, policy),
     finalizers,
     overlaps: Object.fromEntries(overlaps),

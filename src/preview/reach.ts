@@ -9,6 +9,7 @@ import { isApplication } from '../policy/evaluate/gitops.ts';
 import { isDryRun } from '../policy/policy.ts';
 import { survivable, unreadUsers } from './listing.ts';
 import type { Snapshot } from './snapshot.ts';
+import { isRelease } from '../api/release.ts';
 
 /* A command lists no more than bears on what it was asked about. These widen its lists where a cascade leads further. */
 
@@ -34,10 +35,10 @@ export async function listBeyond(snapshot: Snapshot, view: View, entry: Entry): 
 }
 
 /** `undefined` stands for everywhere. */
-function placesOf({ root, nodes }: Cascade): (string | undefined)[] {
-  return [...nodes.values()].flatMap((node) => {
+function placesOf({ root, nodes, releases }: Cascade): (string | undefined)[] {
+  return [...nodes.values(), ...releases].flatMap((node) => {
     const { kind } = node.source;
-    const { resources = [], destination } = node.links ?? {};
+    const { release, resources = release?.manifest ?? [], destination } = node.links ?? {};
     const deployedTo = [
       destination,
       ...resources.flatMap((some) => (is(some, 'Namespace') ? [...some.names] : some.namespace)),
@@ -56,7 +57,7 @@ export async function countAncestors(snapshot: Snapshot, planned: readonly View[
     [...store.collectionOf(view)].some((one) => store.cascades.nodeFor(view, one.summary).owners[0]),
   );
   function mayBeAbove({ scope: { kind } }: View): boolean {
-    if (is(kind, 'Namespace') || isApplication(kind)) return matching.length > 0;
+    if (is(kind, 'Namespace') || isApplication(kind) || isRelease(kind)) return matching.length > 0;
     if (isCrd(kind)) return hasOwners || has(({ scope }) => isCustom(scope.kind));
     const takesVolumes = has(({ scope }) => is(scope.kind, 'PersistentVolume'));
     return (

@@ -32,6 +32,7 @@ import { OVERDUE } from '../cache/phase.ts';
 import { listAt, textAt } from '../api/json.ts';
 import { Inspector } from '../cache/inspector.ts';
 import { Lister } from '../cache/lister.ts';
+import { isApplication } from '../convert/defaults.ts';
 
 /** What the inspection of one object has shown, or else why it could not tell. */
 export interface Finding extends Partial<Pick<Inspection, 'kept' | 'forbidden'>> {
@@ -242,7 +243,9 @@ export class Snapshot {
     return {
       kind: collection.kind,
       whole: collection.readsBody(),
-      namespace: collection.namespace ?? namespace,
+      // An Application lies elsewhere than the Namespace whose clock it moves.
+      namespace:
+        collection.namespace ?? (collection.followsDeploys && isApplication(collection.kind) ? undefined : namespace),
       fieldSelector: collection.fieldSelector,
       begin,
       fail: (error) => (collection.error = error),

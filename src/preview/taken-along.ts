@@ -11,8 +11,9 @@ import {
   type Named,
 } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
+import { RELEASE, releaseTagOf } from '../api/release.ts';
 import { firstTaking, type Lineage, type Taking } from '../graph/cascade/lineage.ts';
-import { isAmong, isSparedByArgoCd, linksOf } from '../graph/cascade/links.ts';
+import { isAmong, isPartOf, isSparedByArgoCd, linksOf } from '../graph/cascade/links.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import { get, objects } from '../kube/list.ts';
@@ -130,9 +131,19 @@ class Climb {
     const containers = [
       name !== undefined && (await this.#read(NAMESPACE, { name }, undefined, this.#isTarget(NAMESPACE))),
       claim && (await this.#read(builtInKind('PersistentVolumeClaim'), claim, claim.uid)),
+      await this.#releaseOf(found),
       isCustom(kind) && this.#isTarget(CRD) && (await this.#read(CRD, { name: resourceName(kind) })),
     ];
     return [...containers.filter((container) => typeof container === 'object'), ...(await this.#applicationsOf(found))];
+  }
+
+  async #releaseOf({ kind, object }: Found): Promise<Found | undefined> {
+    const tag = this.#isTarget(RELEASE) ? releaseTagOf(kind, object) : undefined;
+    const release = tag?.namespace === undefined ? undefined : await this.#read(RELEASE, tag);
+    if (!tag || typeof release !== 'object') return undefined;
+    // Its newest record has its uid, and must not pass for it.
+    this.#byUid.delete(object.metadata.uid);
+    return isPartOf(linksOf(RELEASE, release.object), kind, object.metadata, tag) ? release : undefined;
   }
 
   /** No object names its Application in a way that can be relied on, so they are listed. */
@@ -142,7 +153,9 @@ class Climb {
     if (!served || isSparedByArgoCd(object) || !(isManaged || this.#isTarget(served))) return [];
     try {
       const all = await (this.#applications ??= this.#list(served));
-      return all.filter((application) => isAmong(linksOf(served, application.object), kind, object.metadata));
+      return all.filter((application) =>
+        isAmong(linksOf(served, application.object)?.resources, kind, object.metadata),
+      );
     } catch (thrown) {
       const { message } = survivable(thrown);
       if (isManaged) this.doubts.add(`its Application could take it along, and cannot be read: ${message}`);

@@ -31,6 +31,7 @@ import { teardown } from './scenarios/teardown.ts';
 import { tenants } from './scenarios/tenants.ts';
 import { uses } from './scenarios/uses.ts';
 import { validate } from './scenarios/validate.ts';
+import { releases } from './scenarios/releases.ts';
 import { volumes } from './scenarios/volumes.ts';
 import { workloads } from './scenarios/workloads.ts';
 import { quick } from './size.ts';
@@ -48,6 +49,7 @@ const apart = {
   archiving,
   restoring,
   volumes,
+  releases,
   history,
   uses,
   dependents,

@@ -2,6 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { load } from 'js-yaml';
 import { CLOSE_ACCOUNT, credentials, startAccountController } from '../support/account-controller.ts';
+import { application } from '../support/argocd.ts';
+import { installRelease } from '../support/releases.ts';
 import { useCluster } from '../support/cluster.ts';
 import {
   ago,
@@ -31,6 +33,7 @@ describe('the cookbook', () => {
     operator: [],
     ...BINDING_VOLUMES,
     crds: [
+      crd('argoproj.io/v1alpha1', 'Application'),
       crd('argoproj.io/v1alpha1', 'Workflow'),
       crd('argoproj.io/v1alpha1', 'CronWorkflow'),
       crd('tekton.dev/v1', 'PipelineRun'),
@@ -69,7 +72,7 @@ describe('the cookbook', () => {
           expect(found?.metadata.uid, metadata.name).to.equal(metadata.uid);
           expect(found.metadata.deletionTimestamp, metadata.name).to.equal(metadata.deletionTimestamp);
         }
-        check?.();
+        await check?.();
       } finally {
         await cluster.api.delete(policy);
         // Or a recipe with wide rights would hide those that the next one lacks.
@@ -148,31 +151,69 @@ describe('the cookbook', () => {
     SOON,
   );
 
-  recipe('preview-namespaces', 'ends an expired preview in order, and gives a new one two days', async () => {
-    const expired = { annotations: { 'kubesweep.io/expires': ago(60) } };
-    const [closed, open, ...others] = await createAll([
-      namespace('pr-closed', expired),
-      namespace('pr-open'),
-      namespace('pr-demo', expired),
-      namespace('production', expired),
-    ]);
-    const account = (ns) => gadget(ns, 'account', { finalizers: [CLOSE_ACCOUNT] });
-    const [inUse] = await createAll(['pr-open', 'pr-closed'].flatMap((ns) => [account(ns), credentials(ns)]));
-    accounts = startAccountController(cluster.api, kinds.Gadget);
-    const accepted = () => cluster.targetWrites(({ responseStatus }) => responseStatus.code < 300);
-    const earlier = accepted().length;
-    function check() {
-      expect(accounts.closed).to.eql(['pr-closed/account']);
-      expect(
-        accepted()
-          .slice(earlier)
-          .map(({ objectRef }) => objectRef.name),
-      ).to.eql(['account', 'pr-closed']);
-    }
-    const inTwoDays = new Date(Date.parse(open.metadata.creationTimestamp) + 2 * DAY * 1000);
-    const status = { nextSweepTime: inTwoDays.toISOString().replace('.000', '') };
-    return { goes: [closed], stays: [open, inUse, ...others], status, check };
-  });
+  recipe(
+    'preview-namespaces',
+    'ends an expired preview in order, and gives a new one two days',
+    async () => {
+      const expired = { annotations: { 'kubesweep.io/expires': ago(60) } };
+      const [closed, open, ...others] = await createAll([
+        namespace('pr-closed', expired),
+        namespace('pr-open'),
+        namespace('pr-demo', expired),
+        namespace('production', expired),
+      ]);
+      const account = (ns) => gadget(ns, 'account', { finalizers: [CLOSE_ACCOUNT] });
+      const [inUse] = await createAll(['pr-open', 'pr-closed'].flatMap((ns) => [account(ns), credentials(ns)]));
+      accounts = startAccountController(cluster.api, kinds.Gadget);
+      const accepted = () => cluster.targetWrites(({ responseStatus }) => responseStatus.code < 300);
+      const earlier = accepted().length;
+      function check() {
+        expect(accounts.closed).to.eql(['pr-closed/account']);
+        expect(
+          accepted()
+            .slice(earlier)
+            .filter(({ verb }) => verb === 'delete')
+            .map(({ objectRef }) => objectRef.name),
+        ).to.eql(['account', 'pr-closed']);
+      }
+      const inTwoDays = new Date(Date.parse(open.metadata.creationTimestamp) + 2 * DAY * 1000);
+      const status = { nextSweepTime: inTwoDays.toISOString().replace('.000', '') };
+      return { goes: [closed], stays: [open, inUse, ...others], status, check };
+    },
+    { notice: '1s' },
+  );
+
+  recipe(
+    'stale-releases',
+    'uninstalls a release in dev, and none elsewhere',
+    async (ns) => {
+      await cluster.api.create(namespace('dev'));
+      const install = (home) => installRelease(cluster.api, home, 'web', [configMap(home, 'settings')]);
+      return { goes: await install('dev'), stays: await install(ns), status: { deleted: 1 } };
+    },
+    { ttl: '1s', notice: '1s' },
+  );
+
+  recipe(
+    'stale-applications',
+    "deletes a preview's Application, and none that would leave its workloads",
+    async () => {
+      await cluster.api.create(namespace('argocd'));
+      const finalizers = ['resources-finalizer.argocd.argoproj.io'];
+      const [stale, ...stays] = await createAll([
+        application('pr-1', { finalizers }),
+        application('pr-2'),
+        application('shop', { finalizers }),
+      ]);
+      async function check() {
+        // No Argo CD runs here to finish it.
+        await cluster.api.patch(stale, { metadata: { finalizers: null } });
+        await cluster.expectStatus('stale-applications', { deleted: 1 });
+      }
+      return { goes: [], stays, check, status: { pending: 1, keptBy: { WouldOrphan: 1 } } };
+    },
+    { ttl: '1s', notice: '1s' },
+  );
 
   /** Expired Jobs of a CronJob, which does not run them again, and of an operator and of Helm, which do. */
   async function managedJobs(ns, outcome, seconds) {

@@ -135,7 +135,9 @@ describe('kubesweep scan, on a cluster without kubesweep', () => {
     expect([...new Set(requests.map(({ verb }) => verb))]).to.satisfy((verbs) =>
       verbs.every((v) => /get|list/.test(v)),
     );
-    const whole = requests.filter(({ objectRef, requestURI }) => !objectRef.namespace && !/limit=1$/.test(requestURI));
+    // Helm's current records are few, and have a list of their own.
+    const isPartial = ({ objectRef, requestURI }) => objectRef.namespace || /limit=1$|owner%3Dhelm/.test(requestURI);
+    const whole = requests.filter((request) => !isPartial(request));
     for (const resource of ['pods', 'secrets', 'configmaps', 'persistentvolumeclaims', 'widgets']) {
       expect(
         whole.filter(({ objectRef }) => objectRef.resource === resource),

@@ -204,9 +204,10 @@ describe('beside a real Argo CD', () => {
     const preview = await api.get(namespace('pr-42'));
     expect(preview.metadata.annotations).not.to.have.property(TRACKING_ID);
     const { name } = readmePolicy.metadata;
-    const deletes = () => cluster.targetWrites(({ objectRef }) => objectRef.resource === 'namespaces');
+    const deletes = () =>
+      cluster.targetWrites(({ verb, objectRef }) => verb === 'delete' && objectRef.resource === 'namespaces');
 
-    await cluster.enforce(name, { ...readmePolicy.spec, ttl: '1s' });
+    await cluster.enforce(name, { ...readmePolicy.spec, ttl: '1s', notice: '1s' });
     await cluster.expectStatus(name, { matched: 1, keptBy: { GitOpsManaged: 1 }, 'Ready.reason': 'Active' });
     const [planned] = await plan(['plan', name, '-o', 'json']);
     expect(planned).to.include({ name: 'pr-42', state: 'kept', reason: 'GitOpsManaged' });

@@ -60,7 +60,7 @@ export const MUTANTS = [
   ['no halt needed for an approval', 'api/cleanup-policy.ts', 'isApproval ? setAt : undefined', 'setAt'],
   ['no spec tied to an approval', 'api/cleanup-policy.ts', 'status: currentStatus(stored)', 'status: stored.status'],
   ['no bound on an approval', BACKLOG, 'sum + approved,', 'sum + approved * 1000,'],
-  ['no since', 'policy/evaluate/expiry.ts', 'clockStart(policy.since', "clockStart({ from: 'creation' }"],
+  ['no since', 'policy/evaluate/expiry.ts', 'clockStart(from', "clockStart({ from: 'creation' }"],
   ["no test of a condition's status", 'policy/evaluate/start.ts', " && at(condition, 'status') === status", ''],
   ['no zero time', 'policy/evaluate/start.ts', "time > 0 ? time : 'not started'", 'time'],
   ['no rankBy', 'policy/evaluate/rank.ts', 'rankBy ? wholeNumber', 'false ? wholeNumber'],

@@ -199,7 +199,7 @@ export function useCluster({ operator, ...options } = {}) {
   return cluster;
 }
 
-/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers, its notice or its hold. */
+/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers, its notice, its last deploy or its hold. */
 export function expectGuarded({ verb, objectRef, requestObject: body, requestURI, responseStatus }) {
   expect(verb, requestURI).to.be.oneOf(['delete', 'patch']);
   expect(objectRef.subresource, requestURI).to.equal(undefined);
@@ -220,7 +220,9 @@ export function expectGuarded({ verb, objectRef, requestObject: body, requestURI
       annotations ? 'annotations' : 'finalizers',
     );
     if (annotations) {
-      expect(Object.keys(annotations).join(), requestURI).to.match(/^(tenant-)?notice\.kubesweep\.io\/[^,]+$/);
+      expect(Object.keys(annotations).join(), requestURI).to.match(
+        /^((tenant-)?notice\.kubesweep\.io\/[^,]+|kubesweep\.io\/last-deploy)$/,
+      );
     }
   } else {
     expect(body, requestURI).to.have.all.keys('apiVersion', 'kind', 'preconditions', 'propagationPolicy');

@@ -117,7 +117,7 @@ spec:
                           apiVersion, kind
                       - rule: (self.apiVersion == '*') == (self.kind == '*')
                         message: the wildcard is "*" in both apiVersion and kind
-                  description: The kinds to look at, built in or custom.
+                  description: 'The kinds to look at, built in or custom. Helm releases are {apiVersion: helm.sh/v1, kind: Release}.'
                   minItems: 1
                   maxItems: 32
                 namespaces:
@@ -351,9 +351,10 @@ spec:
                 since:
                   type: string
                   description: >-
-                    Where the clock starts: creation, completion, annotation:KEY, condition:TYPE=STATUS or field:a.b.c.
-                    Default: creation, but a Job, or a Pod of one, stays until it has finished.
-                  pattern: ^(creation|completion|annotation:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?|condition:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*)$
+                    Where the clock starts: creation, completion, lastDeploy, annotation:KEY, condition:TYPE=STATUS or
+                    field:a.b.c. Default: creation, but a Job, or a Pod of one, stays until it has finished. For a Helm
+                    release: lastDeploy.
+                  pattern: ^(creation|completion|annotation:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?|condition:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*|lastDeploy)$
                   maxLength: 512
                   nullable: true
                 keepLast:
@@ -654,6 +655,53 @@ spec:
                         has an unknown or empty field, which kubesweep validate can name; the fields here are steps,
                         timeout
                   nullable: true
+                helm:
+                  type: object
+                  properties:
+                    outsideKinds:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - apiVersion
+                          - kind
+                        properties:
+                          apiVersion:
+                            type: string
+                            description: As in a manifest, such as batch/v1. batch/* means the preferred version of the group.
+                            pattern: ^([*]|[A-Za-z0-9.-]+(/([A-Za-z0-9-]+|[*]))?)$
+                            maxLength: 317
+                          kind:
+                            type: string
+                            description: As in a manifest, such as Job. Letter case is ignored.
+                            pattern: ^([*]|[A-Za-z0-9.-]+)$
+                            maxLength: 317
+                        description: A kind, or "*" in both fields for every namespaced kind but Events.
+                        x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-validations:
+                          - rule: 'dyn(self).size() == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0)'
+                            message: >-
+                              has an unknown or empty field, which kubesweep validate can name; the fields here are
+                              apiVersion, kind
+                          - rule: (self.apiVersion == '*') == (self.kind == '*')
+                            message: the wildcard is "*" in both apiVersion and kind
+                      description: >-
+                        The kinds that may be deleted outside the release's namespace. A release with any other there is
+                        kept as WouldOrphan. Whoever may write Secrets in that namespace can forge a release.
+                      maxItems: 32
+                      nullable: true
+                    skipHooks:
+                      type: boolean
+                      description: No hook is ever run. Unless this is true, a release with delete hooks is kept.
+                      nullable: true
+                  description: How a Helm release is deleted, as a target or in a teardown step.
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                    - rule: 'dyn(self).size() == (has(self.outsideKinds) ? 1 : 0) + (has(self.skipHooks) ? 1 : 0)'
+                      message: >-
+                        has an unknown or empty field, which kubesweep validate can name; the fields here are
+                        outsideKinds, skipHooks
+                  nullable: true
                 finalizers:
                   type: object
                   properties:
@@ -761,14 +809,15 @@ spec:
                     (has(self.window) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) + (has(self.notice) ? 1 : 0) +
                     (has(self.owner) ? 1 : 0) + (has(self.notify) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) +
                     (has(self.cascadeKinds) ? 1 : 0) + (has(self.archive) ? 1 : 0) + (has(self.reclaimVolumes) ? 1 : 0)
-                    + (has(self.teardown) ? 1 : 0) + (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) +
-                    (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
+                    + (has(self.teardown) ? 1 : 0) + (has(self.helm) ? 1 : 0) + (has(self.finalizers) ? 1 : 0) +
+                    (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0) +
+                    (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks,
                     since, keepLast, keepInUse, ignoreUsesBy, schedule, timeZone, window, warnBefore, notice, owner,
-                    notify, propagationPolicy, cascadeKinds, archive, reclaimVolumes, teardown, finalizers, limits,
-                    includeGitOpsManaged, dryRun, suspend
+                    notify, propagationPolicy, cascadeKinds, archive, reclaimVolumes, teardown, helm, finalizers,
+                    limits, includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
                     has(self.finalizers.remove) && size(self.finalizers.remove) > 0) || has(self.namespaces) ||
@@ -889,7 +938,7 @@ spec:
                 keptBy:
                   description: >-
                     Kept objects by reason: KeepMark, KeepLast, Protected, GitOpsManaged, Owned, Recreated, Unreadable,
-                    InUse, WouldOrphan.
+                    InUse, WouldOrphan, DeleteHooks.
                   type: object
                   additionalProperties:
                     type: integer
@@ -1028,9 +1077,12 @@ spec:
                       - uid
                       - startTime
                     properties:
+                      namespace:
+                        type: string
+                        description: Present for a Helm release.
                       name:
                         type: string
-                        description: The name of the Namespace.
+                        description: The name of the Namespace, or of the release.
                       uid:
                         type: string
                         description: Its uid.
@@ -1038,6 +1090,9 @@ spec:
                         type: string
                         description: When the first DELETE of its teardown was sent.
                         format: date-time
+                      stopped:
+                        type: boolean
+                        description: The release was upgraded or marked after that, so part of it may be missing.
                   description: Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.
                   maxItems: 200
                 approval:

@@ -3,6 +3,7 @@ import { is, type Kind } from '../../api/kind.ts';
 import { valueOf } from '../../api/labels.ts';
 import { RESTORE_MANAGER } from '../../api/managed-fields.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { releaseTagOf } from '../../api/release.ts';
 import { isClaim } from '../../api/volume.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
@@ -16,6 +17,7 @@ import { handBack, soleManagerOf } from './managers.ts';
 import { annotate, drop, manifestOf, type Caveat, type Manifest, type RestoreOptions } from './manifest.ts';
 import type { Outcome } from './outcome.ts';
 import type { Owners } from './owners.ts';
+import { RESTORED_RECORD } from './releases.ts';
 import { retrying, revise } from './retrying.ts';
 import { giveUpAddress } from './services.ts';
 import { VolumeBinder, type Data } from './volumes.ts';
@@ -67,6 +69,8 @@ export class Maker {
     if (this.options.dryRun) return { result: 'restored', caveats: [...caveats, ...data.caveats], manifest };
 
     if (owners.isWaiting) annotate(manifest, AWAITS_OWNER, uid);
+    const isRecordOfHelm = releaseTagOf(kind, saved)?.role === 'record';
+    if (isRecordOfHelm) annotate(manifest, RESTORED_RECORD, 'true');
     // What restore adds must not become the field of a manager that would drop it at its next apply.
     const isAsSaved = !isMarked && !stop && !owners.isWaiting && !isClaim(kind) && caveats.length === 0;
     const manager = (isAsSaved ? soleManagerOf(saved) : undefined) ?? RESTORE_MANAGER;

@@ -17,6 +17,8 @@ import { omissionOf } from './omissions.ts';
 import { MissingData, stopFor, STOPPED } from './workloads.ts';
 import { kindsOf } from './kinds.ts';
 import { Maker, RefusedAsOrphan, type Made, type Task } from './maker.ts';
+import { releaseTagOf } from '../../api/release.ts';
+import { NewInstalls } from './releases.ts';
 
 /** Decides, for each saved object in turn, whether it is made now, later, stopped or not at all. It has the user's own rights. */
 export class Restorer {
@@ -25,6 +27,7 @@ export class Restorer {
   /** Those that are served, and those of the CRDs that have come back. */
   readonly #kinds: Kind[];
   readonly #maker: Maker;
+  readonly #installs: NewInstalls;
   readonly #refused: Task[] = [];
 
   constructor(
@@ -34,6 +37,7 @@ export class Restorer {
   ) {
     this.#kinds = [...catalog.kinds];
     this.owners = new Owners(client, catalog);
+    this.#installs = new NewInstalls(client);
     this.#maker = new Maker(client, this.owners, options);
   }
 
@@ -83,6 +87,11 @@ export class Restorer {
     if (omission && !(omission.isLoss && (await this.#get(task))?.metadata.uid === uid)) {
       this.owners.arrived(uid, undefined);
       return { result: 'left out', caveats: [omission] };
+    }
+    const tag = releaseTagOf(kind, saved);
+    if (tag?.role === 'record' && (await this.#installs.has(tag)) && !(await this.#get(task))) {
+      const text = `Helm has installed ${tag.name} again. To get its history back, uninstall that and run this again`;
+      return { result: 'left out', caveats: [{ text, isLoss: true }] };
     }
     const claim = this.options.emptyVolumes ? undefined : this.missing.neededBy(saved, kind);
     const made = (claim && (await this.#stop(task, claim))) ?? (await this.#maker.make(task));

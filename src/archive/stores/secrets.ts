@@ -6,7 +6,7 @@ import { toApiError } from '../../kube/errors.ts';
 import { get, objects } from '../../kube/list.ts';
 import type { ApiObject } from '../../kube/resource.ts';
 import { create, remove } from '../../kube/write/records.ts';
-import { sha256 } from '../paths.ts';
+import { sha256 } from '../../runtime/hash.ts';
 import { PARTIAL, type ArchiveStore } from '../store.ts';
 import { Quota, sum, type Usage } from './quota.ts';
 import { Full } from '../store.ts';

@@ -1,4 +1,4 @@
-import { is, objectName, type Kind } from '../../api/kind.ts';
+import { is, objectName, type Kind, type Named } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { CONFIG_MAP, extendsUntil, EXTENSION } from '../../policy/evaluate/extension.ts';
 import { NOT_BEFORE } from '../../policy/evaluate/marks.ts';
@@ -11,6 +11,7 @@ import { create } from '../../kube/write/records.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import { Failure } from '../failure.ts';
+import { extensionOf, isRelease } from '../../api/release.ts';
 
 export function isForbidden(error: unknown): boolean {
   return error instanceof ApiError && error.forbidden;
@@ -18,46 +19,52 @@ export function isForbidden(error: unknown): boolean {
 
 /** The latest `not-before` that an object has, on itself or on the extension inside it. */
 export async function postponedUntil(client: Client, kind: Kind, object: KubeObject): Promise<Instant> {
-  const extension = is(kind, 'Namespace') ? await extensionIn(client, object).catch(() => undefined) : undefined;
+  const place = extensionFor(kind, object.metadata);
+  const extension = place && (await get(client, CONFIG_MAP, place).catch(() => undefined));
   const times = [object, extension].map((marked) => (marked && extendsUntil(marked)) ?? -Infinity);
   return Math.max(...times.filter((time) => time < Infinity));
 }
 
-/** Writes `not-before`, and says on what. `blind` is a policy under which an extension inside may not count. */
+/** Writes `not-before`, and gives the ConfigMap if it is on one. `blind` is a policy under which that may not count. */
 export async function postpone(
   client: Client,
   kind: Kind,
   object: KubeObject,
   until: Instant,
   blind?: string,
-): Promise<'object' | 'extension'> {
+): Promise<Named | undefined> {
+  const place = extensionFor(kind, object.metadata);
   try {
     // A Namespace that the user may not even read comes without a uid.
-    if (object.metadata.uid) return await mark(client, kind, object, until).then(() => 'object');
+    if (object.metadata.uid && !isRelease(kind)) {
+      await mark(client, kind, object, NOT_BEFORE, formatTime(until));
+      return undefined;
+    }
   } catch (error) {
-    if (!is(kind, 'Namespace') || !isForbidden(error)) throw error;
+    if (!place || !isForbidden(error)) throw error;
   }
-  if (blind) {
+  if (blind && !isRelease(kind)) {
     throw new Failure(
       `you may not annotate ${objectName(kind, object.metadata)}, and the policy ${blind} has no maxTtl, so it may not read ` +
         `${EXTENSION}. Ask its owner to add one, or ask somebody who may to run this`,
     );
   }
-  const existing = await extensionIn(client, object);
-  const metadata = {
-    name: EXTENSION,
-    namespace: object.metadata.name,
-    annotations: { [NOT_BEFORE]: formatTime(until) },
-  };
-  await (existing ? mark(client, CONFIG_MAP, existing, until) : create(client, CONFIG_MAP, { metadata }));
-  return 'extension';
+  if (place) await markExtension(client, place, NOT_BEFORE, formatTime(until));
+  return place;
 }
 
-function extensionIn(client: Client, { metadata }: KubeObject) {
-  return get(client, CONFIG_MAP, { namespace: metadata.name, name: EXTENSION });
+/** Makes the ConfigMap if it is not there. */
+export async function markExtension(client: Client, place: Named, key: string, value: string): Promise<void> {
+  const existing = await get(client, CONFIG_MAP, place);
+  if (existing) await mark(client, CONFIG_MAP, existing, key, value);
+  else await create(client, CONFIG_MAP, { metadata: { ...place, annotations: { [key]: value } } });
 }
 
-function mark(client: Client, kind: Kind, object: KubeObject, until: Instant): Promise<void> {
-  const write = { resource: kind, version: summarize(kind, object), permitted: () => true };
-  return annotate(client, write, NOT_BEFORE, formatTime(until));
+function extensionFor(kind: Kind, object: Named): Named | undefined {
+  if (isRelease(kind)) return extensionOf(object);
+  return is(kind, 'Namespace') ? { namespace: object.name, name: EXTENSION } : undefined;
+}
+
+function mark(client: Client, kind: Kind, object: KubeObject, key: string, value: string): Promise<void> {
+  return annotate(client, { resource: kind, version: summarize(kind, object), permitted: () => true }, key, value);
 }

@@ -6,7 +6,7 @@ import { EXTENSION, readsExtensions } from '../../policy/evaluate/extension.ts';
 import { supports, type Catalog } from '../../kube/discovery.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { expectsBlockers, grantsOn, kindsTornDown, verbsOnTargets, type Grant } from '../../policy/rights.ts';
-import { coversEveryKind, type Teardown } from '../../policy/teardown.ts';
+import { coversEveryKind, namesKind, takesOutside, type Teardown } from '../../policy/teardown.ts';
 import { usersAreDown } from '../../graph/uses/use.ts';
 import { ignoresUsesBy, userKinds } from '../../graph/uses/users.ts';
 import { warn } from '../terminal.ts';
@@ -21,6 +21,7 @@ import {
 import { howToWaive } from '../../graph/cascade/unsearched.ts';
 import { isClaim, VOLUME } from '../../api/volume.ts';
 import { isContainer } from '../../graph/cascade/node.ts';
+import { RECORD, RELEASE } from '../../api/release.ts';
 
 /** One policy, and what the flags say about its rights. */
 export interface Wanted {
@@ -45,6 +46,7 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
   if (policy.spec.keepInUse) yield usesRole(policy, kinds, catalog);
   if (policy.teardown && policy.deletes) yield teardownRole(policy.name, policy.teardown, catalog);
 
+  if (policy.deletesReleases) yield releasesRole(wanted);
   if (policy.holdsVolumes) yield holdsRole(policy, kinds);
 
   yield* searchRoles(wanted);
@@ -58,6 +60,29 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
       : ['This is a wide right: patch can change anything in these objects. Narrow it with --blocker KIND.']),
   ];
   yield { name: `kubesweep:blockers:${policy.name}`, comment, rules: grantsOn(blockers, ['patch']), isWaivable: true };
+}
+
+/** The kinds that the members of a release may have. */
+export function memberKinds(wanted: Wanted): Kind[] {
+  const { policy } = wanted;
+  return policy.deletesReleases
+    ? searchFor(wanted).kinds.filter((kind) => kind.namespaced || takesOutside(policy, kind))
+    : [];
+}
+
+function releasesRole(wanted: Wanted): Role {
+  const { name, spec } = wanted.policy;
+  const comment = [
+    `Lets the policy ${name} delete the members of a Helm release. A chart can hold any kind, so this is a wide right.`,
+    'Take out what your charts never hold. Print this again after installing a CRD.',
+  ];
+  const isClusterWide = !!spec.helm?.outsideKinds?.length;
+  return {
+    name: `kubesweep:releases:${name}`,
+    comment,
+    rules: grantsOn(memberKinds(wanted), ['delete']),
+    isClusterWide,
+  };
 }
 
 /** Any object can own a claim, but most kinds never do. */
@@ -208,7 +233,8 @@ function teardownRole(policy: string, teardown: Teardown, { preferred }: Catalog
   if (teardown.steps.some(coversEveryKind)) {
     comment.push('A step with no targets can meet any kind, Secrets included. Give it targets to narrow this.');
   }
-  const rules = grantsOn(kindsTornDown(teardown, deletable), ['list', 'watch', 'delete']);
+  const records = teardown.steps.some((step) => namesKind(step, RELEASE)) ? [RECORD] : [];
+  const rules = grantsOn([...kindsTornDown(teardown, deletable), ...records], ['list', 'watch', 'delete']);
   return { name: `kubesweep:teardown:${policy}`, comment, rules };
 }
 

@@ -1,6 +1,7 @@
 import { parsePolicyKey, TENANT_ACCOUNT } from '../../api/cleanup-policy.ts';
 import { at, listAt } from '../../api/json.ts';
 import { builtInKind, listKinds, type Kind } from '../../api/kind.ts';
+import { storedKind } from '../../api/release.ts';
 import { isAlwaysSearched } from '../../graph/cascade/kinds.ts';
 import { searchableKinds } from '../../graph/contents/reader.ts';
 import type { Client } from '../../kube/client.ts';
@@ -8,7 +9,15 @@ import { create } from '../../kube/write/records.ts';
 import { allows, grantsOn, verbsOnTargets, type Grant } from '../../policy/rights.ts';
 import { warn } from '../terminal.ts';
 import { commented, boundRole } from './manifests.ts';
-import { blockersToPatch, looksInside, READS_WORKLOADS, searchFor, workloadsToRead, type Wanted } from './roles.ts';
+import {
+  blockersToPatch,
+  looksInside,
+  memberKinds,
+  READS_WORKLOADS,
+  searchFor,
+  workloadsToRead,
+  type Wanted,
+} from './roles.ts';
 
 const RULES_REVIEW = {
   apiVersion: 'authorization.k8s.io/v1',
@@ -41,6 +50,7 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
     warn(`${policy.name}: it needs keepInUse: false, since you may not list and watch ${listKinds(unreadable)}`);
   }
   const blockers = blockersToPatch(wanted).filter((kind) => holds(kind, ['patch']));
+  const members = memberKinds(wanted).filter((kind) => holds(kind, ['watch', 'delete']));
   const channels = policy.spec.notify?.map(({ channel }) => channel) ?? [];
   const rules: Grant[] = [
     ...grantsOn(kinds, verbs),
@@ -50,6 +60,7 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
       ['list'],
     ),
     ...grantsOn(blockers, ['patch']),
+    ...grantsOn(members, ['watch', 'delete']),
     ...(policy.warnBefore ? grantsOn([builtInKind('Event')], ['create']) : []),
     ...(channels.length > 0
       ? [{ apiGroups: [''], resources: ['secrets'], resourceNames: channels, verbs: ['get'] }]
@@ -63,6 +74,7 @@ export async function tenantManifests(client: Client, namespace: string, wanted:
     searched.length > 0 &&
       'It lists the kinds that a deletion can take along, as far as you may. cascadeKinds sets which.',
     inside.length > 0 && 'It lists every kind that you may, to name blockers. Leave that out with --no-look-inside.',
+    members.length > 0 && 'It deletes the members of a Helm release, of any kind that you may.',
     blockers.length > 0 && 'It patches blockers, to remove the listed finalizers. Narrow that with --blocker KIND.',
   ].filter((line) => typeof line === 'string');
 
@@ -87,5 +99,6 @@ async function rightsHeld(client: Client, namespace: string) {
   const mayDelete = rules.some((rule) => listAt(rule, 'verbs').some((verb) => verb === 'delete' || verb === '*'));
   // An authorizer other than RBAC cannot say what it allows.
   const isKnown = at(review, 'status', 'incomplete') !== true || mayDelete;
-  return (kind: Kind, verbs: readonly string[]) => !isKnown || verbs.every((verb) => allows(rules, kind, verb));
+  return (kind: Kind, verbs: readonly string[]) =>
+    !isKnown || verbs.every((verb) => allows(rules, storedKind(kind), verb));
 }

@@ -4,6 +4,7 @@ import type { Explanation } from '../../graph/blockers/explanation.ts';
 import type { AdmissionWebhook } from '../../graph/blockers/webhooks.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { PolicyDeadline } from '../../preview/deadlines.ts';
+import type { Generated } from '../../preview/generated.ts';
 import type { HeldVolume } from '../../preview/held-volumes.ts';
 import type { PolicyReport } from '../../preview/policy-report.ts';
 import type { TakenAlong } from '../../preview/taken-along.ts';
@@ -31,6 +32,8 @@ export interface Answer {
   readonly around: PolicyDeadline | undefined;
   /** Present for a volume that carries a hold. */
   readonly hold: HeldVolume | undefined;
+  /** Present for an Application that an ApplicationSet owns. */
+  readonly generated: Generated | undefined;
   /** Why the cluster's policies could not be read. */
   readonly policyGap: string | undefined;
   readonly now: Instant;

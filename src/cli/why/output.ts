@@ -15,6 +15,7 @@ import type { Answer } from './answer.ts';
 import { describeFate, fateOf } from './fate.ts';
 import { removalAdvice } from './last-resort.ts';
 import { nextSteps } from './next-steps.ts';
+import { WAY_OUT_IN_GIT, type Generated } from '../../preview/generated.ts';
 
 export const WHY_FORMATS = { text, json };
 
@@ -71,6 +72,7 @@ function json(answer: Answer): Line[] {
     }),
     refusals,
     hold: answer.hold,
+    generated: answer.generated,
     policies: reports,
     deleteAt: fate && formatTime(fate.deleteAt),
     goesWith: along.first && {
@@ -94,6 +96,7 @@ function* text(answer: Answer): Generator<Line> {
     yield [bold(`${objectName(kind, summary)} ${describeFate(answer)}`)];
   }
   yield* section('Its hold', hold(answer));
+  yield* section('Its ApplicationSet', answer.generated ? describeGenerated(answer.generated) : []);
   yield* section('Refusals and webhooks', admission(answer));
   yield* section('Policies', policies(answer));
   yield* section('Its keep mark', unseenMark(answer));
@@ -126,6 +129,10 @@ function hold({ hold: held, now }: Answer): string[] {
     ...(policy && record ? [`The policy ${policy} held it, to delete ${objectName(record, record)}`] : []),
     `Its data ${until ? stay(until) : 'is not held'}: ${message}`,
   ];
+}
+
+function describeGenerated({ applicationSet, lastDeploy }: Generated): string[] {
+  return [`The ApplicationSet ${applicationSet} makes it. Its last deploy was at ${lastDeploy}`, WAY_OUT_IN_GIT];
 }
 
 function unseenMark({ kind, summary, along, around }: Answer): string[] {
@@ -228,6 +235,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     [`${name}: `, { text: state, style: STATE_STYLES[state] }, detail],
     ...(deleteAt && deleteAt !== dueAt && Date.parse(deleteAt) > now ? [`  goes at ${when(deleteAt)}`] : []),
     ...(extendUpTo ? [`  no time mark can keep it past ${when(extendUpTo)}`] : []),
+    ...(report.lastDeploy ? [`  its last deploy was at ${when(report.lastDeploy)}`] : []),
     ...(taken ? [`  it takes along ${taken}`] : []),
     ...(owner ? [`  its owner is ${owner}`] : []),
     ...teardown.map((step) => `  teardown step ${step.step}: ${describeStep(step)}`),

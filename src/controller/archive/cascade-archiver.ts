@@ -12,6 +12,7 @@ import { apiServiceName } from '../../kube/discovery.ts';
 import { objects } from '../../kube/list.ts';
 import type { ApiObject } from '../../kube/resource.ts';
 import { grantHint } from '../../policy/rights.ts';
+import { teardownOf } from '../../policy/teardown.ts';
 import type { Result } from '../../queue/result.ts';
 import { monotonic } from '../../runtime/clock.ts';
 import { MINUTE, type Instant } from '../../runtime/duration.ts';
@@ -189,8 +190,8 @@ export class CascadeArchiver {
 
   async #intact(deletion: Deletion, pending: readonly RecordFile[], time: Instant): Promise<ContentsHeader['intact']> {
     const { view, entry, summary } = deletion;
-    const { teardown } = view.scope.policy;
-    if (!teardown || !tearsDown(deletion)) return undefined;
+    const teardown = teardownOf(view.scope);
+    if (!teardown) return undefined;
     const [latest] = pending.filter(({ uid }) => uid === summary.uid).sort((a, b) => b.time - a.time);
     const header = latest && (await this.copier.contentsHeader(latest));
     const earlier = latest && header?.teardown ? { time: latest.time, intact: header.intact } : undefined;
@@ -252,7 +253,7 @@ export class CascadeArchiver {
 }
 
 function tearsDown({ view: { scope } }: Deletion): boolean {
-  return scope.policy.teardown !== undefined && is(scope.kind, 'Namespace');
+  return teardownOf(scope) !== undefined;
 }
 
 function contentsOf({ permit: { inspection } }: Deletion): Omit<Contents, 'listed'> {

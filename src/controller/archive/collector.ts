@@ -44,7 +44,7 @@ export class RecordCollector {
   readonly #unmarked = new Map<string, Instant>();
   #hasWritten = false;
   /** The uids of the records that volumes are held for, once this pass has asked. */
-  #held: ReadonlySet<string> | undefined;
+  #held: Promise<ReadonlySet<string> | undefined> | undefined;
   /** An expired record was left for a freeze or a volume. */
   #isWaiting = false;
 
@@ -186,12 +186,15 @@ export class RecordCollector {
   async #waitFor([file]: ArchiveRecord): Promise<Duration> {
     const { client, freezes, holds } = this.parts;
     if (!file) return 0;
-    if (!this.#held && (await until(() => holds.isInformed, WAIT_FOR_HOLDS))) this.#held = holds.records;
-    if (!this.#held || (await freezes.confirm()) === undefined) return RETRY_AFTER;
-    if (!this.#held.has(file.uid) && !freezeOn(freezes.all, namespaceIn(file), client.clock.now())) return 0;
+    this.#held ??= until(() => holds.isInformed, WAIT_FOR_HOLDS).then((isInformed) =>
+      isInformed ? holds.records : undefined,
+    );
+    const held = await this.#held;
+    if (!held || (await freezes.confirm()) === undefined) return RETRY_AFTER;
+    if (!held.has(file.uid) && !freezeOn(freezes.all, namespaceIn(file), client.clock.now())) return 0;
     this.#isWaiting = true;
     // The hold may have ended since this pass first asked.
-    return this.#held.has(file.uid) && !holds.records.has(file.uid) ? BETWEEN_PASSES : HOUR;
+    return held.has(file.uid) && !holds.records.has(file.uid) ? BETWEEN_PASSES : HOUR;
   }
 
   /** The copies go first, so that no crash leaves one without its contents. */

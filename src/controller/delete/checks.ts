@@ -1,4 +1,3 @@
-import { is } from '../../api/kind.ts';
 import { isBeyondDoubt, type FinalizerPatch } from '../../cache/finalizer-patches.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { isHarmless } from '../../decide/guards.ts';
@@ -10,6 +9,7 @@ import type { Inspection } from '../../graph/inspection/inspection.ts';
 import { failed, NOT_YET, type FailedResult, type Requeue } from '../../queue/result.ts';
 import { inspect } from '../inspections.ts';
 import type { PolicyContext } from '../policy-context.ts';
+import { teardownOf } from '../../policy/teardown.ts';
 
 /** A write that a policy wants to make, for the sake of an object in this view. */
 export type Write = Item & { readonly view: View; readonly isStillWanted: () => boolean } & (
@@ -121,10 +121,10 @@ function namespaceIsUnchanged({ account, dryRun }: PolicyContext, { summary: { n
   return passedIf(account.namespaces.agreesWithStore(namespace));
 }
 
-/** No precondition on a write inside a Namespace covers the Namespace, and its watch may have missed an extension. */
+/** No precondition on a write inside a Namespace covers the Namespace, and its watch may have missed an extension. So too for a release, and an upgrade. */
 function teardownIsStillDue({ account, dryRun }: PolicyContext, write: Write) {
-  const { kind, policy } = write.view.scope;
-  if (dryRun || !policy.teardown || !is(kind, 'Namespace')) return undefined;
+  const { kind } = write.view.scope;
+  if (dryRun || !teardownOf(write.view.scope)) return undefined;
   if (write.verb !== 'delete' && write.verb !== 'removeFinalizers') return undefined;
   const { summary } = write.entry;
   if (summary.termination) return undefined;

@@ -18,6 +18,8 @@ import { archiverFor } from '../archive/archivers.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { mayHaveImplicitOwner } from '../../graph/inspection/implicit-owners.ts';
 import { VolumeHolder } from '../volumes/holder.ts';
+import { isRelease } from '../../api/release.ts';
+import { teardownOf } from '../../policy/teardown.ts';
 
 /** Each holds a whole object in memory, a few times over. */
 const COPIES_AT_ONCE = 16;
@@ -46,14 +48,14 @@ export class Deleter implements Worker {
     const { kind } = view.scope;
     const { policy, dryRun } = context;
     const archiver = archiverFor(context);
-    const teardown = is(kind, 'Namespace') && !dryRun ? policy.teardown : undefined;
+    const teardown = dryRun ? undefined : teardownOf(view.scope);
     const stepHasEnded = (entry: Entry) => (this.#hasBegun(entry) ? this.#begun.add(entry) : this.sync(entry));
     this.#archiver = archiver;
     this.#holder = archiver && policy.holdsVolumes ? new VolumeHolder(view, context) : undefined;
     this.#teardown = teardown && new TeardownRunner(view, teardown, context, archiver, stepHasEnded);
     this.#steps = dryRun ? [logOnce] : steps;
 
-    const listsForEach = is(kind, 'Namespace') || mayHaveImplicitOwner(view.scope) || view.users;
+    const listsForEach = is(kind, 'Namespace') || isRelease(kind) || mayHaveImplicitOwner(view.scope) || view.users;
     const concurrency = listsForEach ? LOOKS_AT_ONCE : archiver && COPIES_AT_ONCE;
     const isHeld = ({ summary }: Entry) => context.isHeld('delete', { kind, summary });
     this.queue = new WorkQueue({

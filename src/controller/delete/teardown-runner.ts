@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { objectName, resourceName } from '../../api/kind.ts';
+import { namespaceOf, objectName, resourceName } from '../../api/kind.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { contentOf, type Contents } from '../../graph/contents/reader.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
 import { lookUp } from '../../kube/list.ts';
 import { grantHint } from '../../policy/rights.ts';
-import { coversKind, type Teardown } from '../../policy/teardown.ts';
+import { coversKind, namesKind, type Teardown } from '../../policy/teardown.ts';
 import type { Wait } from '../../graph/teardown/deletion-watcher.ts';
 import { lastDeletion, runningStep, teardownUnderWay, tearingDown, unlistable } from '../../graph/teardown/progress.ts';
 import { planSteps, type PlannedStep, type StepObject } from '../../graph/teardown/steps.ts';
-import { HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
+import { DAY, HOUR, MINUTE, SECOND, type Instant } from '../../runtime/duration.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { about } from '../worker.ts';
 import type { Deletion } from './deletion.ts';
@@ -20,6 +20,9 @@ import type { PolicyContext } from '../policy-context.ts';
 import { preflight } from './preflight.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { inspect, LOOKS_AT_ONCE } from '../inspections.ts';
+import { RELEASE } from '../../api/release.ts';
+import type { Node } from '../../graph/cascade/node.ts';
+import { parseTime } from '../../runtime/timestamp.ts';
 
 /** A step is run this many times over objects that are new each time. Then something is putting them back. */
 const MAX_ROUNDS = 3;
@@ -29,7 +32,10 @@ const LOOK_AGAIN_AFTER = HOUR;
 /** That can end with a change to an owner, which no wait for deletions shows. */
 const LOOK_AT_CONFLICT_EVERY = MINUTE;
 
-/** Empties the Namespaces of one view in order. Each attempt does what it can and ends, so one that hangs holds no other. */
+/** For how long status tells of a release that was left half deleted. */
+const SHOW_STOPPED_FOR = DAY;
+
+/** Empties the Namespaces or releases of one view in order. Each attempt does what it can and ends, so one that hangs holds no other. */
 export class TeardownRunner {
   readonly #waits = new Map<Entry, Wait>();
   readonly #unshown = new WorkQueue<Entry>({
@@ -54,15 +60,26 @@ export class TeardownRunner {
     return this.context.teardowns.has(entry.summary.uid, this.view.dueAt(entry));
   }
 
-  /** Takes out of the record the Namespaces that have gone, or are no longer to go. The view must be current. */
+  /** Takes out of the record what has gone, or is no longer to go. The view must be current. */
   pruneBegun(): void {
     const { view } = this;
-    if (!this.#mayHaveEnded || view.count(DEFERRED) > 0) return;
+    const { teardowns, store, clock } = this.context;
+    if ((!this.#mayHaveEnded && teardowns.stopped.length === 0) || view.count(DEFERRED) > 0) return;
     this.#mayHaveEnded = false;
-    const namespaces = this.context.store.collectionOf(view);
-    this.context.teardowns.retain((teardown) => {
-      const entry = namespaces.find(teardown);
-      return entry !== undefined && view.has(entry, BOUND_FOR_DELETION) && this.hasBegun(entry);
+    const collection = store.collectionOf(view);
+    teardowns.review((teardown) => {
+      const { namespace, name, startTime } = teardown;
+      const isOwn =
+        (namespace !== undefined) === view.scope.kind.namespaced && (collection.namespace ?? namespace) === namespace;
+      const entry = collection.find(teardown);
+      if (!isOwn || (entry && view.has(entry, BOUND_FOR_DELETION) && this.hasBegun(entry))) return 'unchanged';
+      const isRecent = clock.now() < (parseTime(startTime) ?? 0) + SHOW_STOPPED_FOR;
+      const isLeft = (node: Node) =>
+        !store.cascades.entriesOf(node.key, namespace).some((one) => view.has(one, ['terminating']));
+      const left =
+        namespace !== undefined &&
+        [...store.cascades.graph.within(collection, namespace, new Set([name]))].some(isLeft);
+      return left && isRecent ? 'stopped' : 'over';
     });
   }
 
@@ -84,7 +101,9 @@ export class TeardownRunner {
   /** Call it before the Namespace's contents are read, so that no deletion after that is missed. */
   watch(entry: Entry): void {
     this.#waits.get(entry)?.cancel();
-    this.#waits.set(entry, this.context.account.deletions.begin(entry.summary.name));
+    const { kind, policy } = this.view.scope;
+    const namespace = policy.spec.helm?.outsideKinds ? undefined : namespaceOf(kind, entry.summary);
+    this.#waits.set(entry, this.context.account.deletions.begin(namespace));
   }
 
   forget(entry: Entry): void {
@@ -163,13 +182,13 @@ export class TeardownRunner {
     return requeueAfter(Math.max(SECOND, Math.min(untilTimeout, nextLook)));
   }
 
-  #remember(entry: Entry, { number, objects }: PlannedStep, contents: Contents, startedAt: Instant): void {
+  #remember(entry: Entry, { number, objects, orphans }: PlannedStep, contents: Contents, startedAt: Instant): void {
     const history: TeardownRounds = this.view.memo(entry).teardown ?? { startedAt, seen: new Set(), rounds: new Map() };
     this.view.remember(entry, { teardown: history });
     if (objects.some(({ summary }) => !history.seen.has(summary.uid))) {
       history.rounds.set(number, (history.rounds.get(number) ?? 0) + 1);
     }
-    for (const { summary } of contents.objects) history.seen.add(summary.uid);
+    for (const { summary } of [...contents.objects, ...objects, ...orphans]) history.seen.add(summary.uid);
   }
 
   /** A busy controller changes its object faster than a namespace can be read, so a conflict gets one more look. */
@@ -184,7 +203,8 @@ export class TeardownRunner {
         [current.controller, current.finalizers, current.holds],
         [object.controller, object.finalizers, object.holds],
       );
-      if (!isAsJudged) return NOT_YET;
+      // The change may be an upgrade's, which no watch has shown yet.
+      if (!isAsJudged || (object.tag && this.view.scope.policy.deletesReleases)) return NOT_YET;
       const saved = await this.archiver?.include(deletion, [current]);
       if (saved && saved.is !== 'done') return saved;
       return await this.#send(deletion, step, { ...object, summary: current.summary });
@@ -230,9 +250,10 @@ export class TeardownRunner {
         error.retryAfter,
       );
     }
-    const isCovered = this.teardown.steps.some((step) => coversKind(step, kind));
+    const isCovered = this.teardown.steps.some((step) => coversKind(step, kind) || namesKind(step, RELEASE));
     const advice = isCovered ? '' : ` It owns what the step takes, so add ${kind.kind} to the step's targets first.`;
-    const what = `cannot delete ${resourceName(kind)} in "${summary.namespace ?? ''}" for step ${number} of the teardown`;
+    const place = summary.namespace === undefined ? '' : ` in "${summary.namespace}"`;
+    const what = `cannot delete ${resourceName(kind)}${place} for step ${number} of the teardown`;
     return new MissingRight(`${what}: forbidden.${advice} ${grantHint()}`);
   }
 }

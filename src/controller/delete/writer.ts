@@ -30,7 +30,7 @@ export class Writer {
   }
 
   /** `null` removes it. */
-  setNotice({ kind, summary }: Item, key: string, value: string | null, permitted: () => boolean): Promise<Result> {
+  annotate({ kind, summary }: Item, key: string, value: string | null, permitted: () => boolean): Promise<Result> {
     const write = { resource: kind, version: summary, permitted, fieldManager: FIELD_MANAGER };
     return this.#track(annotate(this.client, write, key, value));
   }

@@ -94,7 +94,7 @@ export class NoticeCorrector implements Worker {
     const time = sooner?.deleteAt ?? notice.deleteAt;
     const taken = takenBy(context.store.cascades.cascadeOf(view, entry), context.policy, time);
     const text = formatNotice({ ...notice, soonerAt: sooner?.deleteAt }, taken);
-    const result = await context.account.writer.setNotice({ kind, summary }, this.key, text, permit.stillHolds);
+    const result = await context.account.writer.annotate({ kind, summary }, this.key, text, permit.stillHolds);
     const deleteAt = formatTime(time);
     if (result.is === 'done') context.log.info('notice corrected', { ...about(kind, summary), deleteAt });
     return result;

@@ -83,7 +83,7 @@ export class Noticer implements Worker {
     const soonerAt = this.#teller.soonerAt(entry, notice.deleteAt);
     const taken = takenBy(context.store.cascades.cascadeOf(view, entry), policy, soonerAt ?? notice.deleteAt);
     const text = formatNotice({ ...notice, soonerAt }, taken);
-    const result = await account.writer.setNotice({ kind, summary }, terms.key, text, permitted);
+    const result = await account.writer.annotate({ kind, summary }, terms.key, text, permitted);
     if (result.is !== 'done') return result;
     view.remember(entry, { noticedAt: placements.concat(clock.now()) });
     log.info('notice given', { ...about(kind, summary), deleteAt: formatTime(soonerAt ?? notice.deleteAt) });

@@ -74,7 +74,7 @@ export class NoticeRemover implements Worker {
     const isStillWanted = () => entry.summary === summary && lapsedNotice(view, entry) !== undefined;
     const permit = await preflight(context, { verb: 'removeNotice', kind, summary, view, entry, isStillWanted });
     if (permit.is !== 'permitted') return permit;
-    const result = await account.writer.setNotice({ kind, summary }, this.key, null, permit.stillHolds);
+    const result = await account.writer.annotate({ kind, summary }, this.key, null, permit.stillHolds);
     if (result.is === 'done') log.info('notice removed', about(kind, summary));
     return result;
   }

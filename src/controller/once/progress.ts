@@ -16,7 +16,9 @@ export function isUnderWay({ generation, totals }: StatusFacts, span: Span): boo
   const { policyViews, awaited, context, workers, remover } = generation;
   const [{ problem }, blocked] = [policyViews, blockedBy(context)];
   if (awaited || remover.isBehind || [problem?.reason, blocked?.reason].includes('ListFailed')) return true;
-  if ([...workers.values()].some(({ deleter }) => deleter?.hasDeletesAhead)) return true;
+  if ([...workers.values()].some(({ deleter, recorder }) => deleter?.hasDeletesAhead === true || recorder?.isBehind)) {
+    return true;
+  }
   if (!problem && !blocked && isSettling(generation)) return true;
   if (context.dryRun || context.policy.reportOnly) return false;
   return (

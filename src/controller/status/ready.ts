@@ -10,11 +10,13 @@ import { frozenPartOf, type Frozen } from '../../decide/freezes.ts';
 import { heldAlone, readinessUnder, type Action } from '../../decide/guards.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { archiveRemarks } from './archive.ts';
+import { RELEASE } from '../../api/release.ts';
 
 const WRITES = {
   delete: { verb: 'delete', action: 'delete' },
   removeFinalizers: { verb: 'patch', action: 'remove a finalizer from' },
   notice: { verb: 'patch', action: 'write the notice on' },
+  deploy: { verb: 'patch', action: 'record the last deploy on' },
 };
 
 export interface Refusal extends Item, Failed {
@@ -39,7 +41,10 @@ function* allRefusals({ policyViews, remover, workers }: Generation): Generator<
     const patch = remover.due.get(uid);
     if (patch) yield { ...failure, kind: patch.kind, summary: patch.summary, write: 'removeFinalizers' };
   }
-  for (const [{ scope }, { noticeFailures }] of workers) {
+  for (const [{ scope }, { noticeFailures, recorder }] of workers) {
+    for (const [{ summary }, failure] of recorder?.failures ?? []) {
+      yield { ...failure, kind: scope.kind, summary, write: 'deploy' };
+    }
     for (const [{ summary }, failure] of noticeFailures.all) {
       yield { ...failure, kind: scope.kind, summary, write: 'notice' };
     }
@@ -75,6 +80,7 @@ export function readinessOf({ generation, refusal, notifier }: StatusFacts): Rea
       ...(unsent && reason !== unsent.reason ? [`Also, ${unsent.message}`] : []),
       ...remarks(policyViews),
       ...parkedRemarks(generation),
+      ...halfDeleted(context),
       ...archiveRemarks(context),
       ...limitRemarks(generation),
     ].join('. '),
@@ -153,6 +159,14 @@ function parkedRemarks({ workers, remover, context }: Generation): string[] {
     }
   }
   return [];
+}
+
+function halfDeleted({ teardowns }: PolicyContext): string[] {
+  const [first, ...others] = teardowns.stopped;
+  if (!first) return [];
+  const more = others.length > 0 ? ` So were ${others.length} more; see status.teardowns.` : '';
+  const what = `${objectName(RELEASE, first)} was upgraded or marked after its deletion began at ${first.startTime}`;
+  return [`${what}, so part of it may be missing.${more} Another helm upgrade makes that again, but not its data`];
 }
 
 function limitRemarks({ context, stored, isSweeping }: Generation): string[] {

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { DONE, failed, NOT_YET, type Result } from '../../queue/result.ts';
 import { parseDuration, SECOND, type Instant } from '../../runtime/duration.ts';
 import { textAt } from '../../api/json.ts';
-import { is, objectName, resourceName, type Named } from '../../api/kind.ts';
+import { objectName, resourceName, type Named } from '../../api/kind.ts';
 import { packUid } from '../../api/uid.ts';
 import type { VolumeHold } from '../../api/volume-hold.ts';
 import { CLAIM, isHeld, isReleased, ownReclaimPolicy, VOLUME, volumeOf, type Volume } from '../../api/volume.ts';
@@ -17,6 +17,7 @@ import type { Deletion } from '../delete/deletion.ts';
 import { mayAct } from '../delete/preflight.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { about } from '../worker.ts';
+import { teardownOf } from '../../policy/teardown.ts';
 
 /** How long DELETEs may rely on a hold. The sooner that ends, the sooner a hold that was not needed is undone. */
 const GOOD_FOR = 45 * SECOND;
@@ -123,7 +124,7 @@ export class VolumeHolder {
         keepFor,
         record: { ...referenceTo(kind, summary), uid: summary.uid },
         deleteBy: Math.max(deleteBy, former?.deletion?.deleteBy ?? 0),
-        teardown: (policy.teardown !== undefined && is(kind, 'Namespace')) || former?.deletion?.teardown === true,
+        teardown: teardownOf(view.scope) !== undefined || former?.deletion?.teardown === true,
       },
     };
     const permitted = () => mayAct(context, view, 'teardown') && !context.isHeld('teardown', { kind, summary });

@@ -1,6 +1,6 @@
 import { at, textAt } from '../../api/json.ts';
 import { builtInKind, is, resourceName } from '../../api/kind.ts';
-import type { ContentsReader } from '../contents/reader.ts';
+import type { ContentsReader, Unread } from '../contents/reader.ts';
 import type { TearingDown } from '../../decide/state.ts';
 import { referenceTo, summarize, type Item, type ObjectSummary } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
@@ -18,6 +18,7 @@ import { scheduledPods, type ScheduledPods } from './pods.ts';
 import { refusedAmong } from './refusals.ts';
 import { once } from '../../runtime/once.ts';
 import { CLAIM, isVolume } from '../../api/volume.ts';
+import { byKind } from '../contents/among.ts';
 
 const MAX_DEPTH = 16;
 const MAX_INSTANCES = 100;
@@ -59,7 +60,7 @@ export class BlockerSearch {
   async explain(item: Item, teardown?: TearingDown): Promise<Explanation> {
     const trail: Trail = { above: [], provisional: new Map() };
     if (!teardown) return this.#explain(item, trail);
-    const { items, gap } = teardown.problem ? { items: [], gap: teardown.problem } : await this.#leftOf(item, teardown);
+    const { items, gap } = teardown.problem ? { items: [], gap: teardown.problem } : await this.#leftOf(teardown);
     return {
       ...item,
       causes: [{ is: 'teardown', step: teardown.detail, on: await this.#explainAll(items, trail), gap }],
@@ -67,14 +68,19 @@ export class BlockerSearch {
   }
 
   /** The present versions of what a step waits for. */
-  async #leftOf({ summary: { name: namespace } }: Item, { waitsFor }: TearingDown): Promise<Blocking> {
+  async #leftOf({ waitsFor }: TearingDown): Promise<Blocking> {
     const uids = new Set(waitsFor.map(({ summary }) => summary.uid));
-    const kinds = [...new Map(waitsFor.map(({ kind }) => [resourceName(kind), kind])).values()];
     const found = new Map<string, Item>();
-    const unread = await this.reader.read({ namespace, kinds, since: this.#since }, ({ kind, summary }) => {
-      if (uids.has(summary.uid)) found.set(summary.uid, { kind, summary });
-      return true;
-    });
+    const unread: Unread[] = [];
+    for (const namespace of new Set(waitsFor.map(({ summary }) => summary.namespace))) {
+      const here = waitsFor.filter(({ summary }) => summary.namespace === namespace);
+      const kinds = byKind(here, ({ kind }) => kind).map(([kind]) => kind);
+      const failures = await this.reader.read({ namespace, kinds, since: this.#since }, ({ kind, summary }) => {
+        if (uids.has(summary.uid)) found.set(summary.uid, { kind, summary });
+        return true;
+      });
+      unread.push(...failures);
+    }
     return {
       items: [...uids].flatMap((uid) => found.get(uid) ?? []),
       gap: unread.length > 0 ? describeUnread(unread) : undefined,

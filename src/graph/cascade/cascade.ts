@@ -1,4 +1,5 @@
-import { is, isCrd, resourceName } from '../../api/kind.ts';
+import { is, isCrd, resourceName, type Kind } from '../../api/kind.ts';
+import { isRelease } from '../../api/release.ts';
 import { packUid } from '../../api/uid.ts';
 import type { Graph } from './graph.ts';
 import type { Resources } from './links.ts';
@@ -8,10 +9,15 @@ import { homeOf, type Node, type Source } from './node.ts';
 export interface Sight {
   readonly sources: ReadonlySet<Source>;
   readonly seesEveryKind: boolean;
+  readonly tearsDownReleases: boolean;
   /** What it cannot read keeps nothing. */
   readonly isWaived: boolean;
   /** Whether these would be found, or are left out on purpose. */
   accountsFor(resources: Resources): boolean;
+  /** Nothing if the cluster does not serve it. */
+  kindOf(resources: Resources): Kind | undefined;
+  /** Whether a release's member of this kind goes, if it lies outside the release's namespace. */
+  takesOutside(kind: Kind): boolean;
 }
 
 /** Whether an owner is known to be there, with nothing about to delete it. */
@@ -21,8 +27,10 @@ export type WillStay = (owner: string, home: string | undefined) => boolean;
 export class Cascade {
   /** By key, the root first. */
   readonly nodes = new Map<string, Node>();
-  /** The keys of what Applications deployed, and of what those own. */
+  /** The keys of what Applications and releases deployed, and of what those own. */
   readonly deployed = new Set<string>();
+  /** The root if it is one, or those that a teardown takes. Each has the key of a Secret, and so is no member. */
+  readonly releases: Node[] = [];
   /** The parts that take along more than can be found, and why, as the rest of a sentence. */
   readonly unread = new Map<Node, string>();
   /** Some dependent has an owner outside, whose fate decides. */
@@ -40,6 +48,7 @@ export class Cascade {
     for (const node of this.nodes.values()) {
       this.#takeContents(node);
       this.#takeResources(node);
+      if (isRelease(node.source.kind)) this.#takeRelease(node);
       this.#takeDependents(node, node === root ? orphans : node.traits.orphans);
     }
   }
@@ -62,7 +71,12 @@ export class Cascade {
     const { graph, sight } = this;
     const { source, name } = container;
     if (is(source.kind, 'Namespace')) {
-      for (const one of sight.sources) for (const node of graph.within(one, name)) this.#take(node);
+      for (const one of sight.sources) {
+        for (const node of graph.within(one, name)) {
+          if (!isRelease(one.kind)) this.#take(node);
+          else if (container === this.root && sight.tearsDownReleases) this.#takeRelease(node);
+        }
+      }
     } else if (isCrd(source.kind)) {
       const sources = [...sight.sources].filter(({ kind }) => resourceName(kind) === name);
       // A CRD can be seen before discovery shows its kind.
@@ -70,6 +84,18 @@ export class Cascade {
       for (const one of sources) {
         for (const place of graph.namespacesIn(one)) for (const node of graph.within(one, place)) this.#take(node);
       }
+    }
+  }
+
+  #takeRelease(release: Node): void {
+    const { graph, sight } = this;
+    this.releases.push(release);
+    if (release.links?.unread) this.unread.set(release, release.links.unread);
+    for (const node of graph.partsOf(release)) {
+      const isInReach = node.namespace === release.namespace || sight.takesOutside(node.source.kind);
+      if (!isInReach || !sight.sources.has(node.source)) continue;
+      if (node.tag?.role === 'member') this.deployed.add(node.key);
+      this.#take(node);
     }
   }
 
@@ -96,9 +122,9 @@ export class Cascade {
   #takeDependents({ key }: Node, orphans: boolean): void {
     for (const node of this.graph.dependentsOf(key)) {
       if (!this.sight.sources.has(node.source)) continue;
-      if (this.deployed.has(key)) this.deployed.add(node.key);
-      if (this.nodes.has(node.key)) continue;
       const isItsVolume = node.links?.claim !== undefined && packUid(node.links.claim.uid) === key;
+      if (this.deployed.has(key) && !isItsVolume) this.deployed.add(node.key);
+      if (this.nodes.has(node.key)) continue;
       if (isItsVolume || !(orphans || this.#hasOwnerThatStays(node))) this.#take(node);
     }
   }

@@ -3,6 +3,8 @@ import { CRD, is, NAMESPACE, namespaceOf, resourceName, type Kind } from '../../
 import { packUid } from '../../api/uid.ts';
 import { MultiMap } from './multi-map.ts';
 import { homeOf, isContainer, isPlain, plainNode, type Node, type Source } from './node.ts';
+import { releaseKey } from '../../api/release.ts';
+import { isPartOf } from './links.ts';
 
 /** By key. Of a plain object, only the name is kept. */
 type Objects = Map<string, Node | string>;
@@ -16,6 +18,9 @@ export class Graph {
   readonly #dependents = new MultiMap<Node>();
   /** Namespaces and CRDs, by their kind and name. */
   readonly #containers = new MultiMap<Node>();
+  /** These two are by `releaseKey`. */
+  readonly #releases = new MultiMap<Node>();
+  readonly #tagged = new MultiMap<Node>();
   /** These two are by the namespaces that they point into. */
   readonly #applications = new MultiMap<Node>();
   readonly #callers = new MultiMap<Node>();
@@ -68,10 +73,26 @@ export class Graph {
     return found;
   }
 
-  /** Its Namespace and its CRD. */
-  containersOf({ source: { kind }, namespace }: Node): Node[] {
+  /** Its Namespace, its CRD and its release. */
+  containersOf(node: Node): Node[] {
+    const { source, namespace, tag } = node;
     const around = namespace === undefined ? undefined : this.container(NAMESPACE, namespace);
-    return [around, this.container(CRD, resourceName(kind))].filter((node) => node !== undefined);
+    const releases = tag
+      ? [...this.#releases.get(releaseKey(tag))].filter(({ links }) => isPartOf(links, source.kind, node, tag))
+      : [];
+    return [around, this.container(CRD, resourceName(source.kind)), ...releases].filter((one) => one !== undefined);
+  }
+
+  /** All that says it belongs to this release. */
+  taggedFor(release: Node): Iterable<Node> {
+    return this.#tagged.get(releaseKey(release));
+  }
+
+  /** Its members, its records and its extension. */
+  *partsOf(release: Node): Generator<Node> {
+    for (const node of this.taggedFor(release)) {
+      if (node.tag && isPartOf(release.links, node.source.kind, node, node.tag)) yield node;
+    }
   }
 
   /** Those that deploy to where it lies, and so may have it among their resources. */
@@ -113,9 +134,11 @@ export class Graph {
       if (parent) queue.push(parent);
     };
     for (const one of queue) {
-      const called = one.links?.backends?.flatMap(({ namespace = '' }) => this.container(NAMESPACE, namespace) ?? []);
+      const { backends = [], destination } = one.links ?? {};
+      const places = [...backends.map(({ namespace }) => namespace), one.deploy && destination];
+      const called = places.flatMap((place) => (place === undefined ? [] : (this.container(NAMESPACE, place) ?? [])));
       for (const key of parentsOf(one)) visit(key, homeOf(one));
-      for (const parent of [...this.containersOf(one), ...this.applicationsNear(one), ...(called ?? [])]) {
+      for (const parent of [...this.containersOf(one), ...this.applicationsNear(one), ...called]) {
         visit(parent.key, parent.namespace, parent);
       }
     }
@@ -126,7 +149,9 @@ export class Graph {
     const { source, name, links } = node;
     for (const key of parentsOf(node)) this.#dependents[change](key, node);
     if (isContainer(source.kind)) this.#containers[change](`${source.kind.kind} ${name}`, node);
+    if (node.tag) this.#tagged[change](releaseKey(node.tag), node);
     if (!links) return;
+    if (links.release) this.#releases[change](releaseKey(node), node);
     for (const { namespace = '' } of links.backends ?? []) this.#callers[change](namespace, node);
     const places = links.resources?.flatMap((some) => (is(some, 'Namespace') ? [...some.names] : some.namespace));
     for (const place of places ?? []) this.#applications[change](place ?? CLUSTER, node);
@@ -140,5 +165,8 @@ function parentsOf({ owners, links }: Node): readonly string[] {
 
 function isAlike(a: Node | undefined, b: Node | undefined): boolean {
   if (!a || a.traits !== b?.traits || a.name !== b.name) return false;
-  return isDeepStrictEqual([a.owners, a.holds, a.links], [b.owners, b.holds, b.links]);
+  return isDeepStrictEqual(
+    [a.owners, a.holds, a.links, a.tag, a.deploy],
+    [b.owners, b.holds, b.links, b.tag, b.deploy],
+  );
 }

@@ -1,6 +1,7 @@
 import { builtInKind, groupOf, is, isCustom, isEvent, type Kind } from '../../api/kind.ts';
 import type { Target } from '../../api/schema.ts';
 import { supports, type Catalog, type ServedKind } from '../../kube/discovery.ts';
+import { showsDeploys } from '../../policy/evaluate/deploys.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { namesKind } from '../../policy/teardown.ts';
 import { isContainer } from './node.ts';
@@ -36,7 +37,11 @@ export function searchOf(policy: Policy, named: readonly Kind[], catalog: Catalo
   const hasWildcard = cascadeKinds?.some(({ kind }) => kind === '*');
   const isOfEveryKind =
     policy.needsAllContents || (hasWildcard ?? named.some((kind) => isContainer(kind) || isCustom(kind)));
-  const targets = cascadeKinds ?? (keepInUse ? OWNED_CONFIGURATION : []);
+  const targets = [
+    ...(cascadeKinds ?? (keepInUse ? OWNED_CONFIGURATION : [])),
+    // A release's records and its extension.
+    ...(policy.deletesReleases ? [...OWNED_CONFIGURATION, ...(policy.spec.helm?.outsideKinds ?? [])] : []),
+  ];
   const isClusterWide = reachesBeyondItsNamespaces(policy) || named.some((kind) => !kind.namespaced);
 
   function isSearched(kind: ServedKind): boolean {
@@ -44,6 +49,7 @@ export function searchOf(policy: Policy, named: readonly Kind[], catalog: Catalo
     if (!supports(kind, 'list', 'delete') || isEvent(kind) || catalog.unavailable.includes(kind.apiVersion)) {
       return false;
     }
+    if (followsDeploys(policy) && showsDeploys(kind)) return true;
     if (namesKind({ targets }, kind)) return kind.namespaced || policy.tenant === undefined;
     // Every policy reads the Namespaces anyway.
     return isOfEveryKind ? kind.namespaced || isClusterWide : isClusterWide && is(kind, 'Namespace');
@@ -58,11 +64,18 @@ export function searchOf(policy: Policy, named: readonly Kind[], catalog: Catalo
   };
 }
 
-/** A namespaced object owns nothing outside its namespace, but an Application deploys anywhere. */
-export function reachesBeyondItsNamespaces({ spec, deletes, tenant, targetsNamespaces }: Policy): boolean {
+/** Its clocks depend on other objects. */
+export function followsDeploys({ since, targetsNamespaces }: Policy): boolean {
+  return targetsNamespaces && since.from === 'lastDeploy';
+}
+
+/** A namespaced object owns nothing outside its namespace, but an Application or a release deploys anywhere. */
+export function reachesBeyondItsNamespaces(policy: Policy): boolean {
+  const { spec, deletes, tenant, targetsNamespaces, deletesReleases } = policy;
   const searchesAll = spec.cascadeKinds?.some(({ kind }) => kind === '*') ?? false;
   const namesApplications = namesKind(spec, { group: 'argoproj.io', kind: 'Application' });
-  return deletes && tenant === undefined && (targetsNamespaces || namesApplications || searchesAll);
+  const takesOutside = deletesReleases && !!spec.helm?.outsideKinds?.length;
+  return deletes && tenant === undefined && (targetsNamespaces || namesApplications || searchesAll || takesOutside);
 }
 
 /** They serve measurements, and nothing that can be deleted. */

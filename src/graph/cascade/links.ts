@@ -2,6 +2,7 @@ import { at, listAt, textAt } from '../../api/json.ts';
 import { is, isCrd, type Kind, type Named } from '../../api/kind.ts';
 import { valueOf } from '../../api/labels.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { asRelease, isRelease, type ManifestObject, type ReleaseTag } from '../../api/release.ts';
 import { isHeld, isReleased, isVolume, ownReclaimPolicy, volumeOf } from '../../api/volume.ts';
 import { isApplication } from '../../policy/evaluate/gitops.ts';
 import { impactOf } from '../../policy/evaluate/impact.ts';
@@ -12,12 +13,21 @@ export interface Links {
   readonly claim?: BoundClaim;
   /** Of an Application: what Argo CD deletes with it. */
   readonly resources?: readonly Resources[];
+  readonly release?: ReleaseLinks;
   /** Of an Application: the namespace that it deploys to. */
   readonly destination?: string | undefined;
   /** Of a webhook configuration, an APIService or a CRD: the Services that the API server calls for it. */
   readonly backends?: readonly Named[];
   /** It takes along what kubesweep cannot find. This says what, as the rest of a sentence. */
   readonly unread?: string;
+}
+
+export interface ReleaseLinks {
+  readonly revision: number;
+  /** What its manifest names, less what stays. */
+  readonly manifest: readonly Resources[];
+  readonly stays: readonly ManifestObject[];
+  readonly hasDeleteHooks: boolean;
 }
 
 export interface BoundClaim {
@@ -41,6 +51,7 @@ type Reader = (object: KubeObject, kind: Kind) => Links | undefined;
 const READERS: readonly [fits: (kind: Kind) => boolean, read: Reader][] = [
   [isVolume, ofVolume],
   [isApplication, ofApplication],
+  [isRelease, ofRelease],
   [(kind) => is(kind, 'Kustomization', 'kustomize.toolkit.fluxcd.io'), ofKustomization],
   [(kind) => is(kind, 'HelmRelease', 'helm.toolkit.fluxcd.io'), () => ({ unread: 'has Flux uninstall its release' })],
   [({ group, kind }) => group === 'admissionregistration.k8s.io' && kind.endsWith('WebhookConfiguration'), ofWebhooks],
@@ -85,6 +96,19 @@ function ofApplication(application: KubeObject, kind: Kind): Links | undefined {
   };
 }
 
+function ofRelease(object: KubeObject, kind: Kind): Links | undefined {
+  const { record, status } = asRelease(kind, object) ?? {};
+  if (!record || !status) return undefined;
+  // `helm uninstall --keep-history` has left only the records.
+  const { objects, hasDeleteHooks, defect } =
+    status.status === 'uninstalled' ? { ...record, objects: [], hasDeleteHooks: false } : record;
+  const [manifest, stays] = [grouped(objects.filter((one) => !one.stays)), objects.filter((one) => one.stays)];
+  return {
+    release: { revision: status.revision, manifest, stays, hasDeleteHooks },
+    ...(defect && { unread: 'has a record that cannot be read, and may have members outside its namespace' }),
+  };
+}
+
 function grouped(resources: readonly unknown[]): Resources[] {
   const groups = new Map<string, Resources & { names: Set<string> }>();
   for (const resource of resources) {
@@ -101,11 +125,15 @@ function grouped(resources: readonly unknown[]): Resources[] {
   return [...groups.values()];
 }
 
-/** Whether the Application that has these links lists this object. */
-export function isAmong(links: Links | undefined, kind: Kind, { namespace, name }: Named): boolean {
+export function isAmong(resources: readonly Resources[] | undefined, kind: Kind, { namespace, name }: Named): boolean {
   const fits = (some: Resources) =>
     is(kind, some.kind, some.group) && (!kind.namespaced || some.namespace === namespace);
-  return links?.resources?.some((some) => fits(some) && some.names.has(name)) ?? false;
+  return resources?.some((some) => fits(some) && some.names.has(name)) ?? false;
+}
+
+/** Whether an object whose tag names the release with these links goes with it. Anybody can copy an annotation. */
+export function isPartOf(links: Links | undefined, kind: Kind, object: Named, { role }: ReleaseTag): boolean {
+  return role === 'member' ? isAmong(links?.release?.manifest, kind, object) : role !== 'spared';
 }
 
 /** Argo CD leaves it behind when its Application goes. */

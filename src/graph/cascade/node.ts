@@ -1,7 +1,9 @@
 import { groupOf, is, isBuiltIn, isCrd, type Kind, type Named } from '../../api/kind.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
+import { releaseTagOf, type ReleaseTag } from '../../api/release.ts';
 import { packUid } from '../../api/uid.ts';
 import { isEphemeralClaim } from '../../api/volume.ts';
+import { deployOf, type Deploy } from '../../policy/evaluate/deploys.ts';
 import { impactOf, type Impact } from '../../policy/evaluate/impact.ts';
 import { isThirdParty } from '../../policy/teardown.ts';
 import { holdsOf, type Holds } from './holds.ts';
@@ -12,6 +14,8 @@ export interface Source {
   readonly kind: Kind;
   /** Present if it covers this namespace alone. */
   readonly namespace?: string | undefined;
+  /** Its nodes tell their deploys. */
+  readonly followsDeploys?: boolean;
 }
 
 /** An object that a deletion can take along. Its key is its packed uid. */
@@ -23,6 +27,9 @@ export interface Node extends Named {
   readonly traits: Traits;
   readonly holds: Holds | undefined;
   readonly links: Links | undefined;
+  /** Few objects have these two, and the rest do not pay for the fields. */
+  readonly tag?: ReleaseTag | undefined;
+  readonly deploy?: Deploy | undefined;
 }
 
 export interface Traits {
@@ -59,8 +66,10 @@ export function nodeOf(source: Source, key: string, object: KubeObject, isInRost
   const { name, namespace, ownerReferences = [] } = object.metadata;
   const owners = ownerReferences.length > 0 ? ownerReferences.map(({ uid }) => packUid(uid)) : NO_OWNERS;
   const [holds, links] = [holdsOf(kind, object), linksOf(kind, object)];
-  if (!isInRoster && owners.length === 0 && !holds && !links && !isContainer(kind)) return undefined;
-  return { source, key, name, namespace, owners, traits: traitsOf(kind, object), holds, links };
+  const [tag, deploy] = [releaseTagOf(kind, object), source.followsDeploys ? deployOf(kind, object) : undefined];
+  if (!isInRoster && owners.length === 0 && !holds && !links && !tag && !isContainer(kind)) return undefined;
+  const node = { source, key, name, namespace, owners, traits: traitsOf(kind, object), holds, links };
+  return (tag ?? deploy) ? Object.assign(node, { tag, deploy }) : node;
 }
 
 /** An object of which nothing is known but its name. */
@@ -68,8 +77,8 @@ export function plainNode(source: Source, key: string, { name, namespace }: Name
   return { source, key, name, namespace, owners: NO_OWNERS, traits: PLAIN, holds: undefined, links: undefined };
 }
 
-export function isPlain({ source, owners, traits, holds, links }: Node): boolean {
-  return traits === PLAIN && owners.length === 0 && !holds && !links && !isContainer(source.kind);
+export function isPlain({ source, owners, traits, holds, links, tag, deploy }: Node): boolean {
+  return traits === PLAIN && owners.length === 0 && !holds && !links && !tag && !deploy && !isContainer(source.kind);
 }
 
 /** The namespace in which its owners lie. For a volume, that of its claim. */

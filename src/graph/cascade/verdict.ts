@@ -9,6 +9,7 @@ import { isApplication } from '../../policy/evaluate/gitops.ts';
 import { KEEP } from '../../policy/evaluate/marks.ts';
 import { isOutOfBounds, type Scope } from '../../policy/evaluate/scope.ts';
 import type { Instant } from '../../runtime/duration.ts';
+import { objectionsToRelease } from '../releases/objections.ts';
 import type { User } from '../uses/reference.ts';
 import { describeUse } from '../uses/use.ts';
 import { ignoresByName } from '../uses/users.ts';
@@ -56,14 +57,27 @@ const objections: readonly (readonly [KeptReason, Objection])[] = [
   ['Unreadable', unreadableMark],
 ];
 
-const STRONGEST_FIRST: readonly KeptReason[] = ['KeepMark', 'Protected', 'GitOpsManaged', 'InUse', 'Unreadable'];
+const STRONGEST_FIRST: readonly KeptReason[] = [
+  'KeepMark',
+  'Protected',
+  'GitOpsManaged',
+  'InUse',
+  'WouldOrphan',
+  'DeleteHooks',
+  'Unreadable',
+];
 
 export function verdictOn(given: Case): Verdict {
   const { cascade, scope } = given;
   const { members } = cascade;
   const settings = destinationsOf(given);
   let kept: KeptByCascade | undefined;
-  for (const found of [...membersThatKeep(members, given), ...usesOf(members, given), ...doubtsOn(settings, given)]) {
+  for (const found of [
+    ...membersThatKeep(members, given),
+    ...usesOf(members, given),
+    ...doubtsOn(settings, given),
+    ...objectionsToRelease(cascade.root, scope.policy, given.sight),
+  ]) {
     if (!kept || precedes(found, kept)) kept = found;
   }
   let until: Deadline | undefined;

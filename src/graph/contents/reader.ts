@@ -11,10 +11,12 @@ import { MINUTE } from '../../runtime/duration.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
 import { holdsOf, type Holds } from '../cascade/holds.ts';
 import type { Unsearched } from '../cascade/unsearched.ts';
+import { releaseTagOf, type ReleaseTag } from '../../api/release.ts';
 
 /** An object that was found inside a namespace. */
 export interface Content extends Item {
   readonly holds: Holds | undefined;
+  readonly tag: ReleaseTag | undefined;
   /** The uids of the owners whose foreground deletion waits for it. */
   readonly blocks: readonly string[];
   readonly controller: OwnerReference | undefined;
@@ -26,6 +28,15 @@ export interface Contents extends Unsearched {
   readonly objects: readonly Content[];
   /** The kinds that were listed. */
   readonly listed: readonly Kind[];
+  /** The Helm releases that a teardown takes. Some of their members may lie outside. */
+  readonly releases?: readonly ReleaseParts[];
+}
+
+/** What is left of one release. */
+export interface ReleaseParts {
+  readonly members: readonly Content[];
+  /** Its extension, and then its records from the oldest. */
+  readonly records: readonly Content[];
 }
 
 export interface Unread {
@@ -170,6 +181,7 @@ export function contentOf(kind: Kind, object: KubeObject): Content {
     kind,
     summary: summarize(kind, object),
     holds: holdsOf(kind, object),
+    tag: releaseTagOf(kind, object),
     blocks: owners.map(({ uid }) => uid),
     controller: controllerOf(object),
     finalizers: object.metadata.finalizers ?? [],

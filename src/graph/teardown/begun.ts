@@ -5,7 +5,7 @@ import { SECOND, type Instant } from '../../runtime/duration.ts';
 import { formatTime, parseTime } from '../../runtime/timestamp.ts';
 
 /**
- * The Namespaces in which a policy has deleted something. Their teardowns go on outside its schedule and its window,
+ * The Namespaces and releases of which a policy has deleted a part. Their teardowns go on outside its schedule and its window,
  * so this is recorded in status. What is terminating inside a Namespace proves nothing: anybody may have deleted it.
  */
 export class BegunTeardowns {
@@ -25,14 +25,23 @@ export class BegunTeardowns {
   /** A Namespace that fell due after its teardown began was extended in between, and that ended it. */
   has(uid: string, dueAt: Instant): boolean {
     const begun = this.#byUid.get(uid);
-    return begun !== undefined && dueAt < (parseTime(begun.startTime) ?? -Infinity) + SECOND;
+    return begun !== undefined && !begun.stopped && dueAt < (parseTime(begun.startTime) ?? -Infinity) + SECOND;
   }
 
-  add({ name, uid }: ObjectSummary, time: Instant): void {
-    this.#byUid.set(uid, { name, uid, startTime: formatTime(time) });
+  add({ namespace, name, uid }: ObjectSummary, time: Instant): void {
+    this.#byUid.set(uid, { ...(namespace && { namespace }), name, uid, startTime: formatTime(time) });
   }
 
-  retain(goesOn: (teardown: BegunTeardown) => boolean): void {
-    for (const teardown of this.#byUid.values()) if (!goesOn(teardown)) this.#byUid.delete(teardown.uid);
+  /** The releases that were left half deleted. */
+  get stopped(): BegunTeardown[] {
+    return [...this.#byUid.values()].filter(({ stopped }) => stopped);
+  }
+
+  review(stateOf: (teardown: BegunTeardown) => 'unchanged' | 'stopped' | 'over'): void {
+    for (const teardown of this.#byUid.values()) {
+      const state = stateOf(teardown);
+      if (state === 'over') this.#byUid.delete(teardown.uid);
+      if (state === 'stopped') this.#byUid.set(teardown.uid, { ...teardown, stopped: true });
+    }
   }
 }

@@ -1,7 +1,8 @@
 import { resourceName, type Kind } from '../../api/kind.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Client } from '../../kube/client.ts';
-import { Reflector, type Sink } from '../../kube/reflector.ts';
+import { Reflector } from '../../kube/reflector.ts';
+import type { Sink } from '../../kube/sink.ts';
 import { MINUTE } from '../../runtime/duration.ts';
 import { Loop } from '../../queue/loop.ts';
 
@@ -18,7 +19,7 @@ export interface Wait {
 }
 
 interface Waiter {
-  readonly namespace: string;
+  readonly namespace: string | undefined;
   readonly gone: Set<string>;
   readonly awaited: Set<string>;
   readonly kinds: Set<string>;
@@ -33,9 +34,14 @@ export class DeletionWatcher {
   readonly #waiters = new Set<Waiter>();
   readonly #closeUnused = new Loop(() => this.#prune());
 
-  constructor(private readonly client: Client) {}
+  constructor(
+    private readonly client: Client,
+    /** Present if it may watch in no other namespace. */
+    private readonly home?: string,
+  ) {}
 
-  begin(namespace: string): Wait {
+  /** Without a namespace, the objects can lie anywhere. */
+  begin(namespace: string | undefined): Wait {
     const covered = new Set([...this.#reflectors].flatMap(([key, { synced }]) => (synced ? key : [])));
     const waiter: Waiter = {
       namespace,
@@ -71,7 +77,7 @@ export class DeletionWatcher {
     const sink: Sink = {
       remove: ({ metadata: { namespace, uid = '' } }) => {
         for (const waiter of this.#waiters) {
-          if (waiter.namespace !== namespace) continue;
+          if (waiter.namespace !== undefined && waiter.namespace !== namespace) continue;
           if (!waiter.over) waiter.gone.add(uid);
           else if (waiter.awaited.delete(uid)) this.#settle(waiter);
         }
@@ -83,7 +89,10 @@ export class DeletionWatcher {
         }
       },
     };
-    this.#reflectors.set(key, new Reflector(this.client, kind, { whole: false, changesOnly: true }, sink));
+    this.#reflectors.set(
+      key,
+      new Reflector(this.client, kind, { whole: false, changesOnly: true, namespace: this.home }, sink),
+    );
   }
 
   #settle(waiter: Waiter, hasSyncChanged = false): void {

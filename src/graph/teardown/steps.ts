@@ -4,6 +4,8 @@ import type { Content, Contents } from '../contents/reader.ts';
 import { isProtected } from '../../decide/protections.ts';
 import { coversKind, isThirdParty, namesKind, type Teardown } from '../../policy/teardown.ts';
 import type { Instant } from '../../runtime/duration.ts';
+import { RELEASE } from '../../api/release.ts';
+import { roundsOf } from '../releases/order.ts';
 
 /** An object that a step sends a DELETE for. */
 export interface StepObject extends Content {
@@ -15,7 +17,7 @@ export interface PlannedStep {
   readonly number: number;
   /** The topmost owners of what the step takes. Some may be terminating already. */
   readonly objects: readonly StepObject[];
-  /** What those leave behind as orphans, for the step to take next. */
+  /** What the step takes next: what those leave behind as orphans, or the rest of a release. */
   readonly orphans: readonly StepObject[];
   /** The oldest deletion among `objects`, and among what they stand for. */
   readonly since: Instant | undefined;
@@ -24,7 +26,7 @@ export interface PlannedStep {
 }
 
 /** Works out each step from what is in the namespace now, as if the steps before it had ended. */
-export function planSteps({ steps }: Teardown, { objects }: Contents): PlannedStep[] {
+export function planSteps({ steps }: Teardown, { objects, releases = [] }: Contents): PlannedStep[] {
   const byUid = new Map(objects.map((object) => [object.summary.uid, object]));
   // One object may be served under two groups.
   let remaining = [...byUid.values()]
@@ -33,9 +35,16 @@ export function planSteps({ steps }: Teardown, { objects }: Contents): PlannedSt
     .map((object) => withOwners(object, byUid));
 
   return steps.map((step, index) => {
+    const ofReleases = index === steps.findIndex((one) => namesKind(one, RELEASE)) ? roundsOf(releases) : [];
+    const rounds = ofReleases.map((round) =>
+      round.map((part): StepObject => ({ ...part, propagation: propagationOf(step, part, []) })),
+    );
+    const parts = new Set(ofReleases.flat().map(({ summary }) => summary.uid));
+    remaining = remaining.filter(
+      ({ object, owners }) => ![object, ...owners].some(({ summary }) => parts.has(summary.uid)),
+    );
     const taken = remaining.filter(({ object }) => selects(step, object));
-    const rounds: StepObject[][] = [];
-    const since = oldestDeletion(taken.flatMap(({ object, top }) => [object, top]));
+    const since = oldestDeletion(ofReleases[0] ?? taken.flatMap(({ object, top }) => [object, top]));
     for (let round = topsOf(step, remaining); round.size > 0; round = topsOf(step, remaining)) {
       rounds.push([...round].map(([top, propagation]) => ({ ...top, propagation })));
       remaining = remaining.flatMap((owned) => leftAfter(round, owned));

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../api/object.ts';
 import type { Propagation } from '../../api/schema.ts';
 import type { ExpressionError } from '../../expression/expression.ts';
 import type { Policy } from '../policy.ts';
-import type { Duration, Instant } from '../../runtime/duration.ts';
+import { HOUR, type Duration, type Instant } from '../../runtime/duration.ts';
 import { END_OF_TIME } from '../../runtime/timestamp.ts';
 import { capped, deadlineOf, type Deadline } from './deadline.ts';
 import { isExtension } from './extension.ts';
@@ -14,6 +14,12 @@ import type { Scope } from './scope.ts';
 import { afterRelease, clockStart } from './start.ts';
 import type { ObjectSummary } from './summary.ts';
 import { isLeftToFinish } from './unfinished.ts';
+import { formatLedger, ledgerOn, type Ledger } from '../../api/deploy-ledger.ts';
+import { lastWritten } from '../../api/managed-fields.ts';
+import { asRelease, type Release } from '../../api/release.ts';
+import type { Since } from '../since.ts';
+import { deployOf, withDeploys, type Deploy } from './deploys.ts';
+import { applicationSetOf } from './gitops.ts';
 
 /** When one matched object expires under one policy, or why that is unknown. It depends on the object alone. */
 export type Expiry = Timing & {
@@ -44,7 +50,25 @@ export interface Timed extends Omit<Deadline, 'at'> {
   readonly rank: Rank | undefined;
   /** What it would be without the marks on what it takes along. */
   readonly unextended?: Timed;
+  /** Present if deploys move its clock. */
+  readonly deploys?: DeployClock;
 }
+
+interface DeployClock {
+  readonly marks: Marks;
+  readonly own: Deploy | undefined;
+  readonly ledger: Ledger;
+  /** An ApplicationSet erases any annotation that its template lacks. */
+  readonly canRecord: boolean;
+  readonly at: Instant;
+  /** The annotation that the object should have, and has not. */
+  readonly owed: string | undefined;
+}
+
+/** The cause of a deadline that waits for Helm. */
+const OPERATION = 'operation';
+/** After this it counts as failed. */
+const OPERATION_TAKES = HOUR;
 
 /** `matched` is what `match` gave. An object is doubtful if it is not even sure that the policy means it. */
 export function expiryOf(
@@ -63,6 +87,9 @@ function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matc
   if (!summary.uid || !summary.resourceVersion) return { is: 'doubtful', detail: 'it has no uid or resourceVersion' };
   if (!(summary.createdAt > 0)) return { is: 'unreadable', detail: 'it has no creationTimestamp' };
 
+  const release = asRelease(kind, object);
+  if (release?.record.defect) return { is: 'unreadable', detail: release.record.defect };
+
   // An extension's time is that of its Namespace.
   const marks = isExtension(kind, object) ? { ...readMarks(object), notBefore: undefined } : readMarks(object);
   const fault = faultThatKeeps(policy, marks);
@@ -70,25 +97,75 @@ function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matc
   const propagation = propagationOf(policy, object);
   if (typeof propagation === 'object') return { is: 'unreadable', detail: propagation.unreadable };
 
-  const since = clockStart(policy.since, kind, object, summary.createdAt);
+  const from = release && policy.spec.since === undefined ? LAST_DEPLOY_CLOCK : policy.since;
+  const since = clockStart(from, kind, object, summary.createdAt);
   const start = policy.spec.reclaimVolumes ? afterRelease(since, object) : since;
   if (start === 'not started') return { is: 'unstarted' };
   if (typeof start === 'object') return { is: 'unreadable', detail: start.unreadable };
 
-  const cap = start + (policy.maxTtl ?? Infinity);
-  const deadline = deadlineOf(policy, start, marks, cap);
+  const { deadline, startedAt, ...times } = runFrom(start, policy, marks, summary.createdAt);
   if (isLeftToFinish(scope, object, marks, deadline)) return { is: 'unfinished' };
-  const { at, cause, cutShort } = deadline;
-  const startedAt = Math.max(start, Math.min(marks.renewed ?? start, cap - (policy.ttl ?? 0)));
-  return {
+  const timed: Timed = {
     is: 'timed',
-    lifetime: at > END_OF_TIME ? Infinity : at - summary.createdAt,
-    maxLifetime: cap - summary.createdAt,
-    cause,
-    cutShort,
+    lifetime: times.lifetime,
+    maxLifetime: times.maxLifetime,
+    cause: deadline.cause,
+    cutShort: deadline.cutShort,
     propagation,
     rank: policy.keepLast && rankOf(policy.keepLast, object, startedAt),
   };
+  if (release) return afterOperation(release, timed, summary.createdAt);
+  if (from.from !== 'lastDeploy') return timed;
+  const ledger = ledgerOn(object) ?? { at: start, templates: {} };
+  const canRecord = applicationSetOf(kind, object) === undefined;
+  return { ...timed, deploys: { marks, own: deployOf(kind, object), ledger, canRecord, at: start, owed: undefined } };
+}
+
+const LAST_DEPLOY_CLOCK: Since = { from: 'lastDeploy' };
+
+function runFrom(start: Instant, policy: Policy, marks: Marks, createdAt: Instant) {
+  const cap = start + (policy.maxTtl ?? Infinity);
+  const deadline = deadlineOf(policy, start, marks, cap);
+  return {
+    deadline,
+    startedAt: Math.max(start, Math.min(marks.renewed ?? start, cap - (policy.ttl ?? 0))),
+    lifetime: deadline.at > END_OF_TIME ? Infinity : deadline.at - createdAt,
+    maxLifetime: cap - createdAt,
+  };
+}
+
+/** No cap cuts this short. */
+function afterOperation(release: Release, timed: Timed, createdAt: Instant): Timed {
+  if (!/^(pending-|uninstalling)/.test(release.status.status)) return timed;
+  const lifetime = (lastWritten(release, 'f:data') ?? createdAt) + OPERATION_TAKES - createdAt;
+  if (lifetime <= timed.lifetime) return timed;
+  const maxLifetime = Math.max(lifetime, timed.maxLifetime);
+  return { ...timed, lifetime, maxLifetime, cause: OPERATION, cutShort: undefined };
+}
+
+/** An expiry under `since: lastDeploy`, given the deploys of other objects to this one. `seen` is the latest that was known. */
+export function redeployed(
+  { policy }: Scope,
+  { uid, createdAt }: ObjectSummary,
+  expiry: Timed,
+  { others, seen, now }: { others: readonly Deploy[]; seen: Instant; now: Instant },
+): Timed {
+  const { deploys, rank, ...rest } = expiry.unextended ?? expiry;
+  if (!deploys) return expiry;
+  const { ledger, own, marks, canRecord } = deploys;
+  const updated = withDeploys(ledger, [...others, own ?? { at: createdAt }, { at: seen }], now);
+  const owed = canRecord && updated !== ledger ? formatLedger(updated, uid) : undefined;
+  if (updated.at === deploys.at && owed === deploys.owed) return expiry;
+  const { deadline, startedAt, ...times } = runFrom(updated.at, policy, marks, createdAt);
+  return {
+    ...{ ...rest, ...times, cause: deadline.cause, cutShort: deadline.cutShort },
+    rank: rank && !policy.keepLast?.rankBy ? { ...rank, order: startedAt } : rank,
+    deploys: { ...deploys, at: updated.at, owed },
+  };
+}
+
+export function deploysIn(expiry: Expiry | undefined): DeployClock | undefined {
+  return expiry?.is === 'timed' ? expiry.deploys : undefined;
 }
 
 /** Under `maxTtl` a mark that cannot be read counts as the cap, unless it may be meant to keep the object or to rank it. */
@@ -121,12 +198,13 @@ export function capOf(summary: ObjectSummary, expiry: Expiry): Instant {
 export function describeCause(cause: string, markOn: string | undefined): string {
   if (cause === 'ttl') return 'the ttl';
   if (cause === 'maxTtl') return cause;
+  if (cause === OPERATION) return 'the hour that Helm has to finish its operation';
   return markOn ? `the mark ${cause} on ${markOn}` : `its mark ${cause}`;
 }
 
 const TIMED_FIELDS = [
   ...['lifetime', 'maxLifetime', 'cause', 'cutShort', 'markOn'],
-  ...['propagation', 'rank', 'unextended'],
+  ...['propagation', 'rank', 'unextended', 'deploys'],
 ] as const;
 
 export function sameExpiry(a: Expiry, b: Expiry): boolean {

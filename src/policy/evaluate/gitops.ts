@@ -1,7 +1,8 @@
 import { groupOf, is, isEvent, type Kind } from '../../api/kind.ts';
 import { valueOf } from '../../api/labels.ts';
 import { managersOf, metadataField } from '../../api/managed-fields.ts';
-import { controllerOf, type KubeObject } from '../../api/object.ts';
+import { controllerOf, type KubeObject, type OwnerReference } from '../../api/object.ts';
+import { isRelease } from '../../api/release.ts';
 
 export type GitOpsTool = 'Argo CD' | 'Flux';
 
@@ -22,7 +23,9 @@ export function isApplication(kind: Pick<Kind, 'kind' | 'group'>): boolean {
 
 /** The tool that would put this object back. Controllers copy marks to their children, and a copy does not count. */
 export function gitOpsTool(kind: Kind, object: KubeObject): GitOpsTool | undefined {
-  if (isTracked(kind, object) || isHook(object) || isGenerated(kind, object) || isAppliedByArgoCd(kind, object)) {
+  if (isRelease(kind)) return managersOf(object).includes('helm-controller') ? 'Flux' : undefined;
+  const isGenerated = applicationSetOf(kind, object) !== undefined;
+  if (isTracked(kind, object) || isHook(object) || isGenerated || isAppliedByArgoCd(kind, object)) {
     return 'Argo CD';
   }
   return isAppliedByFlux(object) ? 'Flux' : undefined;
@@ -48,11 +51,11 @@ function isHook({ metadata }: KubeObject): boolean {
 }
 
 /** An ApplicationSet makes a deleted Application again. */
-function isGenerated(kind: Kind, { metadata: { ownerReferences = [] } }: KubeObject): boolean {
-  return (
-    isApplication(kind) &&
-    ownerReferences.some((owner) => owner.kind === 'ApplicationSet' && groupOf(owner.apiVersion ?? '') === kind.group)
-  );
+export function applicationSetOf(kind: Kind, { metadata: { ownerReferences } }: KubeObject): string | undefined {
+  const isSet = (owner: OwnerReference) =>
+    owner.kind === 'ApplicationSet' && groupOf(owner.apiVersion ?? '') === kind.group;
+  const set = isApplication(kind) ? ownerReferences?.find(isSet) : undefined;
+  return set && (set.name ?? '');
 }
 
 /** Argo CD puts no tracking id on a CRD, and can track by a label of any key instead. Its field manager tells. */

@@ -79,6 +79,10 @@ const formats: readonly Format[] = [
   },
 ];
 
+export function toolOf(key: string): Tool | undefined {
+  return formats.find((format) => format.key === key)?.tool;
+}
+
 /** Reads every tool's marks, trusted or not, since any of them may postpone a deletion. */
 export function readMarks({ metadata }: KubeObject): Marks {
   const unreadable = new Map([...slipsIn(metadata, 'annotations'), ...slipsIn(metadata, 'labels')]);

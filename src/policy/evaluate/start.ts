@@ -6,6 +6,7 @@ import type { Since } from '../since.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { parseTime } from '../../runtime/timestamp.ts';
 import { volumeOf } from '../../api/volume.ts';
+import { asRelease } from '../../api/release.ts';
 
 /** An unreadable start names the place and never the value, which is the object's own data. */
 export type Start = Instant | 'not started' | { readonly unreadable: string };
@@ -17,6 +18,9 @@ export function clockStart(since: Since, kind: Kind, object: KubeObject, created
   switch (since.from) {
     case 'creation':
       return createdAt;
+    case 'lastDeploy':
+      // For any other kind, `redeployed` moves it on.
+      return parseTime(asRelease(kind, object)?.status.lastDeployed) ?? createdAt;
     case 'completion':
       return completion(kind, object, createdAt);
     case 'annotation': {

@@ -4,6 +4,7 @@ import { managersOf } from '../../api/managed-fields.ts';
 import { noticesOn, type Notice } from '../../api/notice.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 import { isRecordSecret } from '../../api/record.ts';
+import { asRelease } from '../../api/release.ts';
 import type { Reference } from '../../api/status.ts';
 import { hasHoldAnnotation } from '../../api/volume-hold.ts';
 import { isVolume, volumeOf } from '../../api/volume.ts';
@@ -25,9 +26,11 @@ export interface ObjectSummary {
   readonly createdAt: Instant;
   readonly traits: Traits;
   readonly termination: Termination | undefined;
-  /** Present on kubesweep's own records, and on held volumes. */
+  /** Present on kubesweep's own records and release, and on held volumes. */
   readonly protectedUntil?: Instant;
   readonly notices?: Readonly<Record<string, Notice>>;
+  /** Of a release: the name of its newest record. */
+  readonly record?: string;
 }
 
 /** A summary does not repeat its kind. This is one that travels without its collection. */
@@ -65,6 +68,8 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
     termination: terminationOf(object) ?? reclaimingOf(kind, object),
   };
   const [protectedUntil, notices] = [protectionOfRecord(kind, object), noticesOn(object)];
+  const release = asRelease(kind, object);
+  if (release) return Object.assign(summary, { protectedUntil, notices, record: release.record.name });
   // Few objects have these, and the rest should not pay for the fields. A spread would give each its own hidden class.
   return protectedUntil === undefined && !notices ? summary : Object.assign(summary, { protectedUntil, notices });
 }
@@ -72,6 +77,7 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
 function protectionOfRecord(kind: Kind, object: KubeObject): Instant | undefined {
   if (isExtension(kind, object)) return extendsUntil(object);
   if (isVolume(kind)) return hasHoldAnnotation(object) ? Infinity : undefined;
+  if (asRelease(kind, object)?.record.isOwn) return Infinity;
   return is(kind, 'Secret') && (isChannel(object.metadata) || isRecordSecret(object)) ? Infinity : undefined;
 }
 

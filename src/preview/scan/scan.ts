@@ -13,6 +13,8 @@ import { Storage } from './storage.ts';
 import { BACKLOG, PENDING_OR_STUCK } from '../../cache/phase.ts';
 import { inspectIn } from '../investigate.ts';
 import { reportOnHold, type HeldVolume } from '../held-volumes.ts';
+import { isApplication } from '../../convert/defaults.ts';
+import { staleAmong, type Generated } from '../generated.ts';
 
 /** What one recipe would delete, now or once its notice has stood. */
 export interface Finding {
@@ -38,6 +40,8 @@ export interface Scan {
   /** Oldest first. */
   readonly terminating: readonly Terminating[];
   readonly held: readonly HeldVolume[];
+  /** Those that a recipe would delete, but for their ApplicationSet. Oldest first. */
+  readonly generated: readonly Generated[];
   readonly gaps: readonly Gap[];
   /** Some kind could be listed. Otherwise, to have found nothing means nothing. */
   readonly hasRead: boolean;
@@ -56,7 +60,10 @@ export async function scan(
   });
   const all = tried.flatMap(({ views }) => views);
   const storage = new Storage();
-  await snapshot.count(all, namespace, storage.consumers(catalog, namespace));
+  const generated: Generated[] = [];
+  const applications = all.filter(({ scope }) => isApplication(scope.kind) && scope.policy.deletes);
+  const consumers = applications.map(({ scope }) => staleAmong(scope, namespace, snapshot.now, generated));
+  await snapshot.count(all, namespace, [...storage.consumers(catalog, namespace), ...consumers]);
   const unseenMarks = [...snapshot.assumedNamespaces].map((name) => ({ message: unseenKeepMark(name), recipes: [] }));
 
   const findings: Finding[] = [];
@@ -74,6 +81,7 @@ export async function scan(
     held: storage.held
       .filter(({ claim }) => namespace === undefined || claim?.namespace === namespace)
       .map((volume) => reportOnHold(volume, snapshot.freezes, snapshot.now)),
+    generated: generated.sort((a, b) => a.lastDeploy.localeCompare(b.lastDeploy)),
     gaps: [...unseenMarks, ...gapsIn(snapshot, all, catalog)],
     hasRead: all.some(({ listed, scope }) => listed && scope.kind.namespaced),
   };
