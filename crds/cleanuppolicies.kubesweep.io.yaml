@@ -1085,7 +1085,7 @@ spec:
                         format: date-time
                       stopped:
                         type: boolean
-                        description: The release was upgraded or marked after that, so part of it may be missing.
+                        description: It was upgraded or marked after that, so part of a Helm release may be missing.
                   description: Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.
                   maxItems: 200
                 approval:

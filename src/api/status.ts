@@ -114,7 +114,7 @@ const BegunTeardown = Type.Object({
   uid: Text('Its uid.'),
   startTime: Time('When the first DELETE of its teardown was sent.'),
   stopped: Optional(
-    Type.Boolean({ description: 'The release was upgraded or marked after that, so part of it may be missing.' }),
+    Type.Boolean({ description: 'It was upgraded or marked after that, so part of a Helm release may be missing.' }),
   ),
 });
 

@@ -1,7 +1,9 @@
 import { is, sameKind, type Kind } from '../api/kind.ts';
 import { valueOf, type Labels } from '../api/labels.ts';
 import { wellFormed, type KubeObject } from '../api/object.ts';
-import { deploysIn, dueAt, expiryOf, postponed, redeployed, type Expiry } from '../policy/evaluate/expiry.ts';
+import { dueAt, expiryOf, postponed, type Expiry } from '../policy/evaluate/expiry.ts';
+import { deploysIn } from '../policy/evaluate/redeployed.ts';
+import { redeployed } from '../policy/evaluate/redeployed.ts';
 import { match } from '../policy/evaluate/match.ts';
 import { summarizeNamespace, type NamespaceSummary } from '../policy/evaluate/namespace.ts';
 import { noticeUnder } from '../policy/evaluate/notice.ts';

@@ -1,4 +1,5 @@
-import { deploysIn, dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
+import { dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
+import { deploysIn } from '../policy/evaluate/redeployed.ts';
 import { validNotice } from '../policy/evaluate/notice.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { NoticeState, ObjectState, Obstacle, TearingDown, Waiting } from '../decide/state.ts';

@@ -2,7 +2,7 @@ import { LAST_DEPLOY } from '../api/deploy-ledger.ts';
 import { namespaceOf } from '../api/kind.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import type { Failed } from '../decide/state.ts';
-import { deploysIn } from '../policy/evaluate/expiry.ts';
+import { deploysIn } from '../policy/evaluate/redeployed.ts';
 import { isOutOfBounds } from '../policy/evaluate/scope.ts';
 import { DONE, NOT_YET, type Result } from '../queue/result.ts';
 import { WorkQueue } from '../queue/work-queue.ts';

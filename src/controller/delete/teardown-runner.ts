@@ -76,10 +76,8 @@ export class TeardownRunner {
       const isRecent = clock.now() < (parseTime(startTime) ?? 0) + SHOW_STOPPED_FOR;
       const isLeft = (node: Node) =>
         !store.cascades.entriesOf(node.key, namespace).some((one) => view.has(one, ['terminating']));
-      const left =
-        namespace !== undefined &&
-        [...store.cascades.graph.within(collection, namespace, new Set([name]))].some(isLeft);
-      return left && isRecent ? 'stopped' : 'over';
+      const namesakes = [...store.cascades.graph.within(collection, namespace, new Set([name]))];
+      return view.scope.policy.deletesReleases && isRecent && namesakes.some(isLeft) ? 'stopped' : 'over';
     });
   }
 

@@ -1,4 +1,4 @@
-import { objectName, resourceName } from '../../api/kind.ts';
+import { NAMESPACE, objectName, resourceName } from '../../api/kind.ts';
 import { MAX_LISTED, type Readiness } from '../../api/status.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Failed } from '../../decide/state.ts';
@@ -165,7 +165,7 @@ function halfDeleted({ teardowns }: PolicyContext): string[] {
   const [first, ...others] = teardowns.stopped;
   if (!first) return [];
   const more = others.length > 0 ? ` So were ${others.length} more; see status.teardowns.` : '';
-  const what = `${objectName(RELEASE, first)} was upgraded or marked after its deletion began at ${first.startTime}`;
+  const what = `${objectName(first.namespace ? RELEASE : NAMESPACE, first)} was upgraded or marked after its deletion began at ${first.startTime}`;
   return [`${what}, so part of it may be missing.${more} Another helm upgrade makes that again, but not its data`];
 }
 

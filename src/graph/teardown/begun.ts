@@ -32,7 +32,7 @@ export class BegunTeardowns {
     this.#byUid.set(uid, { ...(namespace && { namespace }), name, uid, startTime: formatTime(time) });
   }
 
-  /** The releases that were left half deleted. */
+  /** The releases that were left half deleted, and the Namespaces in which one may have been. */
   get stopped(): BegunTeardown[] {
     return [...this.#byUid.values()].filter(({ stopped }) => stopped);
   }

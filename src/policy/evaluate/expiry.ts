@@ -14,11 +14,11 @@ import type { Scope } from './scope.ts';
 import { afterRelease, clockStart } from './start.ts';
 import type { ObjectSummary } from './summary.ts';
 import { isLeftToFinish } from './unfinished.ts';
-import { formatLedger, ledgerOn, type Ledger } from '../../api/deploy-ledger.ts';
+import { ledgerOn, type Ledger } from '../../api/deploy-ledger.ts';
 import { lastWritten } from '../../api/managed-fields.ts';
 import { asRelease, type Release } from '../../api/release.ts';
 import type { Since } from '../since.ts';
-import { deployOf, withDeploys, type Deploy } from './deploys.ts';
+import { deployOf, type Deploy } from './deploys.ts';
 import { applicationSetOf } from './gitops.ts';
 
 /** When one matched object expires under one policy, or why that is unknown. It depends on the object alone. */
@@ -54,7 +54,7 @@ export interface Timed extends Omit<Deadline, 'at'> {
   readonly deploys?: DeployClock;
 }
 
-interface DeployClock {
+export interface DeployClock {
   readonly marks: Marks;
   readonly own: Deploy | undefined;
   readonly ledger: Ledger;
@@ -123,7 +123,7 @@ function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matc
 
 const LAST_DEPLOY_CLOCK: Since = { from: 'lastDeploy' };
 
-function runFrom(start: Instant, policy: Policy, marks: Marks, createdAt: Instant) {
+export function runFrom(start: Instant, policy: Policy, marks: Marks, createdAt: Instant) {
   const cap = start + (policy.maxTtl ?? Infinity);
   const deadline = deadlineOf(policy, start, marks, cap);
   return {
@@ -141,31 +141,6 @@ function afterOperation(release: Release, timed: Timed, createdAt: Instant): Tim
   if (lifetime <= timed.lifetime) return timed;
   const maxLifetime = Math.max(lifetime, timed.maxLifetime);
   return { ...timed, lifetime, maxLifetime, cause: OPERATION, cutShort: undefined };
-}
-
-/** An expiry under `since: lastDeploy`, given the deploys of other objects to this one. `seen` is the latest that was known. */
-export function redeployed(
-  { policy }: Scope,
-  { uid, createdAt }: ObjectSummary,
-  expiry: Timed,
-  { others, seen, now }: { others: readonly Deploy[]; seen: Instant; now: Instant },
-): Timed {
-  const { deploys, rank, ...rest } = expiry.unextended ?? expiry;
-  if (!deploys) return expiry;
-  const { ledger, own, marks, canRecord } = deploys;
-  const updated = withDeploys(ledger, [...others, own ?? { at: createdAt }, { at: seen }], now);
-  const owed = canRecord && updated !== ledger ? formatLedger(updated, uid) : undefined;
-  if (updated.at === deploys.at && owed === deploys.owed) return expiry;
-  const { deadline, startedAt, ...times } = runFrom(updated.at, policy, marks, createdAt);
-  return {
-    ...{ ...rest, ...times, cause: deadline.cause, cutShort: deadline.cutShort },
-    rank: rank && !policy.keepLast?.rankBy ? { ...rank, order: startedAt } : rank,
-    deploys: { ...deploys, at: updated.at, owed },
-  };
-}
-
-export function deploysIn(expiry: Expiry | undefined): DeployClock | undefined {
-  return expiry?.is === 'timed' ? expiry.deploys : undefined;
 }
 
 /** Under `maxTtl` a mark that cannot be read counts as the cap, unless it may be meant to keep the object or to rank it. */
