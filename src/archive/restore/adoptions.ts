@@ -33,8 +33,10 @@ export class Adoptions {
   /** Returns whether it is still to be given to an owner. `isWaiting`: one of its owners has yet to come back. */
   consider(kind: Kind, { metadata: saved }: KubeObject, { metadata: live }: KubeObject, isWaiting: boolean): boolean {
     // One that has outlasted its owner so far is about to be collected, unless it gets the new one. One that has come back
-    // with another of its owners would go with that alone.
-    const isShared = (saved.ownerReferences?.length ?? 0) > 1 && (live.ownerReferences?.length ?? 0) > 0;
+    // with another of its owners would go with that alone. That owner may have been taken off it before this copy was made.
+    const { ownerReferences: owners = [] } = saved;
+    const mayHaveOthers = owners.length > 1 || owners.some(({ controller }) => !controller);
+    const isShared = mayHaveOthers && (live.ownerReferences?.length ?? 0) > 0;
     const needsOwner = (live.uid === saved.uid || isShared) && isWaiting && !live.deletionTimestamp;
     if (!needsOwner && valueOf(live.annotations, AWAITS_OWNER) !== saved.uid) return false;
     this.#orphans.push({ kind, saved: { metadata: saved }, live: { metadata: live } });
