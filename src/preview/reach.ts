@@ -88,5 +88,7 @@ export async function countAncestors(snapshot: Snapshot, planned: readonly View[
     }
   }
   const relevant = counted.filter((view) => ancestors.has(view));
-  await snapshot.read(relevant, { also: unreadUsers(relevant) });
+  // A policy that follows deploys makes the rosters that were read without them partial again.
+  const onRosters = planned.filter((view) => store.cascades.searched.get(view)?.needsRosters);
+  await snapshot.read([...onRosters, ...relevant], { also: unreadUsers(relevant) });
 }

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { job, kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
+import { clusterWidget, job, kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
 import { installRelease } from '../support/releases.ts';
 import { together } from '../support/together.ts';
 import { idle } from '../support/uses.ts';
@@ -75,6 +75,15 @@ describe('since: lastDeploy', () => {
 
     const { policies } = JSON.parse((await cluster.kubesweep(['why', `ns/${ns}`, '-o', 'json'])).stdout);
     expect(policies.find(({ name }) => name === ns).lastDeploy).to.equal(record.metadata.creationTimestamp);
+  });
+
+  it('leaves the plan of another policy complete', async () => {
+    const ns = await cluster.newNamespace('beside');
+    await cluster.api.create(clusterWidget(ns));
+    await cluster.enforce(ns, { targets: [kinds.Namespace], namespaces: [ns], since: 'lastDeploy', ttl: '1h' });
+    const input = JSON.stringify(policy('other', { targets: [kinds.ClusterWidget], names: [ns], ttl: '0s' }));
+    const { code, stdout, stderr } = await cluster.kubesweep(['plan', '-f', '-'], { input });
+    expect(code, stdout + stderr).to.equal(0);
   });
 
   it('is recorded by one sweep, and not by a dry run', async () => {
