@@ -388,8 +388,10 @@ spec:
                   type: boolean
                   description: >-
                     Unless this is false, a claim, ConfigMap or Secret is kept while a workload, or a Pod that has not
-                    ended, refers to it. If true, keep whatever anything uses; for ConfigMap, Secret,
-                    PersistentVolumeClaim, PersistentVolume, ServiceAccount, Namespace.
+                    ended, refers to it. If true, keep whatever anything uses, and ttl means "unused for this long"; for
+                    ConfigMap, Secret, PersistentVolumeClaim, PersistentVolume, ServiceAccount, Namespace and, with a
+                    notice, ValidatingWebhookConfiguration, MutatingWebhookConfiguration, APIService, RoleBinding,
+                    ClusterRoleBinding.
                   nullable: true
                 ignoreUsesBy:
                   type: array
@@ -849,11 +851,23 @@ spec:
                 - rule: >-
                     !has(self.keepInUse) || !self.keepInUse || self.targets.all(t, t.apiVersion == 'v1' &&
                     t.kind.lowerAscii() in
-                    ["configmap","secret","persistentvolumeclaim","persistentvolume","serviceaccount","namespace"])
+                    ["configmap","secret","persistentvolumeclaim","persistentvolume","serviceaccount","namespace"] ||
+                    t.apiVersion.startsWith('admissionregistration.k8s.io/') && t.kind.lowerAscii() in
+                    ["validatingwebhookconfiguration","mutatingwebhookconfiguration"] ||
+                    t.apiVersion.startsWith('apiregistration.k8s.io/') && t.kind.lowerAscii() in ["apiservice"] ||
+                    t.apiVersion.startsWith('rbac.authorization.k8s.io/') && t.kind.lowerAscii() in
+                    ["rolebinding","clusterrolebinding"])
                   message: >-
-                    keepInUse works only for these targets, all in v1: ConfigMap, Secret, PersistentVolumeClaim,
-                    PersistentVolume, ServiceAccount, Namespace
+                    keepInUse works only for ConfigMap, Secret, PersistentVolumeClaim, PersistentVolume, ServiceAccount,
+                    Namespace in v1, and for ValidatingWebhookConfiguration, MutatingWebhookConfiguration, APIService,
+                    RoleBinding, ClusterRoleBinding
                   fieldPath: .keepInUse
+                - rule: >-
+                    !has(self.keepInUse) || !self.keepInUse || has(self.notice) || !has(self.ttl) &&
+                    !has(self.trustMarks) || !self.targets.exists(t, t.kind.lowerAscii() in
+                    ["validatingwebhookconfiguration","mutatingwebhookconfiguration","apiservice","rolebinding","clusterrolebinding"])
+                  message: keepInUse needs a notice for a webhook configuration, an APIService or a binding
+                  fieldPath: .notice
                 - rule: >-
                     !has(self.reclaimVolumes) || !self.reclaimVolumes || self.targets.all(t, t.apiVersion == 'v1' &&
                     t.kind.lowerAscii() == 'persistentvolume')
@@ -1141,6 +1155,30 @@ spec:
                         format: date-time
                   description: Notices that no longer count, where the object itself does not show that.
                   maxItems: 100
+                useWatches:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - resource
+                      - since
+                      - until
+                    properties:
+                      resource:
+                        type: string
+                        description: The kind of the targets, as in configmaps.
+                      namespace:
+                        type: string
+                        description: Present if the policy reads that kind in this namespace alone.
+                      since:
+                        type: string
+                        description: An object that was found unused before then counts as unused only from then.
+                        format: date-time
+                      until:
+                        type: string
+                        description: When their users were last known to be watched. It is moved on at least once an hour.
+                        format: date-time
+                  description: Under keepInUse, for how long uses have been watched with no break longer than a quarter of ttl.
                 lastSweepRequest:
                   type: string
                   description: The last value of the annotation kubesweep.io/sweep-now that was acted on.

@@ -11,10 +11,14 @@ metadata:
 spec:
   targets:
     - {apiVersion: v1, kind: Namespace}
-  namespaces: ["*"]
+  # Platforms and managed clusters expect these to exist.
+  namespaces: ["*", "!kube-*", "!gke-*", "!gmp-*", "!config-management-*", "!aks-*", "!azure-*", "!app-routing-system",
+    "!amazon-*", "!aws-*", "!ibm-*", "!openshift*", "!cattle-*", "!fleet-*", "!c-?????", "!c-m-????????", "!p-?????",
+    "!garden*", "!vmware-system-*", "!tkg-*", "!calico-*", "!tigera-*", "!istio-system", "!knative-*", "!tekton-*"]
   keepInUse: true
-  ttl: 0s
-  notice: 14d
+  # It counts from when it became empty, or was last changed. The owner is told on day 7.
+  ttl: 14d
+  notice: 7d
   archive: {keepFor: 30d}
   limits:
     haltAbove: 50

@@ -16,8 +16,8 @@ spec:
   # A Failed one could not be reclaimed, which somebody should look into.
   where: object.?status.?phase.orValue('') == 'Released'
   keepInUse: true
-  ttl: 0s
-  notice: 30d
+  ttl: 30d
+  notice: 7d
   archive: {keepFor: 365d}
   limits:
     haltAbove: 50

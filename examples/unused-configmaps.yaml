@@ -1,9 +1,9 @@
 # Deletes a ConfigMap that nothing has used for 30 days, and keeps a copy for 30 more. One stays if a
-# workload at any scale or a custom resource names it, if it has an owner or belongs to a Helm
-# release, or if a known program finds it by its label or name.
+# workload at any scale or a custom resource names it, if a workload beside it may read every
+# ConfigMap there, or if it has an owner or belongs to a Helm release.
 #
-# Cost: a program may read one through the API, by a name that is only in its code. Give that one
-# kubesweep.io/keep=true. The operator needs the right to list every workload and every custom resource.
+# Cost: a program in another namespace may read one by a name that is only in its code. Give that one
+# kubesweep.io/keep=true. The operator needs the right to list every workload, role and custom resource.
 apiVersion: kubesweep.io/v1
 kind: CleanupPolicy
 metadata:
@@ -11,11 +11,14 @@ metadata:
 spec:
   targets:
     - {apiVersion: v1, kind: ConfigMap}
-  namespaces: ["*"]
+  # Platforms and managed clusters read objects in these by name, from elsewhere.
+  namespaces: ["*", "!kube-*", "!gke-*", "!gmp-*", "!config-management-*", "!aks-*", "!azure-*", "!app-routing-system",
+    "!amazon-*", "!aws-*", "!ibm-*", "!openshift*", "!cattle-*", "!fleet-*", "!c-?????", "!c-m-????????", "!p-?????",
+    "!garden*", "!vmware-system-*", "!tkg-*", "!calico-*", "!tigera-*", "!istio-system", "!knative-*", "!tekton-*"]
   keepInUse: true
-  # The notice is the clock. It is placed when the last use ends, and the next use removes it.
-  ttl: 0s
-  notice: 30d
+  # It counts from the last use or change. The owner is told on day 23.
+  ttl: 30d
+  notice: 7d
   archive: {keepFor: 30d}
   limits:
     haltAbove: 500

@@ -1,9 +1,8 @@
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime, parseTime } from '../runtime/timestamp.ts';
+import { jsonOn, writerOf } from './annotation.ts';
 import { at, isRecord } from './json.ts';
-import { valueOf } from './labels.ts';
-import { lastWritten, managersOf, metadataField } from './managed-fields.ts';
-import { FIELD_MANAGER } from './notice.ts';
+import { lastWritten, metadataField } from './managed-fields.ts';
 import type { KubeObject } from './object.ts';
 
 /* This is a stored format: docs/archive-format.md. Every later release reads what this one writes. */
@@ -24,17 +23,11 @@ export function formatLedger({ at: time, templates }: Ledger, uid: string): stri
 
 /** Nothing if it is damaged, or copied from another object. */
 export function ledgerOn(object: KubeObject): Ledger | undefined {
-  const text = valueOf(object.metadata.annotations, LAST_DEPLOY);
-  let json: unknown;
-  try {
-    json = text && JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  const json = jsonOn(object, LAST_DEPLOY);
   const [time, templates] = [parseTime(at(json, 'at')), at(json, 'templates')];
   if (time === undefined || at(json, 'uid') !== object.metadata.uid) return undefined;
   const field = metadataField('annotations', LAST_DEPLOY);
-  const isOurs = managersOf(object, ...field).includes(FIELD_MANAGER) || managersOf(object).length === 0;
+  const isOurs = writerOf(object, LAST_DEPLOY) !== 'other';
   if (isOurs && at(json, 'version') === VERSION && isRecord(templates)) return { at: time, templates };
   // `kubectl rollout undo` writes an old one back, with the template that it vouches for.
   return { at: Math.max(time, lastWritten(object, ...field) ?? time), templates: {} };

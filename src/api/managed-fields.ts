@@ -25,6 +25,12 @@ export function lastWritten(object: KubeObject, ...path: readonly string[]): Ins
   return times.length > 0 ? Math.max(...times) : undefined;
 }
 
+/** When anybody but this manager last added or changed something. */
+export function lastWrittenByOthers(object: KubeObject, manager: string): Instant {
+  const others = entriesFor(object, []).filter((entry) => at(entry, 'manager') !== manager);
+  return Math.max(...others.map((entry) => parseTime(at(entry, 'time')) ?? -Infinity));
+}
+
 function entriesFor(object: KubeObject, path: readonly string[]): unknown[] {
   return listAt(object, 'metadata', 'managedFields').filter(
     (entry) => path.length === 0 || at(entry, 'fieldsV1', ...path) !== undefined,

@@ -1,18 +1,14 @@
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime, parseTime } from '../runtime/timestamp.ts';
+import { jsonOn, keyUnder, writerOf, type WrittenBy } from './annotation.ts';
 import { at, textAt } from './json.ts';
 import type { Named } from './kind.ts';
-import { managersOf, metadataField } from './managed-fields.ts';
 import type { KubeObject } from './object.ts';
 import type { Taken } from './taken.ts';
 
 const PREFIX = 'notice.kubesweep.io/';
 const TENANT_PREFIX = `tenant-${PREFIX}`;
 const VERSION = 1;
-const MAX_NAME = 63;
-
-/** The name under which the API server records the operator's writes. */
-export const FIELD_MANAGER = 'kubesweep';
 
 /** What a policy writes on an object that it will delete. Its times are whole seconds. */
 export interface NoticeText {
@@ -33,16 +29,12 @@ export interface NoticeText {
 
 /** A notice as it was found on its object. */
 export interface Notice extends NoticeText {
-  /** Who put it there. A rollback or a backup can write back one that was withdrawn. */
-  readonly writer: 'operator' | 'other' | 'unknown';
+  readonly writer: WrittenBy;
 }
 
 /** The annotation that holds a policy's notice. */
 export function noticeKey({ namespace, name }: Named): string {
-  const prefix = namespace === undefined ? PREFIX : TENANT_PREFIX;
-  if (name.length <= MAX_NAME) return prefix + name;
-  const suffix = `-${fnv1a(name)}`;
-  return prefix + name.slice(0, MAX_NAME - suffix.length) + suffix;
+  return keyUnder(namespace === undefined ? PREFIX : TENANT_PREFIX, name);
 }
 
 export function isNoticeKey(key: string): boolean {
@@ -52,12 +44,6 @@ export function isNoticeKey(key: string): boolean {
 /** The policy whose notice this is, on an object in this namespace. A long name stays shortened. */
 export function policyOfNotice(key: string, namespace: string | undefined): Named {
   return { namespace: key.startsWith(TENANT_PREFIX) ? namespace : undefined, name: key.slice(key.indexOf('/') + 1) };
-}
-
-function fnv1a(text: string): string {
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of new TextEncoder().encode(text)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-  return hash.toString(16).padStart(16, '0');
 }
 
 export function formatNotice(
@@ -77,13 +63,7 @@ export function formatNotice(
 /** Notices come in thousands from one policy, and share its strings. */
 let lastParsed: Notice | undefined;
 
-function parseNotice(text: string, uid: string, writer: Notice['writer']): Notice | undefined {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+function parseNotice(json: unknown, uid: string, writer: WrittenBy): Notice | undefined {
   const time = (field: string) => parseTime(at(json, field));
   const [shownAt, dueAt, placedAt, expiresAt] = ['deleteAt', 'dueAt', 'placedAt', 'expiresAt'].map(time);
   const [deleteAt, soonerAt] = dueAt === undefined ? [shownAt] : [dueAt, shownAt];
@@ -97,30 +77,13 @@ function parseNotice(text: string, uid: string, writer: Notice['writer']): Notic
   return (lastParsed = soonerAt === undefined ? notice : { ...notice, soonerAt });
 }
 
-function writerOf(object: KubeObject, key: string): Notice['writer'] {
-  if (managersOf(object, ...metadataField('annotations', key)).includes(FIELD_MANAGER)) return 'operator';
-  return managersOf(object).length > 0 ? 'other' : 'unknown';
-}
-
 /** By key, the notices that were written for this very object. Controllers and backups copy annotations. */
 export function noticesOn(object: KubeObject): Record<string, Notice> | undefined {
   const { annotations, uid } = object.metadata;
   let notices: Record<string, Notice> | undefined;
   for (const key in annotations) {
-    const notice =
-      uid && isNoticeKey(key) ? parseNotice(annotations[key] ?? '', uid, writerOf(object, key)) : undefined;
+    const notice = uid && isNoticeKey(key) ? parseNotice(jsonOn(object, key), uid, writerOf(object, key)) : undefined;
     if (notice) notices = { ...notices, [key]: notice };
   }
   return notices;
-}
-
-/** For expressions, which could otherwise stop matching an object because it was given notice. */
-export function withoutNotices(object: KubeObject): KubeObject {
-  const { annotations = {}, ...metadata } = object.metadata;
-  if (!Object.keys(annotations).some(isNoticeKey)) return object;
-  const others = Object.entries(annotations).filter(([key]) => !isNoticeKey(key));
-  return {
-    ...object,
-    metadata: { ...metadata, ...(others.length > 0 && { annotations: Object.fromEntries(others) }) },
-  };
 }

@@ -18,7 +18,7 @@ export const REFUSED_FINALIZERS = [
   'customresourcecleanup.apiextensions.k8s.io',
 ];
 
-/** The kinds of which it can be told whether anything uses them. */
+/** The kinds that are in use while something refers to them. */
 export const USABLE_KINDS = [
   'ConfigMap',
   'Secret',
@@ -27,6 +27,22 @@ export const USABLE_KINDS = [
   'ServiceAccount',
   'Namespace',
 ] as const;
+
+/** By group, the kinds that an uninstall leaves behind. They are in use while what they refer to exists. */
+export const LEFTOVER_KINDS = {
+  'admissionregistration.k8s.io': ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration'],
+  'apiregistration.k8s.io': ['APIService'],
+  'rbac.authorization.k8s.io': ['RoleBinding', 'ClusterRoleBinding'],
+};
+
+const LEFTOVERS = Object.values(LEFTOVER_KINDS).flat().join(', ');
+const isAmong = (kinds: readonly string[]) => `t.kind.lowerAscii() in ${JSON.stringify(kinds).toLowerCase()}`;
+const IS_USABLE_OR_LEFTOVER = [
+  `t.apiVersion == 'v1' && ${isAmong(USABLE_KINDS)}`,
+  ...Object.entries(LEFTOVER_KINDS).map(
+    ([group, kinds]) => `t.apiVersion.startsWith('${group}/') && ${isAmong(kinds)}`,
+  ),
+].join(' || ');
 
 export const MAX_LENGTH = 4096;
 
@@ -294,7 +310,9 @@ const fields = {
   keepLast: Optional(KeepLast),
   keepInUse: Optional(
     Type.Boolean({
-      description: `${KEPT_BY_DEFAULT} If true, keep whatever anything uses; for ${USABLE_KINDS.join(', ')}.`,
+      description:
+        `${KEPT_BY_DEFAULT} If true, keep whatever anything uses, and ttl means "unused for this long"; ` +
+        `for ${USABLE_KINDS.join(', ')} and, with a notice, ${LEFTOVERS}.`,
     }),
   ),
   ignoreUsesBy: Optional(
@@ -400,11 +418,16 @@ export const Spec = Fields(
     fieldPath: '.teardown',
   },
   {
-    rule:
-      '!has(self.keepInUse) || !self.keepInUse || ' +
-      `self.targets.all(t, t.apiVersion == 'v1' && t.kind.lowerAscii() in ${JSON.stringify(USABLE_KINDS).toLowerCase()})`,
-    message: `keepInUse works only for these targets, all in v1: ${USABLE_KINDS.join(', ')}`,
+    rule: `!has(self.keepInUse) || !self.keepInUse || self.targets.all(t, ${IS_USABLE_OR_LEFTOVER})`,
+    message: `keepInUse works only for ${USABLE_KINDS.join(', ')} in v1, and for ${LEFTOVERS}`,
     fieldPath: '.keepInUse',
+  },
+  {
+    rule:
+      '!has(self.keepInUse) || !self.keepInUse || has(self.notice) || !has(self.ttl) && !has(self.trustMarks) || ' +
+      `!self.targets.exists(t, ${isAmong(Object.values(LEFTOVER_KINDS).flat())})`,
+    message: 'keepInUse needs a notice for a webhook configuration, an APIService or a binding',
+    fieldPath: '.notice',
   },
   {
     rule:

@@ -108,6 +108,13 @@ const Withdrawal = Type.Object({
   placedAt: Time('A notice that was placed then, or earlier, is void.'),
 });
 
+const UseWatch = Type.Object({
+  resource: Text('The kind of the targets, as in configmaps.'),
+  namespace: Optional(Text('Present if the policy reads that kind in this namespace alone.')),
+  since: Time('An object that was found unused before then counts as unused only from then.'),
+  until: Time('When their users were last known to be watched. It is moved on at least once an hour.'),
+});
+
 const BegunTeardown = Type.Object({
   namespace: Optional(Text('Present for a Helm release.')),
   name: Text('The name of the Namespace, or of the release.'),
@@ -186,6 +193,9 @@ export const Status = Type.Partial(
       description: 'Notices that no longer count, where the object itself does not show that.',
       maxItems: MAX_WITHDRAWALS,
     }),
+    useWatches: Type.Array(UseWatch, {
+      description: 'Under keepInUse, for how long uses have been watched with no break longer than a quarter of ttl.',
+    }),
     lastSweepRequest: Text('The last value of the annotation kubesweep.io/sweep-now that was acted on.'),
   }),
   { description: 'What the policy matches, has deleted, and cannot get rid of.' },
@@ -197,5 +207,6 @@ export type StuckObject = Type.Static<typeof StuckObject>;
 export type Blocker = Type.Static<typeof Blocker>;
 export type Failure = Type.Static<typeof Failure>;
 export type BegunTeardown = Type.Static<typeof BegunTeardown>;
+export type UseWatch = Type.Static<typeof UseWatch>;
 export type Withdrawal = Type.Static<typeof Withdrawal>;
 export type Reference = Omit<Failure, 'message'>;

@@ -1,5 +1,6 @@
-import { parseDuration, type Instant } from '../runtime/duration.ts';
+import { type Instant, parseDuration } from '../runtime/duration.ts';
 import { formatTime, parseTime } from '../runtime/timestamp.ts';
+import { jsonOn } from './annotation.ts';
 import { at, textAt } from './json.ts';
 import { valueOf } from './labels.ts';
 import type { KubeObject } from './object.ts';
@@ -56,20 +57,14 @@ export function hasHoldAnnotation({ metadata }: KubeObject): boolean {
 }
 
 /** Nothing if it is damaged, of a later version, or copied from another volume. */
-export function holdOn({ metadata }: KubeObject): VolumeHold | undefined {
-  const text = valueOf(metadata.annotations, VOLUME_HOLD);
-  let json: unknown;
-  try {
-    json = text && JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+export function holdOn(volume: KubeObject): VolumeHold | undefined {
+  const json = jsonOn(volume, VOLUME_HOLD);
   const phase = PHASES.find((known) => known === at(json, 'phase'));
   const [since, until] = ['since', 'until'].map((key) => parseTime(at(json, key)));
   const [reclaimPolicy, volumeUid, claimUid] = ['reclaimPolicy', 'volumeUid', 'claimUid'].map((key) =>
     textAt(json, key),
   );
-  if (at(json, 'version') !== VERSION || !volumeUid || volumeUid !== metadata.uid) return undefined;
+  if (at(json, 'version') !== VERSION || !volumeUid || volumeUid !== volume.metadata.uid) return undefined;
   if (!phase || since === undefined || until === undefined || !reclaimPolicy || claimUid === undefined) {
     return undefined;
   }

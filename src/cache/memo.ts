@@ -19,6 +19,9 @@ export interface Memo {
   /** When it was lately given a notice that something else has taken off since. */
   readonly noticedAt?: readonly Instant[] | undefined;
 
+  /** When it was last annotated as unused, on the monotonic clock. */
+  readonly recordedUnusedAt?: number;
+
   readonly teardown?: TeardownRounds | undefined;
   /** Until when Pods in their grace periods were all that it waited for. */
   readonly graceEndsAt?: Instant | undefined;

@@ -1,6 +1,6 @@
 import { packUid, unpackUuid, UUID } from '../api/uid.ts';
-import type { ObjectSummary, Traits } from '../policy/evaluate/summary.ts';
-import { SECOND, type Instant } from '../runtime/duration.ts';
+import { isAnnotated, type ObjectSummary, type Traits } from '../policy/evaluate/summary.ts';
+import { type Instant, SECOND } from '../runtime/duration.ts';
 
 /** V8 holds a whole number below this in the field itself, and any other in an allocation of its own. */
 const SMALL = 2 ** 31;
@@ -17,10 +17,11 @@ export class PackedSummary implements ObjectSummary {
 
   /** The same summary, packed if that loses nothing. */
   static of(summary: ObjectSummary): ObjectSummary {
-    const { uid, resourceVersion, createdAt, termination, notices, protectedUntil } = summary;
+    const { uid, resourceVersion, createdAt, termination, protectedUntil } = summary;
     const [version, second] = [Number(resourceVersion), (createdAt - EPOCH) / SECOND];
     const fits = isSmall(version) && String(version) === resourceVersion && isSmall(second) && UUID.test(uid);
-    const isOrdinary = !termination && !notices && protectedUntil === undefined && summary.record === undefined;
+    const isOrdinary =
+      !termination && !isAnnotated(summary) && protectedUntil === undefined && summary.record === undefined;
     return fits && isOrdinary ? new PackedSummary(summary, version, second) : summary;
   }
 

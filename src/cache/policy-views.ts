@@ -1,29 +1,33 @@
-import type { Item } from '../policy/evaluate/summary.ts';
-import { hasNamespace, NAMESPACE, namespaceOf, resourceName, sameKind, type Kind } from '../api/kind.ts';
+import { describeFault } from '../api/fault.ts';
+import { hasNamespace, type Kind, NAMESPACE, namespaceOf, resourceName, sameKind } from '../api/kind.ts';
 import type { Readiness } from '../api/status.ts';
-import type { Issuer } from '../policy/evaluate/issuer.ts';
+import type { Facts } from '../decide/facts.ts';
 import type { NoticeState } from '../decide/state.ts';
-import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
+import { usesThatKeep } from '../graph/uses/users.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { ApiError } from '../kube/errors.ts';
+import type { Issuer } from '../policy/evaluate/issuer.ts';
+import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
+import type { Item } from '../policy/evaluate/summary.ts';
+import { surelyUnusedAt } from '../policy/evaluate/unused.ts';
+import { UseWatches } from '../policy/evaluate/use-watches.ts';
 import type { Globs } from '../policy/glob.ts';
 import type { Policy } from '../policy/policy.ts';
 import { grantHint, IMPERSONATION_HINT } from '../policy/rights.ts';
+import type { Instant } from '../runtime/duration.ts';
 import { Collection } from './collection.ts';
-import { sumUp, type Counts } from './counts.ts';
+import { type Counts, sumUp } from './counts.ts';
+import { DEFERRED, type Phases } from './phase.ts';
+import { archivingRivalOf } from './rivals.ts';
+import { Searched } from './searched.ts';
 import type { Store } from './store.ts';
 import { resolveWithin, unservedCascadeKinds } from './targets.ts';
 import { ViewUsers } from './uses/view-users.ts';
-import { evaluationOf, View, type Matched, type SyncStatus } from './view.ts';
-import { usesThatKeep } from '../graph/uses/users.ts';
-import { DEFERRED, type Phases } from './phase.ts';
-import { Searched } from './searched.ts';
-import { describeFault } from '../api/fault.ts';
-import type { Facts } from '../decide/facts.ts';
-import { archivingRivalOf } from './rivals.ts';
+import { evaluationOf, type Matched, type SyncStatus, View } from './view.ts';
 
 export interface Parts {
   readonly issuer?: Issuer | undefined;
+  readonly useWatches?: UseWatches | undefined;
   /** The kinds, by resource name, that may not be read cluster-wide. */
   readonly narrowed?: Set<string>;
   /** Absent in a preview. */
@@ -61,13 +65,13 @@ export class PolicyViews {
    */
   resolve(catalog: Catalog, home?: string): void {
     const { policy, protectedNamespaces } = this;
-    const { issuer, facts, enqueue } = this.parts;
+    const { issuer, useWatches, facts, enqueue } = this.parts;
     const { kinds, problem } = resolveWithin(policy, catalog, protectedNamespaces);
     this.#resolved = true;
     this.#unresolved = problem;
     this.views = kinds.flatMap(({ kind, byWildcard }) =>
       this.#placesOf(kind).map((namespace) =>
-        this.#viewOf({ policy, kind, namespace, byWildcard, protectedNamespaces, issuer }),
+        this.#viewOf({ policy, kind, namespace, byWildcard, protectedNamespaces, issuer, useWatches }),
       ),
     );
     const isWaived = () => facts?.().lookInside.isWaived ?? false;
@@ -107,6 +111,12 @@ export class PolicyViews {
   archivingRivalOf(object: Item): string | undefined {
     const matched = this.store.cascades.hasArchives && this.#find(object);
     return matched ? archivingRivalOf(this.store, matched.view, matched.entry) : undefined;
+  }
+
+  surelyUnusedAt(object: Item): Instant {
+    const { view, entry } = this.#find(object) ?? {};
+    const subject = entry && view?.subjectOf(entry);
+    return subject ? surelyUnusedAt(subject.scope, subject.summary, subject.expiry) : -Infinity;
   }
 
   #find({ kind, summary }: Item): Matched | undefined {

@@ -1,31 +1,31 @@
-import { is, sameKind, type Kind } from '../api/kind.ts';
-import { valueOf, type Labels } from '../api/labels.ts';
-import { wellFormed, type KubeObject } from '../api/object.ts';
-import { dueAt, expiryOf, postponed, type Expiry } from '../policy/evaluate/expiry.ts';
-import { deploysIn } from '../policy/evaluate/redeployed.ts';
-import { redeployed } from '../policy/evaluate/redeployed.ts';
+import { is, type Kind, sameKind } from '../api/kind.ts';
+import { type Labels, valueOf } from '../api/labels.ts';
+import { type KubeObject, wellFormed } from '../api/object.ts';
+import { protectionOf } from '../decide/protections.ts';
+import { isNearItsEnd, objectStateOf, type Obstacle, type StateInput } from '../decide/state.ts';
+import type { Explanation } from '../graph/blockers/explanation.ts';
+import { graceEndOf } from '../graph/blockers/grace.ts';
+import type { KeptByCascade, Verdict } from '../graph/cascade/verdict.ts';
+import type { VersionOf } from '../graph/contents/reader.ts';
+import { dueAt, type Expiry, expiryOf, postponed } from '../policy/evaluate/expiry.ts';
 import { match } from '../policy/evaluate/match.ts';
-import { summarizeNamespace, type NamespaceSummary } from '../policy/evaluate/namespace.ts';
+import { type NamespaceSummary, summarizeNamespace } from '../policy/evaluate/namespace.ts';
 import { noticeUnder } from '../policy/evaluate/notice.ts';
 import { ownerIn, possibleOwners } from '../policy/evaluate/owner.ts';
-import { isNearItsEnd, objectStateOf, type Obstacle, type StateInput } from '../decide/state.ts';
-import { summarize, type ObjectSummary } from '../policy/evaluate/summary.ts';
+import { deploysIn, redeployed } from '../policy/evaluate/redeployed.ts';
+import { isAnnotated, type ObjectSummary, summarize } from '../policy/evaluate/summary.ts';
+import { sinceUnused, unusedClockIn } from '../policy/evaluate/unused.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { Collection, identityKey, type Identity } from './collection.ts';
+import { Cascades } from './cascades.ts';
+import { Collection, type Identity, identityKey } from './collection.ts';
 import { DeletionExpectation } from './expectation.ts';
 import { Heap, NOWHERE } from './heap.ts';
 import { PackedSummary } from './packed-summary.ts';
+import { EXPIRED, PENDING_OR_STUCK } from './phase.ts';
 import { Recreations } from './recreations.ts';
 import { Uses } from './uses/uses.ts';
-import { evaluationOf, waitingOf, type Entry, type Evaluation, type View } from './view.ts';
-import { EXPIRED, PENDING_OR_STUCK } from './phase.ts';
-import { Cascades } from './cascades.ts';
-import { protectionOf } from '../decide/protections.ts';
-import type { KeptByCascade, Verdict } from '../graph/cascade/verdict.ts';
-import type { Explanation } from '../graph/blockers/explanation.ts';
-import { graceEndOf } from '../graph/blockers/grace.ts';
-import type { VersionOf } from '../graph/contents/reader.ts';
+import { type Entry, type Evaluation, evaluationOf, type View, waitingOf } from './view.ts';
 
 /** Unless it is a whole evaluation, the obstacle and the approval are those that the object had. */
 type ViewExpiry = Pick<Evaluation, 'view' | 'expiry'> | Evaluation;
@@ -151,7 +151,7 @@ export class Store {
       if (isPartial && !joining.has(view)) continue;
       if (this.options.firstListOnly && view.listed && !(known && evaluationOf(known, view))) continue;
       const matched = match(view.scope, object, this.options.maxInlineSteps);
-      if ((matched === false && !hasNoticeOf(view, object)) || this.#seenAsAlias(view, object.metadata)) continue;
+      if ((matched === false && !isAnnotatedBy(view, object)) || this.#seenAsAlias(view, object.metadata)) continue;
       summary ??= this.#summarize(collection.kind, object);
       const isDeferred = typeof matched === 'object' && matched.overBudget && this.options.maxInlineSteps !== undefined;
       if (matched === false) expiries.push({ view, expiry: UNMATCHED });
@@ -167,7 +167,8 @@ export class Store {
     entry.epoch = collection.epoch;
     if (!known) collection.add(entry);
     if (expiries.some(({ view }) => view.users?.uses === 'all')) {
-      this.uses.candidates.put(entry, collection.kind, object);
+      const { candidates } = this.uses;
+      candidates.describe(candidates.add(entry, collection.kind, object.metadata), collection.kind, object);
     }
     this.#update(entry, summary, expiries, now);
     if (!this.#isOfInterest(entry)) collection.remove(entry);
@@ -178,7 +179,7 @@ export class Store {
     const matched = match(view.scope, object);
     const expiries: ViewExpiry[] = entry.evaluations.filter((evaluation) => evaluation.view !== view);
     if (matched) expiries.push({ view, expiry: expiryOf(view.scope, object, entry.summary, matched) });
-    else if (hasNoticeOf(view, object)) expiries.push({ view, expiry: UNMATCHED });
+    else if (isAnnotatedBy(view, object)) expiries.push({ view, expiry: UNMATCHED });
     this.#update(entry, entry.summary, expiries, now);
     if (!this.#isOfInterest(entry)) this.collectionOf(view).remove(entry);
   }
@@ -277,6 +278,10 @@ export class Store {
     this.#update(entry, entry.summary, entry.evaluations, now);
   }
 
+  reviewAll(view: View, now: Instant): void {
+    for (const entry of this.collectionOf(view).within([view])) this.review(entry, now);
+  }
+
   reviewProvisional(now: Instant): void {
     for (const entry of [...this.provisional]) this.review(entry, now);
   }
@@ -370,13 +375,14 @@ export class Store {
 
     if (this.provisional.size > 0) this.provisional.delete(entry);
     entry.summary = summary;
-    if (!expiries.some(({ view }) => view.users)) this.uses.candidates.remove(entry);
+    if (!expiries.some(({ view }) => view.users)) this.uses.candidates.remove(this.uses.candidates.of(entry));
     const former = new Map(formerEvaluations.map((evaluation) => [evaluation.view, evaluation]));
     const evaluations = expiries.map((given) => {
       const { view } = given;
-      const own = this.#redeployed(given, summary, former.get(view), now);
+      const deployed = this.#redeployed(given, summary, former.get(view), now);
       const carried = 'phase' in given ? given : former.get(view);
-      const cascade = isTerminating ? undefined : this.cascades.verdictOn(view, summary, own, now);
+      const cascade = isTerminating ? undefined : this.cascades.verdictOn(view, summary, deployed, now);
+      const own = isTerminating ? deployed : whileUnused(view, entry, deployed, cascade, former.get(view), now);
       const expiry = postponed(summary, own, cascade?.until);
       if (cascade?.isProvisional) {
         this.provisional.add(entry);
@@ -404,7 +410,7 @@ export class Store {
     const record = (view: View, before: Evaluation | undefined, after: Evaluation | undefined) => {
       if (isAlike(before, after) && summary === formerSummary) return;
       view.setDeadline(entry, waitingUntil(summary, after));
-      view.record(entry, before, after, formerSummary.notices !== undefined);
+      view.record(entry, before, after, isAnnotated(formerSummary));
     };
     for (const after of entry.evaluations) {
       record(after.view, former.get(after.view), after);
@@ -467,11 +473,25 @@ export class Store {
   }
 }
 
+/** Whatever keeps it from inside may hide a use, so that stops its clock too. */
+function whileUnused(
+  { scope, users }: View,
+  entry: Entry,
+  expiry: Expiry,
+  cascade: Verdict | undefined,
+  former: Evaluation | undefined,
+  now: Instant,
+): Expiry {
+  if (expiry.is !== 'timed' || !expiry.unused || !users) return expiry;
+  const use = cascade?.kept && cascade.kept.reason !== 'Unreadable' ? 'used' : users.stateOf(entry);
+  return sinceUnused(scope, entry.summary, expiry, { use, former: unusedClockIn(former?.expiry), now });
+}
+
 function isAlike(before: Evaluation | undefined, after: Evaluation | undefined): boolean {
   if (before?.objectState !== after?.objectState || before?.isApproved !== after?.isApproved) return false;
   const [a, b] = [before?.expiry, after?.expiry];
   if (a?.is !== 'timed' || b?.is !== 'timed') return a?.is === b?.is;
-  return a.lifetime === b.lifetime && a.deploys?.owed === b.deploys?.owed;
+  return a.lifetime === b.lifetime && a.deploys?.owed === b.deploys?.owed && a.unused?.phase === b.unused?.phase;
 }
 
 function waitingUntil(summary: ObjectSummary, evaluation: Evaluation | undefined): Instant {
@@ -484,6 +504,7 @@ function waitingUntil(summary: ObjectSummary, evaluation: Evaluation | undefined
   return waiting.overdue ? Infinity : deadline;
 }
 
-function hasNoticeOf({ scope: { policy, issuer } }: View, { metadata }: KubeObject): boolean {
-  return issuer !== undefined && valueOf(metadata.annotations, policy.notice?.key ?? '') !== undefined;
+function isAnnotatedBy({ scope: { policy, issuer } }: View, { metadata }: KubeObject): boolean {
+  const has = (key: string | undefined) => key !== undefined && valueOf(metadata.annotations, key) !== undefined;
+  return has(issuer && policy.notice?.key) || has(policy.unusedKey);
 }

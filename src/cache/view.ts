@@ -1,24 +1,24 @@
-import { dueAt, sameExpiry, type Expiry } from '../policy/evaluate/expiry.ts';
-import { deploysIn } from '../policy/evaluate/redeployed.ts';
-import { validNotice } from '../policy/evaluate/notice.ts';
-import type { Scope } from '../policy/evaluate/scope.ts';
+import type { Subject } from '../decide/decide.ts';
+import type { Facts } from '../decide/facts.ts';
+import type { Kept } from '../decide/protections.ts';
 import type { NoticeState, ObjectState, Obstacle, TearingDown, Waiting } from '../decide/state.ts';
-import type { ObjectSummary } from '../policy/evaluate/summary.ts';
-import type { ApiError } from '../kube/errors.ts';
+import { usesThatKeep } from '../graph/uses/users.ts';
 import { showsUseInBody } from '../graph/uses/well-known.ts';
+import type { ApiError } from '../kube/errors.ts';
+import { dueAt, type Expiry, sameExpiry } from '../policy/evaluate/expiry.ts';
+import { validNotice } from '../policy/evaluate/notice.ts';
+import { deploysIn } from '../policy/evaluate/redeployed.ts';
+import type { Scope } from '../policy/evaluate/scope.ts';
+import { isAnnotated, type ObjectSummary } from '../policy/evaluate/summary.ts';
+import { waitsForJobs } from '../policy/evaluate/unfinished.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { count, emptyCounters } from './counts.ts';
 import { EarliestDeadlines } from './deadlines.ts';
 import type { Placed } from './heap.ts';
+import type { Memo } from './memo.ts';
+import { BACKLOG, HAS_OBSTACLE, PENDING_OR_STUCK, type Phase, phaseOf, type Phases } from './phase.ts';
 import { Ranking } from './ranking.ts';
 import type { ViewUsers } from './uses/view-users.ts';
-import { waitsForJobs } from '../policy/evaluate/unfinished.ts';
-import { usesThatKeep } from '../graph/uses/users.ts';
-import type { Subject } from '../decide/decide.ts';
-import type { Memo } from './memo.ts';
-import { BACKLOG, HAS_OBSTACLE, PENDING_OR_STUCK, phaseOf, type Phase, type Phases } from './phase.ts';
-import type { Kept } from '../decide/protections.ts';
-import type { Facts } from '../decide/facts.ts';
 
 /** The store's record of one uid. There is one, however many policies match the object. */
 export interface Entry extends Placed {
@@ -197,15 +197,15 @@ export class View {
   }
 
   /** An object has a new version or state. */
-  record(entry: Entry, before: Evaluation | undefined, after: Evaluation | undefined, hadNotices: boolean): void {
+  record(entry: Entry, before: Evaluation | undefined, after: Evaluation | undefined, wasAnnotated: boolean): void {
     this.#count(before, -1);
     this.#count(after, 1);
     if (before?.phase !== after?.phase) {
       if (before?.phase) this.#byPhase.get(before.phase)?.delete(entry);
       if (after?.phase) this.#byPhase.set(after.phase, (this.#byPhase.get(after.phase) ?? new Set<Entry>()).add(entry));
     }
-    const hasNotices = hadNotices || entry.summary.notices !== undefined;
-    if (hasNotices || mayNeedWork(before) || mayNeedWork(after)) this.#changed()?.entries.add(entry);
+    if (wasAnnotated || isAnnotated(entry.summary) || mayNeedWork(before) || mayNeedWork(after))
+      {this.#changed()?.entries.add(entry);}
     else if (before?.objectState !== after?.objectState) this.#changed();
     if (isIn(before, PENDING_OR_STUCK) || isIn(after, PENDING_OR_STUCK)) this.invalidate();
   }
@@ -249,8 +249,15 @@ function mayNeedWork(evaluation: Evaluation | undefined): boolean {
   if (!evaluation) return false;
   const { expiry, phase } = evaluation;
   if ((phase && phase !== 'terminating') || keptByCascadeIn(evaluation) || deploysIn(expiry)?.owed) return true;
+  if (isUnrecorded(evaluation)) return true;
   const { expiring = false, notice } = waitingOf(evaluation) ?? {};
   return expiry.is === 'unmatched' || 'detail' in expiry || expiring || notice !== undefined;
+}
+
+/** It is unused, nothing else keeps it, and its ttl begins once its annotation says so. */
+export function isUnrecorded(evaluation: Evaluation | undefined): boolean {
+  const expiry = waitingOf(evaluation) && evaluation?.expiry;
+  return expiry?.is === 'timed' && expiry.lifetime < Infinity && expiry.unused?.phase === 'unrecorded';
 }
 
 /** Nothing if it is not kept, or for a reason of its own. */

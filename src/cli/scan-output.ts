@@ -43,6 +43,7 @@ function* table(scan: Scan, flags: string): Generator<Line> {
   else yield* aligned(['Terminating', 'For', 'Why'], () => terminating.slice(0, STUCK_ROWS).map(stuckRow));
   if (terminating.length > STUCK_ROWS) yield `and ${terminating.length - STUCK_ROWS} more; -o json lists them all`;
 
+  yield* breakageTable(findings);
   yield* generatedTable(scan.generated);
   yield* heldTable(scan.held);
 
@@ -50,6 +51,16 @@ function* table(scan: Scan, flags: string): Generator<Line> {
   if (commands.length > 0) yield* ['', [bold('Nothing was changed. Next:')]];
   const width = Math.max(...commands.map(([command]) => command.length));
   for (const [command, purpose] of commands) yield `  ${command.padEnd(width)}  # ${purpose}`;
+}
+
+function* breakageTable(findings: readonly Finding[]): Generator<Line> {
+  const rows = findings.flatMap(({ objects }) =>
+    objects.flatMap(({ kind, summary, breaks }) => (breaks ? [[objectName(kind, summary), breaks]] : [])),
+  );
+  if (rows.length === 0) return;
+  yield '';
+  yield* aligned(['Without its Service', 'What that does now'], () => rows.slice(0, MOST_ROWS));
+  if (rows.length > MOST_ROWS) yield `and ${rows.length - MOST_ROWS} more; -o json lists them all`;
 }
 
 function* generatedTable(generated: readonly Generated[]): Generator<Line> {
@@ -113,7 +124,12 @@ function* json({ namespace, findings, terminating, held, generated, gaps }: Scan
   const groups = findings.map(({ recipe, objects, bytes }) => {
     const oldest = timeOrNull(objects[0]?.summary.createdAt ?? NaN);
     const fields = { name: recipe.policy.name, count: objects.length, oldest, storageBytes: bytes };
-    return { fields, arrays: { objects: jsonArray(objects, ({ kind, summary }) => referenceTo(kind, summary)) } };
+    return {
+      fields,
+      arrays: {
+        objects: jsonArray(objects, ({ kind, summary, breaks }) => ({ ...referenceTo(kind, summary), breaks })),
+      },
+    };
   });
   yield `${JSON.stringify({ namespace, gaps }).slice(0, -1)}, "findings": [`;
   yield* jsonGroups(groups);

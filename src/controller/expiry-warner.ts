@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { policyTitle } from '../api/cleanup-policy.ts';
 import { evaluationOf, type Entry, type View } from '../cache/view.ts';
 import { dueAt } from '../policy/evaluate/expiry.ts';
@@ -9,6 +8,7 @@ import { toApiError, Withdrawn } from '../kube/errors.ts';
 import { createEvent, type Event } from '../kube/write/records.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
+import { sha256 } from '../runtime/hash.ts';
 import { RateLimiter } from '../runtime/rate-limiter.ts';
 import { formatTime } from '../runtime/timestamp.ts';
 import { inspect, LOOKS_AT_ONCE } from './inspections.ts';
@@ -80,7 +80,7 @@ export class ExpiryWarner implements Worker {
     const { summary } = entry;
     const { kind, policy } = this.view.scope;
     // The same name after a restart or an edit, so the API server refuses a repeat.
-    const digest = createHash('sha256').update(`${policy.name} ${summary.uid} ${deadline}`).digest('hex');
+    const digest = sha256(`${policy.name} ${summary.uid} ${deadline}`);
     const due = expectedDue(this.view.scope, summary, deadline, this.context.clock.now());
     const goesAt = policy.schedule?.next(due - 1) ?? due;
     const sooner = new Fates(this.context.store, this.context.clock.now()).sooner(this.view, entry, goesAt);

@@ -54,7 +54,7 @@ export class Generation implements SweepTarget {
     lasting: Lasting,
     { stored, previous, issuer, subscribe }: Setup,
   ) {
-    const { cluster, account, source, store, log, totals, narrowed, enqueue } = lasting;
+    const { cluster, account, source, store, log, totals, useWatches, narrowed, enqueue } = lasting;
     const {
       settings,
       discovery,
@@ -65,7 +65,7 @@ export class Generation implements SweepTarget {
     const { signal } = this.#stop;
     const dryRun = isDryRun(policy.spec) || settings.dryRun;
     const policyViews = new PolicyViews(policy, settings.protectedNamespaces, store, {
-      ...{ issuer, narrowed, enqueue },
+      ...{ issuer, useWatches, narrowed, enqueue },
       facts: () => this.context,
     });
     const scheduler = new Scheduler(policy, stored, clock.now());
@@ -76,6 +76,7 @@ export class Generation implements SweepTarget {
       isInCluster: source.isCluster,
       archive: archiveProbe,
       cascades: policyViews,
+      uses: policyViews,
       sweeps: {
         isInWindow: (now) => scheduler.isInWindow(now),
         get lastStartedAt() {

@@ -1,11 +1,12 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { POLICY_SELECTOR } from '../api/cleanup-policy.ts';
 import { toApiError } from '../kube/errors.ts';
 import { Election } from '../kube/write/lease.ts';
-import { Manager } from './manager.ts';
+import { sha256 } from '../runtime/hash.ts';
 import type { Observed } from '../runtime/telemetry-server.ts';
 import type { Environment } from './cluster-context.ts';
+import { Manager } from './manager.ts';
 
 export interface Running extends Observed {
   readonly stop: () => Promise<void>;
@@ -71,5 +72,5 @@ export function runElected(environment: Environment, namespace: string): Running
 /** Each shard has a Lease of its own. */
 function leaseName(policySelector: string | undefined): string {
   if (!policySelector) return 'kubesweep';
-  return `kubesweep-${createHash('sha256').update(policySelector.replace(/\s/g, '')).digest('hex').slice(0, 10)}`;
+  return `kubesweep-${sha256(policySelector.replace(/\s/g, '')).slice(0, 10)}`;
 }

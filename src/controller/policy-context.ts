@@ -1,9 +1,10 @@
-import type { Item } from '../policy/evaluate/summary.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import type { Store } from '../cache/store.ts';
 import type { Facts } from '../decide/facts.ts';
 import type { Action } from '../decide/guards.ts';
 import type { BegunTeardowns } from '../graph/teardown/begun.ts';
+import type { Item } from '../policy/evaluate/summary.ts';
+import { UseWatches } from '../policy/evaluate/use-watches.ts';
 import type { Log } from '../runtime/log.ts';
 import type { Account } from './account.ts';
 import type { ClusterContext } from './cluster-context.ts';
@@ -33,6 +34,7 @@ export interface Lasting extends Origin {
   readonly lookInside: LookInsideCondition;
   readonly notifier: Notifier;
   readonly takenMessages: TakenMessages;
+  readonly useWatches: UseWatches;
   /** The kinds that it reads in each of its namespaces, since it may not cluster-wide. */
   readonly narrowed: Set<string>;
   readonly enqueue: () => void;

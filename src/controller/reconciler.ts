@@ -1,17 +1,21 @@
-import { newSweepRequest, policyKey, waivesLookInside, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { newSweepRequest, policyKey, type StoredPolicy, waivesLookInside } from '../api/cleanup-policy.ts';
+import { describeFault } from '../api/fault.ts';
 import type { Readiness, Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
-import { describeFault } from '../api/fault.ts';
+import { UseWatches } from '../policy/evaluate/use-watches.ts';
 import { checkPolicySpec, compileStored, isDryRun, type Policy } from '../policy/policy.ts';
-import { withFields } from '../runtime/log.ts';
-import type { PolicySample } from '../runtime/metrics.ts';
 import { sleep } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
+import { withFields } from '../runtime/log.ts';
+import type { PolicySample } from '../runtime/metrics.ts';
+import { archives } from './archive/archivers.ts';
+import type { ClusterContext } from './cluster-context.ts';
 import { Generation } from './generation.ts';
 import { IssuerTracker } from './notice/issuer-tracker.ts';
 import { Notifier } from './notice/notifier.ts';
 import { StatusAnnouncer } from './notice/status-announcer.ts';
 import { TakenMessages } from './notice/taken-messages.ts';
+import type { Lasting, Origin } from './policy-context.ts';
 import { composeStatus } from './status/compose.ts';
 import { EventRecorder } from './status/events.ts';
 import type { StatusFacts } from './status/facts.ts';
@@ -19,9 +23,6 @@ import { LookInsideCondition } from './status/look-inside.ts';
 import { StatusRecorder, type StatusSource } from './status/recorder.ts';
 import { sampleOf } from './status/sample.ts';
 import { Totals } from './status/totals.ts';
-import { archives } from './archive/archivers.ts';
-import type { ClusterContext } from './cluster-context.ts';
-import type { Lasting, Origin } from './policy-context.ts';
 
 const LAST_MESSAGES_WITHIN = 3000;
 
@@ -75,6 +76,7 @@ export class PolicyReconciler {
         takenMessages,
       }),
       takenMessages,
+      useWatches: new UseWatches(this.uid ?? '', source.isCluster ? (stored.status?.useWatches ?? []) : undefined),
       narrowed: new Set(),
     };
     this.#events = new EventRecorder(stored, () => this.#generation?.isSweeping ?? false, this.context);
@@ -158,6 +160,7 @@ export class PolicyReconciler {
     this.#isOverQuota = overQuota !== undefined;
     if (previous?.policyViews.views.length) this.#hasReadAll = previous.policyViews.isComplete;
     this.#configureMessages(policy);
+    if (policy && policy.unusedKey === undefined) this.context.useWatches.clear();
     const setup = { stored, previous, issuer: this.#issuer.current, subscribe: this.#subscribe.bind(this) };
     this.#refusal = refusal;
     this.#generation = policy && new Generation(policy, this.context, setup);
@@ -211,6 +214,7 @@ export class PolicyReconciler {
       generation: this.#generation,
       notifier: this.context.notifier,
       issuer: this.#issuer.current,
+      useWatches: this.context.useWatches,
     };
   }
 }

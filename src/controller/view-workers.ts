@@ -1,7 +1,9 @@
-import { evaluationOf, keptByCascadeIn, View, type Entry } from '../cache/view.ts';
+import { type Entry, evaluationOf, keptByCascadeIn, View } from '../cache/view.ts';
+import { DeployRecorder } from './clocks/deploy-recorder.ts';
+import { ClockRecorder } from './clocks/recorder.ts';
+import { UnusedRecorder } from './clocks/unused-recorder.ts';
 import { DeferredEvaluator } from './deferred-evaluator.ts';
 import { Deleter } from './delete/deleter.ts';
-import { DeployRecorder } from './deploy-recorder.ts';
 import { ExpiryWarner } from './expiry-warner.ts';
 import { InspectionWorker } from './inspections.ts';
 import { NoticeCorrector } from './notice/corrector.ts';
@@ -17,7 +19,7 @@ export interface ViewWorkers {
   readonly deleter: Deleter | undefined;
   readonly inspections: InspectionWorker | undefined;
   readonly noticeFailures: NoticeFailures;
-  readonly recorder: DeployRecorder | undefined;
+  readonly recorders: readonly ClockRecorder[];
 }
 
 /** A policy pays only for the fields that it uses. */
@@ -28,11 +30,10 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
   const inspections = policy.deletes ? new InspectionWorker(view, context) : undefined;
   const deleter = suspend ? undefined : new Deleter(view, context);
   const noticeFailures = new NoticeFailures(view, context);
-  const records = policy.deletes && policy.since.from === 'lastDeploy' && !dryRun;
-  const recorder = records ? new DeployRecorder(view, context) : undefined;
+  const recorders = recordersFor(view, context);
   const all: (Worker | undefined)[] = [
     inspections,
-    recorder,
+    ...recorders,
     view.users && { sync: (entry) => account.informers.users.searchSoonFor(view, entry) },
     notice && new Noticer(view, notice, context, noticeFailures),
     notice && new NoticeRemover(view, notice.key, context, noticeFailures),
@@ -44,7 +45,15 @@ export function workersFor(view: View, context: PolicyContext): ViewWorkers {
     { sync: (entry) => logIfUnreadable(view, entry, context) },
     { sync: (entry) => logIfKeptByCascade(view, entry, context) },
   ];
-  return { all: all.filter((worker) => worker !== undefined), deleter, inspections, noticeFailures, recorder };
+  return { all: all.filter((worker) => worker !== undefined), deleter, inspections, noticeFailures, recorders };
+}
+
+function recordersFor(view: View, context: PolicyContext): ClockRecorder[] {
+  const { deletes, since, unusedKey } = context.policy;
+  return [
+    ...(deletes && since.from === 'lastDeploy' && !context.dryRun ? [new DeployRecorder(view, context)] : []),
+    ...(unusedKey === undefined ? [] : [new UnusedRecorder(view, context, unusedKey)]),
+  ];
 }
 
 export function tell(workers: ViewWorkers | undefined, to: 'wake' | 'recheck' | 'stop'): void {

@@ -37,6 +37,8 @@ export interface Facts {
     /** A policy with `archive` that would delete this object now too, or a part of what goes with it. */
     archivingRivalOf(object: Item): string | undefined;
   };
+  /** From when on it is known that the object's last use is more than a minute past. */
+  readonly uses: { surelyUnusedAt(object: Item): Instant };
   /** Why the archive's store cannot be used. */
   readonly archive: { readonly problem: string | undefined };
   readonly sweeps: { readonly lastStartedAt: Instant | undefined; isInWindow(now: Instant): boolean };

@@ -8,7 +8,7 @@ import type { Facts } from './facts.ts';
 
 /** `teardown` is a write inside a Namespace, or the DELETE that ends its teardown. */
 export type Action =
-  'delete' | 'teardown' | 'removeFinalizers' | 'giveNotice' | 'removeNotice' | 'warn' | 'inspect' | 'recordDeploy';
+  'delete' | 'teardown' | 'removeFinalizers' | 'giveNotice' | 'removeNotice' | 'warn' | 'inspect' | 'recordTime';
 
 /** What a guard is asked: may the policy do this to objects of this kind? */
 export interface Question {
@@ -53,6 +53,7 @@ export const guards: readonly Guard[] = [
   archiveIsDown,
   isOutsideWindow,
   yieldsToArchive,
+  mayJustHaveBeenUsed,
 ];
 
 /** What holds back the whole policy comes before what holds back one object. */
@@ -86,9 +87,9 @@ export function readinessUnder(kinds: readonly Kind[], reach: Question['reach'],
   return undefined;
 }
 
-/** It takes no object closer to its end. */
+/** It takes no object closer to its end than time does. */
 export function isHarmless(action: Action, { dryRun }: Pick<Facts, 'dryRun'>): boolean {
-  return dryRun || action === 'warn' || action === 'removeNotice' || action === 'inspect' || action === 'recordDeploy';
+  return dryRun || action === 'warn' || action === 'removeNotice' || action === 'inspect' || action === 'recordTime';
 }
 
 const ASK_AGAIN_AFTER = 2000;
@@ -152,6 +153,14 @@ function yieldsToArchive({ action, object }: Question, facts: Facts): Blocked | 
   if (rival === undefined) return undefined;
   const message = `the policy ${rival} goes first, since it saves a copy`;
   return { is: 'blocked', reason: 'Active', message, isForOneObject: true, until: facts.clock.now() + ASK_AGAIN_AFTER };
+}
+
+function mayJustHaveBeenUsed({ action, object }: Question, facts: Facts): Blocked | undefined {
+  if (action !== 'delete' || !object || facts.dryRun || !facts.policy.spec.keepInUse) return undefined;
+  const until = facts.uses.surelyUnusedAt(object);
+  if (until <= facts.clock.now()) return undefined;
+  const message = 'it is watched for a minute first, since a use may only just have ended';
+  return { is: 'blocked', reason: 'Active', message, isForOneObject: true, until };
 }
 
 function isOutsideWindow({ action }: Question, { sweeps, clock }: Facts): NotNow | undefined {

@@ -1,22 +1,20 @@
 import { is, isOwnCrd } from '../api/kind.ts';
 import type { KeptReason } from '../api/status.ts';
-import type { Instant } from '../runtime/duration.ts';
+import { isVolume } from '../api/volume.ts';
 import type { Expiry } from '../policy/evaluate/expiry.ts';
 import { isApplication } from '../policy/evaluate/gitops.ts';
 import { KEEP } from '../policy/evaluate/marks.ts';
 import type { NamespaceSummary } from '../policy/evaluate/namespace.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { Item, ObjectSummary } from '../policy/evaluate/summary.ts';
-import { isVolume } from '../api/volume.ts';
+import type { UseState } from '../policy/evaluate/unused.ts';
+import type { Instant } from '../runtime/duration.ts';
 
 export interface Kept {
   readonly state: 'kept';
   readonly reason: KeptReason;
   readonly detail: string;
 }
-
-/** `unknown`: no user has been found, but not every kind that counts has been read. */
-export type UseState = 'used' | 'unused' | 'unknown';
 
 export interface ProtectionInput {
   readonly scope: Scope;

@@ -1,9 +1,11 @@
-import type { Instant } from '../runtime/duration.ts';
 import { dueAt, type Expiry } from '../policy/evaluate/expiry.ts';
 import { noticeUnder, validNotice } from '../policy/evaluate/notice.ts';
-import { protectionOf, type Kept, type ProtectionInput } from './protections.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { Item, ObjectSummary } from '../policy/evaluate/summary.ts';
+import type { UnusedClock } from '../policy/evaluate/unused-clock.ts';
+import { unusedClockIn } from '../policy/evaluate/unused.ts';
+import type { Instant } from '../runtime/duration.ts';
+import { type Kept, type ProtectionInput, protectionOf } from './protections.ts';
 
 /** The state that a matched object is in at one moment. */
 export type ObjectState =
@@ -109,7 +111,17 @@ export function objectStateOf(input: StateInput, now: Instant): Judgement {
   if (expiry.is === 'doubtful' || expiry.is === 'unreadable') return settled(UNREADABLE);
   // A namespace that has not been seen may turn out to carry a keep mark.
   if (scope.kind.namespaced && !namespace) return settled(WAITING);
-  return byDeadline(input, now);
+  const clock = unusedClockIn(expiry);
+  const isStopped = clock && clock.phase !== 'running' && dueAt(summary, expiry) < Infinity;
+  return isStopped ? whileStopped(input, clock, now) : byDeadline(input, now);
+}
+
+/** Its ttl has yet to begin, so what keeps it shows at once, and it gets no notice or warning. */
+function whileStopped(input: StateInput, { settledAt }: UnusedClock, now: Instant): Judgement {
+  const { summary, expiry } = input;
+  const kept = protectionOf(input, now);
+  const until = laterThan(now, settledAt, summary.protectedUntil, kept ? undefined : dueAt(summary, expiry));
+  return { objectState: kept ?? WAITING, until };
 }
 
 /** A Pod's own deletionTimestamp is the end of its grace period. What waits for the Pod gets as long. */

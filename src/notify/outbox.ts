@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness } from '../api/status.ts';
 import { monotonic, type Clock } from '../runtime/clock.ts';
 import { MINUTE, SECOND, type Duration, type Instant } from '../runtime/duration.ts';
+import { sha256 } from '../runtime/hash.ts';
 import type { Channel } from './channel.ts';
 import type { Delivery } from './delivery.ts';
 import { MAX_OBJECTS, type Message, type MessageObject } from './message.ts';
@@ -177,7 +177,7 @@ export class Outbox {
     const subject = event === 'Notice' ? [(digest.firstTriedAt ??= time), objects.map(({ uid }) => uid)] : contents;
     // The same trouble on another day is another message.
     const identity = JSON.stringify([policy, event, owner, subject, problem && Math.floor(time / LONGEST_WAIT)]);
-    const id = createHash('sha256').update(identity).digest('hex').slice(0, 16);
+    const id = sha256(identity).slice(0, 16);
     return { id, time, policy, event, owner, objects, problem };
   }
 

@@ -1,25 +1,26 @@
 import { parsePolicyKey, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { type Fault, InvalidValue, messageOf } from '../api/fault.ts';
 import { at, textAt } from '../api/json.ts';
 import { BUILT_IN_KINDS, NAMESPACE } from '../api/kind.ts';
 import { noticeKey } from '../api/notice.ts';
-import { CLUSTER_FIELDS, NamespacedSpec, Spec, type Propagation, type Tool } from '../api/schema.ts';
-import { MINUTE, parseDuration, type Duration } from '../runtime/duration.ts';
-import { absentClock } from './absent-clocks.ts';
-import { checkSpec } from './check.ts';
+import { RELEASE } from '../api/release.ts';
+import { CLUSTER_FIELDS, NamespacedSpec, type Propagation, Spec, type Tool } from '../api/schema.ts';
+import { unusedKey } from '../api/unused-since.ts';
 import { compileCel } from '../expression/cel.ts';
 import type { Expression } from '../expression/expression.ts';
 import { compileJmesPathField } from '../expression/jmespath.ts';
-import { InvalidValue, messageOf, type Fault } from '../api/fault.ts';
+import { type Duration, MINUTE, parseDuration } from '../runtime/duration.ts';
+import { absentClock } from './absent-clocks.ts';
+import { checkSpec } from './check.ts';
+import { DEPLOYED_KINDS } from './evaluate/deploys.ts';
 import { Globs } from './glob.ts';
-import { parseKeepLast, type KeepLast } from './keep-last.ts';
-import { parseMetadataKey, type MetadataKey } from './metadata-key.ts';
+import { type KeepLast, parseKeepLast } from './keep-last.ts';
+import { type MetadataKey, parseMetadataKey } from './metadata-key.ts';
 import { parseSchedule, parseTimeZone, type Schedule } from './schedule.ts';
 import { Selector } from './selector.ts';
 import { parseSince, type Since } from './since.ts';
 import { guardsVolume } from './storage-finalizers.ts';
 import { namesKind, type Teardown } from './teardown.ts';
-import { RELEASE } from '../api/release.ts';
-import { DEPLOYED_KINDS } from './evaluate/deploys.ts';
 
 /** A policy that has been checked and parsed, with its defaults. Nothing that holds one needs to doubt it. */
 export interface Policy {
@@ -51,6 +52,8 @@ export interface Policy {
   readonly warnBefore: Duration | undefined;
   /** Absent too if the policy deletes nothing. */
   readonly notice: { readonly length: Duration; readonly key: string } | undefined;
+  /** The annotation in which it keeps since when an object is unused. Absent if it needs none. */
+  readonly unusedKey: string | undefined;
   readonly owner: MetadataKey | undefined;
 
   readonly propagation: Propagation;
@@ -154,6 +157,7 @@ export function compilePolicy(name: string, unchecked: unknown): Compiled {
     window: duration(spec.window),
     warnBefore: duration(spec.warnBefore),
     notice: deletes && spec.notice ? { length: duration(spec.notice) ?? Infinity, key: noticeKey(address) } : undefined,
+    unusedKey: spec.keepInUse && duration(spec.ttl) ? unusedKey(address.name) : undefined,
     owner: spec.owner === undefined ? undefined : parseMetadataKey(spec.owner),
     propagation: spec.propagationPolicy ?? 'Background',
     teardown: spec.teardown && { steps: spec.teardown.steps, timeout: duration(spec.teardown.timeout) ?? Infinity },

@@ -47,9 +47,10 @@ export function allows(rules: readonly unknown[], kind: Pick<Kind, 'group' | 'pl
 }
 
 /** `dryRun` and `suspend` are switches that a team flips, so they do not narrow the rights. */
-export function verbsOnTargets({ deletes, removals, notice, since, spec }: Policy): string[] {
+export function verbsOnTargets({ deletes, removals, notice, unusedKey, since, spec }: Policy): string[] {
   const reclaims = deletes && spec.reclaimVolumes === true;
-  const patches = removals.size > 0 || notice !== undefined || reclaims || (deletes && since.from === 'lastDeploy');
+  const annotates = notice !== undefined || unusedKey !== undefined || (deletes && since.from === 'lastDeploy');
+  const patches = removals.size > 0 || annotates || reclaims;
   return ['list', 'watch', ...(deletes && !reclaims ? ['delete'] : []), ...(patches ? ['patch'] : [])];
 }
 

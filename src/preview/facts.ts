@@ -38,6 +38,7 @@ export function factsFrom(readings: Readings): Facts {
     backlog: { size, isHalted, isWithinLimit: !isHalted },
     lookInside: { isWaived: isWaived(readings), problem: () => lookInsideProblem(readings) },
     cascades: readings.policyViews ?? { namespacesTakenWith: () => [], archivingRivalOf: () => undefined },
+    uses: { surelyUnusedAt: () => -Infinity },
     archive: { problem: isArchiveDown ? ready.message : undefined },
     // The forecast says when the window opens.
     sweeps: { isInWindow: () => true, lastStartedAt: parseTime(readings.stored?.status?.lastSweepTime) },

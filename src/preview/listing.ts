@@ -1,12 +1,9 @@
 import pMap from 'p-map';
-import { is, resourceName, type Kind } from '../api/kind.ts';
+import { is, type Kind, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
-import type { BuiltInUsers, CustomUsers } from '../cache/uses/sources.ts';
-import type { Entry, View } from '../cache/view.ts';
 import type { Client } from '../kube/client.ts';
-import { toApiError, type ApiError } from '../kube/errors.ts';
+import { type ApiError, toApiError } from '../kube/errors.ts';
 import { pages } from '../kube/list.ts';
-import { refersFromBody } from '../graph/uses/users.ts';
 
 /** Wants every object of one kind. */
 export interface Consumer {
@@ -14,8 +11,9 @@ export interface Consumer {
   readonly whole: boolean;
   readonly namespace?: string | undefined;
   readonly fieldSelector?: string | undefined;
-  /** It goes by what the others have read. */
-  readonly isLast?: boolean;
+  readonly labelSelector?: string | undefined;
+  /** It looks for the names that the others have found. A search of `data` finds further names itself. */
+  readonly searches?: 'data' | 'resources';
   readonly begin: () => { readonly put: (object: KubeObject) => void; readonly end?: () => void };
   readonly fail?: (error: ApiError) => void;
 }
@@ -30,24 +28,31 @@ export async function listFor(
 ): Promise<void> {
   const lists = new Map<string, [Consumer, ...Consumer[]]>();
   for (const consumer of consumers) {
-    const key = [consumer.kind.apiVersion, consumer.kind.plural, consumer.namespace, consumer.fieldSelector].join();
+    const { kind, namespace, fieldSelector, labelSelector, searches } = consumer;
+    const key = [kind.apiVersion, kind.plural, namespace, fieldSelector, labelSelector, searches === 'data'].join();
     if (!lists.get(key)?.push(consumer)) lists.set(key, [consumer]);
   }
-  const roundOf = (sharing: readonly Consumer[]) =>
-    sharing.some(({ kind }) => is(kind, 'Namespace')) ? 0 : sharing.some(({ isLast }) => isLast) ? 2 : 1;
-  for (const round of [0, 1, 2]) {
+  for (const round of [0, 1, 2, 3]) {
     const own = [...lists.values()].filter((sharing) => roundOf(sharing) === round);
     await pMap(own, (sharing) => serve(client, sharing, progress), { concurrency: LISTS_AT_ONCE });
   }
 }
 
+function roundOf(sharing: readonly Consumer[]): number {
+  const rounds = sharing.map(({ kind, searches }) => {
+    if (searches) return searches === 'data' ? 2 : 3;
+    return is(kind, 'Namespace') ? 0 : 1;
+  });
+  return Math.max(...rounds);
+}
+
 async function serve(client: Client, sharing: [Consumer, ...Consumer[]], progress: (doing: string) => void) {
-  const [{ kind, namespace, fieldSelector }] = sharing;
+  const [{ kind, namespace, fieldSelector, labelSelector }] = sharing;
   const whole = sharing.some((consumer) => consumer.whole);
   const sinks = sharing.map(({ begin }) => begin());
   let read = 0;
   try {
-    for await (const { items } of pages(client, kind, { whole, namespace, fieldSelector })) {
+    for await (const { items } of pages(client, kind, { whole, namespace, fieldSelector, labelSelector })) {
       for (const object of items) for (const { put } of sinks) put(object);
       progress(`reading ${resourceName(kind)}: ${(read += items.length)}`);
     }
@@ -56,37 +61,6 @@ async function serve(client: Client, sharing: [Consumer, ...Consumer[]], progres
     const error = survivable(thrown);
     for (const { fail } of sharing) fail?.(error);
   }
-}
-
-/** A `namespace` that is only a part of the source can show a use, but never that there is none. */
-export function builtInConsumer(source: BuiltInUsers<Entry>, namespace = source.namespace): Consumer {
-  const { kind, index } = source;
-  const put = (object: KubeObject) => {
-    const referrer = source.referrerOf(object);
-    if (referrer) index.add(referrer);
-  };
-  const whole = refersFromBody(kind);
-  if (namespace !== source.namespace) return { kind, whole, namespace, begin: () => ({ put }) };
-  const begin = () => ({ put, end: () => source.report(true) });
-  return { kind, whole, namespace, begin, fail: (error) => source.report(false, error) };
-}
-
-export function unreadUsers(views: readonly View[]): Consumer[] {
-  const sources = views.flatMap(({ users }) => users?.sources ?? []);
-  const builtIn = new Set(sources.flatMap((some) => some.builtIn).filter(({ synced, error }) => !synced && !error));
-  const custom = new Set(sources.flatMap((some) => some.custom));
-  return [...[...builtIn].map((source) => builtInConsumer(source)), ...[...custom].map(customConsumer)];
-}
-
-function customConsumer(source: CustomUsers<Entry>): Consumer {
-  // A custom kind is searched only for the names that are known by then.
-  return {
-    kind: source.kind,
-    whole: true,
-    isLast: true,
-    begin: () => source.beginSearch(),
-    fail: (error) => source.fail(error),
-  };
 }
 
 /** A kind that fails is noted, and fails alone. Losing the cluster, or the login, ends the snapshot. */

@@ -1,24 +1,26 @@
+import { conditionOf, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { resourceName } from '../api/kind.ts';
 import type { Reference, State } from '../api/status.ts';
+import type { Taken } from '../api/taken.ts';
+import { type Entry, evaluationOf, type View } from '../cache/view.ts';
+import { heldAlone } from '../decide/guards.ts';
 import { diagnose } from '../graph/blockers/diagnosis.ts';
 import { graceEndOf } from '../graph/blockers/grace.ts';
-import { evaluationOf, type Entry, type View } from '../cache/view.ts';
+import { takenBy } from '../graph/cascade/taken.ts';
+import type { KeptByCascade } from '../graph/cascade/verdict.ts';
+import { leftoversOf } from '../graph/releases/leftovers.ts';
+import type { PlannedStep } from '../graph/teardown/steps.ts';
+import { describeUse } from '../graph/uses/use.ts';
 import { capOf, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
 import { deploysIn } from '../policy/evaluate/redeployed.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
+import type { UnusedClock } from '../policy/evaluate/unused-clock.ts';
+import { unusedClockIn } from '../policy/evaluate/unused.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { PlannedStep } from '../graph/teardown/steps.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime, parseTime } from '../runtime/timestamp.ts';
-import { describeUse } from '../graph/uses/use.ts';
 import type { Snapshot } from './snapshot.ts';
 import { timeOrNull, timingOf, type TimingReport } from './timing.ts';
-import { heldAlone } from '../decide/guards.ts';
-import { conditionOf, type StoredPolicy } from '../api/cleanup-policy.ts';
-import { resourceName } from '../api/kind.ts';
-import type { Taken } from '../api/taken.ts';
-import type { KeptByCascade } from '../graph/cascade/verdict.ts';
-import { takenBy } from '../graph/cascade/taken.ts';
-import { leftoversOf } from '../graph/releases/leftovers.ts';
 
 /** What one policy will do with one matched object, for people to read. */
 export interface ObjectReport extends Partial<TimingReport> {
@@ -32,6 +34,8 @@ export interface ObjectReport extends Partial<TimingReport> {
   readonly owner?: string;
   /** Under `since: lastDeploy`, but for a release. */
   readonly lastDeploy?: string;
+  /** Under `keepInUse: true`: since when it has been unused and unchanged, once its ttl runs. */
+  readonly unusedSince?: string;
   /** An object that uses it, and the field that says so. */
   readonly usedBy?: Reference & { readonly field?: string };
   /** What goes along, if it is to go. */
@@ -64,6 +68,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   const owner = view.scope.policy.owner && snapshot.store.ownerOf(view, entry);
   const extendUpTo = timeOrNull(capOf(entry.summary, expiry));
   const lastDeploy = timeOrNull(deploysIn(expiry)?.at ?? NaN);
+  const clock = unusedClockIn(expiry);
   const use = view.users?.useOf(entry);
   const user = use && 'user' in use ? use.user : keptBy?.user;
   const why = (kept: KeptByCascade) =>
@@ -76,6 +81,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     ...(extendUpTo && { extendUpTo }),
     ...(owner && { owner }),
     ...(lastDeploy && { lastDeploy }),
+    ...(clock?.since !== undefined && { unusedSince: formatTime(clock.from) }),
     ...(user && { usedBy: { ...referenceTo(user.kind, user), ...(user.field && { field: user.field }) } }),
     ...(snapshot.waitsOnlyForNotice(view, entry) && { expired: true as const }),
     ...(steps && { teardown: steps.map(reportOnStep) }),
@@ -134,12 +140,20 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       }
       if (keptBy) return report('NotDue', `it will be kept even then: ${why(keptBy)}`);
       if (doubt) return report('NotDue', `it is not known whether anything keeps it: ${doubt}`);
+      if (clock && clock.phase !== 'running' && cause === 'the ttl')
+        {return boundToGo('NotDue', beforeItRuns(clock, policy));}
       return boundToGo(
         'NotDue',
         `${cause} ${objectState.overdue ? 'has run out' : 'sets its deadline'}${cut}${unused}`,
       );
     }
   }
+}
+
+function beforeItRuns({ phase }: UnusedClock, { spec }: Policy): string {
+  return phase === 'settling'
+    ? 'nothing uses it, but no object counts as unused in its first minute'
+    : `unused now, due ${spec.ttl ?? ''} from now`;
 }
 
 /** The user may see more of a cascade than the operator does. */

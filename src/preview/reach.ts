@@ -1,15 +1,16 @@
 import pMap from 'p-map';
 import { is, isCrd, isCustom, NAMESPACE, namespaceOf } from '../api/kind.ts';
+import { isRelease } from '../api/release.ts';
+import type { Collection } from '../cache/collection.ts';
 import { LISTS_AT_ONCE } from '../cache/lister.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
-import type { Collection } from '../cache/collection.ts';
 import type { Entry, View } from '../cache/view.ts';
 import type { Cascade } from '../graph/cascade/cascade.ts';
 import { isApplication } from '../policy/evaluate/gitops.ts';
 import { isDryRun } from '../policy/policy.ts';
-import { survivable, unreadUsers } from './listing.ts';
+import { survivable } from './listing.ts';
 import type { Snapshot } from './snapshot.ts';
-import { isRelease } from '../api/release.ts';
+import { unreadUsers } from './user-lists.ts';
 
 /* A command lists no more than bears on what it was asked about. These widen its lists where a cascade leads further. */
 

@@ -1,38 +1,40 @@
 import { isDeepStrictEqual } from 'node:util';
 import { currentStatus, newSweepRequest, policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
+import { listAt, textAt } from '../api/json.ts';
 import { is, NAMESPACE, namespaceOf, objectName, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
-import type { Explanation } from '../graph/blockers/explanation.ts';
-import { plannedPatches, type FinalizerPatch } from '../cache/finalizer-patches.ts';
-import { BlockerSearch } from '../graph/blockers/search.ts';
+import type { Status } from '../api/status.ts';
 import { Backlog } from '../cache/backlog.ts';
 import type { Collection } from '../cache/collection.ts';
+import { type FinalizerPatch, plannedPatches } from '../cache/finalizer-patches.ts';
 import { listFreezes, servesFreezes } from '../cache/freezes.ts';
+import { Inspector } from '../cache/inspector.ts';
+import { Lister } from '../cache/lister.ts';
+import { OVERDUE } from '../cache/phase.ts';
 import { byCollection, PolicyViews } from '../cache/policy-views.ts';
 import { Store } from '../cache/store.ts';
 import type { Entry, View } from '../cache/view.ts';
+import { isApplication } from '../convert/defaults.ts';
+import type { Facts } from '../decide/facts.ts';
+import type { Explanation } from '../graph/blockers/explanation.ts';
+import { BlockerSearch } from '../graph/blockers/search.ts';
 import { ContentsReader } from '../graph/contents/reader.ts';
-import { Issuer, issuerOf, keepsNotices } from '../policy/evaluate/issuer.ts';
+import type { Inspection } from '../graph/inspection/inspection.ts';
+import type { PlannedStep } from '../graph/teardown/steps.ts';
 import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
-import { toApiError, type ApiError } from '../kube/errors.ts';
+import { type ApiError, toApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
+import { Issuer, issuerOf, keepsNotices } from '../policy/evaluate/issuer.ts';
+import { UseWatches } from '../policy/evaluate/use-watches.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Globs } from '../policy/glob.ts';
 import { compileStored, isDryRun, type Policy } from '../policy/policy.ts';
-import type { PlannedStep } from '../graph/teardown/steps.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
-import type { Inspection } from '../graph/inspection/inspection.ts';
-import { builtInConsumer, listFor, survivable, unreadUsers, type Consumer } from './listing.ts';
-import type { Status } from '../api/status.ts';
-import type { Facts } from '../decide/facts.ts';
 import { factsFrom } from './facts.ts';
-import { OVERDUE } from '../cache/phase.ts';
-import { listAt, textAt } from '../api/json.ts';
-import { Inspector } from '../cache/inspector.ts';
-import { Lister } from '../cache/lister.ts';
-import { isApplication } from '../convert/defaults.ts';
+import { type Consumer, listFor, survivable } from './listing.ts';
+import { builtInConsumer, owedSearches, unreadUsers } from './user-lists.ts';
 
 /** What the inspection of one object has shown, or else why it could not tell. */
 export interface Finding extends Partial<Pick<Inspection, 'kept' | 'forbidden'>> {
@@ -134,7 +136,9 @@ export class Snapshot {
 
   /** With `home`, only objects of that namespace will be evaluated. */
   viewsOf(policy: Policy, protectedNamespaces: Globs, home?: string): PolicyViews {
-    const parts = { issuer: this.#issuerFor(policy), facts: () => this.factsOf(policy) };
+    const { metadata, status } = this.#stored.get(policy.name) ?? {};
+    const useWatches = new UseWatches(metadata?.uid ?? policy.name, metadata && (status?.useWatches ?? []));
+    const parts = { issuer: this.#issuerFor(policy), useWatches, facts: () => this.factsOf(policy) };
     const policyViews = new PolicyViews(policy, protectedNamespaces, this.store, parts);
     this.#policyViews.set(policy, policyViews);
     policyViews.resolve(this.catalog, home);
@@ -174,6 +178,7 @@ export class Snapshot {
       if (isWanted && (namespace === undefined || collection.kind.namespaced)) unread.push(collection);
     }
     await listFor(this.client, [...unread.map((one) => this.#consumer(one, namespace)), ...also], this.progress);
+    await this.#searchAgain(views);
     store.reviewProvisional(this.now);
     store.advance(this.now);
   }
@@ -221,6 +226,14 @@ export class Snapshot {
     const atHome = home === undefined ? [] : users.sources.builtIn.filter(({ kind }) => kind.namespaced);
     for (const consumer of [...atHome.map((source) => builtInConsumer(source, home)), ...unreadUsers([view])]) {
       if (!users.useOf(entry)) await listFor(this.client, [consumer], this.progress);
+    }
+    await this.#searchAgain([view]);
+  }
+
+  /** The data of a ConfigMap counts if that is in use itself, so each that turns up is searched for in its turn. */
+  async #searchAgain(views: readonly View[]): Promise<void> {
+    for (let owed = owedSearches(views); owed.length > 0; owed = owedSearches(views)) {
+      await listFor(this.client, owed, this.progress);
     }
   }
 

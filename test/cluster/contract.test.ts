@@ -10,6 +10,7 @@ import { FakeClock } from '../simulation/clock.ts';
 import { MemoryServer } from '../simulation/server.ts';
 import { KINDS } from '../simulation/store.ts';
 import { MemoryTransport } from '../simulation/transport.ts';
+import { after } from '../simulation/use-scripts.ts';
 import { useCluster } from '../support/cluster.ts';
 import { collectorCaughtUp } from '../support/collector.ts';
 import { compact as compactEtcd } from '../support/faults/etcd.ts';
@@ -286,6 +287,12 @@ function contract(connect, compact) {
     expect(await managersAfter(tracked, ['one', 'a'], ['other', 'a'])).to.eql(['one']);
     expect(await managersAfter(tracked, ['one', null], ['other', 'a'])).to.eql(['other']);
     expect(await managersAfter(await api.newWidget(), ['one', 'a'])).to.eql([]);
+  });
+
+  it('records when a manager last added or changed something', async () => {
+    const { metadata } = await api.newWidget({ spec: { size: 1 } });
+    const [{ time }] = metadata.managedFields;
+    expect(Date.parse(time) - Date.parse(metadata.creationTimestamp)).to.be.within(-1000, 1000);
   });
 
   it('takes an event once under each name', async () => {

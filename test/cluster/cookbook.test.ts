@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'chai';
-import { load } from 'js-yaml';
 import { CLOSE_ACCOUNT, credentials, startAccountController } from '../support/account-controller.ts';
 import { application } from '../support/argocd.ts';
+import { COOKBOOK, expectOutcome, recipeNamed } from '../support/recipes.ts';
 import { installRelease } from '../support/releases.ts';
 import { useCluster } from '../support/cluster.ts';
 import {
@@ -18,20 +18,15 @@ import {
   pod,
   widget,
 } from '../support/fixtures.ts';
-import { root } from '../support/kubesweep.ts';
-import { BINDING_VOLUMES, claim, claimSpec, configMaps, idle, mounting, releasedVolume } from '../support/uses.ts';
-import { secret, volume } from '../support/uses.ts';
 import { eventually } from '../support/wait.ts';
 import { workloads } from '../support/workloads.ts';
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
-const folder = `${root}examples`;
 
 describe('the cookbook', () => {
   const cluster = useCluster({
     operator: [],
-    ...BINDING_VOLUMES,
     crds: [
       crd('argoproj.io/v1alpha1', 'Application'),
       crd('argoproj.io/v1alpha1', 'Workflow'),
@@ -47,32 +42,16 @@ describe('the cookbook', () => {
   let accounts;
   afterEach(() => accounts?.stop());
 
-  /**
-   * Applies a recipe beside what `stage` makes. The API server sets creationTimestamp itself, so a recipe whose clock
-   * cannot start before it is given `ttl` or `notice` in place of its own. Nothing else is changed.
-   */
+  /** Applies a recipe beside what `stage` makes. */
   function recipe(name, behaviour, stage, shortened = {}) {
     tested.push(`${name}.yaml`);
     const change = Object.entries(shortened).map(([field, value]) => ` (with ${field} shortened to ${value})`);
     it(`${name} ${behaviour}${change}`, async () => {
-      const policy = load(readFileSync(`${folder}/${name}.yaml`, 'utf8'));
-      Object.assign(policy.spec, shortened);
-      const [{ goes, stays, status, check }, roles] = await Promise.all([
-        cluster.newNamespace().then(stage),
-        cluster.grant(policy),
-      ]);
+      const policy = recipeNamed(name, shortened);
+      const [outcome, roles] = await Promise.all([cluster.newNamespace().then(stage), cluster.grant(policy)]);
       await cluster.api.apply(policy);
       try {
-        const settled = { 'Ready.reason': 'Active', deleted: goes.length, due: 0, pending: 0, ...status };
-        const { keptBy = {} } = await cluster.expectStatus(name, settled);
-        expect(keptBy).not.to.have.property('Unreadable');
-        for (const object of goes) expect(await cluster.api.get(object), object.metadata.name).to.equal(undefined);
-        for (const { metadata, ...type } of stays) {
-          const found = await cluster.api.get({ ...type, metadata });
-          expect(found?.metadata.uid, metadata.name).to.equal(metadata.uid);
-          expect(found.metadata.deletionTimestamp, metadata.name).to.equal(metadata.deletionTimestamp);
-        }
-        await check?.();
+        await expectOutcome(cluster, name, outcome);
       } finally {
         await cluster.api.delete(policy);
         // Or a recipe with wide rights would hide those that the next one lacks.
@@ -82,74 +61,11 @@ describe('the cookbook', () => {
   }
 
   it('has a test and a line in the README for every recipe', () => {
-    const files = readdirSync(folder).filter((file) => /\.ya?ml$/.test(file));
-    expect(tested).to.have.members(files);
-    for (const file of files) expect(readFileSync(`${folder}/README.md`, 'utf8')).to.include(`](${file})`);
+    const files = readdirSync(COOKBOOK).filter((file) => /\.ya?ml$/.test(file));
+    const isTestedApart = (file) => recipeNamed(file.replace('.yaml', '')).spec.keepInUse;
+    expect([...tested, ...files.filter(isTestedApart)]).to.have.members(files);
+    for (const file of files) expect(readFileSync(`${COOKBOOK}/README.md`, 'utf8')).to.include(`](${file})`);
   });
-
-  // These come first, since they would take what the other recipes leave behind.
-  const SOON = { notice: '1s' };
-
-  recipe(
-    'empty-namespaces',
-    'deletes an empty namespace, and not one with a quota or one that a custom resource names',
-    async (ns) => {
-      const [empty, ...stays] = await createAll(['empty', 'reserved', 'destination'].map((name) => namespace(name)));
-      await createAll([
-        manifest('v1', 'ResourceQuota', 'reserved', 'quota'),
-        widget(ns, 'application', { spec: { destination: 'destination' } }),
-      ]);
-      return { goes: [empty], stays };
-    },
-    SOON,
-  );
-
-  recipe(
-    'unused-configmaps',
-    'deletes a ConfigMap that nothing names, and not that of a parked StatefulSet or a dashboard',
-    async (ns) => {
-      await cluster.api.create(idle('StatefulSet', ns, 'parked', mounting('settings')));
-      const dashboard = configMap(ns, 'dashboard', { labels: { grafana_dashboard: '1' } });
-      const [junk, ...stays] = await createAll([...configMaps(ns, 'junk', 'settings'), dashboard]);
-      return { goes: [junk], stays };
-    },
-    SOON,
-  );
-
-  recipe(
-    'unused-secrets',
-    'deletes a Secret that nothing names, and not that of a Certificate',
-    async (ns) => {
-      await cluster.api.create(
-        manifest('cert-manager.io/v1', 'Certificate', ns, 'web', { spec: { secretName: 'tls' } }),
-      );
-      const [junk, ...stays] = await createAll([secret(ns, 'junk'), secret(ns, 'tls')]);
-      return { goes: [junk], stays };
-    },
-    SOON,
-  );
-
-  recipe(
-    'unused-claims',
-    'deletes a claim that nothing mounts, and not that of a StatefulSet at zero replicas',
-    async (ns) => {
-      const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec: claimSpec() }];
-      await cluster.api.create(idle('StatefulSet', ns, 'db', {}, { volumeClaimTemplates }));
-      const [junk, ...stays] = await createAll([claim(ns, 'data-removed-0'), claim(ns, 'data-db-0')]);
-      return { goes: [junk], stays };
-    },
-    SOON,
-  );
-
-  recipe(
-    'released-volumes',
-    'deletes a Released volume, and not an Available one',
-    async () => {
-      const [released, ...stays] = await createAll([releasedVolume('released'), volume('stock')]);
-      return { goes: [released], stays };
-    },
-    SOON,
-  );
 
   recipe(
     'preview-namespaces',

@@ -6,8 +6,9 @@ import { useCluster } from '../support/cluster.ts';
 import { configMap, job, kinds, manifest, pod, podSpec, policy } from '../support/fixtures.ts';
 import { noticed, unnoticed } from '../support/notices.ts';
 import { servedFields } from '../support/openapi.ts';
+import { roleWith } from '../support/rbac.ts';
 import { scene } from '../support/scene.ts';
-import { installWithTenants, role, roleBinding, team } from '../support/teams.ts';
+import { installWithTenants, roleBinding, team } from '../support/teams.ts';
 import { together } from '../support/together.ts';
 import { claim, claimSpec, idle, mounting, podMounting, secret, usable } from '../support/uses.ts';
 import { workloads } from '../support/workloads.ts';
@@ -134,7 +135,7 @@ describe('by default', () => {
     const rules = [
       { apiGroups: [''], resources: ['configmaps', 'namespaces'], verbs: ['get', 'list', 'watch', 'delete'] },
     ];
-    await cluster.api.createAll([role(ns, 'sweep', rules), roleBinding(ns, 'sweep', name, 'sweep', 'Role')]);
+    await cluster.api.createAll([roleWith(ns, 'sweep', rules), roleBinding(ns, 'sweep', name, 'sweep', 'Role')]);
     const input = JSON.stringify(policy('once', { targets: [kinds.ConfigMap], namespaces: [ns], ttl: '0s' }));
     const { code, stdout, stderr } = await cluster.kubesweep(['run', '--once', '-f', '-'], { kubeconfig, input });
     expect([code, await cluster.names(kinds.ConfigMap, ns)]).to.eql([1, ['settings']]);

@@ -21,7 +21,7 @@ describe('keepInUse', () => {
       policy('volumes', { ...UNUSED, targets: [PersistentVolume], names: ['*'] }),
     ]);
   });
-  const it = together(4);
+  const it = together(Infinity);
   const json = async (args, input) => JSON.parse((await cluster.kubesweep([...args, '-o', 'json'], { input })).stdout);
   const each = (...names) => Object.fromEntries(names.map((name) => [name, {}]));
 
@@ -31,7 +31,7 @@ describe('keepInUse', () => {
     const container = {
       ...podSpec.containers[0],
       envFrom: [{ configMapRef: { name: 'nightly' } }],
-      args: ['--configmap=$(POD_NAMESPACE)/by-flag', '--verbose=junk'],
+      args: ['--configmap=$(POD_NAMESPACE)/by-flag', '--verbose=no-junk'],
     };
     const jobTemplate = { spec: { template: { spec: { ...podSpec, containers: [container] } } } };
     const rules = [{ apiGroups: [''], resources: ['configmaps'], resourceNames: ['by-role'], verbs: ['get'] }];
@@ -50,12 +50,11 @@ describe('keepInUse', () => {
     const stays = {
       ...each('scaled-down', 'nightly', 'by-flag', 'by-role', 'headers'),
       owned: { ownerReferences: [ownedBy(owner, { controller: false })] },
-      released: { annotations: { 'meta.helm.sh/release-name': 'shop' } },
       dashboard: { labels: { grafana_dashboard: '1' } },
       lock: { annotations: { 'control-plane.alpha.kubernetes.io/leader': '{}' } },
     };
     const goes = each('junk', 'namesake', 'other-kind');
-    await sweep({ spec: UNUSED, goes, stays, counts: { keptBy: { InUse: 9, Protected: 1 } } });
+    await sweep({ spec: UNUSED, goes, stays, counts: { keptBy: { InUse: 8, Protected: 1 } } });
   });
 
   it('keeps a Secret that an account, a volume or a storage class needs, or that is read by its type', async () => {
@@ -253,7 +252,7 @@ describe('keepInUse', () => {
     await apply({ ...UNUSED, schedule: '@yearly', limits: { haltAbove: 1 } });
     await status({ due: 1, 'keptBy.InUse': 2, 'Ready.reason': 'Active' });
     await add(each('later'));
-    await status({ due: 1, 'keptBy.InUse': 3, 'Ready.reason': 'Active' });
+    await status({ due: 1, waiting: 0, 'keptBy.InUse': 3, 'Ready.reason': 'Active' });
   });
 
   it('removes no finalizer from an object while it is in use', async () => {
@@ -276,7 +275,11 @@ describe('keepInUse', () => {
       widget(ns, 'db', { spec: { password: 'hunter2', config: { from: 'named' } } }),
     ]);
     const input = JSON.stringify(policy(ns, { ...UNUSED, targets: [usable.ConfigMap], namespaces: [ns] }));
-    const plan = await json(['plan', '-f', '-'], input);
+    const plan = await eventually(async () => {
+      const found = await json(['plan', '-f', '-'], input);
+      expect(found.policies[0].objects.map(({ state }) => state)).to.include('due');
+      return found;
+    });
     const byName = Object.fromEntries(plan.policies[0].objects.map((object) => [object.name, object]));
     const field = 'spec.template.spec.volumes[0].configMap';
     expect(byName.junk).to.include({ state: 'due', message: 'the ttl has run out, and nothing uses it' });
@@ -310,6 +313,6 @@ describe('keepInUse', () => {
     expect(rules.flatMap(({ resources }) => resources))
       .to.include('statefulsets')
       .and.not.include('secrets');
-    expect(stdout).to.include('13 kinds, 2 of them custom, in every namespace');
+    expect(stdout).to.include('27 kinds, 2 of them custom, in every namespace');
   });
 });

@@ -1,6 +1,8 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
+import { after } from '../simulation/use-scripts.ts';
 import { CLOSE_ACCOUNT, credentials, startAccountController } from '../support/account-controller.ts';
 import { expectGuarded } from '../support/cluster.ts';
 import {
@@ -18,8 +20,9 @@ import {
 import { times } from '../support/isolation.ts';
 import { kubesweep, root, startOperator } from '../support/kubesweep.ts';
 import { startPlane } from '../support/plane.ts';
+import { roleWith } from '../support/rbac.ts';
 import { requestsIn } from '../support/requests.ts';
-import { role, roleBinding } from '../support/teams.ts';
+import { roleBinding } from '../support/teams.ts';
 import { together } from '../support/together.ts';
 import { idle, podMounting } from '../support/uses.ts';
 import { eventually } from '../support/wait.ts';
@@ -166,7 +169,7 @@ describe('run --once', () => {
     it('deletes nothing without the right to see a keep mark on the Namespace, or with one there', async () => {
       const { ns, user, fileOf, sweep, left } = await stage({ a: {} });
       const rules = [{ apiGroups: ['example.com'], resources: ['widgets'], verbs: ['list', 'watch', 'delete'] }];
-      await plane.api.createAll([role(ns, 'own', rules), roleBinding(ns, 'own', user.name, 'own', 'Role')]);
+      await plane.api.createAll([roleWith(ns, 'own', rules), roleBinding(ns, 'own', user.name, 'own', 'Role')]);
       const blind = await cli(['run', '--once', '-f', '-'], fileOf({}), user.kubeconfig);
       expect(blind.code).to.equal(1);
       expect(blind.stderr).to.include(`cannot get namespaces in "${ns}"`);
@@ -305,6 +308,8 @@ describe('run --once', () => {
       ]);
       const store = ['--archive', `file://${plane.dir}/${ns}`];
       mkdirSync(`${plane.dir}/${ns}`);
+      // Nothing is unused in its first minute.
+      await sleep(62_000);
       const result = await sweep({ targets: [kinds.ConfigMap], keepInUse: true, archive: { keepFor: '1d' } }, ...store);
       expect(result, result.stderr).to.nested.include({ code: 0, 'counts.deleted': 1, 'counts.keptBy.InUse': 1 });
       await cli(['restore', 'cm/junk', '-n', ns, ...store]);

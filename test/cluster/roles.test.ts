@@ -3,7 +3,8 @@ import { loadAll } from 'js-yaml';
 import { useCluster } from '../support/cluster.ts';
 import { configMap, kinds, policy } from '../support/fixtures.ts';
 import { noticed } from '../support/notices.ts';
-import { role, roleBinding } from '../support/teams.ts';
+import { roleWith } from '../support/rbac.ts';
+import { roleBinding } from '../support/teams.ts';
 import { together } from '../support/together.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -72,7 +73,7 @@ describe('a CleanupPolicy on exact namespaces, with Roles in just those', () => 
     const rules = [{ apiGroups: ['', 'apps', 'batch'], resources: ['*'], verbs: ['list'] }];
     await cluster.api.createAll([
       roleBinding(a, 'view', name),
-      role(b, 'lister', rules),
+      roleWith(b, 'lister', rules),
       roleBinding(b, 'lister', name, 'lister', 'Role'),
     ]);
     const input = JSON.stringify(policy('planned', specFor([a, b])));

@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
+import { after } from '../simulation/use-scripts.ts';
 import { configMap, exampleCrds, manifest, namespace, widget } from '../support/fixtures.ts';
 import { kubesweep, program } from '../support/kubesweep.ts';
 import { startPlane } from '../support/plane.ts';
@@ -40,6 +42,8 @@ describe('kubesweep scan, on a cluster without kubesweep', () => {
       endedJob('shop', 'migrate', 'Failed', 8 * DAY),
       eventually(async () => expect((await api.get(releasedVolume('released'))).status.phase).to.equal('Released')),
     ]);
+    // Nothing is unused in its first minute.
+    await sleep(62_000);
   });
 
   const scan = (args = [], { kubeconfig } = plane) => kubesweep(['scan', ...args], { kubeconfig });
@@ -113,7 +117,9 @@ describe('kubesweep scan, on a cluster without kubesweep', () => {
       const plan = await kubesweep(['plan', '-f', file, '-o', 'json'], { kubeconfig: plane.kubeconfig });
       const going = JSON.parse(plan.stdout).policies.map(({ name, objects }) => [
         name,
-        names(objects.filter(({ state, expired }) => state === 'due' || expired)),
+        names(
+          objects.filter(({ state, expired, message }) => state === 'due' || expired || /^unused now/.test(message)),
+        ),
       ]);
       expect(going).not.to.eql([]);
       expect(Object.fromEntries(going)).to.eql((await findings(args)).byName);

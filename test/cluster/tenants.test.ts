@@ -1,12 +1,14 @@
 import { expect } from 'chai';
+import { after } from '../simulation/use-scripts.ts';
 import { useCluster } from '../support/cluster.ts';
 import { collectorCaughtUp } from '../support/collector.ts';
 import { expectOnlyImpersonated } from '../support/confinement.ts';
 import { configMap, freeze, job, kinds, manifest, ownedBy, teamPolicy, widget } from '../support/fixtures.ts';
 import { channelSecret } from '../support/messages.ts';
+import { roleWith } from '../support/rbac.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { requestsIn } from '../support/requests.ts';
-import { installWithTenants, role, team } from '../support/teams.ts';
+import { installWithTenants, team } from '../support/teams.ts';
 import { startListening } from '../support/telemetry.ts';
 import { together } from '../support/together.ts';
 import { secret, usable } from '../support/uses.ts';
@@ -106,7 +108,7 @@ describe('a NamespacedCleanupPolicy', () => {
         await own.enforce({ ...NOW, names: ['first', 'second'] });
         await own.status({ deleted: 1, 'Ready.reason': 'Active' });
         await cluster.api.apply(
-          role(own.ns, 'kubesweep:tenant:own', [{ apiGroups: [''], resources: ['configmaps'], verbs }]),
+          roleWith(own.ns, 'kubesweep:tenant:own', [{ apiGroups: [''], resources: ['configmaps'], verbs }]),
         );
         const as = `--as=system:serviceaccount:${own.ns}:kubesweep-tenant`;
         const lost = verbs.includes('list') ? 'delete' : 'list';
@@ -124,7 +126,7 @@ describe('a NamespacedCleanupPolicy', () => {
       const own = await team(cluster, { kind: usable.Secret });
       await own.enforce({ where: "object.?data.?pin.orValue('') == 'MTIzNA=='" });
       await own.status({ 'Ready.reason': 'Active', matched: 0 });
-      await cluster.api.delete(role(own.ns, 'kubesweep:tenant:own'));
+      await cluster.api.delete(roleWith(own.ns, 'kubesweep:tenant:own'));
       const as = `--as=system:serviceaccount:${own.ns}:kubesweep-tenant`;
       await eventually(async () =>
         expect((await own.kubectl(['auth', 'can-i', 'list', 'secrets', as])).stdout).to.match(/^no/),

@@ -1,13 +1,25 @@
 import { expect } from 'chai';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
+import { after } from '../simulation/use-scripts.ts';
 import { application, argoCdCrds, publish, startArgoCd } from '../support/argocd.ts';
 import { useCluster } from '../support/cluster.ts';
 import { controllers } from '../support/components.ts';
 import { configMap, kinds, namespace, policy } from '../support/fixtures.ts';
 import { outputOf, tool } from '../support/install/manifests.ts';
 import { root } from '../support/kubesweep.ts';
-import { claim, configMaps, releasedVolume, secret, serviceAccount, UNUSED, usable, volume } from '../support/uses.ts';
+import { accountSubject, binding, roleWith } from '../support/rbac.ts';
+import {
+  claim,
+  configMaps,
+  idle,
+  releasedVolume,
+  secret,
+  serviceAccount,
+  UNUSED,
+  usable,
+  volume,
+} from '../support/uses.ts';
 import { eventually } from '../support/wait.ts';
 
 const CHART = `${root}test/fixtures/shop`;
@@ -87,6 +99,7 @@ describe('keepInUse over a whole cluster, among what Helm and Argo CD have insta
       const both = await Promise.all(['unused', 'volumes'].map(cluster.status));
       for (const status of both) {
         expect(status, JSON.stringify(status)).to.nested.include({ 'Ready.reason': 'Active', due: 0, pending: 0 });
+        expect(status.waiting).to.equal(0);
         expect(status.keptBy).not.to.have.property('Unreadable');
       }
       expect(await inventory()).to.eql(Object.fromEntries(expected));
@@ -103,7 +116,9 @@ describe('keepInUse over a whole cluster, among what Helm and Argo CD have insta
     await api.createAll(SHOPS.map((ns) => namespace(ns)));
     await api.createAll([
       ...SHOPS.flatMap(madeByHand),
-      // Argo CD finds these by label, and by name.
+      // Argo CD runs beside the cluster here. This stands for its workload, which finds the others by label and by name.
+      idle('StatefulSet', 'argocd', 'controller', { serviceAccountName: 'controller' }),
+      binding('argocd', 'controller', [accountSubject('argocd', 'controller')], roleWith(undefined, 'edit')),
       secret('argocd', 'shop-repository', {
         labels: { 'argocd.argoproj.io/secret-type': 'repository' },
         data: { url: btoa(repoURL) },
@@ -132,7 +147,7 @@ describe('keepInUse over a whole cluster, among what Helm and Argo CD have insta
   });
 
   it('takes the junk of all six kinds, and nothing else, with the rights that rbac prints', async () => {
-    const junk = [...SHOPS.flatMap(junkIn), configMap('argocd', 'notes'), secret('argocd', 'old-token')];
+    const junk = SHOPS.flatMap(junkIn);
     await cluster.api.createAll(junk);
     await expectToTake(junk, async () => {
       await cluster.grant(policies());

@@ -3,7 +3,7 @@ import { kinds } from '../support/fixtures.ts';
 import { usable } from '../support/uses.ts';
 import { WORKING } from './controllers.ts';
 import { EXPRESSIONS } from './oracle.ts';
-import { HELM_RELEASE } from './references.ts';
+import { MANAGED_BY } from './references.ts';
 import { timestamp } from './store.ts';
 
 /* Few names and short times, so that things collide. Each choice shrinks towards its first value. */
@@ -536,7 +536,7 @@ const ignoreUsesBy = rarely(
 const unusedSpec = (notice) =>
   record({
     targets: oneOf([Secret], [Secret], [PersistentVolumeClaim], [Secret, PersistentVolumeClaim], [kinds.Namespace]),
-    ttl: oneOf('0s', '2s', '5s', '9s'),
+    ttl: oneOf('0s', '5s', '9s', '20s'),
     selector: rarely(2, { matchLabels: { env: 'test' } }),
     notice,
     ignoreUsesBy,
@@ -555,7 +555,7 @@ const userKind = oneOf('Pod', 'Pod', 'Widget', 'Widget', 'StatefulSet', 'Ingress
 const builtInUser = oneOf('Pod', 'Pod', 'StatefulSet', 'Ingress');
 const ownChange = oneOf(
   ...label('env', 'test', 'test', 'test', 'prod'),
-  ...annotation(HELM_RELEASE, 'shop', null),
+  ...label(MANAGED_BY, 'shop-operator', null),
   ...annotation('kubesweep.io/keep', 'true', null),
   ...annotation('note', 'touched'),
 );
@@ -585,6 +585,10 @@ const using = [
   [3, step('leave', { pick })],
   [2, step('handle', { pick, change: ownChange })],
   [2, step('handle', { pick })],
+  [3, step('replay', { pick, copyTo: rarely(2, 0, 1, 2) })],
+  [1, step('interrupt', { name: first, spec: oneOf({ suspend: true }, { dryRun: true }), lasts: oneOf(300, 9000) })],
+  // What has just been made or used is near its end only after a minute.
+  [2, step('idle', { wait: oneOf(58_000, 63_000) })],
   [
     1,
     step('edit', { name: first, spec: record({ ignoreUsesBy }).map(({ ignoreUsesBy = null }) => ({ ignoreUsesBy })) }),
@@ -641,7 +645,7 @@ export const useHistory = fc
       ),
     },
   )
-  .map((parts) => ({ ...parts, hasUses: true }));
+  .map(({ steps, ...parts }) => ({ ...parts, steps: [{ wait: 58_000, do: 'idle' }, ...steps], hasUses: true }));
 
 const teamSpec = fc
   .oneof(

@@ -9,6 +9,7 @@ import {
   isTerminating,
   POLICY_KINDS,
   shownReason,
+  UNUSED,
   worldOf,
 } from './oracle.ts';
 import { isInUse, isOnlyInside } from './references.ts';
@@ -21,6 +22,20 @@ const SEEN_WITHIN = 50;
 /** The annotation that a policy writes. */
 export const noticeKeyOf = ({ namespace, name }) => `${namespace ? 'tenant-' : ''}${NOTICE}${name}`;
 
+/** What a patch does to a notice or a clock, if it is one of those: `text` is null for a removal. */
+export function annotationPatchedBy({ verb, body }, object) {
+  if (verb !== 'patch' || !body.metadata?.annotations) return undefined;
+  const [[key, text]] = Object.entries(body.metadata.annotations);
+  const { uid, resourceVersion } = object.metadata;
+  assert(key.includes(NOTICE) || key.startsWith(UNUSED), `${keyOf(object)} got the annotation ${key}`);
+  assert.deepEqual(
+    body,
+    { metadata: { uid, resourceVersion, annotations: { [key]: text } } },
+    `the patch of ${key} on ${keyOf(object)} is unguarded, or touches more`,
+  );
+  return { key, text };
+}
+
 /** Remembers each notice that the operator has written, so that none has to be taken at its word. */
 export class Notices {
   /** The operator may have missed a change. A write that fails does not make it miss one. */
@@ -32,20 +47,6 @@ export class Notices {
   constructor(store, clock) {
     Object.assign(this, { store, clock });
     store.listeners.add(({ object }) => object.kind !== 'Event' && this.#followLapses());
-  }
-
-  /** What a patch does to a notice, if it is one of those: `text` is null for a removal. */
-  static patchedBy({ verb, body }, object) {
-    if (verb !== 'patch' || !body.metadata?.annotations) return undefined;
-    const [[key, text]] = Object.entries(body.metadata.annotations);
-    const { uid, resourceVersion } = object.metadata;
-    assert(key.includes(NOTICE), `${keyOf(object)} got the annotation ${key}`);
-    assert.deepEqual(
-      body,
-      { metadata: { uid, resourceVersion, annotations: { [key]: text } } },
-      `the patch of the notice on ${keyOf(object)} is unguarded, or touches more`,
-    );
-    return { key, text };
   }
 
   /** `givers` are the versions of the policy that may have sent the patch. A wait in the server comes off the notice. */
@@ -136,6 +137,8 @@ export class Notices {
     const notice = this.on(object, metadata);
     if (!notice || notice.givers.some(({ uid }) => uid !== metadata.uid) || spec.keepLast) return false;
     if (this.#hasBeenOff(notice, object)) return false;
+    // Under `keepInUse`, any change starts its time again.
+    if (spec.keepInUse && Number(object.metadata.resourceVersion) > notice.version) return false;
     const versions = this.#versions(metadata);
     if (notice.givers.some(({ generation }) => generation !== versions.at(-1).metadata.generation)) return false;
     // A new process learns from status which notices count.

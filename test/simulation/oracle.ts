@@ -12,6 +12,8 @@ const NEAR_MISS = 'kubesweep.io/Keep';
 const MINUTE = 60_000;
 export const SWEEP_NOW = 'kubesweep.io/sweep-now';
 export const NOT_BEFORE = 'kubesweep.io/not-before';
+export const UNUSED = 'unused.kubesweep.io/';
+export const SETTLES_FOR = MINUTE;
 export const EXTENSION = 'kubesweep-extension';
 export const CONTENT_KINDS = ['Widget', 'Gadget'];
 export const TARGET_KINDS = ['Namespace', ...CONTENT_KINDS, ...USABLE_KINDS];
@@ -19,13 +21,14 @@ export const POLICY_KINDS = ['CleanupPolicy', 'NamespacedCleanupPolicy'];
 
 export const policyKindOf = ({ namespace }) => POLICY_KINDS[namespace ? 1 : 0];
 
-/** A team's policy means what a CleanupPolicy on its namespace would, unless it `isBarred`. */
+/**
+ * A team's policy means what a CleanupPolicy on its namespace would, unless it `isBarred`. One with `keepInUse` is the
+ * `keeper` of its clocks.
+ */
 export function asPolicy(stored) {
-  const {
-    metadata: { namespace },
-    spec,
-  } = stored;
-  if (!namespace) return stored;
+  const { metadata, spec } = stored;
+  const { namespace } = metadata;
+  if (!namespace) return spec.keepInUse ? { ...stored, spec: { ...spec, keeper: metadata } } : stored;
   const isBarred = PROTECTED.includes(namespace) || spec.targets.some(isNamespace);
   return { ...stored, spec: { ...spec, namespaces: [namespace], isBarred } };
 }
@@ -151,7 +154,26 @@ function sinceOf({ since = 'creation' }, object) {
   }[from]();
 }
 
-const startOf = (spec, object) => Math.max(sinceOf(spec, object), timeOn(object, 'kubesweep.io/renewed'));
+/** The time that the policy has written on this very object. Infinity if there is none. */
+export function unusedSince({ keeper }, { metadata: { uid, annotations, managedFields } }) {
+  const key = UNUSED + keeper?.name;
+  const written = JSON.parse(annotations?.[key] ?? '{}');
+  const writer = managedFields?.find(({ fieldsV1 }) => fieldsV1?.['f:metadata']['f:annotations'][`f:${key}`]);
+  const isOwn = written.uid === uid && written.policyUid === keeper.uid;
+  return isOwn && (writer?.manager ?? 'kubesweep') === 'kubesweep' ? parseTime(written.since) : Infinity;
+}
+
+/** As far as the object shows, its ttl under `keepInUse` cannot begin before this. */
+function unusedFrom(spec, object) {
+  if (!spec.keepInUse) return 0;
+  const others = (object.metadata.managedFields ?? []).filter(({ manager }) => manager !== 'kubesweep');
+  const changes = others.map(({ time }) => parseTime(time));
+  const recorded = duration(spec.ttl) > 0 ? unusedSince(spec, object) : 0;
+  return Math.max(createdAt(object) + 1000 + SETTLES_FOR, ...changes, recorded);
+}
+
+const startOf = (spec, object) =>
+  Math.max(sinceOf(spec, object), timeOn(object, 'kubesweep.io/renewed'), unusedFrom(spec, object));
 
 /** NaN if a mark or the clock's start cannot be read. */
 function markedDeadline(spec, object) {
@@ -254,14 +276,32 @@ function isAmongLast(spec, object, world) {
 
 /** A state, the reason for which the object is kept, or `unmatched`. Notices are left out. */
 export function stateOf(spec, object, world) {
-  const { name } = object.metadata;
-  const namespace = namespaceOf(object, world);
   if (!matches(spec, object, world)) return 'unmatched';
   if (isTerminating(object)) {
     return world.now < endingSince(object) + duration(spec.finalizers?.stuckAfter ?? '5m') ? 'pending' : 'stuck';
   }
   if (isUnreadable(spec, object, world)) return 'Unreadable';
-  if (world.now < deadlineOf(spec, object, world) || !namespace) return 'waiting';
+  const namespace = namespaceOf(object, world);
+  if (!namespace) return 'waiting';
+  if (world.now >= deadlineOf(spec, object, world)) return stateOnceExpired(spec, object, world);
+  // What keeps an object shows at once while its clock stands still.
+  const standsStill =
+    endsIfUnused(spec, object, world) && (world.now < unusedFrom(spec, object) || isInUse(spec, object, world));
+  return standsStill ? stateOnceExpired(spec, object, world).replace('due', 'waiting') : 'waiting';
+}
+
+const endsIfUnused = (spec, object, world) =>
+  spec.keepInUse && deadlineOf({ ...spec, keepInUse: false }, object, world) < Infinity;
+
+/** The policy should write on it that it is unused, once its first minute is over. */
+export const lacksItsClock = (spec, object, world) =>
+  unusedFrom(spec, object) === Infinity &&
+  endsIfUnused(spec, object, world) &&
+  stateOf(spec, object, world) === 'waiting';
+
+function stateOnceExpired(spec, object, world) {
+  const { name } = object.metadata;
+  const namespace = namespaceOf(object, world);
   if (isNamespace(object) && (name === 'default' || PROTECTED.includes(name))) return 'Protected';
   if (hasKeepMark(object) || hasKeepMark(namespace)) return 'KeepMark';
   if (isGitOpsManaged(spec, object)) return 'GitOpsManaged';

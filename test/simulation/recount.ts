@@ -3,18 +3,22 @@ import { isFrozen, isWhollyFrozen } from './freezes.ts';
 import { combinations } from './knowledge.ts';
 import {
   deadlineOf,
+  duration,
   fitsGlobs,
   isActive,
   isBound,
   isTerminating,
   isUpForNotice,
   isValid,
+  lacksItsClock,
   openRequest,
   overdueFinalizers,
   servedBy,
+  SETTLES_FOR,
   shownReason,
   stateOf,
   tickAfter,
+  unusedSince,
   worldOf,
 } from './oracle.ts';
 import { STATES } from './referee.ts';
@@ -28,6 +32,7 @@ const WAIT_FOR_TICK = 60_000;
 export function unfinished(store, referee, now) {
   const world = worldOf(store.all(), now);
   if (now - referee.notices.lastPatchAt <= 1000) return 'notices are still being written';
+  if (now - referee.clocks.lastPatchAt <= 1000) return 'clocks are still being written';
   const hasHadFreeze = store.log.some(({ object }) => object.kind === 'CleanupFreeze');
   for (const policy of world.policies) {
     const { metadata, spec, status = {} } = policy;
@@ -86,12 +91,25 @@ export function unfinished(store, referee, now) {
     if (reported.reason === 'Active' && owed.length > 0) {
       return `${metadata.name} has yet to delete or release ${owed.map(keyOf).join(', ')}`;
     }
-    for (const object of isActive(spec) && spec.notice ? world.objects : []) {
-      const problem = noticeProblem(policy, object, world, referee, reported.reason);
+    for (const object of isActive(spec) ? world.objects : []) {
+      const problem =
+        (spec.keepInUse && clockProblem(spec, object, world)) ||
+        (spec.notice && noticeProblem(policy, object, world, referee, reported.reason));
       if (problem) return `under ${metadata.name}, ${keyOf(object)} ${problem}`;
     }
   }
   return undefined;
+}
+
+function clockProblem(spec, object, world) {
+  const state = stateOf(spec, object, world);
+  const isTarget = spec.targets.some(({ kind }) => kind === object.kind);
+  if (isTarget && duration(spec.ttl) && ['InUse', 'unmatched'].includes(state) && !isTerminating(object)) {
+    return unusedSince(spec, object) < Infinity && `is ${state}, and still carries its clock`;
+  }
+  if (lacksItsClock(spec, object, world)) return 'has yet to be recorded as unused';
+  const left = deadlineOf(spec, object, world) - world.now;
+  return state === 'waiting' && left > 0 && left < 2 * SETTLES_FOR && 'has a clock that is about to run out';
 }
 
 function noticeProblem(policy, object, world, referee, reason) {
@@ -128,6 +146,8 @@ function underNotice(state, policy, object, world, notices) {
 function readingsOf(spec, object, world, referee, store, isHalted) {
   const state = stateOf(spec, object, world);
   const readings = [state];
+  // A break voids its clock once that is long enough.
+  if (spec.keepInUse && !isActive(spec)) readings.push(stateOf({ ...spec, keeper: {} }, object, world));
   if (state === 'due' && spec.teardown && isActive(spec)) {
     if (namesUnservedKind(spec.teardown)) readings.unshift('failed');
     else if (

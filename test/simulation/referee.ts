@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { isFrozen } from './freezes.ts';
 import { combinations } from './knowledge.ts';
-import { noticeKeyOf, Notices, timesIn } from './notices.ts';
+import { annotationPatchedBy, noticeKeyOf, timesIn } from './notices.ts';
 import {
   asPolicy,
   CONTENT_KINDS,
@@ -19,6 +19,7 @@ import {
   servedBy,
   stateOf,
   TARGET_KINDS,
+  UNUSED,
 } from './oracle.ts';
 import { kindsThatCount } from './references.ts';
 import { finalizersOf, keyOf } from './store.ts';
@@ -49,15 +50,16 @@ export class Referee {
   /** Accepted writes: `{ verb, object, answered, removed, earns }`. `earns` has object uids by policy uid. */
   writes = [];
 
-  constructor(store, sweeps, notices, uses, teams, figures) {
-    Object.assign(this, { store, sweeps, notices, uses, teams, figures });
+  constructor(store, sweeps, notices, uses, clocks, teams, figures) {
+    Object.assign(this, { store, sweeps, notices, uses, clocks, teams, figures });
   }
 
   /** `object` is the version that the write met. */
   judge(call, object) {
     const { request, sent } = call;
     assert(request.verb !== 'delete' || !isTerminating(object), `${keyOf(object)} got a second DELETE`);
-    const notice = Notices.patchedBy(request, object);
+    const notice = annotationPatchedBy(request, object);
+    if (notice?.key.startsWith(UNUSED)) return this.clocks.judge(notice, object, this.#policiesKnown(call), call);
     if (notice?.text !== null) this.#checkFreezes(object, call);
     const removed = finalizersOf(object).filter((name) => !request.body.metadata?.finalizers?.includes(name));
     const rulingOnWrite = (policy, world) => {
@@ -241,7 +243,9 @@ export class Referee {
     }
     if (text === null) return {};
     if (!isUpForNotice(spec, object, world)) return { objection: 'it is not bound for deletion so soon' };
-    if (timesIn(text).expiresAt !== deadlineOf(spec, object, world)) return { objection: 'it names another deadline' };
+    // The object does not show when its last use ended.
+    const later = timesIn(text).expiresAt - deadlineOf(spec, object, world);
+    if (spec.keepInUse ? later < 0 : later !== 0) return { objection: 'it names another deadline' };
     // A Namespace is searched afresh for its DELETE. For its notice the watches will do.
     const objection = !isNamespace(object) && this.uses.objection(policy, object, call);
     if (objection) return { objection };
@@ -266,6 +270,7 @@ export class Referee {
     const objection =
       this.notices.objectionToDelete(policy, object, world, sent) ??
       this.#untimely(policy, object, sent) ??
+      this.clocks.objectionToDelete(policy, object, call) ??
       this.uses.objection(policy, object, call, Math.max(deadline, noticeEnd || 0));
     if (objection) return { objection };
     return {

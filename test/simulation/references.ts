@@ -11,7 +11,7 @@ const GROUPS = {
 };
 export const USER_KINDS = Object.keys(GROUPS);
 export const AUTH_SECRET = 'example.com/auth-secret';
-export const HELM_RELEASE = 'meta.helm.sh/release-name';
+export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 
 export const groupOf = (kind) => GROUPS[kind] ?? '';
 export const isCustomGroup = (group) => group.startsWith('example.');
@@ -74,7 +74,10 @@ export function isOnlyInside(user, object) {
 export function isInUse(spec, object, { users = [] }) {
   const counting = kindsThatCount(spec, object);
   if (!spec.keepInUse) return users.some((user) => counting.includes(user.kind) && refersTo(user, object));
-  if (object.metadata.annotations?.[HELM_RELEASE] || object.metadata.ownerReferences) return true;
+  if (object.metadata.labels?.[MANAGED_BY]?.endsWith('operator') || object.metadata.ownerReferences) return true;
+  const isItsWorkload = ({ kind, metadata }) =>
+    ['Pod', 'StatefulSet'].includes(kind) && metadata.ownerReferences?.[0].uid === object.metadata.uid;
+  if (users.some(isItsWorkload)) return true;
   const isNamed = ({ kind }) => (spec.ignoreUsesBy ?? []).some((entry) => entry.kind === kind);
   return users.some(
     (user) => (counting.includes(user.kind) && refersTo(user, object)) || (isInside(user, object) && !isNamed(user)),

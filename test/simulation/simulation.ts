@@ -10,7 +10,7 @@ import { START } from './histories.ts';
 import { Knowledge } from './knowledge.ts';
 import { Notices } from './notices.ts';
 import { startManager } from './operator.ts';
-import { CONTENT_KINDS, isValid, POLICY_KINDS } from './oracle.ts';
+import { CONTENT_KINDS, isValid, POLICY_KINDS, SETTLES_FOR } from './oracle.ts';
 import { Plans } from './plans.ts';
 import { Progress } from './progress.ts';
 import { unfinished } from './recount.ts';
@@ -23,6 +23,7 @@ import { Sweeps } from './sweeps.ts';
 import { Teams } from './teams.ts';
 import { Timeline } from './timeline.ts';
 import { MemoryTransport } from './transport.ts';
+import { UnusedClocks } from './unused-clocks.ts';
 import { listedAgainWithin, Uses } from './uses.ts';
 
 const STOP_WITHIN = 9500;
@@ -75,11 +76,13 @@ export class Simulation {
       this.referee.mayBeRecreated(object),
     );
     this.teams = new Teams(this.store, this.server.rights, this.clock, this.figures);
+    this.clocks = new UnusedClocks(this.store, this.clock, this.timeline, this.figures);
     this.referee = new Referee(
       this.store,
       new Sweeps(this.store, this.timeline),
       this.notices,
       new Uses(this.store),
+      this.clocks,
       this.teams,
       this.figures,
     );
@@ -169,6 +172,7 @@ export class Simulation {
     this.mayUndercount = true;
     this.transport.kill();
     this.notices.forgetLapses();
+    this.clocks.outage(downFor);
     this.#connection.kill();
     this.transport = undefined;
     this.clock.cancelProgramTimers();
@@ -203,12 +207,13 @@ export class Simulation {
       if (fault && request.verb === 'list' && isCustom(address.kind)) this.#slowLists += this.clock.now - calledAt;
     });
     const isWhole = ({ kind }) => USER_KINDS.includes(kind);
+    const seen = (users) => [this.notices, this.clocks].forEach((judge) => judge.usersSeen(users, knowledge));
     transport.on('told', (watch, version, { type, object } = {}) => {
-      if (object && type !== 'DELETED' && isWhole(object)) this.notices.usersSeen([object], knowledge);
+      if (object && type !== 'DELETED' && isWhole(object)) seen([object]);
     });
     transport.on('answered', ({ request, address: { kind, metadata }, status, body }) => {
       if (request.verb !== 'list' || status !== 200 || !isCustom(kind) || metadata.namespace) return;
-      this.notices.usersSeen(body.items.filter(isWhole), knowledge);
+      seen(body.items.filter(isWhole));
     });
   }
 
@@ -305,7 +310,9 @@ export class Simulation {
       calm = problem ? 0 : calm + 1;
       const limit =
         RECOVER_WITHIN +
-        (this.history.hasUses ? Math.max(USERS_WATCHED_AGAIN_WITHIN, listedAgainWithin(this.#slowLists)) : 0);
+        (this.history.hasUses
+          ? Math.max(USERS_WATCHED_AGAIN_WITHIN, listedAgainWithin(this.#slowLists)) + 2 * SETTLES_FOR
+          : 0);
       assert(!problem || this.clock.now - start < limit, `long after the last fault, ${problem}`);
       if (problem) this.figures.slowestRecovery = this.clock.now - start;
     }

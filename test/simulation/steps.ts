@@ -149,6 +149,9 @@ export const STEPS = {
     else if (home && !isTerminating(home)) store.create(next);
   },
 
+  /** Only time passes. */
+  idle() {},
+
   /** Annotations are copied to another object, or taken off. The operator gives up on an object that keeps losing them. */
   tamper({ store, tampered }, { pick, copyTo }) {
     const source = picked(store, pick, hasNotice);

@@ -105,7 +105,7 @@ export class Store {
   create(object) {
     const uid = `00000000-0000-4000-8000-${String(this.version + 1).padStart(12, '0')}`;
     const isBare = !object.spec && !object.metadata.labels;
-    const managers = !isBare && { managedFields: [{ manager: 'somebody' }] };
+    const managers = !isBare && { managedFields: [{ manager: 'somebody', time: timestamp(this.clock.now) }] };
     const born = { uid, creationTimestamp: timestamp(this.clock.now), generation: 1, ...managers };
     const spec = object.kind === 'Namespace' && { spec: { finalizers: ['kubernetes'] } };
     return this.#commit('ADDED', { ...object, ...spec, metadata: { ...object.metadata, ...born } });
@@ -115,7 +115,7 @@ export class Store {
   patch(object, patch, manager) {
     const patched = merged(object, patch);
     if (JSON.stringify(patched) === JSON.stringify(object)) return object;
-    const next = withManagers(object, patched, manager);
+    const next = withManagers(object, patched, manager, timestamp(this.clock.now));
     if (next.metadata.deletionTimestamp && !isHeld(next)) return this.#commit('DELETED', object);
     const edited = next.spec !== object.spec && JSON.stringify(next.spec) !== JSON.stringify(object.spec);
     const generation = object.metadata.generation + Number(edited);
@@ -140,16 +140,21 @@ export class Store {
   }
 }
 
-/** As `managedFields` does, but for annotations alone. An object that has no managers never gains one. */
-function withManagers(old, next, manager = 'somebody') {
+/**
+ * As `managedFields` does, but for annotations alone. An object that has no managers never gains one, and a removal
+ * leaves no time.
+ */
+function withManagers(old, next, manager = 'somebody', time) {
   const { managedFields, annotations = {} } = next.metadata;
   const before = old.metadata.annotations ?? {};
   const changed = Object.keys({ ...before, ...annotations }).filter((key) => before[key] !== annotations[key]);
   if (!managedFields || changed.length === 0) return next;
   const isNew = !managedFields.some((entry) => entry.manager === manager);
-  const entries = [...managedFields, ...(isNew ? [{ manager }] : [])].map((entry) => {
+  const adds = changed.some((key) => key in annotations);
+  const entries = [...managedFields, ...(isNew && adds ? [{ manager }] : [])].map((entry) => {
     const owned = changed.map((key) => [`f:${key}`, entry.manager === manager && key in annotations ? {} : null]);
-    return merged(entry, { fieldsV1: { 'f:metadata': { 'f:annotations': Object.fromEntries(owned) } } });
+    const fieldsV1 = { 'f:metadata': { 'f:annotations': Object.fromEntries(owned) } };
+    return merged(entry, { fieldsV1, ...(adds && entry.manager === manager && { time }) });
   });
   return { ...next, metadata: { ...next.metadata, managedFields: entries } };
 }

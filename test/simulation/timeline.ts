@@ -6,6 +6,7 @@ import {
   isTerminating,
   isUpForNotice,
   openRequest,
+  SETTLES_FOR,
   shownReason,
   stateOf,
   worldOf,
@@ -52,6 +53,11 @@ export class Timeline extends EventEmitter {
     this.hasEnded = true;
   }
 
+  /** Each version of a possible user, and when it was last there. Nothing after a fault. */
+  usersUntilNow() {
+    return this.hasEnded ? [] : [...this.#usersAt].map(([user, at]) => ({ user, at }));
+  }
+
   #look() {
     if (this.hasEnded) return;
     const world = worldOf(this.store.all(), this.clock.now);
@@ -66,8 +72,16 @@ export class Timeline extends EventEmitter {
     // The list that last showed it may have been under way, and the next takes its time too.
     const byList = listedAgainWithin(this.listTime + 100) + 2 * this.listTime + 1000;
     const remembered = ({ kind }) => (isCustom(kind) || object.kind === 'Namespace' ? byList : USE_LINGERS);
-    const users = [...this.#usersAt].flatMap(([user, at]) => (now - at <= remembered(user) ? user : []));
+    const settles = spec.keepInUse ? SETTLES_FOR + LATE_BY : 0;
+    const users = [...this.#usersAt].flatMap(([user, at]) => (now - at <= remembered(user) + settles ? user : []));
     return isInUse(spec, object, { users });
+  }
+
+  /** The operator watches an object for a minute, which any change to it or to its policy may begin again. */
+  #maySettle({ keepInUse }, { metadata }, editedAt, now) {
+    if (!keepInUse) return false;
+    const { at } = this.store.log[Number(metadata.resourceVersion) - 1];
+    return now - Math.max(at, editedAt + START_WITHIN + 2 * this.listTime) <= SETTLES_FOR + 2 * LATE_BY;
   }
 
   #isEmptied(spec, namespace, { objects }) {
@@ -99,7 +113,9 @@ export class Timeline extends EventEmitter {
       if (isHeldByCascade(spec, object, world)) heldAt.set(object.metadata.uid, now);
     }
     const isFree = (object) =>
-      now - (heldAt.get(object.metadata.uid) ?? -Infinity) > LOOK_AGAIN_WITHIN && !this.#maySeemUsed(spec, object, now);
+      now - (heldAt.get(object.metadata.uid) ?? -Infinity) > LOOK_AGAIN_WITHIN &&
+      !this.#maySeemUsed(spec, object, now) &&
+      !this.#maySettle(spec, object, editedAt, now);
     const noticeOn = (object) => this.notices.counting(policy, object, world).notice;
     const due = new Map(
       mayBeDue

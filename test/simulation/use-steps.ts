@@ -1,5 +1,5 @@
 import { manifest, namespace, ownedBy } from '../support/fixtures.ts';
-import { isTerminating } from './oracle.ts';
+import { isTerminating, UNUSED } from './oracle.ts';
 import { AUTH_SECRET, USABLE_KINDS, USER_KINDS } from './references.ts';
 import { replacing, USE_KINDS } from './store.ts';
 
@@ -71,6 +71,19 @@ export const USE_STEPS = {
     const object = objects[pick % objects.length];
     if (object && change) store.patch(object, change);
     else if (object) store.delete(object);
+  },
+
+  /** Somebody writes an earlier clock back, or puts it on another object. */
+  replay({ store, figures }, { pick, copyTo }) {
+    const clocksOn = ({ metadata }) =>
+      Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith(UNUSED));
+    const versions = store.log.map(({ object }) => object).filter((old) => clocksOn(old).length > 0);
+    const old = versions[pick % versions.length];
+    const others = store.all().filter(({ kind }) => USABLE_KINDS.includes(kind));
+    const target = old && (copyTo === undefined ? store.get(old) : others[copyTo % others.length]);
+    if (!target) return;
+    store.patch(target, { metadata: { annotations: Object.fromEntries(clocksOn(old)) } });
+    figures.add('clocks replayed');
   },
 
   /** The CRD of Gizmos goes, with its objects. The next Gizmo brings it back. */

@@ -5,7 +5,15 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { root } from '../support/kubesweep.ts';
 import { run, temporaryFolder } from '../support/processes.ts';
-import { ARCHIVE_MUTANTS, MUTANTS, STRANGER_MUTANTS, TEAM_MUTANTS, USE_MUTANTS, VOLUME_MUTANTS } from './safeguards.ts';
+import {
+  ARCHIVE_MUTANTS,
+  MUTANTS,
+  STRANGER_MUTANTS,
+  TEAM_MUTANTS,
+  UNUSED_MUTANTS,
+  USE_MUTANTS,
+  VOLUME_MUTANTS,
+} from './safeguards.ts';
 
 /** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
 const TESTS = ['instances', 'work-queue', 'server-clock', 'notice', 'simulation'].map(
@@ -15,6 +23,7 @@ const ARCHIVE_TESTS = ['test/unit/simulation-archive.test.ts'];
 const STRANGER_TESTS = ['test/unit/simulation-strangers.test.ts'];
 const VOLUME_TESTS = ['test/unit/simulation-volumes.test.ts'];
 const USE_TESTS = ['test/unit/simulation-uses.test.ts'];
+const UNUSED_TESTS = ['test/unit/simulation-unused.test.ts'];
 const TEAM_TESTS = ['rights', 'teams'].map((name) => `test/unit/simulation-${name}.test.ts`);
 
 /** One for each core. */
@@ -62,6 +71,7 @@ const chosen = [
   ...VOLUME_MUTANTS.map((mutant) => [VOLUME_TESTS, undefined, ...mutant]),
   ...STRANGER_MUTANTS.map((mutant) => [STRANGER_TESTS, ...mutant]),
   ...USE_MUTANTS.map((mutant) => [USE_TESTS, ...mutant]),
+  ...UNUSED_MUTANTS.map((mutant) => [UNUSED_TESTS, ...mutant]),
   ...TEAM_MUTANTS.map((mutant) => [TEAM_TESTS, ...mutant]),
 ].filter(([, , name]) => new RegExp(process.env.ONLY ?? '').test(name));
 

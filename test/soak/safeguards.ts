@@ -132,12 +132,7 @@ export const MUTANTS = [
   ['no end to a notice at an extension', NOTICE, 'isExtended || ', ''],
   ['no end to a notice that has lapsed', NOTICE, ' || issuer.hasWithdrawn(notice)', ''],
   ['no removal of a notice', 'controller/notice/remover.ts', 'if (isLapsed) this.queue', 'if (false) this.queue'],
-  [
-    'no removal of a notice from what is unmatched',
-    'cache/store.ts',
-    'return issuer !== undefined &&',
-    'return false &&',
-  ],
+  ['no removal of a notice from what is unmatched', 'cache/store.ts', 'has(issuer && policy.notice?.key)', 'false'],
   ['no place in the backlog before a notice ends', BACKLOG, 'view.count(BACKLOG)', "view.count(['due', 'failed'])"],
   ['no halt or freeze for a notice', GUARDS, "action === 'warn' ||", "action === 'warn' || action === 'giveNotice' ||"],
   ['no cap', 'policy/evaluate/deadline.ts', 'return deadline.at > cap ?', 'return false ?'],
@@ -330,7 +325,7 @@ const PROTECTIONS = 'decide/protections.ts';
 export const USE_MUTANTS = Object.entries({
   'by the kind Pod keeps its object': [
     ['no InUse protection', PROTECTIONS, "use === 'used'", 'false'],
-    ['no end to a use by a built-in object', WATCH, 'this.source.index.remove(referrer);', ''],
+    ['no end to a use by a built-in object', WATCH, 'this.source.remove(referrer);', ''],
   ],
   'by the kind Widget keeps its object': [
     ['no end to a use by a custom resource', SOURCES, 'this.#users = users;', ''],
@@ -341,7 +336,7 @@ export const USE_MUTANTS = Object.entries({
   'if the object owns the resource': [
     ["no pass for an object's own report", 'graph/uses/mentions.ts', ' && !isItsOwn', ''],
   ],
-  'of a Helm release': [['no Helm annotation', 'graph/uses/well-known.ts', "'meta.helm.sh/release-name', ", '']],
+  "by an operator's label": [['no label of an operator', 'graph/uses/well-known.ts', '  belongsToOperator,\n', '']],
   "of a StatefulSet's claim": [
     ["no pattern for a StatefulSet's claims", 'graph/uses/reference-index.ts', 'this.#byPattern(referent) ??', ''],
   ],
@@ -359,8 +354,8 @@ export const USE_MUTANTS = Object.entries({
     ['no second read of discovery', CHECKER, 'discovery.read(startedAt)', 'discovery.read(0)'],
   ],
   'a silent watch of the kind Pod': [
-    ['no list of a namespace', CHECKER, 'this.#verify(source, namespace)', 'Promise.resolve()'],
-    ['no relist after a missed use', WATCH, 'missed.some(isMissed)', 'false'],
+    ['no list of a namespace', CHECKER, '=> this.#verify(source, namespace)', '=> Promise.resolve()'],
+    ['no relist after a missed use', WATCH, 'missed.some(isNews)', 'false'],
   ],
   'a silent watch of the kind Ingress': [
     ['no list of what refers across namespaces', CHECKER, 'this.#verify(source, undefined)', 'Promise.resolve()'],
@@ -381,7 +376,7 @@ export const USE_MUTANTS = Object.entries({
     ['no keep while uses are unknown', PROTECTIONS, "use === 'unknown'", 'false'],
   ],
   'while an aggregated API is down': [
-    ['no keep while an API is down', VIEW_USERS, ' && unavailable.length === 0', ''],
+    ['no keep while an API is down', VIEW_USERS, ' && sources.unavailable.length === 0', ''],
     ['no check for an API that has just gone down', CHECKER, 'served.unavailable.length > 0', 'false'],
   ],
   'a kind that discovery leaves out': [
@@ -394,6 +389,51 @@ export const USE_MUTANTS = Object.entries({
     ['no void notice while out of sync', 'controller/notice/remover.ts', ' || view.users?.useOf(entry)', ''],
   ],
 }).flatMap(([test, mutants]) => mutants.map(([name, ...edit]) => [test, `uses: ${name}`, ...edit]));
+
+const UNUSED = 'policy/evaluate/unused.ts';
+const UNUSED_SINCE = 'api/unused-since.ts';
+const UNUSED_RECORDER = 'controller/clocks/unused-recorder.ts';
+const USE_WATCHES = 'policy/evaluate/use-watches.ts';
+
+/** Likewise for the time for which an object is unused. */
+export const UNUSED_MUTANTS = Object.entries({
+  'begins a minute after it was made': [
+    ['no first minute', UNUSED, 'summary.createdAt + SECOND + SETTLES_FOR', 'summary.createdAt'],
+  ],
+  'begins a minute after a long use ends': [['no minute after a use', UNUSED, 'usedUntil + SETTLES_FOR', 'usedUntil']],
+  'begins again after a use': [
+    ['no removal of a void annotation', UNUSED_RECORDER, '? null : undefined', '? undefined : undefined'],
+  ],
+  'begins again after an edit, under a new notice': [
+    ['no time of a change', 'policy/evaluate/unused-clock.ts', 'Math.max(sinceStart, changedAt)', 'sinceStart'],
+  ],
+  'an edit that leaves no time': [
+    ['no doubt of a change that has no time', UNUSED, 'isChangedWithoutTrace(former, clock)', 'false'],
+  ],
+  'is void after an outage': [['no end to a watch', USE_WATCHES, 'Math.max(ttl / 4, 3 * SECOND)', 'ttl * 8']],
+  'runs on through an outage': [['no heartbeat in status', USE_WATCHES, 'span.recordedUntil = now;', '']],
+  'is void after a suspension': [
+    ['no doubt of what is older than the watch', UNUSED, 'record.since >= earliest', 'record.since >= settledAt'],
+  ],
+  'is shown as void': [
+    ['no review in a long break', UNUSED_RECORDER, 'isInLongBreak && !this.#isInLongBreak', 'false'],
+  ],
+  'written back while no operator runs': [
+    ['no check of who wrote the annotation', UNUSED_SINCE, " && writerOf(object, key) !== 'other'", ''],
+  ],
+  'the annotation of another object': [
+    ["no check of the object's uid", UNUSED_SINCE, " || at(json, 'uid') !== uid", ''],
+  ],
+  'spares a minute after a use that ended while no operator ran': [
+    ['no minute under watch', 'decide/guards.ts', '  mayJustHaveBeenUsed,\n', ''],
+  ],
+  'is taken off an object that no longer matches': [
+    ['no memory of what is unmatched', 'cache/store.ts', ' || has(policy.unusedKey)', ''],
+  ],
+  'of a Namespace begins when it becomes empty': [
+    ['no use from inside', 'cache/store.ts', "cascade?.kept && cascade.kept.reason !== 'Unreadable'", 'false'],
+  ],
+}).flatMap(([test, mutants]) => mutants.map(([name, ...edit]) => [test, `unused: ${name}`, ...edit]));
 
 const RIGHTS = 'controller/tenants/rights-reader.ts';
 const TENANT = 'controller/tenants/tenant.ts';

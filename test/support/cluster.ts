@@ -4,6 +4,7 @@ import { STATES } from '../../src/api/status.ts';
 import { connect } from '../../src/cli/connect.ts';
 import { rightsFor } from '../../src/cli/rbac/rights.ts';
 import { compileStored } from '../../src/policy/policy.ts';
+import { after } from '../simulation/use-scripts.ts';
 import { expectConfined } from './confinement.ts';
 import { exampleCrds, namespace, policy, teamPolicy } from './fixtures.ts';
 import { kubesweep, root, startOperator } from './kubesweep.ts';
@@ -199,7 +200,7 @@ export function useCluster({ operator, ...options } = {}) {
   return cluster;
 }
 
-/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers, its notice, its last deploy or its hold. */
+/** A write to a target is a guarded DELETE of one object, or a guarded patch of its finalizers, its notice, its clocks or its hold. */
 export function expectGuarded({ verb, objectRef, requestObject: body, requestURI, responseStatus }) {
   expect(verb, requestURI).to.be.oneOf(['delete', 'patch']);
   expect(objectRef.subresource, requestURI).to.equal(undefined);
@@ -221,7 +222,7 @@ export function expectGuarded({ verb, objectRef, requestObject: body, requestURI
     );
     if (annotations) {
       expect(Object.keys(annotations).join(), requestURI).to.match(
-        /^((tenant-)?notice\.kubesweep\.io\/[^,]+|kubesweep\.io\/last-deploy)$/,
+        /^(((tenant-)?notice|unused)\.kubesweep\.io\/[^,]+|kubesweep\.io\/last-deploy)$/,
       );
     }
   } else {

@@ -3,9 +3,8 @@ import { relative } from 'node:path';
 import { expect } from 'chai';
 import { kinds, manifest, teamPolicy } from './fixtures.ts';
 import { root } from './kubesweep.ts';
+import { binding } from './rbac.ts';
 import { eventually } from './wait.ts';
-
-const RBAC = 'rbac.authorization.k8s.io';
 
 /** An `install` for `useCluster`: the shipped manifests, with their component for tenants. */
 export async function installWithTenants({ dir, kubectl }) {
@@ -20,12 +19,8 @@ export async function installWithTenants({ dir, kubectl }) {
   expect(code, stderr).to.equal(0);
 }
 
-export function roleBinding(ns, name, user, role = name, kind = 'ClusterRole') {
-  const grant = { subjects: [{ kind: 'User', name: user }], roleRef: { apiGroup: RBAC, kind, name: role } };
-  return { ...manifest(`${RBAC}/v1`, 'RoleBinding', ns, name), ...grant };
-}
-
-export const role = (ns, name, rules) => ({ ...manifest(`${RBAC}/v1`, 'Role', ns, name), rules });
+export const roleBinding = (ns, name, user, role = name, kind = 'ClusterRole') =>
+  binding(ns, name, [{ kind: 'User', name: user }], { kind, metadata: { name: role } });
 
 /** A namespace, and somebody who is its `admin` and nothing else. Their commands run with their own credentials. */
 export async function team(cluster, { kind = kinds.ConfigMap, ...metadata } = {}) {

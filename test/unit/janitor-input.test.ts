@@ -176,11 +176,11 @@ describe('convert kube-janitor -f', () => {
       deployment({ ...mounted, args: [...mounted.args, ...args] }, { volumes }),
     ];
 
-    it('prints a valid policy with keepInUse, and tells of its rights and of notice', async () => {
+    it('prints a valid policy with keepInUse, and tells of its rights and of its clock', async () => {
       const { code, specs, stdout, stderr } = await convert(installed());
       expect(code, stderr).to.equal(0);
       expect(specs['kube-janitor-rule-unused']).to.include({ keepInUse: true, ttl: '4d' });
-      expect(stderr).to.match(/wider rights.*kubesweep rbac.*\n.*notice.*unused for that long/);
+      expect(stderr).to.match(/wider rights.*kubesweep rbac.*\n.*ttl counts from its last use/);
       expect(await kubesweep(['validate', '-f', '-'], { input: stdout })).to.include({ code: 0 });
     });
 

@@ -6,6 +6,7 @@ import {
   MUTANTS,
   STRANGER_MUTANTS,
   TEAM_MUTANTS,
+  UNUSED_MUTANTS,
   USE_MUTANTS,
   VOLUME_MUTANTS,
 } from '../soak/safeguards.ts';
@@ -13,7 +14,9 @@ import { root } from '../support/kubesweep.ts';
 
 describe('the mutants', () => {
   it('each find their safeguard in the source exactly once', () => {
-    const withoutTests = [...USE_MUTANTS, ...STRANGER_MUTANTS, ...TEAM_MUTANTS].map(([, ...mutant]) => mutant);
+    const withoutTests = [...USE_MUTANTS, ...UNUSED_MUTANTS, ...STRANGER_MUTANTS, ...TEAM_MUTANTS].map(
+      ([, ...mutant]) => mutant,
+    );
     const stale = [...MUTANTS, ...ARCHIVE_MUTANTS, ...VOLUME_MUTANTS, ...withoutTests].filter(
       ([, file, safeguard]) => readFileSync(join(root, 'src', file), 'utf8').split(safeguard).length !== 2,
     );

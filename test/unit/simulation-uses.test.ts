@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { explore } from '../simulation/explore.ts';
 import { useHistory } from '../simulation/histories.ts';
-import { HELM_RELEASE, USABLE_KINDS } from '../simulation/references.ts';
-import { Simulation } from '../simulation/simulation.ts';
+import { MANAGED_BY } from '../simulation/references.ts';
+import { after, idle, leave, playSettled, playUses, provide, refuse, use } from '../simulation/use-scripts.ts';
 import { kinds } from '../support/fixtures.ts';
 import { usable } from '../support/uses.ts';
 
@@ -10,35 +10,14 @@ const SEED = 1;
 const HISTORIES = 60;
 const DEAD = 'example.com/dead';
 
-const apply = (spec, target = usable.Secret) => ({
-  do: 'apply',
-  name: 'first',
-  spec: { targets: [target], namespaces: ['pr-*'], ttl: '0s', keepInUse: true, ...spec },
-});
-const provide = (name, more) => ({ do: 'provide', name, ...more });
-const use = (kind, to, more) => ({ do: 'use', kind, to, ...more });
-const after = (wait, step) => ({ wait, ...step });
-const leave = { do: 'leave', pick: 0 };
 const silence = (kind) => ({ do: 'stall', kind, delay: Infinity });
-const refuse = (kind, status, lasts) => ({ do: 'refuse', kind, status, lasts });
 const disturb = (verb, times, fault, kind) => ({ do: 'disturb', verb, times, fault, kind });
-/** Faults stop nine seconds after the last step. */
-const idle = { do: 'thaw' };
 const selector = { matchLabels: { env: 'test' } };
 const labelled = { metadata: { labels: selector.matchLabels } };
 
-/** Plays a history that chance seldom finds. `statuses` are those that the policy has shown. */
-async function play(spec, parts, target) {
-  const history = { hasUses: true, policies: [apply(spec, target)], objects: [provide('a')], faults: [], steps: [] };
-  const { store, figures } = await played(new Simulation({ ...history, ...parts }));
-  return {
-    counts: figures.counts,
-    left: USABLE_KINDS.flatMap((kind) => store.snapshot(kind)).map(({ metadata }) => metadata.name),
-    statuses: store.log.flatMap(({ object }) => object.status ?? []),
-  };
-}
-
-const played = (simulation) => simulation.play().then(() => simulation);
+const play = playSettled;
+/** Without `keepInUse`, an object has no first minute. */
+const playByDefault = (spec, parts) => playUses({ keepInUse: undefined, ...spec }, parts);
 const reasonsIn = (statuses) => statuses.map(({ conditions }) => conditions[0].reason);
 
 describe('a use in a simulated cluster', () => {
@@ -53,7 +32,7 @@ describe('a use in a simulated cluster', () => {
 
   it('does not count if the policy ignores its kind, which need not be readable', async () => {
     const objects = [provide('a'), use('Pod', 'a'), use('Widget', 'a')];
-    const faults = [refuse('Widget', 403, 60_000)];
+    const faults = [refuse('Widget', 403, 100_000)];
     const { statuses } = await play({ ignoreUsesBy: [kinds.Pod, kinds.Widget] }, { objects, faults });
     expect(statuses.at(-1)).to.include({ deleted: 1 });
     expect(reasonsIn(statuses)).not.to.include('Forbidden');
@@ -64,8 +43,8 @@ describe('a use in a simulated cluster', () => {
     expect(left).to.eql([]);
   });
 
-  it('is shown by the annotation of a Helm release', async () => {
-    const change = { metadata: { annotations: { [HELM_RELEASE]: 'shop' } } };
+  it("is shown by an operator's label", async () => {
+    const change = { metadata: { labels: { [MANAGED_BY]: 'shop-operator' } } };
     expect((await play({}, { objects: [provide('a', { change }), provide('b')] })).left).to.eql(['a']);
   });
 
@@ -87,7 +66,7 @@ describe('a use in a simulated cluster', () => {
 
   it('outlasts the replacement of its Pod', async () => {
     const objects = [provide('a'), use('Pod', 'a')];
-    const { left } = await play({}, { objects, steps: [after(2000, leave), after(3000, use('Pod', 'a'))] });
+    const { left } = await playByDefault({}, { objects, steps: [after(2000, leave), after(3000, use('Pod', 'a'))] });
     expect(left).to.eql(['a']);
   });
 
@@ -101,34 +80,35 @@ describe('a use in a simulated cluster', () => {
 
 describe('the search for users in a simulated cluster', () => {
   it('finds a custom resource that came just before the deadline, and after the last search', async () => {
-    const steps = [after(1000, provide('b')), after(4800, use('Widget', 'b'))];
-    expect((await play({ ttl: '5s' }, { steps })).left).to.eql(['b']);
+    const objects = [provide('a', { dueIn: 5 }), provide('b', { dueIn: 6 })];
+    expect((await play({}, { objects, steps: [after(5800, use('Widget', 'b'))] })).left).to.eql(['b']);
   });
 
   it('is made anew for an object that has long been due', async () => {
-    const parts = { objects: [provide('a'), provide('b')], steps: [after(1000, use('Widget', 'b'))] };
-    expect((await play({ limits: { deletesPerMinute: 10 } }, parts)).left).to.eql(['b']);
+    const steps = [after(2000, use('Widget', 'a')), after(0, use('Widget', 'b', { name: 'web' }))];
+    const parts = { objects: [provide('a'), provide('b')], steps };
+    expect((await play({ limits: { deletesPerMinute: 10 } }, parts)).left).to.have.length(1);
   });
 
   it('finds a resource of a kind that came just before the deadline', async () => {
     const parts = { faults: [{ do: 'uninstall' }], steps: [after(4800, use('Gizmo', 'a'))] };
-    expect((await play({ ttl: '5s' }, parts)).left).to.eql(['a']);
+    expect((await play({}, { ...parts, dueIn: 5 })).left).to.eql(['a']);
   });
 
   it('finds a resource of a kind that was uninstalled a moment ago, and is back', async () => {
-    const steps = [after(30, { do: 'uninstall' }), after(1000, use('Gizmo', 'a')), after(0, provide('a'))];
-    expect((await play({}, { objects: [], steps })).left).to.eql(['a']);
+    const steps = [after(900, { do: 'uninstall' }), after(1000, use('Gizmo', 'a'))];
+    expect((await play({}, { dueIn: 2, steps })).left).to.eql(['a']);
   });
 
   it('does not rest on a read of discovery that was under way at the deadline', async () => {
     const steps = [after(1000, disturb('get', 1, { reply: 4000 })), after(11_000, use('Gizmo', 'a'))];
-    expect((await play({ ttl: '13s' }, { faults: [{ do: 'uninstall' }], steps })).left).to.eql(['a']);
+    expect((await play({}, { dueIn: 13, faults: [{ do: 'uninstall' }], steps })).left).to.eql(['a']);
   });
 
   for (const kind of ['Pod', 'Ingress']) {
     it(`finds what a silent watch of the kind ${kind} has missed`, async () => {
       const steps = [after(1000, silence(kind)), after(0, use(kind, 'a'))];
-      expect((await play({ ttl: '5s' }, { steps })).left).to.eql(['a']);
+      expect((await play({}, { dueIn: 5, steps })).left).to.eql(['a']);
     });
   }
 
@@ -140,14 +120,14 @@ describe('the search for users in a simulated cluster', () => {
       after(0, use('Pod', 'a')),
       after(4000, provide('b')),
     ];
-    expect((await play({}, { objects, steps })).left).to.eql(['a']);
+    expect((await playByDefault({}, { objects, steps })).left).to.eql(['a']);
   });
 
   it('finds a Pod that a silent watch has missed, for an object that is matched only after a search', async () => {
     const objects = [provide('a', { isUnlabelled: true }), provide('b')];
     const match = { do: 'handle', pick: 0, change: labelled };
     const steps = [after(1000, silence('Pod')), after(0, use('Pod', 'a')), after(4500, match)];
-    expect((await play({ ttl: '5s', selector }, { objects, steps })).left).to.eql(['a']);
+    expect((await playByDefault({ ttl: '5s', selector }, { objects, steps })).left).to.eql(['a']);
   });
 
   for (const [kind, status, reason] of [
@@ -158,7 +138,7 @@ describe('the search for users in a simulated cluster', () => {
   ]) {
     it(`keeps everything while lists of ${kind}s get ${status}, and says so`, async () => {
       const steps = [after(1000, refuse(kind, status, 20_000)), after(20_000, idle)];
-      const { left, statuses } = await play({ ttl: '5s' }, { steps });
+      const { left, statuses } = await play({}, { dueIn: 5, steps });
       expect(reasonsIn(statuses)).to.include(reason);
       expect(left).to.eql([]);
     });
@@ -175,24 +155,24 @@ describe('the search for users in a simulated cluster', () => {
     const down = { do: 'apiDown', group: 'example.org', lasts: 20_000 };
     const early = await play({}, { faults: [down] });
     expect(early.statuses.map(({ keptBy }) => keptBy)).to.deep.include({ Unreadable: 1 });
-    const late = await play({ ttl: '5s' }, { steps: [after(4000, down)] });
+    const late = await play({}, { dueIn: 5, steps: [after(4000, down)] });
     expect(reasonsIn(late.statuses)).to.include('ListFailed');
     expect([...early.left, ...late.left]).to.eql([]);
   });
 
   it('lists a kind that discovery leaves out, until its list says that it is gone', async () => {
-    const omit = { do: 'omit', kind: 'Gizmo', lasts: 30_000 };
+    const omit = { do: 'omit', kind: 'Gizmo', lasts: 100_000 };
     const objects = [provide('a'), use('Gizmo', 'a')];
-    expect((await play({}, { objects, steps: [after(1000, omit), after(30_000, idle)] })).left).to.eql(['a']);
+    expect((await play({}, { objects, steps: [after(1000, omit), after(100_000, idle)] })).left).to.eql(['a']);
     expect((await play({}, { objects, steps: [after(1000, { do: 'uninstall' })] })).left).to.eql([]);
   });
 
   it('looks inside a Namespace for a kind that discovery leaves out', async () => {
     const parts = {
       objects: [use('Widget', 'a')],
-      steps: [after(1000, { do: 'omit', kind: 'Widget', lasts: 30_000 })],
+      steps: [after(1000, { do: 'omit', kind: 'Widget', lasts: 100_000 }), after(100_000, idle)],
     };
-    expect((await play({ ttl: '9s' }, parts, kinds.Namespace)).counts).not.to.have.property('deletes');
+    expect((await play({}, parts, kinds.Namespace)).counts).not.to.have.property('deletes');
   });
 
   it('lets writes through at a pace that is as long as a search is good', async () => {
@@ -209,7 +189,7 @@ describe('a Namespace under keepInUse in a simulated cluster', () => {
   it('stays at its tick if something has come into it while it was due', async () => {
     const objects = [use('Gadget', 'a', { lasts: 100 })];
     const steps = [after(30_000, use('Gadget', 'a')), after(60_000, idle)];
-    const { counts, statuses } = await play({ schedule: '2 * * * *' }, { objects, steps }, kinds.Namespace);
+    const { counts, statuses } = await play({ schedule: '3 * * * *' }, { objects, steps }, kinds.Namespace);
     expect(statuses.map(({ due }) => due)).to.include(1);
     expect(statuses.at(-1)).to.deep.include({ due: 0, keptBy: { InUse: 1 } });
     expect(counts).not.to.have.property('deletes');
@@ -220,13 +200,14 @@ describe('a notice under keepInUse in a simulated cluster', () => {
   const brief = use('Pod', 'a', { lasts: 300 });
 
   it('starts afresh after a use', async () => {
-    const { counts } = await play({ notice: '9s' }, { steps: [after(1000, brief)] });
+    const { counts } = await play({ notice: '9s' }, { dueIn: 9, steps: [after(1000, brief)] });
     expect(counts).to.include({ notices: 2, deletes: 1 });
   });
 
   it('starts afresh after a use that was seen while another kind could not be read', async () => {
     const failing = [after(1000, refuse('Ingress', 500, 12_000)), after(0, { do: 'expire', kind: 'Ingress' })];
-    const { counts } = await play({ notice: '9s' }, { steps: [...failing, after(1000, brief), after(10_000, idle)] });
+    const steps = [...failing, after(1000, brief), after(10_000, idle)];
+    const { counts } = await play({ notice: '9s' }, { dueIn: 9, steps });
     expect(counts).to.include({ notices: 2, deletes: 1 });
   });
 
@@ -234,7 +215,7 @@ describe('a notice under keepInUse in a simulated cluster', () => {
     const crash = { do: 'restart', clean: false, downFor: 0 };
     const { counts } = await play(
       { notice: '9s' },
-      { steps: [after(3000, refuse('Widget', 500, 2000)), after(0, crash)] },
+      { dueIn: 9, steps: [after(3000, refuse('Widget', 500, 2000)), after(0, crash)] },
     );
     expect(counts).to.include({ notices: 1, deletes: 1 });
   });
@@ -249,6 +230,7 @@ describe('keepInUse in a simulated cluster', () => {
 
     const least = {
       ...{ 'deletes under keepInUse': 60, 'deletes after a use': 25, 'notices after a use': 10 },
+      ...{ 'clocks started': 40, 'clocks stopped': 5, 'clocks replayed': 3 },
       ...{ 'releases after a use': 3, 'notices removed': 3, 'gone in time': 10, 'disturbed requests': 100, crashes: 3 },
     };
     for (const [name, count] of Object.entries(least)) expect(figures.counts[name], name).to.be.at.least(count);

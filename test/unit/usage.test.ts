@@ -169,10 +169,9 @@ describe('text that a program reads', () => {
 describe('an object that nothing refers to', () => {
   const useOf = (kind, more, body) => evidentUse(builtInKind(kind), { metadata: { ...metadata, ...more }, ...body });
 
-  it('is in use if it has an owner, or belongs to Helm', () => {
+  it('is in use if it has an owner, or is a record of Helm', () => {
     expect(useOf('PersistentVolumeClaim', { ownerReferences: [{ kind: 'Pod', name: 'a' }] })).to.equal('Pod a owns it');
     expect(useOf('ConfigMap', { labels: { owner: 'helm' } })).to.include('record of a Helm release');
-    expect(useOf('ServiceAccount', { annotations: { 'helm.sh/hook': 'test' } })).to.include('Helm release');
     expect(useOf('ConfigMap', { ownerReferences: [], labels: { owner: 'me' } })).to.equal(undefined);
   });
 
@@ -190,13 +189,12 @@ describe('an object that nothing refers to', () => {
   it('is in use if a program finds it by a label, an annotation or its name, and no value is quoted', () => {
     expect(useOf('ConfigMap', { labels: { grafana_dashboard: '' } })).to.match(/by the label grafana_dashboard$/);
     expect(useOf('ConfigMap', { annotations: { 'kubed.appscode.com/sync': 'x' } })).to.match(/annotation \S+sync$/);
-    expect(useOf('ConfigMap', { name: 'argocd-cm' })).to.equal('Argo CD finds it by its name');
-    expect(useOf('PersistentVolumeClaim', { name: 'argocd-cm' })).to.equal(undefined);
+    expect(useOf('ConfigMap', { name: 'aws-auth' })).to.equal('Kubernetes finds it by its name');
+    expect(useOf('PersistentVolumeClaim', { name: 'aws-auth' })).to.equal(undefined);
   });
 
   it("is in use if it is an operator's, though that sets no owner", () => {
     expect(useOf('PersistentVolumeClaim', { labels: { 'strimzi.io/cluster': 'events' } })).to.include('Strimzi');
-    expect(useOf('ConfigMap', { namespace: 'knative-serving' })).to.include('Knative');
     const managedBy = (tool) => useOf('ServiceAccount', { labels: { 'app.kubernetes.io/managed-by': tool } });
     expect([managedBy('redis-operator'), managedBy('kustomize')].map(Boolean)).to.eql([true, false]);
   });

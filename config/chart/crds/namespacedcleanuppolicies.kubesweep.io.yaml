@@ -850,6 +850,30 @@ spec:
                         format: date-time
                   description: Notices that no longer count, where the object itself does not show that.
                   maxItems: 100
+                useWatches:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - resource
+                      - since
+                      - until
+                    properties:
+                      resource:
+                        type: string
+                        description: The kind of the targets, as in configmaps.
+                      namespace:
+                        type: string
+                        description: Present if the policy reads that kind in this namespace alone.
+                      since:
+                        type: string
+                        description: An object that was found unused before then counts as unused only from then.
+                        format: date-time
+                      until:
+                        type: string
+                        description: When their users were last known to be watched. It is moved on at least once an hour.
+                        format: date-time
+                  description: Under keepInUse, for how long uses have been watched with no break longer than a quarter of ttl.
                 lastSweepRequest:
                   type: string
                   description: The last value of the annotation kubesweep.io/sweep-now that was acted on.

@@ -3,10 +3,10 @@
  * `kubectl apply --server-side` would then be refused each change.
  */
 
+import { FIELD_MANAGER } from '../../api/annotation.ts';
 import { at } from '../../api/json.ts';
 import type { Kind } from '../../api/kind.ts';
 import { RESTORE_MANAGER } from '../../api/managed-fields.ts';
-import { FIELD_MANAGER } from '../../api/notice.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';

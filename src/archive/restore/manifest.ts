@@ -1,11 +1,11 @@
 import { at, isRecord, listAt, textAt } from '../../api/json.ts';
 import { is, isBuiltIn, type Kind } from '../../api/kind.ts';
-import { isNoticeKey } from '../../api/notice.ts';
-import type { SavedObject } from '../reader.ts';
-import { clockStart } from '../../policy/evaluate/start.ts';
-import { jobHasFinished } from '../../policy/evaluate/unfinished.ts';
+import { isPolicyAnnotation } from '../../api/policy-annotations.ts';
 import { hasHoldAnnotation, VOLUME_HOLD } from '../../api/volume-hold.ts';
 import { isVolume } from '../../api/volume.ts';
+import { clockStart } from '../../policy/evaluate/start.ts';
+import { jobHasFinished } from '../../policy/evaluate/unfinished.ts';
+import type { SavedObject } from '../reader.ts';
 
 /** An object as it will be sent. */
 export interface Manifest {
@@ -50,7 +50,7 @@ export function manifestOf(saved: SavedObject, kind: Kind): { manifest: Manifest
   } = saved.metadata;
   const metadata = {
     ...{ name, generateName, namespace, labels },
-    annotations: Object.fromEntries(Object.entries(annotations).filter(([key]) => !isNoticeKey(key))),
+    annotations: Object.fromEntries(Object.entries(annotations).filter(([key]) => !isPolicyAnnotation(key))),
     finalizers: finalizers.filter((finalizer) => !deletionTimestamp || !GARBAGE_COLLECTORS.includes(finalizer)),
   };
   const manifest: Manifest = structuredClone({ ...saved, metadata });

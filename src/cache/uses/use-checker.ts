@@ -1,15 +1,14 @@
 import pMap from 'p-map';
-import { namespaceOf, resourceName, type Kind } from '../../api/kind.ts';
-import type { BuiltInUsers } from './sources.ts';
-import type { ViewUsers } from './view-users.ts';
-import type { Entry, View } from '../view.ts';
-import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
-import { monotonic, type Clock } from '../../runtime/clock.ts';
-import { cannotSeeUsers } from '../../graph/uses/use.ts';
+import { type Kind, namespaceOf, resourceName } from '../../api/kind.ts';
 import { refersAcrossNamespaces, userKinds } from '../../graph/uses/users.ts';
-import type { DiscoveryPoller } from '../discovery-poller.ts';
-import { LISTS_AT_ONCE, type UserInformer } from './user-informer.ts';
+import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
+import { type Clock, monotonic } from '../../runtime/clock.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
+import type { DiscoveryPoller } from '../discovery-poller.ts';
+import type { Entry, View } from '../view.ts';
+import type { BuiltInUsers } from './sources.ts';
+import { LISTS_AT_ONCE, type UserInformer } from './user-informer.ts';
+import type { ViewUsers } from './view-users.ts';
 
 /** A search is good for as long again as it took, within these bounds, so that a slow one lets writes through too. */
 const GOOD_FOR = { atLeast: 2000, atMost: 10_000 };
@@ -38,7 +37,14 @@ export class UseChecker {
 
   /** Until when, on the monotonic clock, the store can be trusted about this object's users. Throws if it cannot tell. */
   async confirm(entry: Entry): Promise<number> {
-    const until = await this.#searchFor(entry);
+    const { users } = this;
+    const releases = users.releases === 'known' ? users.candidates.of(entry)?.ties : undefined;
+    for (const { kind, namespace } of releases ?? []) {
+      for (const source of kind === 'Release' ? users.sources.releases : []) await this.#verify(source, namespace);
+    }
+    let [serial, until] = [-1, 0];
+    // A search can turn up a ConfigMap that names the object. Then the users of that are wanted too.
+    while (serial < users.serialOf(entry)) [serial, until] = [users.serialOf(entry), await this.#searchFor(entry)];
     // The quicker search can lapse while the slower one runs.
     return until > monotonic.now() + TIME_TO_WRITE ? until : this.#searchFor(entry);
   }
@@ -49,7 +55,7 @@ export class UseChecker {
     // A search from before the object fell due, or before it came, would not do.
     const overdue = this.clock.now() - view.dueAt(entry);
     const since = overdue >= 0 ? monotonic.now() - overdue : -Infinity;
-    const serial = users.candidates.of(entry)?.serial ?? 0;
+    const serial = users.serialOf(entry);
     const [atHome, elsewhere] = await Promise.all([
       home === undefined ? Infinity : this.#search(home, since, serial),
       users.uses === 'workloads'
@@ -66,14 +72,16 @@ export class UseChecker {
 
   async #read(namespace: string | undefined, startedAt: number): Promise<Search> {
     const covers = this.users.candidates.latest;
-    await (namespace === undefined ? this.#readCluster(startedAt) : this.#readNamespace(namespace));
+    await (namespace === undefined ? this.#readCluster(startedAt) : this.#readNamespace(namespace, startedAt));
     const now = monotonic.now();
     return { covers, until: now + Math.min(GOOD_FOR.atMost, Math.max(GOOD_FOR.atLeast, now - startedAt)) };
   }
 
-  async #readNamespace(namespace: string): Promise<void> {
+  async #readNamespace(namespace: string, startedAt: number): Promise<void> {
     const local = this.users.sources.builtIn.filter(({ kind }) => !refersAcrossNamespaces(kind, this.users.target));
     await pMap(local, (source) => this.#verify(source, namespace), { concurrency: LISTS_AT_ONCE });
+    const { data } = this.users.sources;
+    if (data) await this.#explained(data.kind, this.informer.dataWatchOf(this.users)?.search(namespace, startedAt));
   }
 
   async #readCluster(startedAt: number): Promise<void> {
@@ -92,12 +100,16 @@ export class UseChecker {
     await pMap(sources.custom, (source) => informer.search(source, startedAt), { concurrency: LISTS_AT_ONCE });
   }
 
-  async #verify(source: BuiltInUsers<Entry>, namespace: string | undefined): Promise<void> {
+  #verify(source: BuiltInUsers<Entry>, namespace: string | undefined): Promise<void> {
+    return this.#explained(source.kind, this.informer.watchOf(source)?.verify(namespace));
+  }
+
+  async #explained(kind: Kind, list: Promise<void> | undefined): Promise<void> {
     try {
-      await this.informer.watchOf(source)?.verify(namespace);
+      await list;
     } catch (thrown) {
       const error = toApiError(thrown);
-      const { message = '' } = cannotSeeUsers([{ kind: source.kind, error }], this.users.uses) ?? {};
+      const { message = '' } = this.users.cannotSee([{ kind, error }]) ?? {};
       throw error.forbidden ? new MissingRight(message) : new ApiError(error.status, message, error.retryAfter);
     }
   }

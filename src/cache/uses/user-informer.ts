@@ -1,19 +1,23 @@
-import type { BuiltInUsers, CustomUsers } from './sources.ts';
-import type { Entry, View } from '../view.ts';
 import type { Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';
-import { monotonic } from '../../runtime/clock.ts';
-import { MINUTE, SECOND, type Duration } from '../../runtime/duration.ts';
-import type { Limiter } from '../../runtime/rate-limiter.ts';
-import type { TimeShare } from '../../runtime/time-share.ts';
-import { WorkQueue } from '../../queue/work-queue.ts';
-import { UserWatch } from './user-watch.ts';
 import { Loop, type LoopResult } from '../../queue/loop.ts';
 import { DONE, failed, requeueAfter, type Result } from '../../queue/result.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
+import { monotonic } from '../../runtime/clock.ts';
+import { type Duration, MINUTE, SECOND } from '../../runtime/duration.ts';
+import { once } from '../../runtime/once.ts';
+import type { Limiter } from '../../runtime/rate-limiter.ts';
 import { SharedReads } from '../../runtime/shared-reads.ts';
+import type { TimeShare } from '../../runtime/time-share.ts';
 import { EXPIRED } from '../phase.ts';
+import { type Entry, evaluationOf, isUnrecorded, type View } from '../view.ts';
+import { ConfigMapData } from './config-map-data.ts';
+import { DataWatch } from './data-watch.ts';
+import type { BuiltInUsers, CustomUsers } from './sources.ts';
+import { UserWatch } from './user-watch.ts';
 import type { Uses } from './uses.ts';
+import { ViewUsers } from './view-users.ts';
 
 type Custom = CustomUsers<Entry>;
 
@@ -32,6 +36,7 @@ const SEARCH_FOR_NEWCOMERS_EVERY = 10 * SECOND;
  */
 export class UserInformer {
   readonly #watches = new Map<BuiltInUsers<Entry>, UserWatch>();
+  readonly #dataWatches = new Map<ConfigMapData<Entry>, DataWatch>();
   readonly #searches = new SharedReads((source: Custom) => this.#list(source));
   readonly #queue = new WorkQueue<Custom>({ concurrency: LISTS_AT_ONCE, process: (source) => this.#poll(source) });
   readonly #changes = new Loop(() => this.#follow());
@@ -62,6 +67,10 @@ export class UserInformer {
     return this.#watches.get(source);
   }
 
+  dataWatchOf({ sources: { data } }: ViewUsers<Entry>): DataWatch | undefined {
+    return data && this.#dataWatches.get(data);
+  }
+
   /** Done once a search that began at this monotonic time or later has ended. The source records how. */
   search(source: Custom, since: number): Promise<unknown> {
     return this.#searches.get(source, since);
@@ -69,37 +78,50 @@ export class UserInformer {
 
   /** Searches the kinds that have not been searched for this object's name. That keeps the counts true under a schedule or a halt. */
   searchSoonFor(view: View, entry: Entry): void {
-    const passesForUnused = view.users?.isKnown && (view.has(entry, EXPIRED) || view.noticeOf(entry));
-    const sources = passesForUnused ? view.users.unsearched(entry) : [];
+    const { users } = view;
+    const passesForUnused =
+      view.has(entry, EXPIRED) || !!view.noticeOf(entry) || isUnrecorded(evaluationOf(entry, view));
+    if (!users?.isKnown || !passesForUnused) return;
+    const sources = users.unsearched(entry);
     for (const source of sources) this.#newcomers.add(source);
     if (sources.length > 0) this.#newcomerSearch.runSoon();
+    if (!users.isDataSearchedFor(entry)) this.dataWatchOf(users)?.searchSoon(entry.summary.namespace ?? '');
   }
 
   stop(): void {
     this.#stop.abort();
-    for (const part of [this.#queue, this.#changes, this.#newcomerSearch, ...this.#watches.values()]) part.stop();
+    const watches = [...this.#watches.values(), ...this.#dataWatches.values()];
+    for (const part of [this.#queue, this.#changes, this.#newcomerSearch, ...watches]) part.stop();
   }
 
   #follow(): undefined {
     const { uses } = this;
-    const { builtIn, custom } = uses.retain(this.subscribed());
-    for (const [source, watch] of this.#watches) {
-      if (builtIn.has(source)) continue;
-      watch.stop();
-      this.#watches.delete(source);
-    }
+    const { builtIn, custom, data } = uses.retain(this.subscribed());
+    closeAllBut(builtIn, this.#watches);
+    closeAllBut(data, this.#dataWatches);
     for (const source of uses.areNeeded && this.#mayOpen() ? builtIn : []) {
       if (this.#watches.has(source)) continue;
       this.#watches.set(source, new UserWatch(this.client, source, uses.candidates, this.share));
     }
     for (const source of this.#custom) if (!custom.has(source)) this.#queue.forget(source);
     this.#custom = custom;
-    for (const view of uses.views) {
-      for (const source of view.users?.unsearched() ?? []) this.#queue.addNow(source);
-      if (this.#served.has(view)) continue;
-      this.#served.add(view);
-      for (const source of view.users?.sources.builtIn ?? []) this.#watches.get(source)?.retryNow();
+    for (const view of uses.views) if (view.users) this.#serve(view, view.users);
+  }
+
+  /** A search looks for the names that are known by then, so none begins before the view's first list has ended. */
+  #serve(view: View, users: ViewUsers<Entry>): void {
+    const { sources, firstListEnd } = users;
+    const { builtIn, releases, data } = sources;
+    for (const source of users.unsearched()) this.#queue.addNow(source);
+    if (data && firstListEnd !== undefined) {
+      once(this.#dataWatches, data, () => new DataWatch(this.client, data, () => this.followSoon())).cover(
+        firstListEnd,
+      );
     }
+    if (this.#served.has(view)) return;
+    this.#served.add(view);
+    for (const source of [...builtIn, ...releases]) this.#watches.get(source)?.retryNow();
+    this.dataWatchOf(users)?.retryNow();
   }
 
   #mayOpen(): boolean {
@@ -147,4 +169,8 @@ export class UserInformer {
     }
     return monotonic.now() - startedAt;
   }
+}
+
+function closeAllBut<Source>(wanted: ReadonlySet<Source>, watches: Map<Source, { stop(): void }>): void {
+  for (const [source, watch] of watches) if (!wanted.has(source) && watches.delete(source)) watch.stop();
 }

@@ -1,9 +1,13 @@
-import { is, resourceName, type Kind } from '../../api/kind.ts';
+import { is, type Kind, resourceName } from '../../api/kind.ts';
+import { hasLabel } from '../../graph/uses/programs.ts';
+import { partsOf, type Term } from '../../graph/uses/terms.ts';
+import { userKinds } from '../../graph/uses/users.ts';
 import type { Catalog } from '../../kube/discovery.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
-import { userKinds } from '../../graph/uses/users.ts';
+import { once } from '../../runtime/once.ts';
 import type { Entry, View } from '../view.ts';
-import { Candidates, type Candidate } from './candidates.ts';
+import { type Candidate, Candidates } from './candidates.ts';
+import { ConfigMapData } from './config-map-data.ts';
 import { BuiltInUsers, CustomUsers, type Extent, type SourceEvents } from './sources.ts';
 
 /** Who uses the objects that a use can keep. A kind is read once, however many of them it counts for. */
@@ -11,9 +15,11 @@ export class Uses {
   readonly candidates = new Candidates<Entry>();
   readonly #builtIn = new Map<string, BuiltInUsers<Entry>>();
   readonly #custom = new Map<string, CustomUsers<Entry>>();
+  readonly #data = new Map<string | undefined, ConfigMapData<Entry>>();
   readonly #views = new Set<View>();
   readonly #events: SourceEvents<Entry> = {
     usersChanged: (candidates) => this.#review(candidates),
+    termChanged: (source, namespace, term) => this.#review(this.#affectedBy(source, namespace, term)),
     statusChanged: () => {
       for (const view of this.#views) this.#refresh(view);
     },
@@ -33,24 +39,26 @@ export class Uses {
   resolve(view: View, catalog: Catalog, home: string | undefined): void {
     const { users, scope } = view;
     if (!users) return;
-    const { builtIn, custom, unavailable } = userKinds(scope.policy, scope.kind, catalog);
-    const before = users.sources;
+    const { builtIn, custom, data, releases, unavailable } = userKinds(scope.policy, scope.kind, catalog);
+    const [before, { readers }] = [users.required, users];
     const isByDefault = users.uses === 'workloads';
-    const extentOf = (kind: Kind) => ({
+    const extentOf = (kind: Kind): Extent => ({
       kind,
       // A workload can mount only what is in its own namespace.
       namespace: isByDefault ? home : undefined,
       skipsEndedPods: isByDefault && is(kind, 'Pod'),
+      reads: isByDefault ? 'references' : 'terms',
     });
     users.sources = {
       builtIn: builtIn.map((kind) => this.#builtInSource(extentOf(kind))),
       custom: custom.map((kind) => this.#customSource(kind)),
+      data: data && once(this.#data, home, () => new ConfigMapData(data, home, this.candidates, this.#events)),
+      releases: releases.map((kind) => this.#builtInSource({ ...extentOf(kind), reads: 'releases' })),
       unavailable,
     };
     this.#views.add(view);
-    const kept = new Set([...users.sources.builtIn, ...users.sources.custom]);
-    const hasLostOne = [...before.builtIn, ...before.custom].some((source) => !kept.has(source));
-    this.#refresh(view, hasLostOne);
+    const kept = new Set(users.required);
+    this.#refresh(view, before.some((source) => !kept.has(source)) || (before.length > 0 && readers !== users.readers));
     this.needsChanged();
   }
 
@@ -75,19 +83,22 @@ export class Uses {
   }
 
   /** Forgets all other views, and the kinds that only those needed. Gives the kinds that are left. */
-  retain(views: readonly View[]): { builtIn: Set<BuiltInUsers<Entry>>; custom: Set<CustomUsers<Entry>> } {
+  retain(views: readonly View[]) {
     for (const view of this.#views) if (!views.includes(view)) this.#views.delete(view);
     this.#events.statusChanged();
     const sources = [...this.#views].flatMap(({ users }) => users?.sources ?? []);
-    const builtIn = new Set(sources.flatMap((some) => some.builtIn));
+    const builtIn = new Set(sources.flatMap((some) => [...some.builtIn, ...some.releases]));
+    const data = new Set(sources.flatMap((some) => some.data ?? []));
     const custom = new Set(sources.flatMap((some) => some.custom));
     for (const [key, source] of this.#builtIn) if (!builtIn.has(source)) this.#builtIn.delete(key);
     for (const [key, source] of this.#custom) if (!custom.has(source)) this.#custom.delete(key);
-    return { builtIn, custom };
+    for (const [key, source] of this.#data) if (!data.has(source) && this.#data.delete(key)) source.close();
+    return { builtIn, custom, data };
   }
 
   #builtInSource(extent: Extent): BuiltInUsers<Entry> {
-    const key = [extent.kind.apiVersion, extent.kind.plural, extent.namespace, extent.skipsEndedPods].join();
+    const { kind, namespace, skipsEndedPods, reads } = extent;
+    const key = [kind.apiVersion, kind.plural, namespace, skipsEndedPods, reads].join();
     const source = this.#builtIn.get(key) ?? new BuiltInUsers(extent, this.candidates, this.#events);
     this.#builtIn.set(key, source);
     return source;
@@ -102,17 +113,40 @@ export class Uses {
   #refresh(view: View, reviewsAll = false): void {
     const { users } = view;
     if (!users) return;
-    const { isKnown, isCurrent, problem } = users;
+    const { isKnown, isCurrent, releases, problem } = users;
     users.refresh();
-    if (reviewsAll || users.isKnown !== isKnown) {
+    if (reviewsAll || users.isKnown !== isKnown || users.releases !== releases) {
       this.#review([...this.candidates].filter(({ kind }) => kind === users.target.kind));
     }
     if (users.isCurrent !== isCurrent || users.problem?.message !== problem?.message) view.invalidate();
   }
 
+  #affectedBy(source: BuiltInUsers<Entry>, namespace: string | undefined, term: Term): Iterable<Candidate<Entry>> {
+    const { candidates } = this;
+    const [type, text] = partsOf(term);
+    if (type === 'word') return candidates.at(namespace, text);
+    if (type === 'exists') return candidates.tiedTo(namespace, term);
+    const watching = [...this.#views].flatMap(({ users }) => (users?.sources.builtIn.includes(source) ? users : []));
+    // After a first list, every candidate is reviewed anyway.
+    const isFirstList = source.covers < 0;
+    if (type === 'label') {
+      return isFirstList ? [] : [...candidates.inNamespace(namespace)].filter((one) => hasLabel(one, text));
+    }
+    if (type === 'role' || type === 'subject') return [];
+    if (isFirstList || namespace !== undefined) {
+      for (const { readers } of watching) readers.forget(namespace);
+      return isFirstList ? [] : candidates.inNamespace(namespace);
+    }
+    return watching.flatMap(({ readers }) => readers.refresh()).flatMap((one) => [...candidates.inNamespace(one)]);
+  }
+
+  /** With all that their data names, to any depth. */
   #review(candidates: Iterable<Candidate<Entry>>): void {
-    for (const candidate of candidates) {
-      if (this.candidates.of(candidate.entry) === candidate) this.review(candidate.entry);
+    const all = new Set(candidates);
+    for (const candidate of all) {
+      const { entry } = candidate;
+      if (entry && this.candidates.of(entry) === candidate) this.review(entry);
+      for (const data of entry ? [] : this.#data.values()) for (const named of data.namedBy(candidate)) all.add(named);
     }
   }
 }

@@ -5,8 +5,9 @@ import { Discovery } from '../../kube/discovery.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { requireKind } from '../kinds.ts';
 import { HOME_NAMESPACE } from '../namespace-options.ts';
+import { warn } from '../terminal.ts';
 import { boundRole, clusterRole } from './manifests.ts';
-import { operatorRoles, sweepRoles, type Wanted } from './roles.ts';
+import { escalationBy, operatorRoles, sweepRoles, type Wanted } from './roles.ts';
 import { tenantManifests } from './tenant.ts';
 
 export interface RightsOptions {
@@ -34,6 +35,8 @@ export async function rightsFor(client: Client, policies: readonly Policy[], opt
     else if (policy.tenant !== undefined && !options.serviceAccount) {
       for (const manifest of await tenantManifests(client, policy.tenant, wanted)) manifests.add(manifest);
     } else for (const manifest of rolesFor(wanted, options)) manifests.add(manifest);
+    const escalation = fault ? undefined : escalationBy(wanted);
+    if (escalation) warn(`${policy.name}: ${escalation}`);
   }
   return { yaml: [...manifests].join('---\n'), problems };
 }

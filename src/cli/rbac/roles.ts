@@ -1,27 +1,27 @@
 import { LOOK_INSIDE, waivesLookInside } from '../../api/cleanup-policy.ts';
-import { builtInKind, is, isCustom, isEvent, NAMESPACE, type Kind } from '../../api/kind.ts';
+import { builtInKind, is, isCustom, isEvent, type Kind, listKinds, NAMESPACE } from '../../api/kind.ts';
+import { RECORD, RELEASE } from '../../api/release.ts';
+import { isClaim, VOLUME } from '../../api/volume.ts';
 import type { Resolved } from '../../cache/targets.ts';
-import { searchableKinds } from '../../graph/contents/reader.ts';
-import { EXTENSION, readsExtensions } from '../../policy/evaluate/extension.ts';
-import { supports, type Catalog } from '../../kube/discovery.ts';
-import type { Policy } from '../../policy/policy.ts';
-import { expectsBlockers, grantsOn, kindsTornDown, verbsOnTargets, type Grant } from '../../policy/rights.ts';
-import { coversEveryKind, namesKind, takesOutside, type Teardown } from '../../policy/teardown.ts';
-import { usersAreDown } from '../../graph/uses/use.ts';
-import { ignoresUsesBy, userKinds } from '../../graph/uses/users.ts';
-import { warn } from '../terminal.ts';
-import type { Role } from './manifests.ts';
 import {
   ALWAYS_SEARCHED,
   isAlwaysSearched,
   reachesBeyondItsNamespaces,
-  searchOf,
   type Search,
+  searchOf,
 } from '../../graph/cascade/kinds.ts';
-import { howToWaive } from '../../graph/cascade/unsearched.ts';
-import { isClaim, VOLUME } from '../../api/volume.ts';
 import { isContainer } from '../../graph/cascade/node.ts';
-import { RECORD, RELEASE } from '../../api/release.ts';
+import { howToWaive } from '../../graph/cascade/unsearched.ts';
+import { searchableKinds } from '../../graph/contents/reader.ts';
+import { usersAreDown } from '../../graph/uses/use.ts';
+import { ignoresUsesBy, isLeftover, userKinds } from '../../graph/uses/users.ts';
+import { type Catalog, supports } from '../../kube/discovery.ts';
+import { EXTENSION, readsExtensions } from '../../policy/evaluate/extension.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { expectsBlockers, type Grant, grantsOn, kindsTornDown, verbsOnTargets } from '../../policy/rights.ts';
+import { coversEveryKind, namesKind, takesOutside, type Teardown } from '../../policy/teardown.ts';
+import { warn } from '../terminal.ts';
+import type { Role } from './manifests.ts';
 
 /** One policy, and what the flags say about its rights. */
 export interface Wanted {
@@ -44,6 +44,7 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
   const kinds = wanted.targets.map(({ kind }) => kind);
   yield targetsRole(wanted);
   if (policy.spec.keepInUse) yield usesRole(policy, kinds, catalog);
+  if (verbsOnTargets(policy).includes('patch')) yield* escalatingRoles(policy, kinds);
   if (policy.teardown && policy.deletes) yield teardownRole(policy.name, policy.teardown, catalog);
 
   if (policy.deletesReleases) yield releasesRole(wanted);
@@ -60,6 +61,24 @@ export function* operatorRoles(wanted: Wanted): Generator<Role> {
       : ['This is a wide right: patch can change anything in these objects. Narrow it with --blocker KIND.']),
   ];
   yield { name: `kubesweep:blockers:${policy.name}`, comment, rules: grantsOn(blockers, ['patch']), isWaivable: true };
+}
+
+/** Kubernetes refuses any change to a binding, even to an annotation, from whoever could not grant its role. */
+function* escalatingRoles({ name }: Policy, targets: readonly Kind[]): Generator<Role> {
+  const bindings = targets.filter((kind) => isLeftover(kind) && kind.kind.endsWith('Binding'));
+  const roles = ['ClusterRole', ...(bindings.some(({ namespaced }) => namespaced) ? ['Role'] : [])].map(builtInKind);
+  const comment = [
+    `Lets the policy ${name} annotate a binding, which Kubernetes allows only with the right to bind its role.`,
+    'Together with patch on bindings, this amounts to EVERY right wherever they apply.',
+  ];
+  if (bindings.length > 0) yield { name: `kubesweep:bind:${name}`, comment, rules: grantsOn(roles, ['bind']) };
+}
+
+/** Why these rights on a policy's targets are far wider than they look. */
+export function escalationBy({ policy, targets }: Wanted): string | undefined {
+  const kinds = targets.map(({ kind }) => kind).filter(isLeftover);
+  if (kinds.length === 0 || !verbsOnTargets(policy).includes('patch')) return undefined;
+  return `patch on ${listKinds(kinds)} amounts to every right in the cluster. The policy needs it for its annotations`;
 }
 
 /** The kinds that the members of a release may have. */
@@ -219,6 +238,8 @@ export function targetsRole(wanted: Wanted): Role {
       'take out. Print this again after installing a CRD.',
     );
   }
+  const escalation = escalationBy(wanted);
+  if (escalation) comment.push(`WARNING: ${escalation}.`);
   const kinds = targets.map(({ kind }) => kind);
   const onExtensions = readsExtensions(policy) ? [READ_EXTENSIONS] : [];
   const onWorkloads = grantsOn(workloadsToRead(wanted), ['list', 'watch']);
@@ -248,7 +269,7 @@ export const READS_WORKLOADS = 'It reads workloads, to keep what they refer to. 
 
 function usesRole(policy: Policy, targets: readonly Kind[], catalog: Catalog): Role {
   const users = targets.map((target) => userKinds(policy, target, catalog));
-  const watched = [...new Set(users.flatMap(({ builtIn }) => builtIn))];
+  const watched = [...new Set(users.flatMap(({ builtIn, data }) => (data ? [...builtIn, data] : builtIn)))];
   const contents = targets.some((kind) => is(kind, 'Namespace')) ? searchableKinds(catalog, 'any') : [];
   const listed = [...new Set([...users.flatMap(({ custom }) => custom), ...contents])].filter(
     (kind) => !watched.includes(kind) && !isEvent(kind) && !ignoresUsesBy(policy, kind),
@@ -257,11 +278,15 @@ function usesRole(policy: Policy, targets: readonly Kind[], catalog: Catalog): R
   if (down) warn(`${policy.name}: ${down.message}`);
   const all = [...watched, ...listed];
   const secrets = all.some((kind) => is(kind, 'Secret')) ? ', Secrets included' : '';
+  const rules = [...grantsOn(listed, ['list']), ...grantsOn(watched, ['list', 'watch'])];
+  const role = { name: `kubesweep:uses:${policy.name}`, rules, isClusterWide: true };
+  if (targets.every(isLeftover)) {
+    return { ...role, comment: [`Lets the policy ${policy.name} see whether what its targets name still exists.`] };
+  }
   const comment = [
     `What the policy ${policy.name} reads to see what is in use. This is a wide right: it reads every object of`,
     `${all.length} kinds, ${all.filter(isCustom).length} of them custom, in every namespace${secrets}. It writes nothing.`,
     'Narrow it with ignoreUsesBy. A CRD that is installed later stops the policy until you print this again.',
   ];
-  const rules = [...grantsOn(listed, ['list']), ...grantsOn(watched, ['list', 'watch'])];
-  return { name: `kubesweep:uses:${policy.name}`, comment, rules, isClusterWide: true };
+  return { ...role, comment };
 }

@@ -236,6 +236,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
     ...(deleteAt && deleteAt !== dueAt && Date.parse(deleteAt) > now ? [`  goes at ${when(deleteAt)}`] : []),
     ...(extendUpTo ? [`  no time mark can keep it past ${when(extendUpTo)}`] : []),
     ...(report.lastDeploy ? [`  its last deploy was at ${when(report.lastDeploy)}`] : []),
+    ...(report.unusedSince ? [`  it has been unused and unchanged since ${when(report.unusedSince)}`] : []),
     ...(taken ? [`  it takes along ${taken}`] : []),
     ...(owner ? [`  its owner is ${owner}`] : []),
     ...teardown.map((step) => `  teardown step ${step.step}: ${describeStep(step)}`),

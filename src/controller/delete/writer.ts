@@ -1,14 +1,14 @@
-import { FIELD_MANAGER } from '../../api/notice.ts';
-import type { Propagation } from '../../api/schema.ts';
-import type { Item, ObjectSummary } from '../../policy/evaluate/summary.ts';
-import type { Client } from '../../kube/client.ts';
-import { toApiError, Withdrawn, type ApiError } from '../../kube/errors.ts';
-import { annotate, deleteVersion, removeFinalizers, setReclaimPolicy } from '../../kube/write/guarded.ts';
-import { monotonic } from '../../runtime/clock.ts';
-import { DONE, failed, NOT_YET, type FailedResult, type Result } from '../../queue/result.ts';
+import { FIELD_MANAGER } from '../../api/annotation.ts';
 import type { KubeObject } from '../../api/object.ts';
+import type { Propagation } from '../../api/schema.ts';
 import { formatHold, VOLUME_HOLD, type VolumeHold } from '../../api/volume-hold.ts';
 import { VOLUME } from '../../api/volume.ts';
+import type { Client } from '../../kube/client.ts';
+import { type ApiError, toApiError, Withdrawn } from '../../kube/errors.ts';
+import { annotate, deleteVersion, removeFinalizers, setReclaimPolicy } from '../../kube/write/guarded.ts';
+import type { Item, ObjectSummary } from '../../policy/evaluate/summary.ts';
+import { DONE, failed, type FailedResult, NOT_YET, type Result } from '../../queue/result.ts';
+import { monotonic } from '../../runtime/clock.ts';
 import type { Instant } from '../../runtime/duration.ts';
 
 /** The only code that writes to targets. `permitted` is asked at the last moment before a request leaves. */

@@ -41,9 +41,12 @@ export function noticeObject(
 }
 
 /** `its ttl of 7d since completion ends`. */
-export function whyItGoes({ spec }: Policy, { cause, markOn }: Timed, isPast: boolean): string {
+export function whyItGoes({ spec, unusedKey }: Policy, { cause, markOn }: Timed, isPast: boolean): string {
   const since = spec.since ?? (spec.reclaimVolumes ? 'it became Released' : undefined);
   const verb = isPast ? 'ended' : 'ends';
+  if (unusedKey !== undefined && cause === 'ttl') {
+    return `it ${isPast ? 'has' : 'will have'} been unused and unchanged for ${spec.ttl ?? ''}`;
+  }
   const unused = spec.keepInUse ? `nothing ${isPast ? 'used' : 'uses'} it, and ` : '';
   if (cause !== 'ttl' && cause !== 'maxTtl') return `${unused}the time set by ${describeCause(cause, markOn)} ${verb}`;
   return `${unused}its ${cause} of ${spec[cause] ?? ''}${since ? ` since ${since}` : ''} ${verb}`;

@@ -1,6 +1,8 @@
 import { PENDING_OR_STUCK } from '../../cache/phase.ts';
-import type { View } from '../../cache/view.ts';
-import { SECOND, type Instant } from '../../runtime/duration.ts';
+import type { Entry, View } from '../../cache/view.ts';
+import type { Facts } from '../../decide/facts.ts';
+import { heldAlone } from '../../decide/guards.ts';
+import { type Instant, SECOND } from '../../runtime/duration.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from '../status/facts.ts';
 import { blockedBy } from '../status/ready.ts';
@@ -16,8 +18,9 @@ export function isUnderWay({ generation, totals }: StatusFacts, span: Span): boo
   const { policyViews, awaited, context, workers, remover } = generation;
   const [{ problem }, blocked] = [policyViews, blockedBy(context)];
   if (awaited || remover.isBehind || [problem?.reason, blocked?.reason].includes('ListFailed')) return true;
-  if ([...workers.values()].some(({ deleter, recorder }) => deleter?.hasDeletesAhead === true || recorder?.isBehind)) {
-    return true;
+  for (const [view, { deleter, recorders }] of workers) {
+    if (deleter?.hasDeletesAhead === true || recorders.some(({ isBehind }) => isBehind)) return true;
+    if (!blocked && awaitsUsers(view, deleter?.queue.parked ?? [], context, span)) return true;
   }
   if (!problem && !blocked && isSettling(generation)) return true;
   if (context.dryRun || context.policy.reportOnly) return false;
@@ -25,6 +28,14 @@ export function isUnderWay({ generation, totals }: StatusFacts, span: Span): boo
     policyViews.counted.some((view) => mayYetGo(view, span, totals.finalizersRemoved > 0)) ||
     (!blocked && willRemoveFinalizers(generation, span))
   );
+}
+
+/** What is unused goes only after its first minute under watch. */
+function awaitsUsers({ scope: { kind, policy } }: View, parked: Iterable<Entry>, facts: Facts, span: Span): boolean {
+  return [...(policy.spec.keepInUse ? parked : [])].some(({ summary }) => {
+    const held = heldAlone('delete', { kind, summary }, facts);
+    return !held || (held.until === facts.uses.surelyUnusedAt({ kind, summary }) && held.until < span.endsAt);
+  });
 }
 
 /** A relist, or the first read of the freezes, holds writes back for a moment with nothing to report. */

@@ -1,5 +1,6 @@
 import type { Readiness } from '../../api/status.ts';
 import type { Issuer } from '../../policy/evaluate/issuer.ts';
+import { UseWatches } from '../../policy/evaluate/use-watches.ts';
 import type { Generation } from '../generation.ts';
 import type { Notifier } from '../notice/notifier.ts';
 import type { TotalValues } from './totals.ts';
@@ -14,4 +15,5 @@ export interface StatusFacts {
   readonly generation: Generation | undefined;
   readonly notifier: Pick<Notifier, 'health' | 'channelsFor'>;
   readonly issuer: Issuer | undefined;
+  readonly useWatches: UseWatches;
 }

@@ -1,22 +1,24 @@
 import { NAMESPACE, objectName, resourceName } from '../../api/kind.ts';
+import { RELEASE } from '../../api/release.ts';
 import { MAX_LISTED, type Readiness } from '../../api/status.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
+import { type Frozen, frozenPartOf } from '../../decide/freezes.ts';
+import { type Action, heldAlone, readinessUnder } from '../../decide/guards.ts';
 import type { Failed } from '../../decide/state.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
+import type { Policy } from '../../policy/policy.ts';
 import { grantHint } from '../../policy/rights.ts';
 import type { Generation } from '../generation.ts';
-import type { StatusFacts } from './facts.ts';
-import { frozenPartOf, type Frozen } from '../../decide/freezes.ts';
-import { heldAlone, readinessUnder, type Action } from '../../decide/guards.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { archiveRemarks } from './archive.ts';
-import { RELEASE } from '../../api/release.ts';
+import type { StatusFacts } from './facts.ts';
 
 const WRITES = {
   delete: { verb: 'delete', action: 'delete' },
   removeFinalizers: { verb: 'patch', action: 'remove a finalizer from' },
   notice: { verb: 'patch', action: 'write the notice on' },
   deploy: { verb: 'patch', action: 'record the last deploy on' },
+  unused: { verb: 'patch', action: 'record the last use on' },
 };
 
 export interface Refusal extends Item, Failed {
@@ -41,9 +43,9 @@ function* allRefusals({ policyViews, remover, workers }: Generation): Generator<
     const patch = remover.due.get(uid);
     if (patch) yield { ...failure, kind: patch.kind, summary: patch.summary, write: 'removeFinalizers' };
   }
-  for (const [{ scope }, { noticeFailures, recorder }] of workers) {
-    for (const [{ summary }, failure] of recorder?.failures ?? []) {
-      yield { ...failure, kind: scope.kind, summary, write: 'deploy' };
+  for (const [{ scope }, { noticeFailures, recorders }] of workers) {
+    for (const { failures, write } of recorders) {
+      for (const [{ summary }, failure] of failures) yield { ...failure, kind: scope.kind, summary, write };
     }
     for (const [{ summary }, failure] of noticeFailures.all) {
       yield { ...failure, kind: scope.kind, summary, write: 'notice' };
@@ -132,7 +134,7 @@ function mode({ policy, dryRun, backlog }: PolicyContext): Readiness {
       : '';
     return {
       reason: 'DryRun',
-      message: `${cause}, so ${policy.notice ? 'no notice is given, and what would go stays waiting' : 'what would go shows as due'}${warning}`,
+      message: `${cause}, so ${inDryRun(policy)}${warning}`,
     };
   }
   if (!policy.deletes && policy.removals.size === 0) {
@@ -142,6 +144,11 @@ function mode({ policy, dryRun, backlog }: PolicyContext): Readiness {
     reason: 'Active',
     message: policy.deletes ? 'deleting what expires' : 'removing the listed finalizers; it deletes nothing itself',
   };
+}
+
+function inDryRun({ notice, unusedKey }: Policy): string {
+  if (unusedKey !== undefined) return 'no clock is started, and what is unused stays waiting';
+  return notice ? 'no notice is given, and what would go stays waiting' : 'what would go shows as due';
 }
 
 /** Names one object that a guard holds back in particular. A freeze has a remark of its own. */

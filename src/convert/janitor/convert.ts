@@ -53,7 +53,7 @@ const ALWAYS_DIFFERENT = [
 const KEEP_IN_USE = [
   'keepInUse also keeps a claim that any other workload or a custom resource names, that has an owner, or that belongs to a Helm release',
   'keepInUse needs wider rights: it reads every workload, claim and custom resource in the cluster, and deletes nothing until it can. Grant them with: kubesweep rbac -f POLICY_FILE | kubectl apply -f -',
-  'as in kube-janitor, an old claim goes as soon as nothing uses it. Add notice, such as notice: 7d, for "unused for that long"',
+  'kube-janitor deletes an old claim as soon as nothing uses it. Here ttl counts from its last use or change, so it goes later',
 ];
 
 /** Policies are independent, while kube-janitor's first matching rule wins. So each one excludes what came before it. */

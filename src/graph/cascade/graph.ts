@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CRD, is, NAMESPACE, namespaceOf, resourceName, type Kind } from '../../api/kind.ts';
-import { packUid } from '../../api/uid.ts';
-import { MultiMap } from './multi-map.ts';
-import { homeOf, isContainer, isPlain, plainNode, type Node, type Source } from './node.ts';
+import { CRD, is, type Kind, NAMESPACE, namespaceOf, resourceName } from '../../api/kind.ts';
 import { releaseKey } from '../../api/release.ts';
+import { packUid } from '../../api/uid.ts';
+import { MultiMap } from '../../runtime/multi-map.ts';
 import { isPartOf } from './links.ts';
+import { homeOf, isContainer, isPlain, type Node, plainNode, type Source } from './node.ts';
 
 /** By key. Of a plain object, only the name is kept. */
 type Objects = Map<string, Node | string>;

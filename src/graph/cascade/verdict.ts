@@ -1,6 +1,5 @@
 import { LOOK_INSIDE } from '../../api/cleanup-policy.ts';
-import { is, isBuiltIn, NAMESPACE, namespaceOf, objectName, type Kind } from '../../api/kind.ts';
-import { USABLE_KINDS } from '../../api/schema.ts';
+import { is, type Kind, NAMESPACE, namespaceOf, objectName } from '../../api/kind.ts';
 import type { KeptReason } from '../../api/status.ts';
 import type { Kept } from '../../decide/protections.ts';
 import type { Deadline } from '../../policy/evaluate/deadline.ts';
@@ -12,7 +11,7 @@ import type { Instant } from '../../runtime/duration.ts';
 import { objectionsToRelease } from '../releases/objections.ts';
 import type { User } from '../uses/reference.ts';
 import { describeUse } from '../uses/use.ts';
-import { ignoresByName } from '../uses/users.ts';
+import { ignoresByName, isWorkload, liesBesideWorkloads } from '../uses/users.ts';
 import { isInEveryNamespace } from '../uses/well-known.ts';
 import type { Cascade, Sight } from './cascade.ts';
 import type { Graph } from './graph.ts';
@@ -157,7 +156,7 @@ function* usesOf(members: readonly Node[], given: Case): Generator<KeptByCascade
       // Only a kind that is named does not count, and never one that a wildcard covers.
       if (ignoresByName(scope.policy, kind) || isInEveryNamespace(kind, member)) continue;
       yield { state: 'kept', reason: 'InUse', detail: describeUse({ user }), user };
-    } else if (kind.namespaced && isBuiltIn(kind) && USABLE_KINDS.some((usable) => usable === kind.kind)) {
+    } else if (liesBesideWorkloads(kind) || isWorkload(kind)) {
       if (is(scope.kind, 'Namespace')) continue;
       yield { state: 'kept', reason: 'InUse', detail: `it owns ${nameOf(member)}, which would go with it`, user };
     }

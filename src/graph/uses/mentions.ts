@@ -14,7 +14,7 @@ const LONGEST_FIELD = 200;
  */
 export function findMentions<Wanted extends Referent & { readonly uid: string }>(
   resource: KubeObject,
-  wanted: (name: string) => readonly Wanted[] | undefined,
+  wanted: (name: string) => Iterable<Wanted>,
   found: (referent: Wanted, field: () => string) => void,
 ): void {
   const { namespace: home, ownerReferences = [] } = resource.metadata;
@@ -22,14 +22,14 @@ export function findMentions<Wanted extends Referent & { readonly uid: string }>
     const { key, value, parent } = field;
     if (parent?.value === resource.metadata && IDENTITY.has(String(key))) return false;
     if (typeof value !== 'string') return true;
-    const { namespace: stated, name } = (value.includes('/') && parseName(value)) || { name: value };
+    const { namespace: stated, name } = (/[/:]/.test(value) && parseName(value)) || { name: value };
     let nearby: ReadonlySet<unknown> | undefined;
     const reaches = (namespace: string) =>
       home === undefined ||
       namespace === home ||
       ANYWHERE.has(String(key)) ||
       (nearby ??= valuesAround(field)).has(namespace);
-    for (const referent of wanted(name) ?? []) {
+    for (const referent of wanted(name)) {
       const { namespace, uid } = referent;
       const isMeant = stated === undefined ? namespace === undefined || reaches(namespace) : namespace === stated;
       // Such as a scanner's report on it.
@@ -38,6 +38,11 @@ export function findMentions<Wanted extends Referent & { readonly uid: string }>
     }
     return true;
   });
+}
+
+/** Operators name what they keep for a resource after it, as in NAME-credentials. Gives each NAME that would fit. */
+export function* stemsOf(name: string): Generator<string> {
+  for (let dash = name.indexOf('-'); dash >= 0; dash = name.indexOf('-', dash + 1)) yield name.slice(0, dash);
 }
 
 /** What stands beside a field, or beside one of its parents, alone or in a list. */

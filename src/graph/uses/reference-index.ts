@@ -1,10 +1,11 @@
-import type { Kind, Named } from '../../api/kind.ts';
+import type { Kind } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { refersTo, type Reference, type Referent, type User } from './reference.ts';
+import { type Reference, type Referent, refersTo, type User } from './reference.ts';
 import { referencesIn } from './references.ts';
+import type { Holder } from './terms.ts';
 
 /** All that is remembered of a built-in object. */
-export interface Referrer extends Named {
+export interface Referrer extends Holder {
   readonly references: readonly Reference[];
 }
 
@@ -23,13 +24,8 @@ export class ReferenceIndex {
     private readonly changed: (reference: Reference) => void,
   ) {}
 
-  /** Nothing if it refers to nothing. */
-  referrerOf(object: KubeObject): Referrer | undefined {
-    const references = referencesIn(this.kind, object);
-    const { namespace, name } = object.metadata;
-    return references.length > 0
-      ? { namespace, name, references: references.map((one) => this.#shared(one)) }
-      : undefined;
+  referencesIn(object: KubeObject): Reference[] {
+    return referencesIn(this.kind, object).map((one) => this.#shared(one));
   }
 
   add(referrer: Referrer): void {
@@ -88,7 +84,8 @@ function isSame(a: Reference, b: Reference | undefined): boolean {
   return a.name === b?.name && a.to === b.to && a.namespace === b.namespace && a.field === b.field;
 }
 
-export function haveSameReferences(a: Referrer | undefined, b: Referrer | undefined): boolean {
+export function sayTheSame(a: Referrer | undefined, b: Referrer | undefined): boolean {
+  if (a?.terms !== b?.terms) return false;
   const [these = [], those = []] = [a?.references, b?.references];
   return these.length === those.length && these.every((reference, index) => isSame(reference, those[index]));
 }

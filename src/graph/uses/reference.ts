@@ -24,6 +24,8 @@ export interface Reference {
 export interface User extends Named {
   readonly kind: Kind;
   readonly field: string;
+  /** What it does, as the rest of a sentence, if it does not simply refer to the object. */
+  readonly how?: string;
 }
 
 export function refersTo({ to, namespace, name, fits }: Reference, referent: Referent): boolean {
@@ -31,9 +33,9 @@ export function refersTo({ to, namespace, name, fits }: Reference, referent: Ref
   return isThere && (fits?.(referent) ?? name === referent.name);
 }
 
-const NAME = /^(?:([a-z0-9-]{1,63})\/)?([a-z0-9][a-z0-9.-]{0,252})$/;
+const NAME = /^(?:([a-z0-9-]{1,63})[/:])?([a-z0-9][a-z0-9.-]{0,252})$/;
 
-/** Reads `NAME` or `NAMESPACE/NAME`. */
+/** Reads `NAME`, `NAMESPACE/NAME` or, as Rancher writes it, `NAMESPACE:NAME`. */
 export function parseName(text: string): Named | undefined {
   const [, namespace, name] = NAME.exec(text) ?? [];
   return name === undefined ? undefined : { namespace, name };

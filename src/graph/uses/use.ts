@@ -11,8 +11,8 @@ export type Use = { readonly user: User } | { readonly evident: string };
 
 export function describeUse(use: Use): string {
   if ('evident' in use) return use.evident;
-  const { kind, field } = use.user;
-  return `${objectName(kind, use.user)} ${field === '' ? 'is inside it' : `refers to it in ${field}`}`;
+  const { kind, field, how = field === '' ? 'is inside it' : `refers to it in ${field}` } = use.user;
+  return `${objectName(kind, use.user)} ${how}`;
 }
 
 const KINDS_NAMED = 5;
@@ -25,7 +25,7 @@ function orIgnore(apiVersion: string, kind: string): string {
 /** Names the kinds that could not be read, and both ways out. */
 export function cannotSeeUsers(
   failed: readonly { kind: Kind; error: ApiError }[],
-  uses: UsesThatKeep,
+  uses: UsesThatKeep | 'leftovers',
 ): Readiness | undefined {
   const [first] = failed;
   if (!first) return undefined;
@@ -36,6 +36,8 @@ export function cannotSeeUsers(
   const more = others.length > KINDS_NAMED ? ` and ${others.length - KINDS_NAMED} more` : '';
   const rest = others.length > 0 ? `. Also unreadable: ${others.slice(0, KINDS_NAMED).join(', ')}${more}` : '';
   const cause = error.forbidden ? `forbidden. ${grantHint()}` : `${error.message}. Mend that`;
+  if (uses === 'leftovers')
+    {return { reason: error.forbidden ? 'Forbidden' : 'ListFailed', message: `${what}: ${cause}` };}
   const otherwise =
     uses === 'all' ? orIgnore(kind.apiVersion, kind.kind) : 'Or, to delete what is in use too, set keepInUse: false';
   return { reason: error.forbidden ? 'Forbidden' : 'ListFailed', message: `${what}: ${cause}. ${otherwise}${rest}` };

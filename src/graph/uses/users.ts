@@ -1,7 +1,7 @@
-import { CLEANUP_POLICY, groupOf, is, isCustom, resourceName, type Kind } from '../../api/kind.ts';
-import { USABLE_KINDS, type Target, type UsableKind } from '../../api/schema.ts';
+import { CLEANUP_POLICY, groupOf, is, isCustom, type Kind, resourceName } from '../../api/kind.ts';
+import { LEFTOVER_KINDS, type Target, USABLE_KINDS, type UsableKind } from '../../api/schema.ts';
+import { type Catalog, type ServedKind, supports } from '../../kube/discovery.ts';
 import type { Scope } from '../../policy/evaluate/scope.ts';
-import { supports, type Catalog, type ServedKind } from '../../kube/discovery.ts';
 import type { Policy } from '../../policy/policy.ts';
 
 /** Owners come before their children, so that the user which is named is the one that a person made. */
@@ -24,6 +24,21 @@ const CONFIGURED = [
   'validatingadmissionpolicybindings.admissionregistration.k8s.io',
   'mutatingadmissionpolicybindings.admissionregistration.k8s.io',
 ];
+
+/** A workload beside one of these may find it through the API, with no reference. */
+export const KINDS_BESIDE_WORKLOADS = ['ConfigMap', 'Secret', 'PersistentVolumeClaim', 'ServiceAccount'];
+
+export function liesBesideWorkloads(kind: Pick<Kind, 'group' | 'kind'>): boolean {
+  return KINDS_BESIDE_WORKLOADS.some((name) => is(kind, name));
+}
+
+export function isLeftover({ group, kind }: Pick<Kind, 'group' | 'kind'>): boolean {
+  return Object.entries(LEFTOVER_KINDS).some(([own, kinds]) => own === group && kinds.includes(kind));
+}
+
+export function isWorkload(kind: Kind): boolean {
+  return WORKLOADS.includes(resourceName(kind));
+}
 
 /** The built-in kinds that can use each kind. A test holds this to the API server's OpenAPI schema. */
 const BUILT_IN_USERS: Record<UsableKind, readonly string[]> = {
@@ -59,6 +74,10 @@ export function workloadKinds({ preferred }: Catalog): ServedKind[] {
 export interface UserKinds {
   readonly builtIn: readonly ServedKind[];
   readonly custom: readonly ServedKind[];
+  /** ConfigMaps, if a name in their data counts. */
+  readonly data?: ServedKind | undefined;
+  /** Where Helm keeps its records. The policy goes on without them. */
+  readonly releases: readonly ServedKind[];
   /** The apiVersions of aggregated APIs that are down, so that not even their kinds are known. */
   readonly unavailable: readonly string[];
 }
@@ -66,13 +85,23 @@ export interface UserKinds {
 export function userKinds(policy: Policy, target: Kind, catalog: Catalog): UserKinds {
   const { preferred, unavailable } = catalog;
   const counting = preferred.filter((kind) => !ignoresUsesBy(policy, kind) && !unavailable.includes(kind.apiVersion));
-  const served = (names: readonly string[]) =>
-    names.flatMap((name) => counting.filter((kind) => resourceName(kind) === name));
+  const served = (names: readonly string[], kinds = counting) =>
+    [...new Set(names)].flatMap((name) => kinds.filter((kind) => resourceName(kind) === name));
   const uses = usesThatKeep({ policy, kind: target });
-  if (uses !== 'all') return { builtIn: uses ? workloadKinds(catalog) : [], custom: [], unavailable: [] };
+  if (uses !== 'all') return { builtIn: uses ? workloadKinds(catalog) : [], custom: [], releases: [], unavailable: [] };
+  const releases = served(['secrets', 'configmaps'], [...preferred]);
+  if (isLeftover(target)) {
+    const tiedTo = BINDINGS.includes(resourceName(target)) ? 'serviceaccounts' : 'services';
+    return { builtIn: served([tiedTo], [...preferred]), custom: [], releases, unavailable: [] };
+  }
+  const referring = USABLE_KINDS.flatMap((kind) => (kind === target.kind ? BUILT_IN_USERS[kind] : []));
+  // The general rules go by bindings, and by the ConfigMaps that are in use.
+  const isBeside = liesBesideWorkloads(target);
   return {
-    builtIn: served(USABLE_KINDS.flatMap((kind) => (kind === target.kind ? BUILT_IN_USERS[kind] : []))),
+    builtIn: served(isBeside ? [...referring, ...CONFIGURED, ...BINDINGS] : referring),
     custom: counting.filter(mayHoldNames),
+    data: isBeside ? served(['configmaps'])[0] : undefined,
+    releases,
     unavailable: unavailable.filter((apiVersion) => !ignoresUsesBy(policy, { group: groupOf(apiVersion), kind: '*' })),
   };
 }
@@ -100,7 +129,7 @@ export function usableBy(user: Kind): UsableKind[] {
   return USABLE_KINDS.filter((kind) => BUILT_IN_USERS[kind].includes(resourceName(user)));
 }
 
-/** The data of a ConfigMap or a Secret refers to nothing, so it is never fetched for that. */
+/** Of the others, the metadata will do. */
 export function refersFromBody(user: Kind): boolean {
   return !['configmaps', 'secrets', 'services'].includes(resourceName(user));
 }
@@ -109,5 +138,6 @@ export function refersFromBody(user: Kind): boolean {
 export function refersAcrossNamespaces(user: Kind, target: Kind): boolean {
   if (!user.namespaced) return true;
   if (target.kind === 'Namespace') return false;
-  return !target.namespaced || [INGRESSES, ...BINDINGS, 'persistentvolumeclaims'].includes(resourceName(user));
+  const wide = [INGRESSES, 'persistentvolumeclaims', ...(target.kind === 'ServiceAccount' ? BINDINGS : [])];
+  return !target.namespaced || isLeftover(target) || wide.includes(resourceName(user));
 }

@@ -4,14 +4,17 @@ import { valueOf } from '../../api/labels.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { EXTENSION } from '../../policy/evaluate/extension.ts';
 import { Globs } from '../../policy/glob.ts';
+import { isLeftover } from './users.ts';
 
-/** How a program finds an object that nothing refers to. Each is a list of globs over keys or names. */
+/**
+ * How a program finds an object outside its own namespace, or one that must outlast the program. The general rules cover
+ * the rest. Each is a list of globs over keys or names.
+ */
 interface Convention {
   readonly reader: string;
   readonly labels?: string;
   readonly annotations?: string;
   readonly names?: string;
-  readonly namespaces?: string;
   /** Its labels are on claims too. */
   readonly keepsClaims?: true;
 }
@@ -23,28 +26,17 @@ const CONVENTIONS: readonly Convention[] = [
     names: 'bootstrap-token-* cluster-info extension-apiserver-authentication kubeadm-* kubelet-config* aws-auth',
   },
   { reader: 'a leader election', annotations: 'control-plane.alpha.kubernetes.io/leader' },
-  { reader: 'the cluster autoscaler', names: 'cluster-autoscaler-*' },
-  { reader: 'Argo CD', labels: 'argocd.argoproj.io/secret-type', names: 'argocd-*' },
-  { reader: 'Argo Rollouts', names: 'argo-rollouts-*' },
   { reader: 'Argo Workflows', labels: 'workflows.argoproj.io/configmap-type', names: 'artifact-repositories' },
-  { reader: 'Flux', labels: 'reconcile.fluxcd.io/watch' },
   { reader: 'Grafana or Loki', labels: 'grafana_* loki_rule' },
   { reader: 'the Prometheus operator', names: 'alertmanager-*' },
   { reader: 'Sealed Secrets', labels: 'sealedsecrets.bitnami.com/sealed-secrets-key', names: 'sealed-secrets-key*' },
   { reader: 'cert-manager', annotations: 'cert-manager.io/allow-direct-injection' },
-  { reader: 'Istio', labels: 'istio/multiCluster istio.io/config istio.io/rev', names: 'istio-ca-* cacerts' },
+  { reader: 'Istio', labels: 'istio.io/config' },
   { reader: 'Linkerd', labels: 'linkerd.io/control-plane-ns' },
-  { reader: 'Jenkins', labels: 'jenkins.io/credentials-type *-jenkins-config' },
   { reader: 'Open Policy Agent', labels: 'openpolicyagent.org/policy openpolicyagent.org/data' },
-  { reader: 'Velero', labels: 'velero.io/plugin-config', names: 'velero-repo-credentials' },
   { reader: 'Cluster API', labels: 'cluster.x-k8s.io/cluster-name' },
   { reader: 'Terraform', labels: 'tfstate' },
   { reader: 'Flink', labels: 'configmap-type' },
-  {
-    reader: 'Tekton or Knative',
-    labels: 'pipeline.tekton.dev/release *.knative.dev/release',
-    namespaces: 'tekton-* knative-*',
-  },
   { reader: 'Strimzi', labels: 'strimzi.io/cluster', keepsClaims: true },
   { reader: 'CloudNativePG', labels: 'cnpg.io/cluster', keepsClaims: true },
   { reader: 'JupyterHub', annotations: 'hub.jupyter.org/username', keepsClaims: true },
@@ -57,14 +49,13 @@ const CONVENTIONS: readonly Convention[] = [
   },
 ];
 
-const conventions = CONVENTIONS.map(({ labels, annotations, names, namespaces, ...rest }) => {
+const conventions = CONVENTIONS.map(({ labels, annotations, names, ...rest }) => {
   const globs = (text = '') => new Globs(text.match(/\S+/g) ?? []);
   return {
     ...rest,
     labels: globs(labels),
     annotations: globs(annotations),
     names: globs(names),
-    namespaces: globs(namespaces),
   };
 });
 
@@ -75,7 +66,7 @@ type Test = (kind: Kind, object: KubeObject) => string | undefined;
 
 const tests: readonly Test[] = [
   hasOwner,
-  belongsToHelm,
+  isReleaseRecord,
   belongsToOperator,
   isUnreleasedVolume,
   hasOwnType,
@@ -91,9 +82,9 @@ export function evidentUse(kind: Kind, object: KubeObject): string | undefined {
   return undefined;
 }
 
-/** Whether `evidentUse` needs more than metadata. */
+/** Whether it takes more than metadata to see what an object says of its own use. */
 export function showsUseInBody(kind: Kind): boolean {
-  return is(kind, 'Secret') || is(kind, 'PersistentVolume');
+  return is(kind, 'Secret') || is(kind, 'PersistentVolume') || isLeftover(kind);
 }
 
 /** Once its owners have gone, the garbage collector takes it. */
@@ -102,14 +93,13 @@ function hasOwner(_: Kind, { metadata }: KubeObject) {
   return owner && `${owner.kind ?? ''} ${owner.name ?? ''} owns it`;
 }
 
-function belongsToHelm(_: Kind, { metadata: { labels, annotations } }: KubeObject) {
-  if (valueOf(labels, 'owner') === 'helm') return 'it is the record of a Helm release';
-  const isInstalled = ['meta.helm.sh/release-name', 'helm.sh/hook'].some((key) => valueOf(annotations, key));
-  return isInstalled ? 'it belongs to a Helm release' : undefined;
+function isReleaseRecord(_: Kind, { metadata }: KubeObject) {
+  return valueOf(metadata.labels, 'owner') === 'helm' ? 'it is the record of a Helm release' : undefined;
 }
 
 /** Many operators set no owner on data and credentials, so that those outlive a mistake. */
-function belongsToOperator(_: Kind, { metadata: { labels } }: KubeObject) {
+function belongsToOperator(kind: Kind, { metadata: { labels } }: KubeObject) {
+  if (isLeftover(kind)) return undefined;
   const isManaged = /(operator|controller)$/i.test(valueOf(labels, 'app.kubernetes.io/managed-by') ?? '');
   return isManaged ? 'its label app.kubernetes.io/managed-by names an operator' : undefined;
 }
@@ -137,9 +127,6 @@ function followsConvention(kind: Kind, { metadata }: KubeObject) {
     const annotation = annotations.find((key) => convention.annotations.matches(key));
     if (annotation) return `${convention.reader} finds it by the annotation ${annotation}`;
     if (convention.names.matches(metadata.name)) return `${convention.reader} finds it by its name`;
-    if (convention.namespaces.matches(metadata.namespace ?? '')) {
-      return `${convention.reader} may read whatever is in its namespace`;
-    }
   }
   return undefined;
 }

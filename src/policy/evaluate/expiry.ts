@@ -1,25 +1,26 @@
+import { type Ledger, ledgerOn } from '../../api/deploy-ledger.ts';
+import { lastWritten } from '../../api/managed-fields.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { asRelease, type Release } from '../../api/release.ts';
 import type { Propagation } from '../../api/schema.ts';
 import type { ExpressionError } from '../../expression/expression.ts';
-import type { Policy } from '../policy.ts';
-import { HOUR, type Duration, type Instant } from '../../runtime/duration.ts';
+import { type Duration, HOUR, type Instant } from '../../runtime/duration.ts';
 import { END_OF_TIME } from '../../runtime/timestamp.ts';
-import { capped, deadlineOf, type Deadline } from './deadline.ts';
+import type { Policy } from '../policy.ts';
+import type { Since } from '../since.ts';
+import { capped, type Deadline, deadlineOf } from './deadline.ts';
+import { type Deploy, deployOf } from './deploys.ts';
 import { isExtension } from './extension.ts';
-import { KEEP, readMarks, RENEWED, type Marks } from './marks.ts';
+import { applicationSetOf } from './gitops.ts';
+import { KEEP, type Marks, readMarks, RENEWED } from './marks.ts';
 import { ownerIn } from './owner.ts';
 import { propagationOf } from './propagation.ts';
-import { rankOf, type Rank } from './rank.ts';
+import { type Rank, rankOf } from './rank.ts';
 import type { Scope } from './scope.ts';
 import { afterRelease, clockStart } from './start.ts';
 import type { ObjectSummary } from './summary.ts';
 import { isLeftToFinish } from './unfinished.ts';
-import { ledgerOn, type Ledger } from '../../api/deploy-ledger.ts';
-import { lastWritten } from '../../api/managed-fields.ts';
-import { asRelease, type Release } from '../../api/release.ts';
-import type { Since } from '../since.ts';
-import { deployOf, type Deploy } from './deploys.ts';
-import { applicationSetOf } from './gitops.ts';
+import { type UnusedClock, unusedClockOf } from './unused-clock.ts';
 
 /** When one matched object expires under one policy, or why that is unknown. It depends on the object alone. */
 export type Expiry = Timing & {
@@ -35,7 +36,7 @@ type Timing =
   | { readonly is: 'unfinished' }
   /** Its expression is costly, and has yet to be run to its end. Until then the object is in no state. */
   | { readonly is: 'deferred' }
-  /** It no longer matches, and is remembered only until its notice has been removed. */
+  /** It no longer matches, and is remembered only until the policy's annotations have been removed. */
   | { readonly is: 'unmatched' }
   | Timed;
 
@@ -52,6 +53,8 @@ export interface Timed extends Omit<Deadline, 'at'> {
   readonly unextended?: Timed;
   /** Present if deploys move its clock. */
   readonly deploys?: DeployClock;
+  /** Present if its clock runs only while it is unused. */
+  readonly unused?: UnusedClock;
 }
 
 export interface DeployClock {
@@ -107,6 +110,7 @@ function timingOf(scope: Scope, object: KubeObject, summary: ObjectSummary, matc
   if (isLeftToFinish(scope, object, marks, deadline)) return { is: 'unfinished' };
   const timed: Timed = {
     is: 'timed',
+    ...(policy.spec.keepInUse && policy.deletes && { unused: unusedClockOf(object, marks, start) }),
     lifetime: times.lifetime,
     maxLifetime: times.maxLifetime,
     cause: deadline.cause,
@@ -179,7 +183,7 @@ export function describeCause(cause: string, markOn: string | undefined): string
 
 const TIMED_FIELDS = [
   ...['lifetime', 'maxLifetime', 'cause', 'cutShort', 'markOn'],
-  ...['propagation', 'rank', 'unextended', 'deploys'],
+  ...['propagation', 'rank', 'unextended', 'deploys', 'unused'],
 ] as const;
 
 export function sameExpiry(a: Expiry, b: Expiry): boolean {

@@ -1,6 +1,6 @@
 import { is, namespaceOf } from '../../api/kind.ts';
-import { withoutNotices } from '../../api/notice.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { withoutPolicyAnnotations } from '../../api/policy-annotations.ts';
 import type { ExpressionError } from '../../expression/expression.ts';
 import { isOutOfBounds, type Scope } from './scope.ts';
 
@@ -74,7 +74,7 @@ export function match(scope: Scope, object: KubeObject, maxSteps?: number): bool
   if (!criteria.every((criterion) => criterion.passes(scope, object))) return false;
   let failure: ExpressionError | undefined;
   for (const { field, expression } of scope.policy.expressions) {
-    const result = expression.test(withoutNotices(object), maxSteps);
+    const result = expression.test(withoutPolicyAnnotations(object), maxSteps);
     if (result === false) return false;
     if (result !== true && (!failure || result.overBudget)) {
       failure = { ...result, error: `${field} failed: ${result.error}` };
@@ -83,16 +83,20 @@ export function match(scope: Scope, object: KubeObject, maxSteps?: number): bool
   return failure ?? true;
 }
 
-/** Whether an object in this namespace can match at all, or carry a notice from before the policy was narrowed. */
+/** Whether an object in this namespace can match at all, or carry an annotation from before the policy was narrowed. */
 export function reachesInto({ policy }: Scope, namespace: string): boolean {
-  return policy.notice !== undefined || (policy.namespaces?.matches(namespace) ?? true);
+  return (
+    policy.notice !== undefined || policy.unusedKey !== undefined || (policy.namespaces?.matches(namespace) ?? true)
+  );
 }
 
 /** The first test that keeps `match` from being true. */
 export function mismatch(scope: Scope, object: KubeObject): Mismatch | undefined {
   const failed = criteria.find((criterion) => !criterion.passes(scope, object));
   if (failed) return { field: failed.field, wanted: '', found: '', ...failed.contrast(scope, object) };
-  const untrue = scope.policy.expressions.find(({ expression }) => expression.test(withoutNotices(object)) === false);
+  const untrue = scope.policy.expressions.find(
+    ({ expression }) => expression.test(withoutPolicyAnnotations(object)) === false,
+  );
   return (
     untrue && {
       field: untrue.field,

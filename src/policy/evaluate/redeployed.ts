@@ -23,6 +23,7 @@ export function redeployed(
     ...{ ...rest, ...times, cause: deadline.cause, cutShort: deadline.cutShort },
     rank: rank && !policy.keepLast?.rankBy ? { ...rank, order: startedAt } : rank,
     deploys: { ...deploys, at: updated.at, owed },
+    ...(rest.unused && { unused: { ...rest.unused, start: Math.max(rest.unused.start, updated.at), from: NaN } }),
   };
 }
 

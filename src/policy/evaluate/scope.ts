@@ -2,6 +2,7 @@ import type { Kind } from '../../api/kind.ts';
 import { Globs } from '../glob.ts';
 import type { Policy } from '../policy.ts';
 import type { Issuer } from './issuer.ts';
+import { UseWatches } from './use-watches.ts';
 
 /** One policy, applied to one kind, by one operator. */
 export interface Scope {
@@ -14,6 +15,7 @@ export interface Scope {
   readonly protectedNamespaces: Globs;
   /** Absent while the policy gives no notice, as in a dry run. */
   readonly issuer?: Issuer | undefined;
+  readonly useWatches?: UseWatches | undefined;
 }
 
 export function protectNamespaces(own: string, further: readonly string[]): Globs {

@@ -1,18 +1,19 @@
 import { isChannel } from '../../api/channel.ts';
 import { is, type Kind, type Named } from '../../api/kind.ts';
 import { managersOf } from '../../api/managed-fields.ts';
-import { noticesOn, type Notice } from '../../api/notice.ts';
+import { type Notice, noticesOn } from '../../api/notice.ts';
 import { controllerOf, type KubeObject } from '../../api/object.ts';
 import { isRecordSecret } from '../../api/record.ts';
 import { asRelease } from '../../api/release.ts';
 import type { Reference } from '../../api/status.ts';
+import { type UnusedSince, unusedSinceOn } from '../../api/unused-since.ts';
 import { hasHoldAnnotation } from '../../api/volume-hold.ts';
 import { isVolume, volumeOf } from '../../api/volume.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { parseTime } from '../../runtime/timestamp.ts';
 import { extendsUntil, isExtension } from './extension.ts';
 import { gitOpsTool, type GitOpsTool } from './gitops.ts';
-import { impactOf, type Impact } from './impact.ts';
+import { type Impact, impactOf } from './impact.ts';
 import { keepMarkOf } from './marks.ts';
 
 /** All that is remembered of one version of an object. There is one for every matched object, so it stays small. */
@@ -29,6 +30,7 @@ export interface ObjectSummary {
   /** Present on kubesweep's own records and release, and on held volumes. */
   readonly protectedUntil?: Instant;
   readonly notices?: Readonly<Record<string, Notice>>;
+  readonly unusedSince?: Readonly<Record<string, UnusedSince>>;
   /** Of a release: the name of its newest record. */
   readonly record?: string;
 }
@@ -71,7 +73,14 @@ export function summarize(kind: Kind, object: KubeObject, namespace = object.met
   const release = asRelease(kind, object);
   if (release) return Object.assign(summary, { protectedUntil, notices, record: release.record.name });
   // Few objects have these, and the rest should not pay for the fields. A spread would give each its own hidden class.
+  const unusedSince = unusedSinceOn(object);
+  if (unusedSince) return Object.assign(summary, { protectedUntil, notices, unusedSince });
   return protectedUntil === undefined && !notices ? summary : Object.assign(summary, { protectedUntil, notices });
+}
+
+/** Some policy has written on it. */
+export function isAnnotated({ notices, unusedSince }: ObjectSummary): boolean {
+  return notices !== undefined || unusedSince !== undefined;
 }
 
 function protectionOfRecord(kind: Kind, object: KubeObject): Instant | undefined {

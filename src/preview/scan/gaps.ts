@@ -20,8 +20,7 @@ export function gapsIn(snapshot: Snapshot, views: readonly View[], { unavailable
   const targets = views.map((view) => ({ kind: view.scope.kind, error: view.error, view }));
   const searched = views.filter(({ listed, counters }) => listed && counters.Unreadable > 0);
   const users = searched.flatMap((view) => {
-    const { builtIn = [], custom = [] } = view.users?.sources ?? {};
-    return [...builtIn, ...custom].map(({ kind, error }) => ({ kind, error, view }));
+    return (view.users?.required ?? []).map(({ kind, error }) => ({ kind, error, view }));
   });
   const waitingForApi = searched.filter(({ users }) => users?.sources.unavailable.length);
   const unsearched = views.flatMap((view) => {

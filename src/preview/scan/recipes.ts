@@ -17,10 +17,13 @@ export function recipesFor(namespace: string | undefined): Recipe[] {
     const recipe = compiled(lines);
     if (namespace === undefined || recipe.policy.reportOnly) return recipe;
     if (!recipe.policy.namespaces?.matches(namespace)) return [];
-    const narrowed = `  namespaces: [${JSON.stringify(namespace)}]`;
-    return compiled(lines.map((line) => (line.startsWith('  namespaces:') ? narrowed : line)));
+    const narrowed = () => `  namespaces: [${JSON.stringify(namespace)}]`;
+    return compiled(lines.join('\n').replace(NAMESPACES, narrowed).split('\n'));
   });
 }
+
+/** The field, with any lines that continue it. */
+const NAMESPACES = /^ {2}namespaces:.*(\n {4}.*)*/m;
 
 const DRY_RUN = ['  # It only counts. Take this out once its plan shows nothing that you need.', '  dryRun: true'];
 

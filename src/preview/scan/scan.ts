@@ -1,26 +1,32 @@
 import { hasNamespace, is } from '../../api/kind.ts';
 import type { StuckReason } from '../../api/status.ts';
-import { diagnose } from '../../graph/blockers/diagnosis.ts';
-import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
-import type { Item } from '../../policy/evaluate/summary.ts';
-import type { Catalog } from '../../kube/discovery.ts';
-import type { Globs } from '../../policy/glob.ts';
-import { unseenKeepMark, type Snapshot } from '../snapshot.ts';
-import type { Instant } from '../../runtime/duration.ts';
-import { gapsIn, type Gap } from './gaps.ts';
-import { recipesFor, type Recipe } from './recipes.ts';
-import { Storage } from './storage.ts';
 import { BACKLOG, PENDING_OR_STUCK } from '../../cache/phase.ts';
-import { inspectIn } from '../investigate.ts';
-import { reportOnHold, type HeldVolume } from '../held-volumes.ts';
+import { type Entry, evaluationOf, type View } from '../../cache/view.ts';
 import { isApplication } from '../../convert/defaults.ts';
-import { staleAmong, type Generated } from '../generated.ts';
+import { diagnose } from '../../graph/blockers/diagnosis.ts';
+import type { Catalog } from '../../kube/discovery.ts';
+import type { Item } from '../../policy/evaluate/summary.ts';
+import type { Globs } from '../../policy/glob.ts';
+import type { Instant } from '../../runtime/duration.ts';
+import { type Generated, staleAmong } from '../generated.ts';
+import { type HeldVolume, reportOnHold } from '../held-volumes.ts';
+import { inspectIn } from '../investigate.ts';
+import { type Snapshot, unseenKeepMark } from '../snapshot.ts';
+import { Breakage } from './breakage.ts';
+import { type Gap, gapsIn } from './gaps.ts';
+import { type Recipe, recipesFor } from './recipes.ts';
+import { Storage } from './storage.ts';
 
-/** What one recipe would delete, now or once its notice has stood. */
+export interface Junk extends Item {
+  /** For a webhook configuration or an APIService, what it does to the cluster now. */
+  readonly breaks: string | undefined;
+}
+
+/** What one recipe would delete: now, once its notice has stood, or once it has been unused for its ttl. */
 export interface Finding {
   readonly recipe: Recipe;
   /** Oldest first. */
-  readonly objects: readonly Item[];
+  readonly objects: readonly Junk[];
   readonly bytes: number;
 }
 
@@ -63,12 +69,14 @@ export async function scan(
   const generated: Generated[] = [];
   const applications = all.filter(({ scope }) => isApplication(scope.kind) && scope.policy.deletes);
   const consumers = applications.map(({ scope }) => staleAmong(scope, namespace, snapshot.now, generated));
+  const breakage = new Breakage();
+  consumers.push(...breakage.consumers(all.flatMap(({ scope }) => (scope.policy.deletes ? scope.kind : []))));
   await snapshot.count(all, namespace, [...storage.consumers(catalog, namespace), ...consumers]);
   const unseenMarks = [...snapshot.assumedNamespaces].map((name) => ({ message: unseenKeepMark(name), recipes: [] }));
 
   const findings: Finding[] = [];
   for (const { recipe, views } of tried) {
-    const objects = await junkIn(snapshot, views);
+    const objects = (await junkIn(snapshot, views)).map((item) => ({ ...item, breaks: breakage.of(item) }));
     const bytes = objects.reduce((sum, object) => sum + storage.bytesOf(object), 0);
     if (objects.length > 0) findings.push({ recipe, objects, bytes });
   }
@@ -90,12 +98,26 @@ export async function scan(
 async function junkIn(snapshot: Snapshot, views: readonly View[]): Promise<Item[]> {
   const junk: Item[][] = [];
   for (const view of views.filter(({ listed }) => listed)) {
-    const expired = () => [...view.entries(BACKLOG)];
-    for (const entry of expired()) await inspectIn(snapshot, view, entry);
-    const searched = expired().filter((entry) => !snapshot.findingsIn(view).get(entry)?.doubt);
+    const found = () => [...new Set([...view.entries(BACKLOG), ...unusedIn(snapshot, view)])];
+    for (const entry of found()) await inspectIn(snapshot, view, entry);
+    const searched = found().filter((entry) => {
+      const { doubt, kept } = snapshot.findingsIn(view).get(entry) ?? {};
+      return !doubt && !kept;
+    });
     junk.push(searched.map(({ summary }) => ({ kind: view.scope.kind, summary })));
   }
   return junk.flat().sort((a, b) => a.summary.createdAt - b.summary.createdAt);
+}
+
+/** Those that only have to stay unused for the ttl. */
+function unusedIn({ store, now }: Snapshot, view: View): Entry[] {
+  if (view.scope.policy.unusedKey === undefined) return [];
+  return [...store.collectionOf(view)].filter((entry) => {
+    const { expiry, objectState } = evaluationOf(entry, view) ?? {};
+    const isWaiting = objectState?.state === 'waiting' && expiry?.is === 'timed' && expiry.cause === 'ttl';
+    const phase = isWaiting ? expiry.unused?.phase : undefined;
+    return (phase === 'unrecorded' || phase === 'running') && !store.protectionAhead(view, entry, now);
+  });
 }
 
 async function terminatingIn(snapshot: Snapshot, views: readonly View[]): Promise<Terminating[]> {

@@ -1,6 +1,14 @@
-/** Several values for each key. Most keys have one, and a set for each would double the graph. */
+/** Several values for each key. Most keys have one, and a set for each would double the memory. */
 export class MultiMap<Value extends object> {
   readonly #values = new Map<string, Value | Set<Value>>();
+
+  get size(): number {
+    return this.#values.size;
+  }
+
+  keys(): Iterable<string> {
+    return this.#values.keys();
+  }
 
   has(key: string): boolean {
     return this.#values.has(key);
