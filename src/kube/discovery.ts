@@ -54,16 +54,18 @@ export class Discovery {
   constructor(private readonly client: Client) {}
 
   /**
-   * Asks the server, unless it was asked since this monotonic time. While nothing changes that costs two empty
-   * replies, and gives the same catalog object.
+   * Asks the server, unless it was asked since this monotonic time. While nothing changes that costs one empty
+   * reply, and gives the same catalog object.
    */
   read(since = Infinity): Promise<Catalog> {
     return this.#reads.get(undefined, since);
   }
 
   async #read(): Promise<Catalog> {
-    const groups = await Promise.all([this.#groups('/api'), this.#groups('/apis')]);
-    const shown = (this.#shown ??= toCatalog(groups.flat()));
+    // The core group changes only with the server's version, and then the others do too.
+    const readCore = () => this.#groups('/api');
+    const [core, others] = await Promise.all([this.#shown ? undefined : readCore(), this.#groups('/apis')]);
+    const shown = (this.#shown ??= toCatalog([...(core ?? (await readCore())), ...others]));
     const last = this.#last;
     const omitted = last && last.catalog !== shown ? await this.#omitted(last.catalog, shown) : [];
     const catalog = withOmitted(shown, omitted, last?.catalog);

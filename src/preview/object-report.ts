@@ -140,8 +140,9 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       }
       if (keptBy) return report('NotDue', `it will be kept even then: ${why(keptBy)}`);
       if (doubt) return report('NotDue', `it is not known whether anything keeps it: ${doubt}`);
-      if (clock && clock.phase !== 'running' && cause === 'the ttl')
-        {return boundToGo('NotDue', beforeItRuns(clock, policy));}
+      if (clock && clock.phase !== 'running' && cause === 'the ttl') {
+        return boundToGo('NotDue', beforeItRuns(clock, policy));
+      }
       return boundToGo(
         'NotDue',
         `${cause} ${objectState.overdue ? 'has run out' : 'sets its deadline'}${cut}${unused}`,

@@ -313,6 +313,6 @@ describe('keepInUse', () => {
     expect(rules.flatMap(({ resources }) => resources))
       .to.include('statefulsets')
       .and.not.include('secrets');
-    expect(stdout).to.include('27 kinds, 2 of them custom, in every namespace');
+    expect(stdout).to.include('25 kinds, 2 of them custom, in every namespace');
   });
 });

@@ -38,6 +38,10 @@ describe('what an uninstall leaves', () => {
       ],
       [binding('ops', 'person', [gone, { kind: 'User', name: 'somebody' }]), 'it names a user or a group'],
       [binding('ops', 'blank', []), 'it has no subject yet'],
+      [
+        binding('ops', 'metrics', [accountSubject('kube-system', 'horizontal-pod-autoscaler')]),
+        "it names a controller of Kubernetes' own",
+      ],
       [binding(undefined, 'system:controller:later', [gone]), "it is one of Kubernetes' own"],
     ],
   };

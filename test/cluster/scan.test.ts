@@ -126,7 +126,7 @@ describe('kubesweep scan, on a cluster without kubesweep', () => {
     });
   }
 
-  it('only reads, and lists each kind of the cluster once', async () => {
+  it('only reads, and lists each kind of the cluster once, but ConfigMaps again for the names in their data', async () => {
     const user = await reader('auditor', ['*']);
     const before = plane.audit().length;
     await findings([], user);
@@ -148,7 +148,7 @@ describe('kubesweep scan, on a cluster without kubesweep', () => {
       expect(
         whole.filter(({ objectRef }) => objectRef.resource === resource),
         resource,
-      ).to.have.length(1);
+      ).to.have.length(resource === 'configmaps' ? 2 : 1);
     }
   });
 

@@ -8,18 +8,7 @@ import { controllers } from '../support/components.ts';
 import { configMap, kinds, namespace, policy } from '../support/fixtures.ts';
 import { outputOf, tool } from '../support/install/manifests.ts';
 import { root } from '../support/kubesweep.ts';
-import { accountSubject, binding, roleWith } from '../support/rbac.ts';
-import {
-  claim,
-  configMaps,
-  idle,
-  releasedVolume,
-  secret,
-  serviceAccount,
-  UNUSED,
-  usable,
-  volume,
-} from '../support/uses.ts';
+import { claim, configMaps, releasedVolume, secret, serviceAccount, UNUSED, usable, volume } from '../support/uses.ts';
 import { eventually } from '../support/wait.ts';
 
 const CHART = `${root}test/fixtures/shop`;
@@ -116,9 +105,7 @@ describe('keepInUse over a whole cluster, among what Helm and Argo CD have insta
     await api.createAll(SHOPS.map((ns) => namespace(ns)));
     await api.createAll([
       ...SHOPS.flatMap(madeByHand),
-      // Argo CD runs beside the cluster here. This stands for its workload, which finds the others by label and by name.
-      idle('StatefulSet', 'argocd', 'controller', { serviceAccountName: 'controller' }),
-      binding('argocd', 'controller', [accountSubject('argocd', 'controller')], roleWith(undefined, 'edit')),
+      // Argo CD finds these by label, and by name.
       secret('argocd', 'shop-repository', {
         labels: { 'argocd.argoproj.io/secret-type': 'repository' },
         data: { url: btoa(repoURL) },
@@ -147,7 +134,7 @@ describe('keepInUse over a whole cluster, among what Helm and Argo CD have insta
   });
 
   it('takes the junk of all six kinds, and nothing else, with the rights that rbac prints', async () => {
-    const junk = SHOPS.flatMap(junkIn);
+    const junk = [...SHOPS.flatMap(junkIn), configMap('argocd', 'notes'), secret('argocd', 'old-token')];
     await cluster.api.createAll(junk);
     await expectToTake(junk, async () => {
       await cluster.grant(policies());

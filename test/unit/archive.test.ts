@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { builtInKind } from '../../src/api/kind.ts';
+import { formatUnusedSince, unusedKey, unusedSinceOn } from '../../src/api/unused-since.ts';
 import { formatHold, holdOn, VOLUME_HOLD } from '../../src/api/volume-hold.ts';
 import { decode, encode, Unreadable } from '../../src/archive/format.ts';
 import { decryptorFor } from '../../src/archive/keys.ts';
@@ -77,6 +78,29 @@ describe('the record of a teardown that 0.2.0 wrote', () => {
     const find = (group, kind, name) => contents.find({ group, kind, namespace: 'pr-43', name });
     expect((await find('apps', 'Deployment', 'web')).spec.replicas).to.equal(2);
     expect((await find('', 'ConfigMap', 'settings')).data).to.eql({ theme: 'dark' });
+  });
+});
+
+describe('the annotation of an unused object, of version 1', () => {
+  const object = JSON.parse(readFileSync(`${root}test/fixtures/formats/unused-since-v1.json`, 'utf8'));
+  const key = unusedKey('unused-configmaps');
+  const text = object.metadata.annotations[key];
+  const readAs = (other) => unusedSinceOn({ metadata: { ...object.metadata, annotations: { [key]: other } } });
+
+  it('is read whole', () => {
+    const { [key]: found } = unusedSinceOn(object);
+    expect(found.since).to.equal(Date.parse('2027-01-03T03:50:00Z'));
+    expect(formatUnusedSince(found, object.metadata.uid)).to.equal(text);
+  });
+
+  it('counts for nothing if it is cut short, lacks a field, or is of another object or a later version', () => {
+    const without = Object.keys(JSON.parse(text)).map((field) => ({ [field]: undefined }));
+    const changed = [{ version: 2 }, { uid: 'other' }, ...without].map((change) => ({
+      ...JSON.parse(text),
+      ...change,
+    }));
+    const texts = [...changed.map((one) => JSON.stringify(one)), ...Array.from(text, (_, end) => text.slice(0, end))];
+    expect(texts.filter(readAs)).to.eql([]);
   });
 });
 

@@ -4,8 +4,9 @@ import { partsOf, type Term } from '../../graph/uses/terms.ts';
 import { userKinds } from '../../graph/uses/users.ts';
 import type { Catalog } from '../../kube/discovery.ts';
 import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
+import { unusedClockIn } from '../../policy/evaluate/unused.ts';
 import { once } from '../../runtime/once.ts';
-import type { Entry, View } from '../view.ts';
+import { type Entry, evaluationOf, type View } from '../view.ts';
 import { type Candidate, Candidates } from './candidates.ts';
 import { ConfigMapData } from './config-map-data.ts';
 import { BuiltInUsers, CustomUsers, type Extent, type SourceEvents } from './sources.ts';
@@ -116,7 +117,11 @@ export class Uses {
     const { isKnown, isCurrent, releases, problem } = users;
     users.refresh();
     if (reviewsAll || users.isKnown !== isKnown || users.releases !== releases) {
-      this.#review([...this.candidates].filter(({ kind }) => kind === users.target.kind));
+      // To have read more ends no use.
+      const mayFree = reviewsAll || releases === 'hidden';
+      const isSettled = ({ entry }: Candidate<Entry>) =>
+        !mayFree && entry && unusedClockIn(evaluationOf(entry, view)?.expiry)?.phase === 'used';
+      this.#review([...this.candidates].filter((one) => one.kind === users.target.kind && !isSettled(one)));
     }
     if (users.isCurrent !== isCurrent || users.problem?.message !== problem?.message) view.invalidate();
   }

@@ -56,6 +56,7 @@ export class Readers {
   readerOf(namespace: string, kind: string): User | undefined {
     const known = this.#known.get(namespace);
     if (known?.has(kind)) return known.get(kind);
+    if (!this.indexes.some((index) => index.hasAnyIn(namespace))) return undefined;
     const accounts = new Set(this.indexes.flatMap((index) => [...index.textsIn(namespace, 'account')]));
     if (accounts.size === 0) return undefined;
     const name = [...accounts].sort().find((account) => this.#mayRead(namespace, account, kind));

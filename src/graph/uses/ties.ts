@@ -55,6 +55,7 @@ function leftoverTies(kind: Kind, object: KubeObject): Ties {
   if (kind.kind.endsWith('Binding')) {
     if (isOfKubernetes(object)) return { reason: "it is one of Kubernetes' own", ties: [] };
     const accounts = listAt(object, 'subjects').map((subject) => accountIn(subject, object));
+    if (accounts.some(isControllerAccount)) return { reason: "it names a controller of Kubernetes' own", ties: [] };
     return toAll('ServiceAccount', accounts, 'it has no subject yet', 'it names a user or a group');
   }
   const isApi = kind.kind === 'APIService';
@@ -77,7 +78,17 @@ function toAll(kind: Tie['kind'], all: readonly (Named | undefined)[], ifNone: s
   return { reason: all.length === 0 ? ifNone : ties.length < all.length ? ifOther : undefined, ties };
 }
 
+/** Those to which add-ons grant rights. */
+const CONTROLLER_ACCOUNTS = [
+  ...['horizontal-pod-autoscaler', 'generic-garbage-collector', 'namespace-controller', 'resourcequota-controller'],
+  ...['persistent-volume-binder', 'attachdetach-controller', 'expand-controller', 'service-controller'],
+];
+
 /** The accounts of Kubernetes' controllers are made only once those first run. */
+function isControllerAccount(account: Named | undefined): boolean {
+  return account?.namespace === 'kube-system' && CONTROLLER_ACCOUNTS.includes(account.name);
+}
+
 function isOfKubernetes({ metadata: { name, labels } }: KubeObject): boolean {
   const hasLabel = ['kubernetes.io/bootstrapping', 'addonmanager.kubernetes.io/mode'].some((key) =>
     valueOf(labels, key),

@@ -7,8 +7,8 @@ import { Globs } from '../../policy/glob.ts';
 import { isLeftover } from './users.ts';
 
 /**
- * How a program finds an object outside its own namespace, or one that must outlast the program. The general rules cover
- * the rest. Each is a list of globs over keys or names.
+ * How a program finds an object from another namespace or from outside the cluster, or one that must outlast the program.
+ * The general rules cover the rest. Each is a list of globs over keys or names.
  */
 interface Convention {
   readonly reader: string;
@@ -26,12 +26,15 @@ const CONVENTIONS: readonly Convention[] = [
     names: 'bootstrap-token-* cluster-info extension-apiserver-authentication kubeadm-* kubelet-config* aws-auth',
   },
   { reader: 'a leader election', annotations: 'control-plane.alpha.kubernetes.io/leader' },
+  { reader: 'the cluster autoscaler', names: 'cluster-autoscaler-*' },
+  { reader: 'Argo CD', labels: 'argocd.argoproj.io/secret-type', names: 'argocd-*' },
   { reader: 'Argo Workflows', labels: 'workflows.argoproj.io/configmap-type', names: 'artifact-repositories' },
   { reader: 'Grafana or Loki', labels: 'grafana_* loki_rule' },
   { reader: 'the Prometheus operator', names: 'alertmanager-*' },
   { reader: 'Sealed Secrets', labels: 'sealedsecrets.bitnami.com/sealed-secrets-key', names: 'sealed-secrets-key*' },
   { reader: 'cert-manager', annotations: 'cert-manager.io/allow-direct-injection' },
-  { reader: 'Istio', labels: 'istio.io/config' },
+  { reader: 'Istio', labels: 'istio/multiCluster istio.io/config', names: 'istio-ca-* cacerts' },
+  { reader: 'Velero', names: 'velero-repo-credentials' },
   { reader: 'Linkerd', labels: 'linkerd.io/control-plane-ns' },
   { reader: 'Open Policy Agent', labels: 'openpolicyagent.org/policy openpolicyagent.org/data' },
   { reader: 'Cluster API', labels: 'cluster.x-k8s.io/cluster-name' },

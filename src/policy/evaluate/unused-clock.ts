@@ -43,7 +43,17 @@ export function unusedClockOf(object: KubeObject, marks: Marks, sinceStart: Inst
     .map((key) => annotations[key])
     .join();
   return {
-    ...{ version, marks, changedAt, start, written, phase: 'unknown', from: NaN, since: undefined },
-    ...{ settledAt: Infinity, usedUntil: -Infinity, quietSince: Infinity, voidBefore: -Infinity },
+    version,
+    marks,
+    changedAt,
+    start,
+    written,
+    phase: 'unknown',
+    from: NaN,
+    settledAt: Infinity,
+    usedUntil: -Infinity,
+    since: undefined,
+    voidBefore: -Infinity,
+    quietSince: Infinity,
   };
 }

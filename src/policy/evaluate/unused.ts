@@ -28,8 +28,9 @@ export function sinceUnused(
   expiry: Timed,
   { use, former, now }: Sighting,
 ): Timed {
-  const { unused: clock, ...rest } = expiry.unextended ?? expiry;
-  if (!clock) return expiry;
+  const own = expiry.unextended ?? expiry;
+  const { unused: clock } = own;
+  if (!clock || (use === 'used' && clock === former && clock.phase === 'used')) return expiry;
   const { policy, useWatches } = scope;
   const wasUsedUntil = former?.usedUntil ?? -Infinity;
   const usedUntil = use === 'used' ? Infinity : wasUsedUntil === Infinity ? now : wasUsedUntil;
@@ -51,13 +52,23 @@ export function sinceUnused(
   const start =
     use === 'used' ? clock.start : Math.max(clock.start, settledAt, voidBefore, since ?? (isUnrecorded ? now : 0));
   const unused: UnusedClock = {
-    ...{ ...clock, phase, from: start, settledAt, usedUntil, since },
+    version: clock.version,
+    marks: clock.marks,
+    changedAt: clock.changedAt,
+    start: clock.start,
+    written: clock.written,
+    phase,
+    from: start,
+    settledAt,
+    usedUntil,
+    since,
     voidBefore: Math.max(voidBefore, Math.min(since ?? -Infinity, now)),
     quietSince: use === 'unused' ? Math.min(former?.quietSince ?? now, now) : Infinity,
   };
   if (SEEN.every((field) => unused[field] === clock[field])) return expiry;
   const { deadline, lifetime, maxLifetime } = runFrom(start, policy, clock.marks, summary.createdAt);
-  return { ...rest, lifetime, maxLifetime, cause: deadline.cause, cutShort: deadline.cutShort, unused };
+  // There is one for each object, and a spread would give each its own hidden class.
+  return Object.assign({}, own, { lifetime, maxLifetime, cause: deadline.cause, cutShort: deadline.cutShort, unused });
 }
 
 const SEEN = ['phase', 'from', 'settledAt', 'usedUntil', 'since', 'voidBefore', 'quietSince'] as const;

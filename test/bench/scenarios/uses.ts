@@ -17,6 +17,8 @@ const PER_CRD = 20;
 /** Of each kind. Pods use the rest. */
 const JUNK = OBJECTS / 20;
 const USED = OBJECTS / 2 - JUNK;
+/** Each unused object gets both annotations at once. */
+const MONTH = { ttl: '30d', notice: '30d' };
 const MEMORY = { atMost: 200 };
 
 const home = (index) => `team-${index % NAMESPACES}`;
@@ -73,9 +75,11 @@ async function scanning(cluster) {
 export async function uses(stage) {
   const cluster = await stage.replace();
   await fill(cluster);
+  // Nothing is unused in its first minute.
+  await sleep(62_000);
   const scanned = await scanning(cluster);
 
-  const spec = { ...UNUSED, targets: [usable.ConfigMap, usable.Secret], namespaces: ['team-*'], notice: '30d' };
+  const spec = { ...UNUSED, targets: [usable.ConfigMap, usable.Secret], namespaces: ['team-*'], ...MONTH };
   await cluster.grant(policy('unused', spec));
   await cluster.api.create(policy('unused', spec));
   const proxy = await startProxy(cluster);

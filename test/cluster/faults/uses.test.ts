@@ -101,7 +101,7 @@ describe('keepInUse, when users cannot be seen', () => {
       await ignoreAsOffered(ignoring, message);
       await settle(ignoring, 2);
 
-      await granted.expectStatus({ due: 0, keptBy: { Unreadable: 2, InUse: 1, KeepMark: 1 } });
+      await granted.expectStatus({ due: 0, keptBy: { Unreadable: 3, InUse: 1, KeepMark: 1 } });
       await expectBlocked(granted, 'Forbidden', 'ingresses.networking.k8s.io');
       await grant(granted);
       await settle(granted, 2);
@@ -184,7 +184,7 @@ describe('keepInUse, when users cannot be seen', () => {
         const { objects } = JSON.parse(stdout).policies[0];
         return { ...result, due: objects.filter(({ state }) => state === 'due').map((object) => object.name) };
       };
-      expect(await plan()).to.deep.include({ code: 0, due: ['due-0', 'due-1'] });
+      await eventually(async () => expect(await plan()).to.deep.include({ code: 0, due: ['due-0', 'due-1'] }));
       const blind = await plan({ kubeconfig });
       expect(blind).to.deep.include({ code: 1, due: [] });
       expect(blind.stderr).to.include('cannot list deployments.apps').and.include('ignoreUsesBy');
