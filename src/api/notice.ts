@@ -19,6 +19,8 @@ export interface NoticeText {
   /** Infinite without `maxTtl`. */
   readonly extendUpTo: Instant;
   readonly placedAt: Instant;
+  /** It ran out while nothing could be deleted, and was given a little longer from this time. */
+  readonly renewedAt?: Instant | undefined;
   /** The object's deadline then. */
   readonly expiresAt: Instant;
   readonly uid: string;
@@ -47,7 +49,7 @@ export function policyOfNotice(key: string, namespace: string | undefined): Name
 }
 
 export function formatNotice(
-  { deleteAt, soonerAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince }: NoticeText,
+  { deleteAt, soonerAt, extendUpTo, placedAt, renewedAt, expiresAt, uid, policyUid, noticesSince }: NoticeText,
   cascade?: Taken,
 ): string {
   return JSON.stringify({
@@ -56,6 +58,7 @@ export function formatNotice(
     ...(cascade && Object.keys(cascade.kinds).length > 0 && { cascade }),
     ...(extendUpTo < Infinity && { extendUpTo: formatTime(extendUpTo) }),
     ...{ placedAt: formatTime(placedAt), expiresAt: formatTime(expiresAt) },
+    ...(renewedAt !== undefined && { renewedAt: formatTime(renewedAt) }),
     ...{ uid, policyUid, noticesSince, version: VERSION },
   });
 }
@@ -74,7 +77,8 @@ function parseNotice(json: unknown, uid: string, writer: WrittenBy): Notice | un
   if (deleteAt === undefined || placedAt === undefined || expiresAt === undefined) return undefined;
   const extendUpTo = time('extendUpTo') ?? Infinity;
   const notice = { deleteAt, extendUpTo, placedAt, expiresAt, uid, policyUid, noticesSince, writer };
-  return (lastParsed = soonerAt === undefined ? notice : { ...notice, soonerAt });
+  const renewedAt = time('renewedAt');
+  return (lastParsed = (soonerAt ?? renewedAt) === undefined ? notice : { ...notice, soonerAt, renewedAt });
 }
 
 /** By key, the notices that were written for this very object. Controllers and backups copy annotations. */

@@ -5,7 +5,7 @@ import { Choice, Count, Duration, Fields, Globs, Namespaces, Text, type Rule } f
 
 export const TOOLS = ['kubesweep', 'kube-janitor', 'kyverno'] as const;
 
-export const NOTIFY_EVENTS = ['Notice', 'Deleted', 'Stuck', 'NotReady'] as const;
+export const NOTIFY_EVENTS = ['Notice', 'Deleted', 'Stuck', 'NotReady', 'Spared'] as const;
 
 export const PROPAGATIONS = ['Background', 'Foreground', 'Orphan'] as const;
 
@@ -342,6 +342,13 @@ const fields = {
       description: 'Where messages go.',
       maxItems: 8,
       rules: [{ rule: 'self.all(a, self.exists_one(b, a.channel == b.channel))', message: 'names a channel twice' }],
+    }),
+  ),
+  contact: Optional(
+    Type.String({
+      description: 'Where to ask, such as a link or a chat channel. It ends each message.',
+      minLength: 1,
+      maxLength: 256,
     }),
   ),
   propagationPolicy: Optional(

@@ -73,6 +73,8 @@ export const MAX_BLOCKERS = 5;
 export const MAX_WITHDRAWALS = 100;
 export const MAX_TEARDOWNS = 200;
 export const MAX_APPROVED_UIDS = 200;
+export const MAX_DAYS = 35;
+export const MAX_PAUSES = 20;
 
 const { Optional } = Type;
 const Text = (description: string) => Type.String({ description });
@@ -108,6 +110,35 @@ const Withdrawal = Type.Object({
   placedAt: Time('A notice that was placed then, or earlier, is void.'),
 });
 
+const freed = {
+  storageBytes: Count('The capacity of the volumes that went with their claims. A held one counts once it has gone.'),
+  cpuMillis: Count('The CPU requests of the Pods that were running, in thousandths of a core.'),
+  memoryBytes: Count('The memory requests of those Pods.'),
+};
+
+const Freed = Type.Object(freed, { description: 'What its deletions have freed, over the life of the policy.' });
+
+const Day = Type.Object({
+  date: Type.String({ description: 'The day, in UTC.', format: 'date' }),
+  deleted: Count('Objects confirmed gone on that day.'),
+  ...freed,
+});
+
+const Audience = Type.Object(
+  {
+    channels: Type.Array(Text('The name of one.'), { description: 'The channels that took a message about each.' }),
+    owner: Optional(Text('The spec.owner by which they were addressed.')),
+  },
+  { description: 'Who was told of the notices that count. An edit that names anybody else voids those.' },
+);
+
+const Pause = Type.Object({
+  cause: Text('The name of a freeze, or one of (suspended) and (edited).'),
+  from: Optional(Time('When it began, if that is known.')),
+  until: Optional(Time('When it ended. Absent while it lasts.')),
+  namespaces: Optional(Type.Array(Text('A name or a glob.'), { description: 'Where it held. Absent for everywhere.' })),
+});
+
 const UseWatch = Type.Object({
   resource: Text('The kind of the targets, as in configmaps.'),
   namespace: Optional(Text('Present if the policy reads that kind in this namespace alone.')),
@@ -121,7 +152,7 @@ const BegunTeardown = Type.Object({
   uid: Text('Its uid.'),
   startTime: Time('When the first DELETE of its teardown was sent.'),
   stopped: Optional(
-    Type.Boolean({ description: 'It was upgraded or marked after that, so part of a Helm release may be missing.' }),
+    Type.Boolean({ description: 'It was deployed to or marked after that, so it stays with a part missing.' }),
   ),
 });
 
@@ -176,6 +207,8 @@ export const Status = Type.Partial(
     failed: Count('Their DELETE was refused, or their copy could not be stored. They are tried again.'),
     deleted: Count('Objects confirmed gone, over the life of the policy.'),
     finalizersRemoved: Count('Finalizers removed, over the life of the policy.'),
+    freed: Freed,
+    daily: Type.Array(Day, { description: 'The last days with a deletion, oldest first.', maxItems: MAX_DAYS }),
     stuckObjects: Type.Array(StuckObject, { description: 'The oldest stuck objects.', maxItems: MAX_LISTED }),
     failures: Type.Array(Failure, {
       description: 'Some of the refused deletes, copies, releases and notices.',
@@ -188,7 +221,12 @@ export const Status = Type.Partial(
     approval: Approval,
     lastSweepTime: Time('When the last sweep ran.'),
     nextSweepTime: Time('The next tick of the schedule or, without one, when the next object falls due.'),
-    noticesSince: Time('Since when it has given notice without a break. A notice from before then is void.'),
+    noticesSince: Time('Since when it has given notice to the same people. A notice from before then is void.'),
+    noticeAudience: Audience,
+    noticePauses: Type.Array(Pause, {
+      description: 'Times in which nothing could be deleted. A notice that ran out in one is renewed.',
+      maxItems: MAX_PAUSES,
+    }),
     withdrawnNotices: Type.Array(Withdrawal, {
       description: 'Notices that no longer count, where the object itself does not show that.',
       maxItems: MAX_WITHDRAWALS,
@@ -207,6 +245,10 @@ export type StuckObject = Type.Static<typeof StuckObject>;
 export type Blocker = Type.Static<typeof Blocker>;
 export type Failure = Type.Static<typeof Failure>;
 export type BegunTeardown = Type.Static<typeof BegunTeardown>;
+export type Freed = Type.Static<typeof Freed>;
+export type Day = Type.Static<typeof Day>;
+export type Audience = Type.Static<typeof Audience>;
+export type Pause = Type.Static<typeof Pause>;
 export type UseWatch = Type.Static<typeof UseWatch>;
 export type Withdrawal = Type.Static<typeof Withdrawal>;
 export type Reference = Omit<Failure, 'message'>;

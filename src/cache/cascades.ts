@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { is } from '../api/kind.ts';
+import { is, sameKind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import { Cascade } from '../graph/cascade/cascade.ts';
 import { Graph } from '../graph/cascade/graph.ts';
@@ -9,9 +9,10 @@ import { verdictOn, type Verdict } from '../graph/cascade/verdict.ts';
 import type { Expiry } from '../policy/evaluate/expiry.ts';
 import type { NamespaceSummary } from '../policy/evaluate/namespace.ts';
 import { isOutOfBounds, type Scope } from '../policy/evaluate/scope.ts';
-import type { ObjectSummary } from '../policy/evaluate/summary.ts';
+import type { Item, ObjectSummary } from '../policy/evaluate/summary.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { Collection, identityKey, type Identity } from './collection.ts';
+import { Departures } from './departures.ts';
 import { Listing } from './listing.ts';
 import { BOUND_FOR_DELETION, type Phases } from './phase.ts';
 import { evaluationOf, isIn, keptByCascadeIn, waitingOf, type Entry, type View } from './view.ts';
@@ -42,6 +43,7 @@ export interface Search {
 /** Feeds the graph from every collection, and has an object judged again when something changes in its cascade. */
 export class Cascades {
   readonly graph = new Graph();
+  readonly departures = new Departures();
   /** Those that delete. */
   views: readonly View[] = [];
   hasArchives = false;
@@ -121,7 +123,9 @@ export class Cascades {
   }
 
   forget(collection: Collection, identity: Identity, now: Instant): void {
-    this.#set(collection, identity.namespace, identityKey(identity), undefined);
+    const key = identityKey(identity);
+    this.#set(collection, identity.namespace, key, undefined);
+    this.departures.confirm(key);
     this.#judge(now);
   }
 
@@ -171,6 +175,15 @@ export class Cascades {
   cascadeOf(view: View, entry: Entry): Cascade | undefined {
     const expiry = evaluationOf(entry, view)?.expiry;
     return expiry && this.#cascadeOf(view, entry.summary, expiry);
+  }
+
+  /** What the deletion of one part of a view's object takes, as in a step of a teardown. */
+  cascadeOfPart(view: View, { kind, summary }: Item): Cascade | undefined {
+    const searched = this.searched.get(view);
+    const source = [...(searched?.sources ?? [])].find((one) => sameKind(one.kind, kind));
+    const key = identityKey(summary);
+    const node = source && (this.graph.get(source, summary.namespace, key) ?? plainNode(source, key, summary));
+    return node && searched && new Cascade(node, false, this.graph, searched, () => true);
   }
 
   verdictOn(view: View, summary: ObjectSummary, expiry: Expiry, now: Instant): Verdict | undefined {

@@ -1,4 +1,5 @@
 import type { Notice } from '../api/notice.ts';
+import type { Freed } from '../api/status.ts';
 import type { Instant } from '../runtime/duration.ts';
 
 /**
@@ -21,6 +22,9 @@ export interface Memo {
 
   /** When it was last annotated as unused, on the monotonic clock. */
   readonly recordedUnusedAt?: number;
+
+  /** By key, what it and the Pods that go with it would free. */
+  readonly weights?: ReadonlyMap<string, Freed>;
 
   readonly teardown?: TeardownRounds | undefined;
   /** Until when Pods in their grace periods were all that it waited for. */

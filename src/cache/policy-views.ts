@@ -71,7 +71,7 @@ export class PolicyViews {
     this.#unresolved = problem;
     this.views = kinds.flatMap(({ kind, byWildcard }) =>
       this.#placesOf(kind).map((namespace) =>
-        this.#viewOf({ policy, kind, namespace, byWildcard, protectedNamespaces, issuer, useWatches }),
+        this.#viewOf({ policy, kind, namespace, byWildcard, protectedNamespaces, issuer, useWatches, cascades: this }),
       ),
     );
     const isWaived = () => facts?.().lookInside.isWaived ?? false;

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
-import { parseDuration, type Duration } from '../runtime/duration.ts';
+import { type Duration, type Instant, parseDuration } from '../runtime/duration.ts';
+import { parseTime } from '../runtime/timestamp.ts';
 
 export function matching(pattern: RegExp, wanted: string): (text: string) => string {
   return (text) => {
@@ -12,6 +13,17 @@ export function positiveDuration(text: string): Duration {
   const duration = parseDuration(text.trim());
   if (!duration) throw new InvalidArgumentError('Give a duration above zero in s, m, h, d or w, such as 90m or 2d.');
   return duration;
+}
+
+export function time(text: string): Instant {
+  const typed = text.trim();
+  const instant = parseTime(/^\d{4}-\d\d-\d\d$/.test(typed) ? `${typed}T00:00:00Z` : typed);
+  if (instant === undefined) {
+    throw new InvalidArgumentError(
+      'Give a date, which is in UTC, or a time with its zone, such as 2027-01-15T18:00:00Z.',
+    );
+  }
+  return instant;
 }
 
 /** For a variadic option, whose values may also be joined by commas. */

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { is, objectName, type Kind } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import { EXTENSION } from '../policy/evaluate/extension.ts';
@@ -8,16 +8,17 @@ import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { ApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
+import { damageTo } from '../preview/damage.ts';
 import { deadlineAround, deadlinesOf, noticedDeadlines, type PolicyDeadline } from '../preview/deadlines.ts';
 import { Snapshot } from '../preview/snapshot.ts';
 import { compileAll, namesakeOf, storedPolicies } from '../preview/stored-policies.ts';
 import { takenAlong } from '../preview/taken-along.ts';
-import { SECOND, type Duration, type Instant } from '../runtime/duration.ts';
+import { ceilToSecond, type Duration, type Instant } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
-import { positiveDuration } from './arguments.ts';
+import { positiveDuration, time } from './arguments.ts';
 import { connect } from './connect.ts';
 import { isForbidden, postpone, postponedUntil } from './extend/postpone.ts';
-import { Failure } from './failure.ts';
+import { Failure, WrongCall } from './failure.ts';
 import { protectedBy, withProtectionOptions, type ProtectionOptions } from './namespace-options.ts';
 import { locate, notFound, parseObjectArgument, withObjectArgument } from './object-argument.ts';
 import { print } from './terminal.ts';
@@ -30,8 +31,11 @@ import { isRelease } from '../api/release.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions {
   readonly namespace?: string;
-  readonly by: Duration;
+  readonly by?: Duration;
+  readonly until?: Instant;
 }
+
+type Wish = { readonly by: Duration } | { readonly until: Instant };
 
 /** One reading of an object and its deadlines. With a gap, those of CleanupPolicies are only what its notices say. */
 interface Reading {
@@ -42,6 +46,8 @@ interface Reading {
   /** The deletion of an owner, a claim or a CRD that takes it along. */
   readonly findTaking: () => Promise<Taking | undefined>;
   readonly gap: string | undefined;
+  /** What a teardown has already taken from it. */
+  readonly damage: string | undefined;
   /** A policy that is not known to read the ConfigMaps inside a Namespace. */
   readonly blindToExtension: string | undefined;
 }
@@ -52,11 +58,15 @@ const ATTEMPTS = 5;
 export function addExtend(program: Command): void {
   const command = withObjectArgument(program.command('extend'))
     .description("move an object's deadline later")
-    .requiredOption('--by <duration>', 'how much later, such as 12h or 2d', positiveDuration);
+    .option('--by <duration>', 'how much later, such as 12h or 2d', positiveDuration)
+    .addOption(new Option('--until <time>', 'the new deadline, such as 2027-01-15').argParser(time).conflicts('by'));
   withProtectionOptions(command).action((words: string[]) => extend(words, command.optsWithGlobals<Options>()));
 }
 
 async function extend(words: readonly string[], options: Options): Promise<void> {
+  const { by, until } = options;
+  const wish = by === undefined ? until !== undefined && { until } : { by };
+  if (!wish) throw new WrongCall('give --by with a duration, or --until with a time');
   const argument = parseObjectArgument(words, options.namespace);
   const { client, cluster } = connect(options);
   const discovery = new Discovery(client);
@@ -89,6 +99,7 @@ async function extend(words: readonly string[], options: Options): Promise<void>
     const blind = deadlines.find(({ policy, extendUpTo }) => extendUpTo === Infinity && !searchesConfigMaps(policy));
     return {
       ...{ object, gap, deadlines, blindToExtension: blind?.policy },
+      damage: damageTo(kind, object, { policies: stored, gap }, client.clock.now()),
       findAround: () => deadlineAround(client, newSnapshot(), question),
       findTaking: async () => (await takenAlong(client, catalog, newSnapshot, question)).first,
     };
@@ -96,7 +107,7 @@ async function extend(words: readonly string[], options: Options): Promise<void>
 
   for (let attempt = 1; ; attempt++) {
     try {
-      await print(await moveDeadline(client, kind, read, options.by));
+      await print(await moveDeadline(client, kind, read, wish));
       return;
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 409 || attempt === ATTEMPTS) throw error;
@@ -104,14 +115,15 @@ async function extend(words: readonly string[], options: Options): Promise<void>
   }
 }
 
-async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, by: Duration): Promise<string[]> {
-  const { object, deadlines, findAround, findTaking, gap, blindToExtension } = await read();
+async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, wish: Wish): Promise<string[]> {
+  const { object, deadlines, findAround, findTaking, gap, damage, blindToExtension } = await read();
+  if ('until' in wish && wish.until <= client.clock.now()) throw new WrongCall(`${formatTime(wish.until)} is past`);
   const [around, above] = [await findAround(), await findTaking()];
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
   if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);
   const volume = isVolume(kind) ? volumeOf(object) : undefined;
-  if (volume?.hold && isHeld(volume)) return extendHold(client, object, volume.hold.until, by);
+  if (volume?.hold && isHeld(volume)) return extendHold(client, object, volume.hold.until, wish);
   const withNamespace = around && goesWithNamespace(object, around);
   if (!first && !gap) {
     const others = [above && goesWith(above), withNamespace].filter((line) => line !== undefined);
@@ -125,10 +137,22 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
   }
 
   const marked = await postponedUntil(client, kind, object);
-  const from = earliest([first, above, around])?.deleteAt ?? client.clock.now();
+  const from = earliest([first, above, around])?.deleteAt;
+  const warning = damage ? [`But ${damage}.`] : [];
+  if (from === undefined && 'by' in wish) {
+    throw new Failure(
+      `the deadline of ${name} is not known, since it carries no notice and ${gap ?? ''}. ` +
+        'Nothing was written. Say until when it is to stay, with --until TIME',
+    );
+  }
+  const known = Math.max(from ?? -Infinity, gap ? marked : -Infinity);
+  if ('until' in wish && wish.until <= known) {
+    return [`${name} already stays until ${formatTime(known)}, so nothing was written.`, ...warning];
+  }
   // A notice that is still there may be from before the last extension.
-  const wanted = gap ? Math.max(from, marked) + by : Math.max(from + by, marked);
-  const until = Math.ceil(wanted / SECOND) * SECOND;
+  const wanted = ceilToSecond(Math.max('by' in wish ? known + wish.by : wish.until, marked));
+  const cap = first ? Math.max(...deadlines.map(({ extendUpTo }) => extendUpTo)) : Infinity;
+  const until = Math.min(wanted, Math.max(cap, marked));
   const place = await postpone(client, kind, object, until, blindToExtension);
 
   const noticed = deadlines.filter(({ isFromNotice }) => isFromNotice);
@@ -140,19 +164,21 @@ async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Read
   // The new mark postpones what is above it, unless that policy has a cap or does not search this kind.
   const [taking, aroundNow] = [await findTaking(), around && (await findAround())];
   return [
+    ...(until < wanted ? [`It cannot stay until ${formatTime(wanted)}, since that is past its maxTtl.`] : []),
     `Set ${NOT_BEFORE} to ${formatTime(until)} on ${place ? `the ConfigMap ${place.name} ${isRelease(kind) ? 'beside' : 'inside'} ${name}` : name}.`,
-    ...after.map((deadline) => describeDeadline(deadline, until)),
+    ...after.map((deadline) => describeDeadline(deadline, wanted)),
     ...(gap && !first ? [unknownDeadline(gap, place?.name === EXTENSION)] : []),
     ...(above ? alsoPostponed(objectName(above.root, above.root), above, taking) : []),
     ...(around ? alsoPostponed('its Namespace', around, aroundNow) : []),
     ...(taking && taking.deleteAt < until ? [goesWith(taking)] : []),
     ...(aroundNow && aroundNow.deleteAt < until ? [goesWithNamespace(object, aroundNow)] : []),
+    ...warning,
   ];
 }
 
-async function extendHold(client: Client, volume: KubeObject, heldUntil: Instant, by: Duration): Promise<string[]> {
+async function extendHold(client: Client, volume: KubeObject, heldUntil: Instant, wish: Wish): Promise<string[]> {
   const from = Math.max(heldUntil, client.clock.now(), await postponedUntil(client, VOLUME, volume));
-  const until = Math.ceil((from + by) / SECOND) * SECOND;
+  const until = ceilToSecond('by' in wish ? from + wish.by : Math.max(from, wish.until));
   await postpone(client, VOLUME, volume, until);
   return [
     `Set ${NOT_BEFORE} to ${formatTime(until)} on ${objectName(VOLUME, volume.metadata)}. Its data is held until then.`,

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { is, NAMESPACE, namespaceOf, objectName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
+import { placeOfKeepMark } from '../archive/restore/keep-mark.ts';
 import { KEEP, keepMarkOf } from '../policy/evaluate/marks.ts';
 import type { Client } from '../kube/client.ts';
 import type { ClusterChoice } from '../kube/config.ts';
@@ -99,7 +100,8 @@ async function restore(words: readonly string[], options: Options): Promise<void
   }
   if (extension ? !dryRun : outcome?.isMarked) {
     const object = extension ? formatObjectArgument(CONFIG_MAP, extension) : formatObjectArgument(kind, address);
-    await report.say(`It is marked to be kept. To let policies delete it again: kubectl annotate ${object} ${KEEP}-`);
+    const verb = placeOfKeepMark(kind) === 'labels' ? 'label' : 'annotate';
+    await report.say(`It is marked to be kept. To let policies delete it again: kubectl ${verb} ${object} ${KEEP}-`);
   }
   const others = subject.own.filter((record) => record !== source.from).slice(0, OTHERS_CHECKED);
   for (const { held, savedAt, uid } of await historyOf(others, reader, client, catalog)) {

@@ -55,6 +55,11 @@ export function addRun(program: Command): void {
       `its own, which is protected (default: the Pod's, else ${HOME_NAMESPACE})`,
       namespaceName,
     )
+    .option(
+      '--cluster-name <name>',
+      'what messages call this cluster',
+      matching(/^\S(.{0,126}\S)?$/, 'a name of up to 128 characters'),
+    )
     .addOption(protectOption())
     .option('--leader-elect', 'act only while holding a Lease in its own namespace')
     .option('--policy-selector <labels>', 'run only the policies with these labels', matching(/\w/, 'a label selector'))

@@ -3,12 +3,14 @@ import { policyKey, type StoredPolicy } from '../api/cleanup-policy.ts';
 import { objectName, type Kind, type Named } from '../api/kind.ts';
 import { rootsOf, type Explanation } from '../graph/blockers/explanation.ts';
 import { webhooksOver } from '../graph/blockers/webhooks.ts';
+import { earliest } from '../graph/cascade/lineage.ts';
 import { summarize, type Item } from '../policy/evaluate/summary.ts';
 import type { Client } from '../kube/client.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery, type Catalog } from '../kube/discovery.ts';
 import { get } from '../kube/list.ts';
-import { deadlineAround, deadlinesIn, willHappen } from '../preview/deadlines.ts';
+import { damageTo } from '../preview/damage.ts';
+import { deadlineAround, deadlinesIn, noticedDeadlines, willHappen } from '../preview/deadlines.ts';
 import { historyOf } from '../preview/history.ts';
 import { leadersIn } from '../preview/leases.ts';
 import { operatorNotes } from '../preview/operator-notes.ts';
@@ -98,7 +100,10 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const webhooks = await webhooksOver(client, held.slice(0, WEBHOOK_SAMPLES)).catch(() => undefined);
     const refusals = refusalsIn(stored, [{ kind, summary }, ...held]);
     const now = client.clock.now();
-    const deadline = deadlinesIn(reports, policies, now).find((one) => willHappen(one, policies));
+    const noticed = gap ? noticedDeadlines(object, now).filter(({ policy }) => !policies.has(policy)) : [];
+    const foreseen = deadlinesIn(reports, policies, now).find((one) => willHappen(one, policies));
+    // A notice is removed a moment after a keep mark comes.
+    const deadline = earliest([foreseen, summary.traits.keepMark ? undefined : noticed[0]]);
     const isHeld = isVolume(kind) && hasHoldAnnotation(object);
     if (isHeld) await snapshot.readFreezes();
     const hold = isHeld ? reportOnHold(volumeOf(object), snapshot.freezes, now) : undefined;
@@ -108,6 +113,8 @@ async function why(words: readonly string[], options: Options): Promise<void> {
       refusals,
       reports,
       deadline,
+      noticed,
+      damage: explanation ? undefined : damageTo(kind, object, { policies: stored, gap }, now),
       along,
       around,
       hold,

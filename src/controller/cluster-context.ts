@@ -15,6 +15,7 @@ export interface Settings {
   readonly maxDeletesPerSecond: number;
   /** The operator's own, which holds the channels. */
   readonly namespace: string;
+  readonly clusterName?: string | undefined;
   readonly protectedNamespaces: Globs;
   readonly policySelector: string | undefined;
   /** What `restore` must be given to find and open this operator's records. */

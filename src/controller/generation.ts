@@ -8,6 +8,7 @@ import { isInForce } from '../decide/freezes.ts';
 import { BegunTeardowns } from '../graph/teardown/begun.ts';
 import type { Catalog } from '../kube/discovery.ts';
 import type { Issuer } from '../policy/evaluate/issuer.ts';
+import { Pauses } from '../policy/evaluate/pauses.ts';
 import { isDryRun, type Policy } from '../policy/policy.ts';
 import { SECOND, type Instant } from '../runtime/duration.ts';
 import { parseTime } from '../runtime/timestamp.ts';
@@ -42,6 +43,7 @@ export class Generation implements SweepTarget {
   readonly backlog: Backlog;
   readonly workers = new Map<View, ViewWorkers>();
   readonly #subscribe: Setup['subscribe'];
+  readonly #pauses: Pauses | undefined;
   readonly #stop = new AbortController();
   readonly #discoveryReadsBefore: number;
   #catalog: Catalog | undefined;
@@ -95,6 +97,7 @@ export class Generation implements SweepTarget {
     this.blockers = new BlockerTracker(this.context);
     this.remover = new FinalizerRemover(this.blockers, this.context);
     this.#subscribe = subscribe;
+    this.#pauses = issuer?.pauses;
     this.#discoveryReadsBefore = discovery.reads;
     discovery.pollSoon();
     if (archives(this.context)) archiveProbe.probeSoon();
@@ -215,10 +218,19 @@ export class Generation implements SweepTarget {
     if (this.#freezesVersion === version && now < this.#recheckAt) return;
     this.#freezesVersion = version;
     this.#recheckAt = Infinity;
+    this.#followFreezes(now);
     // A sweep can outlast its time, and be frozen only then.
     if (!this.scheduler.isOpen(now)) this.sweepEnded();
     this.remover.recheck();
     for (const workers of this.workers.values()) tell(workers, 'recheck');
+  }
+
+  #followFreezes(now: Instant): void {
+    const [pauses, { freezes, store }] = [this.#pauses, this.context];
+    if (!pauses || !freezes.isKnown) return;
+    const { version } = pauses;
+    pauses.follow(freezes.all, now);
+    for (const view of pauses.version === version ? [] : this.workers.keys()) store.reviewAll(view, now);
   }
 
   /** A sweep that an edit interrupts goes on, with what the new spec still selects. A dry run has begun none. */

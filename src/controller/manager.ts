@@ -1,3 +1,4 @@
+import { NOTHING_FREED } from '../api/freed.ts';
 import { CLEANUP_POLICY } from '../api/kind.ts';
 import { namedNamespaces } from '../cache/named-namespaces.ts';
 import { Discovery } from '../kube/discovery.ts';
@@ -66,7 +67,12 @@ export class Manager {
     };
     const freezes = new FreezeReader(client, discovery, freezesChanged, once?.freezes);
     const parts = { client, discovery, freezes, log, changed, mayWrite };
-    const holds: HoldKeeper = new HoldKeeper({ ...parts, letGo: () => collector.recheck() });
+    const holds: HoldKeeper = new HoldKeeper({
+      ...parts,
+      letGo: () => collector.recheck(),
+      reclaimed: (policy, { bytes }) =>
+        this.reconcilers.get(policy)?.context.totals.countFreed({ ...NOTHING_FREED, storageBytes: bytes }),
+    });
     const collector = new RecordCollector(archive, { ...parts, holds });
     const cluster = (this.cluster = {
       ...environment,

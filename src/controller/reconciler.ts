@@ -2,6 +2,7 @@ import { newSweepRequest, policyKey, type StoredPolicy, waivesLookInside } from 
 import { describeFault } from '../api/fault.ts';
 import type { Readiness, Status } from '../api/status.ts';
 import type { View } from '../cache/view.ts';
+import { Issuer } from '../policy/evaluate/issuer.ts';
 import { UseWatches } from '../policy/evaluate/use-watches.ts';
 import { checkPolicySpec, compileStored, isDryRun, type Policy } from '../policy/policy.ts';
 import { sleep } from '../runtime/clock.ts';
@@ -69,6 +70,7 @@ export class PolicyReconciler {
       ),
       notifier: new Notifier(name, {
         channels: account.channels,
+        cluster: cluster.settings.clusterName,
         clock,
         metrics,
         log,
@@ -159,9 +161,9 @@ export class PolicyReconciler {
     const { policy, refusal } = overQuota ? { policy: undefined, refusal: overQuota } : compile(stored);
     this.#isOverQuota = overQuota !== undefined;
     if (previous?.policyViews.views.length) this.#hasReadAll = previous.policyViews.isComplete;
-    this.#configureMessages(policy);
+    const issuer = this.#configureMessages(policy);
     if (policy && policy.unusedKey === undefined) this.context.useWatches.clear();
-    const setup = { stored, previous, issuer: this.#issuer.current, subscribe: this.#subscribe.bind(this) };
+    const setup = { stored, previous, issuer, subscribe: this.#subscribe.bind(this) };
     this.#refusal = refusal;
     this.#generation = policy && new Generation(policy, this.context, setup);
     previous?.stop();
@@ -169,7 +171,7 @@ export class PolicyReconciler {
   }
 
   /** A spec that only a parser refuses, such as for its expression, still says where to report that. */
-  #configureMessages(policy: Policy | undefined): void {
+  #configureMessages(policy: Policy | undefined): Issuer | undefined {
     const {
       cluster: { settings },
       tenant,
@@ -182,10 +184,10 @@ export class PolicyReconciler {
       this.#isOverQuota || (tenant && settings.protectedNamespaces.matches(this.#stored.metadata.namespace ?? ''));
     const spec = 'spec' in checked && !isBarred ? checked.spec : undefined;
     const isSilent = !spec || isDryRun(spec) || settings.dryRun;
-    notifier.configure(spec?.notify, isSilent);
-    const mayBeNarrow = narrowed.size > 0 || !this.#hasReadAll;
-    this.#issuer.follow(this.#stored, isSilent ? undefined : policy, this.#now, mayBeNarrow);
+    notifier.configure(spec, isSilent);
     takenMessages.prune(this.#now);
+    const mayBeNarrow = narrowed.size > 0 || !this.#hasReadAll;
+    return this.#issuer.follow(this.#stored, { policy, isSilent, mayBeNarrow }, this.context.cluster.client.clock);
   }
 
   #takeSweepRequest(now: Instant): void {
@@ -213,7 +215,7 @@ export class PolicyReconciler {
       refusal: this.#refusal,
       generation: this.#generation,
       notifier: this.context.notifier,
-      issuer: this.#issuer.current,
+      issuer: this.#issuer.issuer,
       useWatches: this.context.useWatches,
     };
   }

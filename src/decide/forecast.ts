@@ -3,7 +3,7 @@ import { TOO_LATE } from '../policy/schedule.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { END_OF_TIME } from '../runtime/timestamp.ts';
 import { freezeOver } from './freezes.ts';
-import { announcedTime, placedAtFor, validNotice } from '../policy/evaluate/notice.ts';
+import { announcedTime, placedAtFor, placingAt, validNotice } from '../policy/evaluate/notice.ts';
 import type { Scope } from '../policy/evaluate/scope.ts';
 import type { ObjectSummary } from '../policy/evaluate/summary.ts';
 import type { Facts } from './facts.ts';
@@ -12,7 +12,8 @@ import type { Facts } from './facts.ts';
 export function expectedDue(scope: Scope, summary: ObjectSummary, deadline: Instant, now: Instant): Instant {
   const { policy } = scope;
   if (!policy.notice || deadline === Infinity) return deadline;
-  return validNotice(scope, summary, deadline)?.deleteAt ?? announcedTime(policy, deadline, placedAtFor(now));
+  const notice = validNotice(scope, summary, deadline);
+  return notice?.deleteAt ?? announcedTime(policy, deadline, placingAt(scope, summary, deadline, now));
 }
 
 export interface Circumstances {
@@ -49,7 +50,13 @@ export function forecast(
   const isOwed = policy.notice && !validNotice(scope, summary, deadline);
   const noticeAt = isOwed ? Math.max(now, deadline - policy.notice.length) : now;
   const placing = isOwed ? thawed(noticeAt) : now;
-  const due = expectedDue(scope, summary, deadline, placing > noticeAt ? placing : now);
+  let due = expectedDue(scope, summary, deadline, placing > noticeAt ? placing : now);
+  // A notice that runs out in a freeze is renewed when that ends.
+  while (policy.notice && due < END_OF_TIME && freezeOver(freezes, { kind, summary }, due, cascades)) {
+    const renewedAt = thawed(due);
+    if (renewedAt === Infinity) return { deleteAt: Infinity, freeze };
+    due = announcedTime(policy, deadline, { placedAt: -Infinity, renewedAt: placedAtFor(Math.max(renewedAt, now)) });
+  }
   const { schedule, window } = policy;
   if (!schedule || due > END_OF_TIME) return { deleteAt: thawed(due), freeze };
 

@@ -5,7 +5,7 @@ import { describeFault } from '../api/fault.ts';
 import { compileFreeze, type Freeze } from '../policy/freeze.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { formatTime } from '../runtime/timestamp.ts';
+import { formatTime, parseTime } from '../runtime/timestamp.ts';
 import type { Item } from '../policy/evaluate/summary.ts';
 import type { Facts } from './facts.ts';
 
@@ -13,9 +13,10 @@ import type { Facts } from './facts.ts';
 export function freezeFrom(stored: KubeObject): Freeze {
   const { name } = stored.metadata;
   const compiled = compileFreeze(name, at(stored, 'spec'));
-  if ('freeze' in compiled) return compiled.freeze;
+  const createdAt = parseTime(stored.metadata.creationTimestamp);
+  if ('freeze' in compiled) return { ...compiled.freeze, createdAt };
   const reason = `it is invalid, so it holds everywhere: ${compiled.faults.map(describeFault).join('; ')}`;
-  return { name, reason, from: -Infinity, until: Infinity, namespaces: undefined };
+  return { name, reason, createdAt, from: -Infinity, until: Infinity, namespaces: undefined };
 }
 
 export function isInForce({ from, until }: Freeze, time: Instant): boolean {

@@ -15,20 +15,42 @@ export function alertsUrl(base: URL): URL {
   return url;
 }
 
-/** One alert for each namespace, as routes go by namespace. On a retry, `now` can be long after the message's time. */
-export function alertsFor(message: Message, now: Instant) {
-  const { id, time, policy, event, owner } = message;
+/** The part of a message that is about one namespace, as routes go by namespace. */
+export interface Alert {
+  readonly message: Message;
+  readonly namespace: string | undefined;
+  readonly startsAt: Instant;
+  readonly endsAt: Instant;
+}
+
+/** On a retry, `now` can be long after the message's time. */
+export function alertsIn(message: Message, now: Instant): Alert[] {
+  const { time, event } = message;
   return [...byNamespace(message.objects)].map(([namespace, objects]) => {
     const deadlines = event === 'Notice' ? objects.map(({ deleteAt }) => deleteAt) : [];
-    return {
-      // Alerts with the same labels are one alert: `digest` lets a retry replace its own, and no other.
-      labels: { alertname: `Kubesweep${event}`, policy, event, owner, namespace, digest: id },
-      annotations: wordingOf({ ...message, objects }),
-      // Left out, it would be taken to equal `endsAt`.
-      startsAt: formatTime(Math.min(time, now)),
-      endsAt: formatTime(Math.max(Math.max(time, now) + SHORTEST_LIFE, ...deadlines)),
-    };
+    const endsAt = Math.max(Math.max(time, now) + SHORTEST_LIFE, ...deadlines);
+    return { message: { ...message, objects }, namespace, startsAt: Math.min(time, now), endsAt };
   });
+}
+
+export function formatAlert({ message, namespace, startsAt, endsAt }: Alert) {
+  const { id, policy, cluster, event, owner } = message;
+  return {
+    // Alerts with the same labels are one alert: `digest` lets a retry replace its own, and no other.
+    labels: {
+      alertname: `Kubesweep${event}`,
+      policy,
+      ...(cluster && { cluster }),
+      event,
+      owner,
+      namespace,
+      digest: id,
+    },
+    annotations: wordingOf(message),
+    // Left out, it would be taken to equal `endsAt`.
+    startsAt: formatTime(startsAt),
+    endsAt: formatTime(endsAt),
+  };
 }
 
 function byNamespace(objects: readonly MessageObject[]): Map<string | undefined, MessageObject[]> {

@@ -1,7 +1,7 @@
 import { CHANNEL_LABEL, isChannel } from '../api/channel.ts';
 import { valueOf, type Labels } from '../api/labels.ts';
 import { addressOf } from '../kube/connection/proxy.ts';
-import { alertsFor, alertsUrl } from './alertmanager.ts';
+import { type Alert, alertsIn, alertsUrl, formatAlert } from './alertmanager.ts';
 import type { Delivery } from './delivery.ts';
 import type { Message } from './message.ts';
 import { post, type Post } from './post.ts';
@@ -14,6 +14,8 @@ export interface Channel {
   readonly port: number;
   /** Makes one attempt, and never rejects. */
   send(message: Message, signal: AbortSignal): Promise<Delivery>;
+  /** Likewise, for a channel that must hear its alerts again. */
+  readonly repeat?: (alerts: readonly Alert[], signal: AbortSignal) => Promise<Delivery>;
 }
 
 export interface ChannelSecret {
@@ -25,13 +27,16 @@ type Format = (message: Message, url: URL) => Omit<Post, 'authorization'>;
 
 const JSON_TYPE = 'application/json';
 
+const alerting = (alerts: readonly Alert[], url: URL) => ({
+  url: alertsUrl(url),
+  contentType: JSON_TYPE,
+  body: alerts.map(formatAlert),
+});
+
 const formats = new Map<string, Format>([
   ['slack', (message, url) => ({ url, contentType: JSON_TYPE, body: slackMessage(message) })],
   ['webhook', (message, url) => ({ url, contentType: CLOUD_EVENT, body: cloudEvent(message) })],
-  [
-    'alertmanager',
-    (message, url) => ({ url: alertsUrl(url), contentType: JSON_TYPE, body: alertsFor(message, Date.now()) }),
-  ],
+  ['alertmanager', (message, url) => alerting(alertsIn(message, Date.now()), url)],
 ]);
 
 /** `malformed` quotes no value, since any key may hold a secret that was meant for another. */
@@ -54,15 +59,17 @@ export function parseChannel({ metadata, data }: ChannelSecret): Channel | { mal
   if (authorization && /[^\t -~]/.test(authorization)) {
     return { malformed: 'its "authorization" cannot be sent as a header. Write it as one line of ASCII' };
   }
+  const attempt = async (compose: () => ReturnType<Format>, signal: AbortSignal): Promise<Delivery> => {
+    try {
+      return await post({ ...compose(), authorization }, signal);
+    } catch {
+      return { is: 'failed', cause: 'the message could not be composed' };
+    }
+  };
   return {
     ...addressOf(url),
-    async send(message, signal) {
-      try {
-        return await post({ ...format(message, url), authorization }, signal);
-      } catch {
-        return { is: 'failed', cause: 'the message could not be composed' };
-      }
-    },
+    send: (message, signal) => attempt(() => format(message, url), signal),
+    ...(type === 'alertmanager' && { repeat: (alerts, signal) => attempt(() => alerting(alerts, url), signal) }),
   };
 }
 

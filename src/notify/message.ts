@@ -1,6 +1,7 @@
 import type { Taken } from '../api/taken.ts';
 import type { NotifyEvent } from '../api/schema.ts';
 import type { Readiness, Reference } from '../api/status.ts';
+import type { Markable } from '../graph/cascade/markable.ts';
 import type { Instant } from '../runtime/duration.ts';
 
 /** A longer digest is sent as several messages. */
@@ -11,7 +12,7 @@ export interface MessageObject extends Reference {
   readonly uid: string;
   /** Its kind as kubectl takes it: `jobs.batch`. */
   readonly resource: string;
-  /** When it will be deleted or, after a Notice, when it was asked to go. */
+  /** When it will be deleted, when it was to be, or when it was asked to go. */
   readonly deleteAt: Instant;
   /** Why it goes, or what holds it. */
   readonly message: string;
@@ -19,6 +20,8 @@ export interface MessageObject extends Reference {
   readonly extendUpTo?: Instant | undefined;
   /** In a Notice. */
   readonly cascade?: Taken;
+  /** In a Notice, if its owner may not be allowed to mark the object itself. */
+  readonly markable?: Markable | undefined;
   /** In a Deleted, if it has a record: what `restore` needs to find and open that. */
   readonly restoreFlags?: readonly string[] | undefined;
 }
@@ -29,6 +32,8 @@ export interface Message {
   readonly id: string;
   readonly time: Instant;
   readonly policy: string;
+  readonly cluster?: string | undefined;
+  readonly contact?: string | undefined;
   readonly event: NotifyEvent;
   readonly owner: string | undefined;
   /** None for NotReady, and otherwise at least one. */

@@ -5,6 +5,7 @@ import { MINUTE, SECOND, type Duration, type Instant } from '../runtime/duration
 import { sha256 } from '../runtime/hash.ts';
 import type { Channel } from './channel.ts';
 import type { Delivery } from './delivery.ts';
+import { FiringAlerts } from './firing-alerts.ts';
 import { MAX_OBJECTS, type Message, type MessageObject } from './message.ts';
 import { ApiError } from '../kube/errors.ts';
 import { Loop } from '../queue/loop.ts';
@@ -44,7 +45,7 @@ interface Digest extends Pick<Announcement, 'event' | 'owner'> {
 }
 
 export interface OutboxOptions {
-  readonly policy: string;
+  readonly sender: () => Pick<Message, 'policy' | 'cluster' | 'contact'>;
   readonly clock: Clock;
   /** Nothing is sent while there is none. */
   readonly channel: () => Channel | undefined;
@@ -60,6 +61,7 @@ export class Outbox {
   readonly #failing = new Set<Digest>();
   readonly #loop = new Loop(() => this.#sendAllReady(), { longestRetry: LONGEST_BACKOFF });
   readonly #stop = new AbortController();
+  readonly alerts = new FiringAlerts(() => this.options.channel(), this.#stop.signal);
   #flushing: Promise<unknown> = Promise.resolve();
   #size = 0;
 
@@ -113,6 +115,7 @@ export class Outbox {
 
   stop(): void {
     this.#loop.stop();
+    this.alerts.stop();
     this.#stop.abort();
   }
 
@@ -159,6 +162,7 @@ export class Outbox {
     this.#setFailure(digest, delivery.is === 'failed' ? delivery.cause : undefined);
     if (delivery.is === 'failed') return failed('unavailable', new ApiError(0, delivery.cause, delivery.retryAfter));
     digest.firstTriedAt = undefined;
+    this.alerts.add(message);
     for (const announcement of batch.keys()) this.#settle(digest, announcement, true);
     if (batch.size === MAX_OBJECTS && digest.pending.size > 0) return DONE;
     const [next] = digest.pending.values();
@@ -169,16 +173,15 @@ export class Outbox {
 
   #compose(digest: Digest, contents: readonly (MessageObject | Readiness)[]): Message {
     const { event, owner } = digest;
-    const { policy, clock } = this.options;
-    const time = clock.now();
+    const [sender, time] = [this.options.sender(), this.options.clock.now()];
     const objects = contents.filter((content) => 'uid' in content);
     const problem = contents.find((content) => 'reason' in content);
     // A notice runs from when it is taken, so each retry names a later time.
     const subject = event === 'Notice' ? [(digest.firstTriedAt ??= time), objects.map(({ uid }) => uid)] : contents;
     // The same trouble on another day is another message.
-    const identity = JSON.stringify([policy, event, owner, subject, problem && Math.floor(time / LONGEST_WAIT)]);
+    const identity = JSON.stringify([sender.policy, event, owner, subject, problem && Math.floor(time / LONGEST_WAIT)]);
     const id = sha256(identity).slice(0, 16);
-    return { id, time, policy, event, owner, objects, problem };
+    return { id, time, ...sender, event, owner, objects, problem };
   }
 
   #settle({ pending }: Digest, announcement: Announcement, isTaken: boolean): void {

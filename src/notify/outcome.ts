@@ -22,7 +22,9 @@ const CAUSES: readonly (readonly [code: RegExp, words: string])[] = [
 export function deliveryOf({ statusCode = 0, headers }: IncomingMessage): Delivery {
   if (statusCode >= 200 && statusCode < 300) return { is: 'taken' };
   const redirect = statusCode >= 300 && statusCode < 400;
-  const advice = redirect ? ', and redirects are not followed. Put the final address in "url"' : '';
+  const advice = redirect
+    ? ', and redirects are not followed. The "url" is probably wrong: copy it again from where it was issued'
+    : '';
   return { is: 'failed', cause: answered(statusCode) + advice, retryAfter: retryAfterOf(headers) };
 }
 

@@ -1,13 +1,13 @@
 import { parsePolicyKey, policyKind } from '../api/cleanup-policy.ts';
 import { objectPath } from '../kube/resource.ts';
 import { formatTime } from '../runtime/timestamp.ts';
+import { restoreCommand } from './commands.ts';
 import type { Message, MessageObject } from './message.ts';
-import { restoreCommand } from './wording.ts';
 
 export const CLOUD_EVENT = 'application/cloudevents+json';
 
 /** A CloudEvent 1.0 in the JSON format, with its attributes beside its data. */
-export function cloudEvent({ id, time, policy, event, owner, objects, problem }: Message) {
+export function cloudEvent({ id, time, policy, cluster, contact, event, owner, objects, problem }: Message) {
   const address = parsePolicyKey(policy);
   return {
     specversion: '1.0',
@@ -18,6 +18,8 @@ export function cloudEvent({ id, time, policy, event, owner, objects, problem }:
     datacontenttype: 'application/json',
     data: {
       policy,
+      ...(cluster && { cluster }),
+      ...(contact && { contact }),
       owner,
       objects: objects.map(describe),
       ...(problem && { reason: problem.reason, message: problem.message }),

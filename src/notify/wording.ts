@@ -1,6 +1,9 @@
+import { formatBytes } from '../api/quantity.ts';
 import { describeTaken } from '../api/taken.ts';
+import { KEEP } from '../policy/evaluate/marks.ts';
 import type { Instant } from '../runtime/duration.ts';
-import { formatTime } from '../runtime/timestamp.ts';
+import { formatTime, parseTime } from '../runtime/timestamp.ts';
+import { argumentsFor, extensionCommand, noticesCommand, restoreCommand } from './commands.ts';
 import { literal } from './literal.ts';
 import type { Message, MessageObject } from './message.ts';
 
@@ -16,65 +19,95 @@ const MAX_SIZE = 3000;
 const MAX_LISTED = 10;
 
 /** In bytes. They leave room for one object and its command, however long each part is. */
-const LONGEST = { name: 256, object: 600, command: 700, reason: 400, taken: 200, problem: 2000 };
-
-/** A name that a shell takes as it is, and that `literal` leaves alone. Those of RBAC objects can hold anything. */
-const PLAIN_NAME = /^(?=.{1,253}$)[\w.:-]+(\b@[\w.:-]+)?$/;
+const LONGEST = { name: 130, object: 330, command: 560, reason: 400, taken: 120, problem: 2000, contact: 300 };
 
 const PHRASES = {
   Notice: { verb: 'will delete', when: 'goes at' },
+  Spared: { verb: 'will not delete', when: 'was to go at' },
   Deleted: { verb: 'deleted', when: 'at' },
   Stuck: { verb: 'cannot finish deleting', when: 'asked to go at' },
 };
 
-export function wordingOf({ policy, event, owner, objects, problem }: Message): Wording {
-  const subject = `Cleanup policy ${literal(policy, LONGEST.name)}`;
+type Event = keyof typeof PHRASES;
+
+export function wordingOf({ policy, cluster, contact, event, owner, objects, problem }: Message): Wording {
+  const subject = `Cleanup policy ${literal(policy, LONGEST.name)}${cluster ? ` in the cluster ${literal(cluster, LONGEST.name)}` : ''}`;
+  const ending = contact ? [`Questions: ${literal(contact, LONGEST.contact)}`] : [];
   if (event === 'NotReady') {
     return {
       summary: `${subject} is not ready${problem ? `: ${problem.reason}` : ''}`,
-      description: problem ? literal(problem.message, LONGEST.problem) : '',
+      description: [...(problem ? [literal(problem.message, LONGEST.problem)] : []), ...ending].join('\n'),
     };
   }
 
   const count = objects.length === 1 ? '1 object' : `${objects.length} objects`;
-  const summary = `${subject} ${PHRASES[event].verb} ${count}${owner ? ` of ${literal(owner, LONGEST.name)}` : ''}`;
+  const whose = owner ? ` of ${literal(owner, LONGEST.name)}` : '';
+  const lost = objects.reduce((sum, object) => sum + bytesLostWith(object), 0);
+  const remark = event === 'Spared' ? ' after all' : lost > 0 ? `, and destroy ${formatBytes(lost)} of data` : '';
+  const summary = `${subject} ${PHRASES[event].verb} ${count}${whose}${remark}`;
   const room = MAX_SIZE - Buffer.byteLength(`${summary}\n`);
-  const listed = objects.toSorted((one, other) => one.deleteAt - other.deleteAt).slice(0, MAX_LISTED);
-  for (; ; listed.pop()) {
-    const description = describe(event, listed, objects.length);
-    if (listed.length <= 1 || Buffer.byteLength(description) <= room) return { summary, description };
+  const sorted = objects.toSorted((one, other) => one.deleteAt - other.deleteAt);
+  for (let shown = Math.min(MAX_LISTED, sorted.length); ; shown--) {
+    const listed = sorted.slice(0, shown);
+    const lines = [...listed.map((object) => lineOn(event, object)), ...restOf(event, policy, sorted.slice(shown))];
+    const description = [...lines, ...advice(event, listed, objects.length === 1), ...ending].join('\n');
+    if (shown <= 1 || Buffer.byteLength(description) <= room) return { summary, description };
   }
 }
 
-function describe(event: keyof typeof PHRASES, listed: readonly MessageObject[], total: number): string {
-  const lines = listed.map((object) => {
-    const { resource, name, namespace, deleteAt, message } = object;
-    const what = literal(`${resource}/${name}`, LONGEST.object);
-    const where = namespace ? ` in ${literal(namespace, LONGEST.name)}` : '';
-    const why = message && `: ${literal(message, LONGEST.reason)}`;
-    const taken = object.cascade && describeTaken(object.cascade);
-    const along = taken ? `. It takes along ${literal(taken, LONGEST.taken)}` : '';
-    return `• ${what}${where}, ${PHRASES[event].when} ${utc(deleteAt)}${why}${event === 'Notice' ? cap(object) : ''}${along}`;
-  });
-  if (total > listed.length) lines.push(`…and ${total - listed.length} more`);
+function lineOn(event: Event, object: MessageObject): string {
+  const { resource, name, namespace, deleteAt, message, cascade } = object;
+  const what = literal(`${resource}/${name}`, LONGEST.object);
+  const where = namespace ? ` in ${literal(namespace, LONGEST.name)}` : '';
+  const why = message && `: ${literal(message, LONGEST.reason)}`;
+  const taken = cascade && describeTaken({ kinds: cascade.kinds, storageBytes: 0 });
+  const along = taken ? `. It takes along ${literal(taken, LONGEST.taken)}` : '';
+  return `• ${what}${where}, ${PHRASES[event].when} ${utc(deleteAt)}${why}${event === 'Notice' ? cap(object) : ''}${along}${data(object)}`;
+}
 
+function bytesLostWith({ cascade }: MessageObject): number {
+  return cascade ? cascade.storageBytes - (cascade.held?.bytes ?? 0) : 0;
+}
+
+function data(object: MessageObject): string {
+  const [lost, held] = [bytesLostWith(object), object.cascade?.held];
+  const until = parseTime(held?.until);
+  const time = until === undefined ? `for ${held?.keepFor ?? ''}` : `until ${utc(until)}`;
+  return (
+    (lost > 0 ? `. *${formatBytes(lost)} of data will be lost for good*` : '') +
+    (held ? `. ${formatBytes(held.bytes)} of data can be brought back ${time}, and is then lost` : '')
+  );
+}
+
+function restOf(event: Event, policy: string, rest: readonly MessageObject[]): string[] {
+  const [next] = rest;
+  if (!next) return [];
+  const more = `…and ${rest.length} more`;
+  if (event === 'Deleted') return [`${more}, which the log of kubesweep names`];
+  if (event === 'Stuck')
+    {return [`${more}. Each has a deletionTimestamp, and ${literal('kubesweep scan', LONGEST.name)} lists them`];}
+  const command = literal(noticesCommand(policy, next), LONGEST.command / 2);
+  const isAll = rest.every(({ resource, namespace }) => resource === next.resource && namespace === next.namespace);
+  const which = event === 'Notice' ? 'Each has its time in a notice' : 'Whatever still goes has a notice';
+  return [`${more}. ${which}, which this shows${isAll ? '' : ' for one kind and namespace'}: ${command}`];
+}
+
+function advice(event: Event, listed: readonly MessageObject[], isOnly: boolean): string[] {
   const example = event === 'Notice' ? listed.find(canBeExtended) : listed[0];
-  const restore = example && restoreCommand(example);
-  if (example && event === 'Notice') {
-    lines.push(total === 1 ? 'To keep it longer:' : 'To keep one longer, for example:');
-    lines.push(literal(`kubesweep extend ${argumentsFor(example)} --by 1d`, LONGEST.command));
-  } else if (example && event === 'Stuck') {
-    lines.push(total === 1 ? 'To see the way out:' : 'To see the way out for one, for example:');
-    lines.push(literal(`kubesweep why ${argumentsFor(example)}`, LONGEST.command));
-  } else if (restore) {
-    lines.push(total === 1 ? 'To bring it back:' : 'To bring one back, for example:');
-    lines.push(literal(restore, LONGEST.command));
+  if (!example || event === 'Spared') return [];
+  const lead = (aim: string) => (isOnly ? `${aim.replace('IT', 'it')}:` : `${aim.replace('IT', 'one')}, for example:`);
+  const command = (text: string) => literal(text, LONGEST.command);
+  if (event === 'Notice') {
+    const { markable = example, deleteAt, extendUpTo } = example;
+    return [
+      lead('To keep IT longer'),
+      command(extensionCommand(markable, deleteAt, extendUpTo)),
+      `You may give another time, or ${command(`${KEEP}=true`)} in place of that annotation to keep it for good.`,
+    ];
   }
-  return lines.join('\n');
-}
-
-export function restoreCommand(object: MessageObject): string | undefined {
-  return object.restoreFlags && ['kubesweep restore', argumentsFor(object), ...object.restoreFlags].join(' ');
+  if (event === 'Stuck') return [lead('To look at IT'), command(`kubectl describe ${argumentsFor(example)}`)];
+  const restore = restoreCommand(example);
+  return restore ? [lead('Whoever runs kubesweep can bring IT back'), command(restore)] : [];
 }
 
 function canBeExtended({ deleteAt, extendUpTo = Infinity }: MessageObject): boolean {
@@ -84,10 +117,6 @@ function canBeExtended({ deleteAt, extendUpTo = Infinity }: MessageObject): bool
 function cap(object: MessageObject): string {
   if (object.extendUpTo === undefined) return '';
   return canBeExtended(object) ? ` (can be extended up to ${utc(object.extendUpTo)})` : ' (cannot be extended)';
-}
-
-function argumentsFor({ resource, name, namespace }: MessageObject): string {
-  return `${resource}/${PLAIN_NAME.test(name) ? name : 'NAME'}${namespace ? ` -n ${namespace}` : ''}`;
 }
 
 function utc(time: Instant): string {

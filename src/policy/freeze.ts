@@ -9,6 +9,8 @@ export interface Freeze {
   readonly name: string;
   readonly reason: string;
   readonly from: Instant;
+  /** Present for one in the cluster. It held nothing before then. */
+  readonly createdAt?: Instant | undefined;
   readonly until: Instant;
   /** Absent if it holds everywhere. */
   readonly namespaces: Globs | undefined;

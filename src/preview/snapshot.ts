@@ -25,11 +25,11 @@ import type { Client } from '../kube/client.ts';
 import type { Catalog, Discovery } from '../kube/discovery.ts';
 import { type ApiError, toApiError } from '../kube/errors.ts';
 import { get } from '../kube/list.ts';
-import { Issuer, issuerOf, keepsNotices } from '../policy/evaluate/issuer.ts';
+import { Issuer, issuerOf } from '../policy/evaluate/issuer.ts';
 import { UseWatches } from '../policy/evaluate/use-watches.ts';
 import type { Freeze } from '../policy/freeze.ts';
 import type { Globs } from '../policy/glob.ts';
-import { compileStored, isDryRun, type Policy } from '../policy/policy.ts';
+import { isDryRun, type Policy } from '../policy/policy.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { factsFrom } from './facts.ts';
@@ -149,8 +149,9 @@ export class Snapshot {
   #issuerFor(policy: Policy): Issuer | undefined {
     const namesake = this.#stored.get(policy.name);
     if (!namesake || !policy.notice || isDryRun(policy.spec)) return undefined;
-    const older = compileStored(namesake);
-    return 'policy' in older && keepsNotices(older.policy, policy) ? issuerOf(namesake) : undefined;
+    const issuer = issuerOf(namesake, this.client.clock);
+    issuer?.pauses.resume(this.now);
+    return issuer?.hasTold(policy.spec) ? issuer : undefined;
   }
 
   /** Evaluates every object of these views' kinds, or those of one namespace. `also` shares the lists. */

@@ -9,6 +9,9 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+export const ceilToSecond = (time: Instant): Instant => Math.ceil(time / SECOND) * SECOND;
+export const floorToSecond = (time: Instant): Instant => Math.floor(time / SECOND) * SECOND;
+
 export const UNITS: ReadonlyMap<string, Duration> = new Map([
   ['w', 7 * DAY],
   ['d', DAY],
@@ -26,6 +29,16 @@ export function parseDuration(text: string): Duration | undefined {
   let total = 0;
   for (const [, count, unit = ''] of text.matchAll(/(\d+)(.)/g)) total += Number(count) * (UNITS.get(unit) ?? NaN);
   return total;
+}
+
+const NAMES: Readonly<Record<string, string>> = { d: 'day', h: 'hour', m: 'minute', s: 'second' };
+
+/** As a person would say it: `1 day and 12 hours`. */
+export function spellDuration(duration: Duration): string {
+  const parts = [...formatDuration(duration, 2).matchAll(/(\d+)(.)/g)];
+  return parts
+    .map(([, count, unit = '']) => `${count ?? ''} ${NAMES[unit] ?? ''}${count === '1' ? '' : 's'}`)
+    .join(' and ');
 }
 
 /** As a policy would write it, to the second. `parts` keeps only that many of the largest units. */

@@ -33,6 +33,11 @@ export class Metrics {
   readonly #series = new Map<string, Map<string, Series>>();
   readonly #deleted = this.#counter('deleted_total', 'Objects confirmed gone.', ['policy', 'kind']);
   readonly #finalizersRemoved = this.#counter('finalizers_removed_total', 'Finalizers removed.', ['policy']);
+  readonly #freedStorage = this.#counter('freed_storage_bytes_total', 'The capacity of volumes that have gone.', [
+    'policy',
+  ]);
+  readonly #freedCpu = this.#counter('freed_cpu_cores_total', 'CPU requests of running Pods that went.', ['policy']);
+  readonly #freedMemory = this.#counter('freed_memory_bytes_total', 'Their memory requests.', ['policy']);
   readonly #requests = this.#counter('api_requests_total', 'API requests. Code 0 is no reply.', ['verb', 'code']);
   readonly #messages = this.#counter('messages_total', 'Attempts to send a message.', [
     'policy',
@@ -87,6 +92,7 @@ export class Metrics {
   expect(policy: string, kind: string): void {
     this.countDeleted(policy, kind, 0);
     this.countFinalizersRemoved(policy, 0);
+    this.countFreed(policy, { storageBytes: 0, cpuMillis: 0, memoryBytes: 0 });
   }
 
   /** Likewise. Without it, an alert would miss objects that were all dropped between two scrapes. */
@@ -107,6 +113,12 @@ export class Metrics {
 
   countDeleted(policy: string, kind: string, count = 1): void {
     this.#increase(this.#deleted, { policy, kind }, count);
+  }
+
+  countFreed(policy: string, freed: Record<'storageBytes' | 'cpuMillis' | 'memoryBytes', number>): void {
+    this.#increase(this.#freedStorage, { policy }, freed.storageBytes);
+    this.#increase(this.#freedCpu, { policy }, freed.cpuMillis / 1000);
+    this.#increase(this.#freedMemory, { policy }, freed.memoryBytes);
   }
 
   countMessage(policy: string, channel: string, event: string, result: string): void {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
+import { isFrozen } from './freezes.ts';
 import {
   asPolicy,
   deadlineOf,
@@ -7,6 +8,7 @@ import {
   isActive,
   isBound,
   isTerminating,
+  isValid,
   POLICY_KINDS,
   shownReason,
   UNUSED,
@@ -56,14 +58,16 @@ export class Notices {
     if (text === null) return;
     const corrected = this.correctedBy(text, object, givers.at(-1));
     if (corrected) return void this.#given.push({ ...corrected, text, version: this.store.version });
-    const standsFrom = now - (fault?.request ?? 0);
+    const renewed = JSON.parse(text).renewedAt && this.on(object, givers.at(-1));
+    const placedFrom = now - (fault?.request ?? 0);
     this.#given.push({
       uid: object.metadata.uid,
       text,
       givers,
       knowledge,
       version: this.store.version,
-      standsFrom,
+      standsFrom: renewed ? renewed.standsFrom : placedFrom,
+      renewedFrom: renewed ? placedFrom : undefined,
       ...timesIn(text),
     });
   }
@@ -106,8 +110,16 @@ export class Notices {
     const giver = notice.givers.findLast(({ uid }) => uid === metadata.uid);
     if (!giver) return { objection: "its notice is another policy's" };
     const isSince = ({ generation }) => giver.generation <= generation && generation <= metadata.generation;
-    if (this.#versions(metadata).some((old) => isSince(old.metadata) && !(isActive(old.spec) && old.spec.notice))) {
-      return { objection: 'its notice is from before a break' };
+    if (this.#versions(metadata).some((old) => isSince(old.metadata) && isValid(old.spec) && !old.spec.notice)) {
+      // Unless that edit was overtaken before the operator saw it.
+      const wasSeen = this.#versions(metadata).some(
+        ({ metadata: old, status }) =>
+          isSince(old) && status && !status.noticesSince && status.observedGeneration > giver.generation,
+      );
+      if (wasSeen) return { objection: 'its notice is from before the policy gave none' };
+    }
+    if (this.#hasOverrun(notice, metadata, object, world)) {
+      return { objection: 'its notice ran out in a pause', overrun: notice };
     }
     // Without `managedFields`, only an operator that saw it go can tell.
     if (object.metadata.managedFields && this.#hasBeenOff(notice, object)) {
@@ -127,6 +139,7 @@ export class Notices {
     if (objection) return objection;
     const { seenInUse } = notice;
     if (seenInUse?.knowledge === knowledge && seenInUse.at < at) return 'it was seen to be in use after its notice';
+    if (world.now - notice.renewedFrom < duration(spec.notice)) return 'its notice has only just been renewed';
     const stood = world.now - notice.standsFrom;
     if (stood < duration(spec.notice)) return `its notice has stood for only ${stood} ms`;
     return world.now < notice.deleteAt ? 'its notice names a later time' : undefined;
@@ -136,7 +149,7 @@ export class Notices {
   mustStand({ metadata, spec }, object, { sent }) {
     const notice = this.on(object, metadata);
     if (!notice || notice.givers.some(({ uid }) => uid !== metadata.uid) || spec.keepLast) return false;
-    if (this.#hasBeenOff(notice, object)) return false;
+    if (this.#hasBeenOff(notice, object) || this.mayHaveOverrun(notice, metadata)) return false;
     // Under `keepInUse`, any change starts its time again.
     if (spec.keepInUse && Number(object.metadata.resourceVersion) > notice.version) return false;
     const versions = this.#versions(metadata);
@@ -157,6 +170,30 @@ export class Notices {
       const isAsNoticed = deadlineOf(spec, then, world) === notice.expiresAt;
       return isAsNoticed && isBound(spec, then, world);
     });
+  }
+
+  /** The operator learns of the end of a pause a little late, and takes an edit that it has missed for one. */
+  mayHaveOverrun({ deleteAt }, metadata) {
+    const hasHadPause = this.store.log.some(({ object }) => object.kind === 'CleanupFreeze');
+    return (
+      deleteAt <= this.clock.now + SEEN_WITHIN &&
+      (hasHadPause || this.#versions(metadata).at(-1).metadata.generation > 1)
+    );
+  }
+
+  /** It ran out well inside a suspension or a freeze, which status has shown. */
+  #hasOverrun({ deleteAt }, { uid }, object, { now }) {
+    if (now < deleteAt) return false;
+    const isPausedAt = (time) => {
+      const version = this.store.versionBefore(time);
+      const freezes = this.store.snapshot('CleanupFreeze', version);
+      const policy = POLICY_KINDS.flatMap((kind) => this.store.snapshot(kind, version)).find(
+        (one) => one.metadata.uid === uid,
+      );
+      if (!policy?.status?.noticePauses?.some(({ until }) => !until)) return false;
+      return !isActive(asPolicy(policy).spec) || isFrozen(object, { freezes, now: time });
+    };
+    return [deleteAt - 1, Math.min(now, deleteAt + 1500)].every(isPausedAt);
   }
 
   /** Some version of the object since the notice, and before this one, was without it. */

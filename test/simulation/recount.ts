@@ -68,7 +68,7 @@ export function unfinished(store, referee, now) {
     const inSteps = spec.teardown ? overdue.length - releases.length : 0;
     const mayBeHeldBack = inSteps > 0 && reported.reason === 'Halted';
     const readings = world.objects.map((object) =>
-      readingsOf(spec, object, world, referee, store, mayBeHeldBack).map((state) =>
+      readingsOf(spec, object, world, referee, store, mayBeHeldBack).flatMap((state) =>
         underNotice(state, policy, object, world, referee.notices),
       ),
     );
@@ -120,9 +120,9 @@ function noticeProblem(policy, object, world, referee, reason) {
   const isOutside = spec.namespaces && !fitsGlobs(spec.namespaces, object.metadata.namespace);
   if (isOutside && referee.teams.mayBeConfined(policy)) return undefined;
   if (isTerminating(object) || referee.mayBeRecreated(object)) return undefined;
-  const { notice, objection } = referee.notices.counting(policy, object, world);
+  const { notice, overrun, objection } = referee.notices.counting(policy, object, world);
   const isWanted = isBound(spec, object, world);
-  if (referee.notices.on(object, metadata) && !(notice && isWanted)) {
+  if (referee.notices.on(object, metadata) && !((notice ?? overrun) && isWanted)) {
     return `still carries a notice, though ${objection ?? 'it is not bound for deletion'}`;
   }
   if (notice) {
@@ -138,7 +138,10 @@ function underNotice(state, policy, object, world, notices) {
   const { spec } = policy;
   if (!spec.notice || isTerminating(object) || !STATES.includes(state)) return { state };
   const { notice } = isActive(spec) ? notices.counting(policy, object, world) : {};
-  if (state !== 'waiting' && world.now >= notice?.deleteAt) return { state };
+  if (state !== 'waiting' && world.now >= notice?.deleteAt) {
+    const awaitsRenewal = { state: 'waiting', isNoticed: false, isOverdue: true };
+    return notices.mayHaveOverrun(notice, policy.metadata) ? [{ state }, awaitsRenewal] : { state };
+  }
   return { state: 'waiting', isNoticed: notice !== undefined, isOverdue: state !== 'waiting' };
 }
 

@@ -117,10 +117,19 @@ export class Timeline extends EventEmitter {
       !this.#maySeemUsed(spec, object, now) &&
       !this.#maySettle(spec, object, editedAt, now);
     const noticeOn = (object) => this.notices.counting(policy, object, world).notice;
+    const mayBeRenewed = (object) =>
+      policy.status?.noticePauses !== undefined || world.freezes.length > 0 || now - editedAt < START_WITHIN
+        ? this.notices.mayHaveOverrun(noticeOn(object), metadata)
+        : false;
     const due = new Map(
       mayBeDue
         .filter(isFree)
         .filter((object) => !spec.notice || now >= noticeOn(object)?.placedAt + duration(spec.notice))
+        .filter(
+          (object) =>
+            !spec.notice ||
+            (!mayBeRenewed(object) && !(now < noticeOn(object).renewedFrom + 2000 + duration(spec.notice))),
+        )
         .filter((object) => !spec.teardown || this.#isEmptied(spec, object, world))
         .filter((object) => spec.schedule || !this.mayBeRecreated(object))
         .map((object) => {

@@ -125,7 +125,7 @@ export const MUTANTS = [
     'stored.metadata, currentStatus(stored)',
     'stored.metadata, stored.status',
   ],
-  ['no notices after a restart', 'controller/notice/issuer-tracker.ts', ': issuerOf(stored)', ': undefined'],
+  ['no notices after a restart', 'controller/notice/issuer-tracker.ts', ': issuerOf(stored, clock)', ': undefined'],
   ['no length of a notice', NOTICE, 'placedAt + (policy.notice?.length ?? 0)', 'placedAt'],
   ['no time for a notice to land', NOTICE, 'wholeSecond(now + SECOND)', 'wholeSecond(now - SECOND)'],
   ['no withdrawal of a late notice', NOTICER, ' && placedAtFor(clock.now()) <= notice.placedAt', ''],

@@ -2,15 +2,17 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { formatNotice, noticeKey, noticesOn } from '../../src/api/notice.ts';
 import { forecast } from '../../src/decide/forecast.ts';
-import { Issuer, keepsNotices } from '../../src/policy/evaluate/issuer.ts';
+import { audienceOf, Issuer } from '../../src/policy/evaluate/issuer.ts';
+import { Pauses } from '../../src/policy/evaluate/pauses.ts';
 import { compileFreeze } from '../../src/policy/freeze.ts';
 import { DAY, HOUR, SECOND } from '../../src/runtime/duration.ts';
-import { storeWith, stored, T0, timeAt, viewFor } from '../support/store.ts';
+import { storeWith, stored, T0, timeAt } from '../support/store.ts';
 
 const V1 = JSON.parse(readFileSync(new URL('../fixtures/formats/notice-v1.json', import.meta.url), 'utf8'));
 const [[KEY, TEXT]] = Object.entries(V1);
 const SPEC = { ttl: '1d', maxTtl: '1w', notice: '12h' };
-const issuer = (withdrawn) => new Issuer('uid-policy', '2026-12-01T00:00:00Z', withdrawn);
+const issuer = (withdrawn) =>
+  new Issuer('uid-policy', '2026-12-01T00:00:00Z', { channels: [] }, new Pauses(Date), withdrawn);
 const writtenBy = (manager, key = KEY) => [
   { manager, fieldsV1: { 'f:metadata': { 'f:annotations': { [`f:${key}`]: {} } } } },
 ];
@@ -115,8 +117,7 @@ describe('a notice', () => {
       ['an owner and no channel', true, {}, { owner: 'label:team' }],
     ]) {
       it(`${stands ? 'stands' : 'starts afresh'} with ${what}`, () => {
-        const policies = [older, newer].map((spec) => viewFor({ ...SPEC, ...spec }).scope.policy);
-        expect(keepsNotices(...policies)).to.equal(stands);
+        expect(Object.assign(issuer(), { audience: audienceOf(older) }).hasTold(newer)).to.equal(stands);
       });
     }
   });

@@ -87,9 +87,9 @@ describe('the time for which an object is unused, in a simulated cluster', () =>
   });
 
   it('is not hastened by the annotation of another object', async () => {
-    const steps = [after(100_000, provide('b', { isUnlabelled: true })), after(70_000, restart(3000))];
-    const { goneAt } = await play([...steps, after(1000, { do: 'replay', pick: 0, copyTo: 1 }), after(3000, idle)]);
-    expect(goneAt.b).to.be.above(360);
+    const objects = [provide('a'), provide('b', { isUnlabelled: true }), use('Pod', 'b')];
+    const steps = [after(150_000, restart(3000)), after(0, leave), after(1000, { do: 'replay', pick: 0, copyTo: 1 })];
+    expect((await play([...steps, after(3000, idle)], {}, { objects })).goneAt.b).to.be.above(350);
   });
 
   for (const [what, isUnlabelled, hiding] of [
@@ -127,8 +127,8 @@ describe('the time for which an object is unused, in a simulated cluster', () =>
   });
 
   it('is shown as void once a suspension has lasted too long', async () => {
-    const { statuses } = await play([after(100_000, { do: 'edit', name: 'first', spec: { suspend: true } })]);
-    expect(statuses.filter(({ due }) => due > 0)).to.eql([]);
+    const { statuses } = await play([after(250_000, { do: 'edit', name: 'first', spec: { suspend: true } })]);
+    expect(statuses.slice(-2).map(({ due }) => due)).to.eql([1, 0]);
   });
 
   it('is not kept in a dry run', async () => {

@@ -155,7 +155,7 @@ describe('the search for users in a simulated cluster', () => {
     const down = { do: 'apiDown', group: 'example.org', lasts: 20_000 };
     const early = await play({}, { faults: [down] });
     expect(early.statuses.map(({ keptBy }) => keptBy)).to.deep.include({ Unreadable: 1 });
-    const late = await play({}, { dueIn: 5, steps: [after(4000, down)] });
+    const late = await play({}, { dueIn: 5, steps: [after(4900, down)] });
     expect(reasonsIn(late.statuses)).to.include('ListFailed');
     expect([...early.left, ...late.left]).to.eql([]);
   });
@@ -205,9 +205,9 @@ describe('a notice under keepInUse in a simulated cluster', () => {
   });
 
   it('starts afresh after a use that was seen while another kind could not be read', async () => {
-    const failing = [after(1000, refuse('Ingress', 500, 12_000)), after(0, { do: 'expire', kind: 'Ingress' })];
+    const failing = [after(1000, refuse('StatefulSet', 500, 12_000)), after(0, { do: 'expire', kind: 'StatefulSet' })];
     const steps = [...failing, after(1000, brief), after(10_000, idle)];
-    const { counts } = await play({ notice: '9s' }, { dueIn: 9, steps });
+    const { counts } = await playByDefault({ notice: '9s' }, { steps });
     expect(counts).to.include({ notices: 2, deletes: 1 });
   });
 

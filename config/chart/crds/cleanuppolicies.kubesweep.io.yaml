@@ -492,6 +492,7 @@ spec:
                             - Deleted
                             - Stuck
                             - NotReady
+                            - Spared
                         description: 'Default: all that apply.'
                         minItems: 1
                         maxItems: 8
@@ -508,6 +509,12 @@ spec:
                   x-kubernetes-validations:
                     - rule: self.all(a, self.exists_one(b, a.channel == b.channel))
                       message: names a channel twice
+                  nullable: true
+                contact:
+                  type: string
+                  description: Where to ask, such as a link or a chat channel. It ends each message.
+                  minLength: 1
+                  maxLength: 256
                   nullable: true
                 propagationPolicy:
                   description: 'What becomes of dependents. Default Background: they are deleted after their owner.'
@@ -809,17 +816,17 @@ spec:
                     (has(self.since) ? 1 : 0) + (has(self.keepLast) ? 1 : 0) + (has(self.keepInUse) ? 1 : 0) +
                     (has(self.ignoreUsesBy) ? 1 : 0) + (has(self.schedule) ? 1 : 0) + (has(self.timeZone) ? 1 : 0) +
                     (has(self.window) ? 1 : 0) + (has(self.warnBefore) ? 1 : 0) + (has(self.notice) ? 1 : 0) +
-                    (has(self.owner) ? 1 : 0) + (has(self.notify) ? 1 : 0) + (has(self.propagationPolicy) ? 1 : 0) +
-                    (has(self.cascadeKinds) ? 1 : 0) + (has(self.archive) ? 1 : 0) + (has(self.reclaimVolumes) ? 1 : 0)
-                    + (has(self.teardown) ? 1 : 0) + (has(self.helm) ? 1 : 0) + (has(self.finalizers) ? 1 : 0) +
-                    (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 : 0) + (has(self.dryRun) ? 1 : 0) +
-                    (has(self.suspend) ? 1 : 0)
+                    (has(self.owner) ? 1 : 0) + (has(self.notify) ? 1 : 0) + (has(self.contact) ? 1 : 0) +
+                    (has(self.propagationPolicy) ? 1 : 0) + (has(self.cascadeKinds) ? 1 : 0) + (has(self.archive) ? 1 :
+                    0) + (has(self.reclaimVolumes) ? 1 : 0) + (has(self.teardown) ? 1 : 0) + (has(self.helm) ? 1 : 0) +
+                    (has(self.finalizers) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.includeGitOpsManaged) ? 1 :
+                    0) + (has(self.dryRun) ? 1 : 0) + (has(self.suspend) ? 1 : 0)
                   message: >-
                     has an unknown or empty field, which kubesweep validate can name; the fields here are targets,
                     namespaces, namespaceSelector, selector, names, ownerless, where, jmespath, ttl, maxTtl, trustMarks,
                     since, keepLast, keepInUse, ignoreUsesBy, schedule, timeZone, window, warnBefore, notice, owner,
-                    notify, propagationPolicy, cascadeKinds, archive, reclaimVolumes, teardown, helm, finalizers,
-                    limits, includeGitOpsManaged, dryRun, suspend
+                    notify, contact, propagationPolicy, cascadeKinds, archive, reclaimVolumes, teardown, helm,
+                    finalizers, limits, includeGitOpsManaged, dryRun, suspend
                 - rule: >-
                     !(has(self.ttl) || has(self.trustMarks) && size(self.trustMarks) > 0 || has(self.finalizers) &&
                     has(self.finalizers.remove) && size(self.finalizers.remove) > 0) || has(self.namespaces) ||
@@ -989,6 +996,66 @@ spec:
                   description: Finalizers removed, over the life of the policy.
                   format: int64
                   minimum: 0
+                freed:
+                  type: object
+                  required:
+                    - storageBytes
+                    - cpuMillis
+                    - memoryBytes
+                  properties:
+                    storageBytes:
+                      type: integer
+                      description: The capacity of the volumes that went with their claims. A held one counts once it has gone.
+                      format: int64
+                      minimum: 0
+                    cpuMillis:
+                      type: integer
+                      description: The CPU requests of the Pods that were running, in thousandths of a core.
+                      format: int64
+                      minimum: 0
+                    memoryBytes:
+                      type: integer
+                      description: The memory requests of those Pods.
+                      format: int64
+                      minimum: 0
+                  description: What its deletions have freed, over the life of the policy.
+                daily:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - date
+                      - deleted
+                      - storageBytes
+                      - cpuMillis
+                      - memoryBytes
+                    properties:
+                      date:
+                        type: string
+                        description: The day, in UTC.
+                        format: date
+                      deleted:
+                        type: integer
+                        description: Objects confirmed gone on that day.
+                        format: int64
+                        minimum: 0
+                      storageBytes:
+                        type: integer
+                        description: The capacity of the volumes that went with their claims. A held one counts once it has gone.
+                        format: int64
+                        minimum: 0
+                      cpuMillis:
+                        type: integer
+                        description: The CPU requests of the Pods that were running, in thousandths of a core.
+                        format: int64
+                        minimum: 0
+                      memoryBytes:
+                        type: integer
+                        description: The memory requests of those Pods.
+                        format: int64
+                        minimum: 0
+                  description: The last days with a deletion, oldest first.
+                  maxItems: 35
                 stuckObjects:
                   type: array
                   items:
@@ -1106,7 +1173,7 @@ spec:
                         format: date-time
                       stopped:
                         type: boolean
-                        description: It was upgraded or marked after that, so part of a Helm release may be missing.
+                        description: It was deployed to or marked after that, so it stays with a part missing.
                   description: Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.
                   maxItems: 200
                 approval:
@@ -1144,8 +1211,49 @@ spec:
                   format: date-time
                 noticesSince:
                   type: string
-                  description: Since when it has given notice without a break. A notice from before then is void.
+                  description: Since when it has given notice to the same people. A notice from before then is void.
                   format: date-time
+                noticeAudience:
+                  type: object
+                  required:
+                    - channels
+                  properties:
+                    channels:
+                      type: array
+                      items:
+                        type: string
+                        description: The name of one.
+                      description: The channels that took a message about each.
+                    owner:
+                      type: string
+                      description: The spec.owner by which they were addressed.
+                  description: Who was told of the notices that count. An edit that names anybody else voids those.
+                noticePauses:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - cause
+                    properties:
+                      cause:
+                        type: string
+                        description: The name of a freeze, or one of (suspended) and (edited).
+                      from:
+                        type: string
+                        description: When it began, if that is known.
+                        format: date-time
+                      until:
+                        type: string
+                        description: When it ended. Absent while it lasts.
+                        format: date-time
+                      namespaces:
+                        type: array
+                        items:
+                          type: string
+                          description: A name or a glob.
+                        description: Where it held. Absent for everywhere.
+                  description: Times in which nothing could be deleted. A notice that ran out in one is renewed.
+                  maxItems: 20
                 withdrawnNotices:
                   type: array
                   items:

@@ -5,6 +5,7 @@ import { KEEP, keepMarkOf } from '../../policy/evaluate/marks.ts';
 import type { Client } from '../../kube/client.ts';
 import type { ApiObject } from '../../kube/resource.ts';
 import { amend } from '../../kube/write/records.ts';
+import { placeOfKeepMark } from './keep-mark.ts';
 import type { Caveat, Manifest } from './manifest.ts';
 import { dropAddresses } from './services.ts';
 import { RESTORE_MANAGER } from '../../api/managed-fields.ts';
@@ -35,7 +36,7 @@ function isWithin(part: unknown, whole: unknown): boolean {
 /** Marks the very object that was saved, if it is still there. That stops a teardown, or a DELETE that is being retried. */
 export async function spare(client: Client, live: KubeObject, kind: Kind, savedUid: string): Promise<boolean> {
   if (live.metadata.uid !== savedUid || live.metadata.deletionTimestamp || keepMarkOf(live)) return false;
-  await amend(client, kind, live, { metadata: { annotations: { [KEEP]: 'true' } } });
+  await amend(client, kind, live, { metadata: { [placeOfKeepMark(kind)]: { [KEEP]: 'true' } } });
   return true;
 }
 

@@ -13,6 +13,7 @@ import { KEEP } from '../../policy/evaluate/marks.ts';
 import type { SavedObject } from '../reader.ts';
 import { Adoptions, AWAITS_OWNER } from './adoptions.ts';
 import { compare, fillInDefaultAccount, isDefaultAccount, spare } from './existing.ts';
+import { placeOfKeepMark } from './keep-mark.ts';
 import { handBack, soleManagerOf } from './managers.ts';
 import { annotate, drop, manifestOf, type Caveat, type Manifest, type RestoreOptions } from './manifest.ts';
 import type { Outcome } from './outcome.ts';
@@ -61,7 +62,7 @@ export class Maker {
     if (owners.references.length > 0) manifest.metadata.ownerReferences = owners.references;
     // No policy deletes the ServiceAccount `default`.
     const isMarked = keep && !isDefaultAccount(kind, name);
-    if (isMarked) annotate(manifest, KEEP, 'true');
+    if (isMarked) annotate(manifest, KEEP, 'true', placeOfKeepMark(kind));
     if (stop) {
       manifest.spec = { ...(isRecord(manifest.spec) && manifest.spec), ...stop };
       annotate(manifest, STOPPED, uid);

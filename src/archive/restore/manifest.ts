@@ -72,8 +72,8 @@ export function drop(holder: unknown, ...fields: readonly string[]): void {
   if (isRecord(holder)) for (const field of fields) Reflect.deleteProperty(holder, field);
 }
 
-export function annotate({ metadata }: Manifest, key: string, value: string): void {
-  metadata.annotations = { ...(isRecord(metadata.annotations) && metadata.annotations), [key]: value };
+export function annotate({ metadata }: Manifest, key: string, value: string, place = 'annotations'): void {
+  metadata[place] = { ...(isRecord(metadata[place]) && metadata[place]), [key]: value };
 }
 
 /** Its generated selector names the old uid. Its status cannot come back, so only its spec keeps it from running. */

@@ -114,7 +114,8 @@ export class SecretStore implements ArchiveStore {
     const error = toApiError(thrown);
     const cause = error.message.replace(/record-[0-9a-f-]+/g, 'record-…');
     if (!error.forbidden) return cause;
-    return `${cause}. That takes the rights of the install's Role kubesweep:archive, and room in any ResourceQuota there`;
+    if (/quota/i.test(cause)) return `${cause}. Give the ResourceQuota there more room`;
+    return `${cause}. That takes the rights of the install's Role kubesweep:archive, so ask whoever runs kubesweep`;
   }
 
   #secrets(labelSelector: string) {

@@ -17,6 +17,7 @@ export interface RunOptions extends ClusterChoice {
   readonly maxDeletesPerSecond: number;
   readonly dryRun?: boolean;
   readonly namespace?: string;
+  readonly clusterName?: string;
   readonly protectNamespace?: string[];
   readonly policySelector?: string;
   readonly tenants?: boolean;
@@ -32,9 +33,9 @@ export async function openEnvironment(options: RunOptions, log: Log): Promise<En
   const metrics = new Metrics();
   const { client, cluster } = connect(options, (verb, code) => metrics.countRequest(verb, code));
   const namespace = options.namespace ?? (cluster.inPod ? cluster.namespace : undefined) ?? HOME_NAMESPACE;
-  const { dryRun = false, maxDeletesPerSecond, policySelector, protectNamespace } = options;
+  const { dryRun = false, maxDeletesPerSecond, policySelector, protectNamespace, clusterName } = options;
   const settings = {
-    ...{ dryRun, maxDeletesPerSecond, policySelector, namespace },
+    ...{ dryRun, maxDeletesPerSecond, policySelector, namespace, clusterName },
     protectedNamespaces: protectedBy({ operatorNamespace: namespace, protectNamespace }),
     restoreFlags: restoreFlags({ ...options, operatorNamespace: namespace }, options.archiveRecipient !== undefined),
     tenants: options.tenants ? { channelHosts: new Globs(options.tenantChannelHost ?? []) } : undefined,

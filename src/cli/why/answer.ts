@@ -27,6 +27,10 @@ export interface Answer {
   readonly reports: readonly PolicyReport[];
   /** When the first policy deletes the object itself. */
   readonly deadline: PolicyDeadline | undefined;
+  /** What its notices say, of the policies that could not be read. */
+  readonly noticed: readonly PolicyDeadline[];
+  /** What a teardown has already taken from it. */
+  readonly damage: string | undefined;
   readonly along: TakenAlong;
   /** When a policy deletes the Namespace that it is in. */
   readonly around: PolicyDeadline | undefined;

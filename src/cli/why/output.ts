@@ -3,6 +3,7 @@ import { describeTaken } from '../../api/taken.ts';
 import type { Reference } from '../../api/status.ts';
 import { describeCause, diagnose } from '../../graph/blockers/diagnosis.ts';
 import type { Explanation } from '../../graph/blockers/explanation.ts';
+import { KEEP } from '../../policy/evaluate/marks.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
 import { describeStep } from '../../preview/object-report.ts';
 import { delayOf } from '../../preview/plan.ts';
@@ -71,6 +72,7 @@ function json(answer: Answer): Line[] {
       release: removalAdvice(answer),
     }),
     refusals,
+    damage: answer.damage,
     hold: answer.hold,
     generated: answer.generated,
     policies: reports,
@@ -95,6 +97,7 @@ function* text(answer: Answer): Generator<Line> {
   } else {
     yield [bold(`${objectName(kind, summary)} ${describeFate(answer)}`)];
   }
+  yield* section('Already deleted', answer.damage ? [`It is not whole: ${answer.damage}`] : []);
   yield* section('Its hold', hold(answer));
   yield* section('Its ApplicationSet', answer.generated ? describeGenerated(answer.generated) : []);
   yield* section('Refusals and webhooks', admission(answer));
@@ -190,7 +193,7 @@ function admission({ webhooks, refusals }: Answer): Line[] {
   ];
 }
 
-function policies({ reports, along: { first }, around, policyGap, now, kind }: Answer): Line[] {
+function policies({ reports, noticed, along: { first }, around, policyGap, now, kind }: Answer): Line[] {
   const takers = [first?.policy, around?.policy];
   const namesOtherKinds = (report: PolicyReport) => 'mismatch' in report && report.mismatch.field === 'targets';
   const others = reports.filter(namesOtherKinds).flatMap(({ name }) => (takers.includes(name) ? [] : name));
@@ -199,6 +202,10 @@ function policies({ reports, along: { first }, around, policyGap, now, kind }: A
     .sort((a, b) => Number(b.matched) - Number(a.matched));
   return [
     ...relevant.flatMap((report) => reportLines(report, now)),
+    ...noticed.flatMap(({ policy, deleteAt, extendUpTo }) => [
+      `${policy}: its notice says that it goes at ${formatTime(deleteAt)}`,
+      ...(extendUpTo < Infinity ? [describeCap(formatTime(extendUpTo))] : []),
+    ]),
     ...(first
       ? [
           `${first.policy}: deletes ${objectName(first.root, first.root)} at ${formatTime(first.deleteAt)}, which takes it along`,
@@ -213,6 +220,10 @@ function policies({ reports, along: { first }, around, policyGap, now, kind }: A
     ...(policyGap ? [`${reports.length > 0 ? 'No CleanupPolicy' : 'None'} read from the cluster: ${policyGap}`] : []),
     ...(reports.length === 0 && !policyGap ? ['The cluster has none'] : []),
   ];
+}
+
+function describeCap(time: string): string {
+  return `  it can be extended up to ${time}; only ${KEEP}=true keeps it longer`;
 }
 
 function reportLines(report: PolicyReport, now: Instant): Line[] {
@@ -234,7 +245,7 @@ function reportLines(report: PolicyReport, now: Instant): Line[] {
   return [
     [`${name}: `, { text: state, style: STATE_STYLES[state] }, detail],
     ...(deleteAt && deleteAt !== dueAt && Date.parse(deleteAt) > now ? [`  goes at ${when(deleteAt)}`] : []),
-    ...(extendUpTo ? [`  no time mark can keep it past ${when(extendUpTo)}`] : []),
+    ...(extendUpTo && deleteAt !== undefined ? [describeCap(when(extendUpTo))] : []),
     ...(report.lastDeploy ? [`  its last deploy was at ${when(report.lastDeploy)}`] : []),
     ...(report.unusedSince ? [`  it has been unused and unchanged since ${when(report.unusedSince)}`] : []),
     ...(taken ? [`  it takes along ${taken}`] : []),

@@ -16,7 +16,7 @@ import type { ApiObject } from '../../kube/resource.ts';
 import type { Metrics } from '../../runtime/metrics.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import type { Deletion } from '../delete/deletion.ts';
-import { whyItGoes } from '../notice/message-object.ts';
+import { whyItGoes } from '../notice/reason.ts';
 import type { RecordCollector } from './collector.ts';
 import { Unreadable, type ContentsHeader } from '../../archive/format.ts';
 import { ArchiveReader } from '../../archive/reader.ts';
@@ -81,7 +81,7 @@ export class Copier {
       object: { ...referenceTo(kind, summary), uid: summary.uid },
       resource: resourceName(kind),
       policy: policy.name,
-      reason: whyItGoes(policy, expiry, true),
+      reason: whyItGoes(view.scope, expiry),
       savedAt: formatTime(this.client.clock.now()),
       ...(contents && { contents }),
     };

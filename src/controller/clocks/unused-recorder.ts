@@ -5,7 +5,7 @@ import { useWatchInterval } from '../../policy/evaluate/use-watches.ts';
 import { Loop } from '../../queue/loop.ts';
 import { requeueAfter, type Result } from '../../queue/result.ts';
 import { monotonic } from '../../runtime/clock.ts';
-import { MINUTE, SECOND } from '../../runtime/duration.ts';
+import { ceilToSecond, MINUTE } from '../../runtime/duration.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import { ClockRecorder } from './recorder.ts';
 
@@ -38,7 +38,7 @@ export class UnusedRecorder extends ClockRecorder {
     const { summary } = entry;
     const evaluation = evaluationOf(entry, view);
     if (isUnrecorded(evaluation)) {
-      const since = Math.ceil(context.clock.now() / SECOND) * SECOND;
+      const since = ceilToSecond(context.clock.now());
       return formatUnusedSince({ since, policyUid: context.useWatches.policyUid }, summary.uid);
     }
     if (!evaluation || evaluation.expiry.is === 'deferred' || evaluation.phase === 'terminating') return undefined;

@@ -6,6 +6,7 @@ import { LOOKS_AT_ONCE } from '../inspections.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
+import { FreedCounter } from './freed-counter.ts';
 import { admit, mayAct, preflight, type Permit } from './preflight.ts';
 import { preparations, steps, type Step } from './steps.ts';
 import { TeardownRunner } from './teardown-runner.ts';
@@ -40,6 +41,7 @@ export class Deleter implements Worker {
   readonly #archiver: Archiver | undefined;
   readonly #holder: VolumeHolder | undefined;
   readonly #teardown: TeardownRunner | undefined;
+  readonly #freed: FreedCounter;
 
   constructor(
     private readonly view: View,
@@ -52,7 +54,8 @@ export class Deleter implements Worker {
     const stepHasEnded = (entry: Entry) => (this.#hasBegun(entry) ? this.#begun.add(entry) : this.sync(entry));
     this.#archiver = archiver;
     this.#holder = archiver && policy.holdsVolumes ? new VolumeHolder(view, context) : undefined;
-    this.#teardown = teardown && new TeardownRunner(view, teardown, context, archiver, stepHasEnded);
+    this.#freed = new FreedCounter(view, context);
+    this.#teardown = teardown && new TeardownRunner(view, teardown, context, archiver, this.#freed, stepHasEnded);
     this.#steps = dryRun ? [logOnce] : steps;
 
     const listsForEach = is(kind, 'Namespace') || isRelease(kind) || mayHaveImplicitOwner(view.scope) || view.users;
@@ -198,7 +201,9 @@ export class Deleter implements Worker {
 
   async #delete(entry: Entry): Promise<Result> {
     const { view, context } = this;
-    const extras = { archiver: this.#archiver, holder: this.#holder, teardown: this.#teardown };
+    const extras = { archiver: this.#archiver, holder: this.#holder, teardown: this.#teardown, freed: this.#freed };
+    const weighing = context.dryRun ? undefined : this.#freed.weigh(entry);
+    if (weighing) await weighing;
     // The clock may have been corrected since the object fell due.
     context.store.review(entry, context.clock.now());
     const { summary } = entry;

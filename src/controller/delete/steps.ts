@@ -3,11 +3,12 @@ import { isVolume } from '../../api/volume.ts';
 import { takenBy } from '../../graph/cascade/taken.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import type { Archiver } from '../archive/archiver.ts';
-import { whyItGoes } from '../notice/message-object.ts';
+import { whyItGoes } from '../notice/reason.ts';
 import type { PolicyContext } from '../policy-context.ts';
 import type { VolumeHolder } from '../volumes/holder.ts';
 import { creditFor } from './credit.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
+import { FreedCounter } from './freed-counter.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
 
 /** Those who take the steps that only some policies have. */
@@ -18,6 +19,7 @@ interface Extras {
   readonly holder: VolumeHolder | undefined;
   /** Present for the Namespaces of a policy that has one. */
   readonly teardown: TeardownRunner | undefined;
+  readonly freed: FreedCounter;
 }
 
 /** Nothing means that it has nothing to do. */
@@ -51,7 +53,7 @@ function tearDown(deletion: Deletion, _: PolicyContext, { teardown }: Extras) {
 }
 
 /** Done means asked, not gone. The object counts once the watch says that it is. */
-async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver }: Extras): Promise<Result> {
+async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver, freed }: Extras): Promise<Result> {
   const { account, store, totals, clock, log } = context;
   const { view, entry, summary, expiry, permit } = deletion;
   const { kind, policy } = view.scope;
@@ -59,7 +61,8 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   if (expectation.deleting || expectation.askedAt !== undefined) return NOT_YET;
   const saved = archiver?.savedAs(entry);
   const data = saved && fateOfData(deletion, context);
-  const why = [whyItGoes(policy, expiry, true), data].filter(Boolean).join('; ');
+  const why = [whyItGoes(view.scope, expiry), data].filter(Boolean).join('; ');
+  const countFreed = freed.expect(entry);
   const credit = creditFor(deletion, why, context, saved && context.cluster.settings.restoreFlags);
   const dueAt = view.dueAt(entry);
   const mayLeave = () => permit.stillHolds() && archiver?.willLast(entry) !== false;
@@ -71,6 +74,7 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   if (result.is !== 'done') return result;
 
   expectation.credit(credit);
+  countFreed();
   store.asked(view, entry, expectation, clock.now());
   totals.observeLateness(clock.now() - dueAt);
   if (!policy.schedule) totals.sweepStarted();

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { namespaceOf, objectName, resourceName } from '../../api/kind.ts';
+import { packUid } from '../../api/uid.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import { contentOf, type Contents } from '../../graph/contents/reader.ts';
 import { ApiError, MissingRight } from '../../kube/errors.ts';
@@ -17,6 +18,7 @@ import { DONE, failed, NOT_YET, requeueAfter, type Result } from '../../queue/re
 import type { TeardownRounds } from '../../cache/memo.ts';
 import { BOUND_FOR_DELETION, DEFERRED } from '../../cache/phase.ts';
 import type { PolicyContext } from '../policy-context.ts';
+import { FreedCounter } from './freed-counter.ts';
 import { preflight } from './preflight.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { inspect, LOOKS_AT_ONCE } from '../inspections.ts';
@@ -32,7 +34,7 @@ const LOOK_AGAIN_AFTER = HOUR;
 /** That can end with a change to an owner, which no wait for deletions shows. */
 const LOOK_AT_CONFLICT_EVERY = MINUTE;
 
-/** For how long status tells of a release that was left half deleted. */
+/** For how long status tells of a Namespace or a release that was left half deleted. */
 const SHOW_STOPPED_FOR = DAY;
 
 /** Empties the Namespaces or releases of one view in order. Each attempt does what it can and ends, so one that hangs holds no other. */
@@ -51,6 +53,7 @@ export class TeardownRunner {
     private readonly teardown: Teardown,
     private readonly context: PolicyContext,
     private readonly archiver: Archiver | undefined,
+    private readonly freed: FreedCounter,
     /** What a Namespace waited for has gone. */
     private readonly wake: (entry: Entry) => void,
   ) {}
@@ -77,7 +80,9 @@ export class TeardownRunner {
       const isLeft = (node: Node) =>
         !store.cascades.entriesOf(node.key, namespace).some((one) => view.has(one, ['terminating']));
       const namesakes = [...store.cascades.graph.within(collection, namespace, new Set([name]))];
-      return view.scope.policy.deletesReleases && isRecent && namesakes.some(isLeft) ? 'stopped' : 'over';
+      // An upgrade gives a release another uid.
+      const itself = namesakes.filter(({ key }) => namespace !== undefined || key === packUid(teardown.uid));
+      return isRecent && itself.some(isLeft) ? 'stopped' : 'over';
     });
   }
 
@@ -223,12 +228,13 @@ export class TeardownRunner {
       view,
       isStillWanted: permit.coversTeardown,
     });
-    const sentAt = clock.now();
+    const [sentAt, countFreed] = [clock.now(), this.freed.expect(entry, object)];
     const result = own.is === 'permitted' ? await account.writer.delete(object, propagation, own.stillHolds) : own;
     if (result.is === 'done') {
       log.info('teardown: deletion accepted', { ...about(kind, summary), step: step.number, propagation });
       if (!view.scope.policy.schedule) totals.sweepStarted();
       this.#recordBeginning(entry, sentAt);
+      countFreed();
     }
     return result.is === 'failed' ? failed(result.cause, this.#explain(result.error, step, object)) : result;
   }

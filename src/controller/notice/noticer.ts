@@ -75,17 +75,17 @@ export class Noticer implements Worker {
       return DONE;
     }
 
-    const notice = noticeFor(policy, issuer, summary, expiry, clock.now());
+    const notice = noticeFor(view.scope, issuer, summary, expiry, clock.now());
     // Its time is cut to the second, so it could pass for the one that has just been withdrawn.
     if (issuer.hasWithdrawn(notice)) return requeueAfter(notice.placedAt - SECOND - clock.now() + 1);
     // A wait for a connection must not come off the notice.
-    const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= notice.placedAt;
+    const permitted = () => permit.stillHolds() && placedAtFor(clock.now()) <= (notice.renewedAt ?? notice.placedAt);
     const soonerAt = this.#teller.soonerAt(entry, notice.deleteAt);
     const taken = takenBy(context.store.cascades.cascadeOf(view, entry), policy, soonerAt ?? notice.deleteAt);
     const text = formatNotice({ ...notice, soonerAt }, taken);
     const result = await account.writer.annotate({ kind, summary }, terms.key, text, permitted);
     if (result.is !== 'done') return result;
-    view.remember(entry, { noticedAt: placements.concat(clock.now()) });
+    view.remember(entry, { noticedAt: notice.renewedAt ? placements : placements.concat(clock.now()) });
     log.info('notice given', { ...about(kind, summary), deleteAt: formatTime(soonerAt ?? notice.deleteAt) });
     return DONE;
   }

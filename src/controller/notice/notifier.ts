@@ -16,6 +16,7 @@ interface Route {
 
 export interface NotifierParts {
   readonly channels: ChannelReader;
+  readonly cluster?: string | undefined;
   readonly clock: Clock;
   readonly metrics: Metrics;
   readonly log: Log;
@@ -28,6 +29,7 @@ export interface NotifierParts {
 export class Notifier {
   #routes = new Map<string, Route>();
   #isSilent = false;
+  #contact: string | undefined;
   #problem: Readiness | undefined;
   readonly #overflowing = new Set<string>();
 
@@ -37,8 +39,9 @@ export class Notifier {
   ) {}
 
   /** A silent policy still reads its channels, so that a dry run shows what is wrong with one. */
-  configure(notify: Spec['notify'] = [], isSilent = false): void {
+  configure({ notify = [], contact }: Pick<Spec, 'notify' | 'contact'> = {}, isSilent = false): void {
     const before = this.#routes;
+    this.#contact = contact;
     this.#isSilent = isSilent;
     this.#routes = new Map(
       notify.map(({ channel, events = NOTIFY_EVENTS }) => [
@@ -83,7 +86,13 @@ export class Notifier {
     return new Map([...this.#routes.keys()].map((name) => [name, this.#faultOf(name)]));
   }
 
-  tell(event: 'Deleted' | 'Stuck', owner: string | undefined, object: MessageObject, isStillTrue = () => true): void {
+  tell(
+    event: 'Spared' | 'Deleted' | 'Stuck',
+    owner: string | undefined,
+    object: MessageObject,
+    isStillTrue = () => true,
+  ): void {
+    for (const { outbox } of event === 'Spared' ? this.#routes.values() : []) outbox.alerts.retract(object.uid);
     const announcement = { event, owner, key: object.uid, content: () => (isStillTrue() ? object : undefined) };
     for (const channel of this.channelsFor(event)) this.announce(channel, announcement);
   }
@@ -122,9 +131,9 @@ export class Notifier {
   }
 
   #outboxFor(name: string): Outbox {
-    const { channels, clock, changed } = this.parts;
+    const { channels, cluster, clock, changed } = this.parts;
     return new Outbox({
-      policy: this.policy,
+      sender: () => ({ policy: this.policy, cluster, contact: this.#contact }),
       clock,
       channel: () => {
         const state = channels.get(name);

@@ -1,8 +1,11 @@
+import type { Notice } from '../../api/notice.ts';
 import { evaluationOf, type Entry, type View } from '../../cache/view.ts';
+import { describeDamage } from '../../graph/teardown/begun.ts';
 import { noticeUnder } from '../../policy/evaluate/notice.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { about, type Worker } from '../worker.ts';
 import type { NoticeFailures } from './failures.ts';
+import { sparedObject } from './message-object.ts';
 import { lapsedNotice } from './wanted.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import { mayAct, preflight } from '../delete/preflight.ts';
@@ -50,9 +53,22 @@ export class NoticeRemover implements Worker {
     const { policy, issuer } = this.view.scope;
     const [before, notice] = [this.view.memo(entry).notice, noticeUnder(policy, entry.summary)];
     if (before && before.placedAt !== notice?.placedAt) issuer?.removed(before, this.context.clock.now());
+    if (before && !notice) this.#sparing(entry, before)?.();
     this.view.remember(entry, { notice });
     const hasGone = notice && !evaluationOf(entry, this.view);
     if (hasGone) issuer?.forget(notice);
+  }
+
+  /** Gives the way to tell the owner that it stays, unless they were not told of this notice, or will get another. */
+  #sparing(entry: Entry, notice: Notice): (() => void) | undefined {
+    const { view } = this;
+    const { store, notifier, clock, teardowns } = this.context;
+    const wasGiven = view.scope.issuer?.hasIssued(notice) && notice.writer !== 'other';
+    if (!wasGiven || !evaluationOf(entry, view) || view.noticeOf(entry) === 'owed') return undefined;
+    const begun = teardowns.of(entry.summary);
+    const object = sparedObject(store, view, entry, notice, clock.now(), begun && describeDamage(begun));
+    const owner = store.ownerOf(view, entry);
+    return object && (() => notifier.tell('Spared', owner, object, () => !view.noticeOf(entry)));
   }
 
   /** False while the state may only be for want of its namespace, which the watch has yet to show. */
@@ -74,8 +90,13 @@ export class NoticeRemover implements Worker {
     const isStillWanted = () => entry.summary === summary && lapsedNotice(view, entry) !== undefined;
     const permit = await preflight(context, { verb: 'removeNotice', kind, summary, view, entry, isStillWanted });
     if (permit.is !== 'permitted') return permit;
+    // The store forgets an object that no longer matches as soon as its notice has gone.
+    const notice = evaluationOf(entry, view)?.objectState ? undefined : lapsedNotice(view, entry);
+    const tell = notice && this.#sparing(entry, notice);
     const result = await account.writer.annotate({ kind, summary }, this.key, null, permit.stillHolds);
-    if (result.is === 'done') log.info('notice removed', about(kind, summary));
+    if (result.is !== 'done') return result;
+    log.info('notice removed', about(kind, summary));
+    tell?.();
     return result;
   }
 }

@@ -49,13 +49,13 @@ export class OwnerTeller {
   tell(entry: Entry, issuer: Issuer): void {
     const { view, noticeLength, context } = this;
     const { notifier, store, clock, takenMessages } = context;
-    const { kind, policy } = view.scope;
+    const { kind } = view.scope;
     const subject = this.#subjectOf(entry);
     const content = () => {
       const [{ summary }, expiry] = [entry, owedNotice(view, entry)];
       const mayGive = mayAct(context, view, 'giveNotice') && !heldAlone('giveNotice', { kind, summary }, context);
       if (!expiry || !mayGive || this.#subjectOf(entry) !== subject) return undefined;
-      const notice = noticeFor(policy, issuer, summary, expiry, clock.now());
+      const notice = noticeFor(view.scope, issuer, summary, expiry, clock.now());
       const sooner = new Fates(store, clock.now()).sooner(view, entry, notice.deleteAt);
       this.#toldAt.set(entry, sooner?.deleteAt);
       return noticeObject(store, view, entry, notice, sooner);

@@ -4,7 +4,7 @@ import { diagnose, type Diagnosis } from '../../graph/blockers/diagnosis.ts';
 import { rootsOf } from '../../graph/blockers/explanation.ts';
 import { sumUp } from '../../cache/counts.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
-import { SECOND, type Instant } from '../../runtime/duration.ts';
+import { ceilToSecond, type Instant } from '../../runtime/duration.ts';
 import { END_OF_TIME, formatTime } from '../../runtime/timestamp.ts';
 import type { Generation } from '../generation.ts';
 import type { StatusFacts } from './facts.ts';
@@ -84,7 +84,7 @@ export function composeStatus(facts: StatusFacts, previous: Status | undefined, 
     ...facts.useWatches.status,
     ...generation?.context.teardowns.status,
     ...generation?.backlog.status,
-    ...(nextSweep <= END_OF_TIME && { nextSweepTime: formatTime(Math.ceil(nextSweep / SECOND) * SECOND) }),
+    ...(nextSweep <= END_OF_TIME && { nextSweepTime: formatTime(ceilToSecond(nextSweep)) }),
     ...(stuckObjects.length > 0 && { stuckObjects }),
     ...(failures.length > 0 && { failures }),
   };

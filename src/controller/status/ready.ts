@@ -5,6 +5,7 @@ import type { PolicyViews } from '../../cache/policy-views.ts';
 import { type Frozen, frozenPartOf } from '../../decide/freezes.ts';
 import { type Action, heldAlone, readinessUnder } from '../../decide/guards.ts';
 import type { Failed } from '../../decide/state.ts';
+import { describeDamage } from '../../graph/teardown/begun.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { grantHint } from '../../policy/rights.ts';
@@ -81,6 +82,7 @@ export function readinessOf({ generation, refusal, notifier }: StatusFacts): Rea
       ...(frozen?.isWhole === false ? [frozen.message] : []),
       ...(unsent && reason !== unsent.reason ? [`Also, ${unsent.message}`] : []),
       ...remarks(policyViews),
+      ...unannotated(generation),
       ...parkedRemarks(generation),
       ...halfDeleted(context),
       ...archiveRemarks(context),
@@ -89,12 +91,26 @@ export function readinessOf({ generation, refusal, notifier }: StatusFacts): Rea
   };
 }
 
+/** Whoever owns an object can keep an annotation off it. That holds back this object alone. */
+function isOneObjectsOwn({ write, forbidden }: Refusal): boolean {
+  return !forbidden && write !== 'delete' && write !== 'removeFinalizers';
+}
+
+function unannotated(generation: Generation): string[] {
+  const refusal = refusalsOf(generation).find(isOneObjectsOwn);
+  return refusal ? [`It ${describeRefusal(refusal)}`] : [];
+}
+
+function describeRefusal({ write, kind, summary, detail }: Refusal): string {
+  return `cannot ${WRITES[write].action} ${objectName(kind, summary)}: ${detail}. It is tried again; see status.failures`;
+}
+
 function refused(generation: Generation): Readiness | undefined {
-  const refusals = refusalsOf(generation);
+  const refusals = refusalsOf(generation).filter((refusal) => !isOneObjectsOwn(refusal));
   const refusal = refusals.find(({ forbidden, isNotArchived }) => forbidden || isNotArchived) ?? refusals[0];
   if (!refusal) return undefined;
   const { kind, summary, forbidden, detail } = refusal;
-  const { verb, action } = WRITES[refusal.write];
+  const { verb } = WRITES[refusal.write];
   if (refusal.isNotArchived) {
     return { reason: 'ArchiveFailed', message: `${objectName(kind, summary)} stays, for want of a copy: ${detail}` };
   }
@@ -108,10 +124,7 @@ function refused(generation: Generation): Readiness | undefined {
       message: `cannot ${right} ${resourceName(kind)}${place}: forbidden. ${grantHint(isTarget ? undefined : kind)}`,
     };
   }
-  return {
-    reason: 'DeleteFailed',
-    message: `cannot ${action} ${objectName(kind, summary)}: ${detail}. It is tried again; see status.failures`,
-  };
+  return { reason: 'DeleteFailed', message: describeRefusal(refusal) };
 }
 
 function undelivered({ policy }: Generation, notifier: StatusFacts['notifier']): Readiness | undefined {
@@ -171,9 +184,9 @@ function parkedRemarks({ workers, remover, context }: Generation): string[] {
 function halfDeleted({ teardowns }: PolicyContext): string[] {
   const [first, ...others] = teardowns.stopped;
   if (!first) return [];
-  const more = others.length > 0 ? ` So were ${others.length} more; see status.teardowns.` : '';
-  const what = `${objectName(first.namespace ? RELEASE : NAMESPACE, first)} was upgraded or marked after its deletion began at ${first.startTime}`;
-  return [`${what}, so part of it may be missing.${more} Another helm upgrade makes that again, but not its data`];
+  const more = others.length > 0 ? `. There are ${others.length} more like it; see status.teardowns` : '';
+  const name = objectName(first.namespace ? RELEASE : NAMESPACE, first);
+  return [`${name} was upgraded or marked after ${describeDamage(first)}${more}`];
 }
 
 function limitRemarks({ context, stored, isSweeping }: Generation): string[] {

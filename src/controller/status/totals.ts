@@ -1,6 +1,7 @@
 import { policyKey, type StoredPolicy } from '../../api/cleanup-policy.ts';
+import { combineFreed, NOTHING_FREED } from '../../api/freed.ts';
 import type { Kind } from '../../api/kind.ts';
-import type { Status } from '../../api/status.ts';
+import { type Day, type Freed, MAX_DAYS, type Status } from '../../api/status.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import type { Metrics } from '../../runtime/metrics.ts';
 import type { Clock } from '../../runtime/clock.ts';
@@ -9,7 +10,7 @@ import { formatTime } from '../../runtime/timestamp.ts';
 
 /** The part of status that cannot be rebuilt from the cluster. */
 export type TotalValues = Required<Pick<Status, 'deleted' | 'finalizersRemoved'>> &
-  Pick<Status, 'lastSweepTime' | 'lastSweepRequest'>;
+  Pick<Status, 'freed' | 'daily' | 'lastSweepTime' | 'lastSweepRequest'>;
 
 /** What a policy has done over its life, in its status and in the metrics. */
 export class Totals {
@@ -32,10 +33,13 @@ export class Totals {
       ...(lastSweepTime && { lastSweepTime }),
       ...(lastSweepRequest && { lastSweepRequest }),
     };
+    this.adopt(status);
   }
 
   /** Totals are absolute and only rise. A write that is repeated, or lands late, cannot count anything twice. */
-  adopt({ deleted = 0, finalizersRemoved = 0 }: Status = {}): void {
+  adopt({ deleted = 0, finalizersRemoved = 0, freed, daily = [] }: Status = {}): void {
+    if (freed) this.values.freed = combineFreed(this.values.freed ?? NOTHING_FREED, freed, Math.max);
+    for (const day of daily) this.#enter(day, Math.max);
     this.values.deleted = Math.max(this.values.deleted, deleted);
     this.values.finalizersRemoved = Math.max(this.values.finalizersRemoved, finalizersRemoved);
   }
@@ -47,8 +51,16 @@ export class Totals {
   /** An object is confirmed gone, by this policy's doing. */
   countDeleted(item: Item): void {
     this.values.deleted++;
+    this.#add(1, NOTHING_FREED);
     this.metrics?.countDeleted(this.#policy, item.kind.kind);
     this.changed(item);
+  }
+
+  /** Something that one of its deletions took along is confirmed gone. */
+  countFreed(freed: Freed): void {
+    this.#add(0, freed);
+    this.metrics?.countFreed(this.#policy, freed);
+    this.changed();
   }
 
   countFinalizersRemoved(finalizers: number): void {
@@ -69,5 +81,20 @@ export class Totals {
   stop(): void {
     this.metrics?.forget(this.#policy);
     this.metrics = undefined;
+  }
+
+  #add(deleted: number, freed: Freed): void {
+    this.values.freed = combineFreed(this.values.freed ?? NOTHING_FREED, freed);
+    this.#enter({ date: formatTime(this.clock.now()).slice(0, 10), deleted, ...freed }, (a, b) => a + b);
+  }
+
+  /** A status that is being written holds the former list, so that is not changed. */
+  #enter(day: Day, combine: (a: number, b: number) => number): void {
+    const { daily = [] } = this.values;
+    const known = daily.findLast(({ date }) => date === day.date);
+    const sum = known && { ...day, deleted: combine(known.deleted, day.deleted), ...combineFreed(known, day, combine) };
+    this.values.daily = sum
+      ? daily.map((one) => (one === known ? sum : one))
+      : [...daily, day].sort((a, b) => a.date.localeCompare(b.date)).slice(-MAX_DAYS);
   }
 }

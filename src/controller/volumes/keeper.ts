@@ -1,3 +1,4 @@
+import { lookUp } from '../../kube/list.ts';
 import { DONE, failed, NOT_YET, requeueAfter, type Result } from '../../queue/result.ts';
 import { HOUR, MINUTE, parseDuration, SECOND, type Instant } from '../../runtime/duration.ts';
 import type { Client } from '../../kube/client.ts';
@@ -41,6 +42,8 @@ export interface KeeperParts {
   readonly changed: () => void;
   /** A record may no longer have a volume that is held for it. */
   readonly letGo: () => void;
+  /** The provisioner has removed a volume that was held for this policy. */
+  readonly reclaimed: (policy: string, volume: Volume) => void;
 }
 
 /** Sees each hold to its end. All that it goes by is on the volume, so it needs no policy and outlasts a restart. */
@@ -132,11 +135,18 @@ export class HoldKeeper {
       valueOf: (object) => (hasHoldAnnotation(object) ? volumeOf(object) : undefined),
       changed: (name, volume, former) => {
         if (former && isHeld(former) && !(volume && isHeld(volume))) letGo();
+        if (!volume && former?.hold?.phase === 'Reclaiming') this.#confirmReclaimed(former).catch(() => undefined);
         this.#queue.addNow(name);
         changed();
       },
       syncChanged: changed,
     });
+  }
+
+  /** It may only have lost its annotation. */
+  async #confirmReclaimed(volume: Volume): Promise<void> {
+    const policy = volume.hold?.deletion?.policy;
+    if (policy && !(await lookUp(this.parts.client, VOLUME, volume.metadata))) this.parts.reclaimed(policy, volume);
   }
 
   async #review(name: string): Promise<Result> {

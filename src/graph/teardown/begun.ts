@@ -4,6 +4,14 @@ import type { ObjectSummary } from '../../policy/evaluate/summary.ts';
 import { SECOND, type Instant } from '../../runtime/duration.ts';
 import { formatTime, parseTime } from '../../runtime/timestamp.ts';
 
+/** What is said of one whose teardown has begun, if it stays. */
+export function describeDamage({ namespace, startTime }: Omit<BegunTeardown, 'uid'>): string {
+  const remedy = namespace
+    ? 'Another helm upgrade makes that again, but not its data'
+    : 'Only restore brings that back';
+  return `its deletion began at ${startTime}, so part of it may be missing. ${remedy}`;
+}
+
 /**
  * The Namespaces and releases of which a policy has deleted a part. Their teardowns go on outside its schedule and its window,
  * so this is recorded in status. What is terminating inside a Namespace proves nothing: anybody may have deleted it.
@@ -28,11 +36,17 @@ export class BegunTeardowns {
     return begun !== undefined && !begun.stopped && dueAt < (parseTime(begun.startTime) ?? -Infinity) + SECOND;
   }
 
+  /** Whether or not it has stopped. An upgrade gives a release another uid. */
+  of({ namespace, name, uid }: Pick<ObjectSummary, 'namespace' | 'name' | 'uid'>): BegunTeardown | undefined {
+    const isItsRelease = (one: BegunTeardown) => one.namespace === namespace && one.name === name;
+    return this.#byUid.get(uid) ?? (namespace === undefined ? undefined : [...this.#byUid.values()].find(isItsRelease));
+  }
+
   add({ namespace, name, uid }: ObjectSummary, time: Instant): void {
     this.#byUid.set(uid, { ...(namespace && { namespace }), name, uid, startTime: formatTime(time) });
   }
 
-  /** The releases that were left half deleted, and the Namespaces in which one may have been. */
+  /** Those that were left half deleted. */
   get stopped(): BegunTeardown[] {
     return [...this.#byUid.values()].filter(({ stopped }) => stopped);
   }

@@ -1,12 +1,14 @@
 import { currentStatus, type StoredPolicy } from '../../api/cleanup-policy.ts';
 import type { Notice, NoticeText } from '../../api/notice.ts';
 import type { Spec } from '../../api/schema.ts';
-import { MAX_WITHDRAWALS, type Status, type Withdrawal } from '../../api/status.ts';
-import type { Policy } from '../policy.ts';
+import { type Audience, MAX_WITHDRAWALS, type Status, type Withdrawal } from '../../api/status.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { compileStored } from '../policy.ts';
 import { MINUTE, type Instant } from '../../runtime/duration.ts';
 import { formatTime, parseTime } from '../../runtime/timestamp.ts';
+import { Pauses } from './pauses.ts';
 
-/** One policy, for as long as it gives notice without a break. Only the notices that it issued count. */
+/** One policy, for as long as it gives notice to the same people. Only the notices that it issued count. */
 export class Issuer {
   /** By uid, the `placedAt` of a withdrawn notice, for as long as nothing on the object shows that it is void. */
   readonly #withdrawn = new Map<string, Instant>();
@@ -16,6 +18,9 @@ export class Issuer {
   constructor(
     readonly policyUid: string,
     readonly noticesSince: string,
+    /** Who has been told of every notice that counts. */
+    public audience: Audience,
+    readonly pauses: Pauses,
     recorded: readonly Withdrawal[] = [],
   ) {
     for (const { uid, placedAt } of recorded) {
@@ -26,14 +31,23 @@ export class Issuer {
   }
 
   /** What a later process needs, to know which notices count. */
-  get status(): Pick<Status, 'noticesSince' | 'withdrawnNotices'> {
+  get status(): Pick<Status, 'noticesSince' | 'noticeAudience' | 'noticePauses' | 'withdrawnNotices'> {
     const newestFirst = [...this.#withdrawn].sort(([, a], [, b]) => b - a);
     const rest = Math.max(this.#allWithdrawnUpTo, newestFirst[MAX_WITHDRAWALS - 1]?.[1] ?? -Infinity);
     const withdrawnNotices = [
       ...newestFirst.filter(([, time]) => time > rest).map(([uid, time]) => ({ uid, placedAt: formatTime(time) })),
       ...(rest > -Infinity ? [{ placedAt: formatTime(rest) }] : []),
     ];
-    return { noticesSince: this.noticesSince, ...(withdrawnNotices.length > 0 && { withdrawnNotices }) };
+    return {
+      ...{ noticesSince: this.noticesSince, noticeAudience: this.audience, ...this.pauses.status },
+      ...(withdrawnNotices.length > 0 && { withdrawnNotices }),
+    };
+  }
+
+  /** Whether its notices count under this spec, which then names nobody who was not told of them. */
+  hasTold(spec: Spec): boolean {
+    const [told, { channels, owner }] = [this.audience, audienceOf(spec)];
+    return (owner === undefined || owner === told.owner) && channels.every((one) => told.channels.includes(one));
   }
 
   hasIssued({ policyUid, noticesSince }: NoticeText): boolean {
@@ -62,21 +76,18 @@ export class Issuer {
   }
 }
 
-export function issuerOf(stored: StoredPolicy): Issuer | undefined {
-  const [{ uid }, { noticesSince, withdrawnNotices } = {}] = [stored.metadata, currentStatus(stored)];
-  return uid && noticesSince ? new Issuer(uid, noticesSince, withdrawnNotices) : undefined;
+/** A status that names no audience has that of its own spec. */
+export function issuerOf(stored: StoredPolicy, clock: Clock): Issuer | undefined {
+  const { noticesSince, noticeAudience, noticePauses, withdrawnNotices } = stored.status ?? {};
+  const { uid } = stored.metadata;
+  const compiled = noticesSince && !noticeAudience && currentStatus(stored) ? compileStored(stored) : undefined;
+  const audience = compiled && 'policy' in compiled ? audienceOf(compiled.policy.spec) : noticeAudience;
+  return uid && noticesSince && audience
+    ? new Issuer(uid, noticesSince, audience, new Pauses(clock, noticePauses), withdrawnNotices)
+    : undefined;
 }
 
-/** Whether notices outlast this edit: their objects stay in sight, and it names nobody who was not told of them. */
-export function keepsNotices({ spec: older }: Policy, { spec: newer }: Policy): boolean {
-  const keepsTargets = older.targets.every((old) =>
-    newer.targets.some(({ apiVersion, kind }) => apiVersion === old.apiVersion && kind === old.kind),
-  );
-  const [told, toTell] = [noticeChannels(older), noticeChannels(newer)];
-  const keepsOwner = toTell.length === 0 || newer.owner === undefined || newer.owner === older.owner;
-  return keepsTargets && keepsOwner && toTell.every((channel) => told.includes(channel));
-}
-
-function noticeChannels({ notify = [] }: Spec): string[] {
-  return notify.filter(({ events }) => events?.includes('Notice') ?? true).map(({ channel }) => channel);
+export function audienceOf({ notify = [], owner }: Spec): Audience {
+  const channels = notify.filter(({ events }) => events?.includes('Notice') ?? true).map(({ channel }) => channel);
+  return { channels, ...(channels.length > 0 && owner !== undefined && { owner }) };
 }

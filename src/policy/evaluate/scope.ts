@@ -2,6 +2,7 @@ import type { Kind } from '../../api/kind.ts';
 import { Globs } from '../glob.ts';
 import type { Policy } from '../policy.ts';
 import type { Issuer } from './issuer.ts';
+import type { Item } from './summary.ts';
 import { UseWatches } from './use-watches.ts';
 
 /** One policy, applied to one kind, by one operator. */
@@ -16,6 +17,8 @@ export interface Scope {
   /** Absent while the policy gives no notice, as in a dry run. */
   readonly issuer?: Issuer | undefined;
   readonly useWatches?: UseWatches | undefined;
+  /** The namespaces in which the deletion of an object takes something along. */
+  readonly cascades?: { namespacesTakenWith(object: Item): string[] };
 }
 
 export function protectNamespaces(own: string, further: readonly string[]): Globs {

@@ -1,6 +1,6 @@
 import { type Kind, resourceName } from '../../api/kind.ts';
 import { Status, type UseWatch } from '../../api/status.ts';
-import { type Duration, HOUR, type Instant, SECOND } from '../../runtime/duration.ts';
+import { type Duration, floorToSecond, HOUR, type Instant, SECOND } from '../../runtime/duration.ts';
 import { formatTime, parseTime } from '../../runtime/timestamp.ts';
 import type { Policy } from '../policy.ts';
 
@@ -70,7 +70,7 @@ export class UseWatches {
     const resource = resourceName(kind);
     const span = this.#spans.get(keyOf(resource, namespace));
     if (!span) {
-      const since = Math.floor(now / SECOND) * SECOND;
+      const since = floorToSecond(now);
       this.#spans.set(keyOf(resource, namespace), { resource, namespace, since, until: now, recordedUntil: now });
       return 'begun';
     }
