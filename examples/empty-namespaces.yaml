@@ -16,7 +16,7 @@ spec:
     "!amazon-*", "!aws-*", "!ibm-*", "!openshift*", "!cattle-*", "!fleet-*", "!c-?????", "!c-m-????????", "!p-?????",
     "!garden*", "!vmware-system-*", "!tkg-*", "!calico-*", "!tigera-*", "!istio-system", "!knative-*", "!tekton-*"]
   keepInUse: true
-  # It counts from when it became empty, or was last changed. The owner is told on day 7.
+  # It counts from when it became empty, or was last changed. Its notice comes on day 7.
   ttl: 14d
   notice: 7d
   archive: {keepFor: 30d}

@@ -13,7 +13,7 @@ spec:
     - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding}
   names: ["*"]
   keepInUse: true
-  # It counts from when the last ServiceAccount went. The owner is told on day 23.
+  # It counts from when the last ServiceAccount went. Its notice comes on day 23.
   ttl: 30d
   notice: 7d
   archive: {keepFor: 30d}

@@ -17,7 +17,7 @@ spec:
     "!amazon-*", "!aws-*", "!ibm-*", "!openshift*", "!cattle-*", "!fleet-*", "!c-?????", "!c-m-????????", "!p-?????",
     "!garden*", "!vmware-system-*", "!tkg-*", "!calico-*", "!tigera-*", "!istio-system", "!knative-*", "!tekton-*"]
   keepInUse: true
-  # It counts from the last use or change. The owner is told on day 23.
+  # It counts from the last use or change. Its notice comes on day 23.
   ttl: 30d
   notice: 7d
   archive: {keepFor: 30d}

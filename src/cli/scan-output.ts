@@ -36,6 +36,10 @@ function* table(scan: Scan, flags: string): Generator<Line> {
     const where = scan.namespace === undefined ? '' : ` in "${scan.namespace}"`;
     yield `No junk was found${where}${caveat}.`;
   }
+  if (scan.tooNew > 0) {
+    const objects = scan.tooNew === 1 ? 'object that is' : 'objects that are';
+    yield `Not counted: ${scan.tooNew} unused ${objects} less than a minute old.`;
+  }
 
   yield '';
   const stuckRow = ({ kind, summary, since, message }: Terminating) => [objectName(kind, summary), age(since), message];

@@ -19,7 +19,16 @@ const MAX_SIZE = 3000;
 const MAX_LISTED = 10;
 
 /** In bytes. They leave room for one object and its command, however long each part is. */
-const LONGEST = { name: 130, object: 330, command: 560, reason: 400, taken: 120, problem: 2000, contact: 300 };
+const LONGEST = {
+  name: 130,
+  object: 200,
+  command: 720,
+  listing: 250,
+  reason: 300,
+  taken: 120,
+  problem: 2000,
+  contact: 260,
+};
 
 const PHRASES = {
   Notice: { verb: 'will delete', when: 'goes at' },
@@ -84,9 +93,10 @@ function restOf(event: Event, policy: string, rest: readonly MessageObject[]): s
   if (!next) return [];
   const more = `…and ${rest.length} more`;
   if (event === 'Deleted') return [`${more}, which the log of kubesweep names`];
-  if (event === 'Stuck')
-    {return [`${more}. Each has a deletionTimestamp, and ${literal('kubesweep scan', LONGEST.name)} lists them`];}
-  const command = literal(noticesCommand(policy, next), LONGEST.command / 2);
+  if (event === 'Stuck') {
+    return [`${more}. Each has a deletionTimestamp, and ${literal('kubesweep scan', LONGEST.name)} lists them`];
+  }
+  const command = literal(noticesCommand(policy, next), LONGEST.listing);
   const isAll = rest.every(({ resource, namespace }) => resource === next.resource && namespace === next.namespace);
   const which = event === 'Notice' ? 'Each has its time in a notice' : 'Whatever still goes has a notice';
   return [`${more}. ${which}, which this shows${isAll ? '' : ' for one kind and namespace'}: ${command}`];

@@ -50,7 +50,7 @@ export async function historyOf(
     const all = await (volumes ??= heldVolumes(client));
     if (!all) return { notes: ['you may not list volumes, to see whether its data is held'] };
     const own = all.filter(({ record, until }) => record?.uid === object.uid && until !== undefined);
-    if (own[0]?.until === undefined) return { notes: ['no volume is held for it'] };
+    if (own[0]?.until === undefined) return { notes: ['no volume is held for it now'] };
     const held = {
       volumes: own.length,
       bytes: own.reduce((sum, one) => sum + one.storageBytes, 0),

@@ -93,7 +93,8 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     const left = whole && sight ? leftoversOf(whole, store.cascades.graph, sight) : [];
     const leaves = left.length > 0 ? [`it leaves ${left.join(', ')}`] : [];
     const cascade = takenBy(whole, view.scope.policy, deleteAt);
-    return { ...report(reason, [message, ...remarks, ...leaves].join('; ')), ...timing, cascade };
+    const missing = view.users?.missingOf(entry) ?? [];
+    return { ...report(reason, [message, missing, remarks, leaves].flat().join('; ')), ...timing, cascade };
   };
   const cause = expiry.is === 'timed' ? describeCause(expiry.cause, expiry.markOn) : 'the ttl';
   const unused = view.scope.policy.spec.keepInUse ? ', and nothing uses it' : '';

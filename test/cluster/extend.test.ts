@@ -42,7 +42,8 @@ describe('kubesweep extend', () => {
     );
     await cluster.enforce(name, { targets: [kinds.Namespace], namespaces: [name], ttl: '0s', notice: '1h', ...spec });
     const notice = await noticed(cluster, namespace(name), name);
-    return { name, notice, extend: (by) => cluster.kubesweep(['extend', `ns/${name}`, '--by', by], { kubeconfig }) };
+    const run = (command, ...args) => cluster.kubesweep([command, `ns/${name}`, ...args], { kubeconfig });
+    return { name, notice, run, extend: (by) => run('extend', '--by', by) };
   }
 
   it('moves the deadline that much later each time, says when the cap cuts it short, and fails past that', async () => {
@@ -57,12 +58,26 @@ describe('kubesweep extend', () => {
     const cut = await extend('1d');
     expect(cut).to.include({ code: 0 });
     expect(cut.stdout).to.include(`at ${at(6)}: its maxTtl cut the extension short.`);
+    expect(cut.stdout)
+      .to.include(`It cannot stay until ${at(28)}`)
+      .and.include(`Set ${NOT_BEFORE} to ${at(6)} `);
     await status({ nextSweepTime: at(6) });
     const refused = await extend('1d');
     expect(refused).to.include({ code: 1, stdout: '' });
     expect(refused.stderr)
       .to.include(`still goes at ${at(6)}`)
       .and.include('maxTtl');
+  });
+
+  it('takes a time with --until, and writes nothing if the object stays that long anyway', async () => {
+    const { ns, at, status, ref } = await widgetUnder({ ttl: '5h' });
+    const until = (time) => cluster.kubesweep(['extend', 'widget/one', '-n', ns, '--until', time]);
+    expect((await until(at(2))).stdout).to.include(`already stays until ${at(5)}`);
+    for (const time of ['2020-01-01', 'noon', '2999-01-01T10:00'])
+      expect(await until(time), time).to.include({ code: 2 });
+    expect((await cluster.api.get(ref('one'))).metadata.annotations).to.equal(undefined);
+    await until('2999-01-01');
+    await status({ nextSweepTime: '2999-01-01T00:00:00Z' });
   });
 
   it('counts from the policy that will really delete, and not from an earlier dry run', async () => {
@@ -103,10 +118,11 @@ describe('kubesweep extend', () => {
   });
 
   it('uses kubesweep-extension for a team that may not write its Namespace, nor read the policies', async () => {
-    const { name, notice, extend } = await previewUnder({ maxTtl: '1d' });
+    const { name, notice, extend, run } = await previewUnder({ maxTtl: '1d' });
+    expect((await run('why')).stdout).to.include(`Namespace ${name} goes at ${notice.deleteAt}`);
     for (const hours of [3, 6]) {
-      const { stdout, stderr } = await extend('3h');
       const until = hoursAfter(notice.deleteAt, hours);
+      const { stdout, stderr } = await (hours === 3 ? extend('3h') : run('extend', '--until', until));
       expect(stdout, stderr).to.include(`${until} on the ConfigMap kubesweep-extension inside Namespace ${name}`);
       await cluster.expectStatus(name, { waiting: 1, noticed: 0, nextSweepTime: until });
       await unnoticed(cluster, namespace(name), name);
@@ -119,7 +135,10 @@ describe('kubesweep extend', () => {
           .and.include('kubesweep-extension');
       }
     }
-    await extend('1w');
+    const blind = await extend('1m');
+    expect(blind).to.include({ code: 1, stdout: '' });
+    expect(blind.stderr).to.include('Nothing was written').and.include('--until');
+    expect((await run('extend', '--until', '2999-01-01')).stdout).to.include('may come sooner');
     await cluster.expectStatus(name, { nextSweepTime: notice.extendUpTo });
   });
 

@@ -150,7 +150,7 @@ describe('the general rules of keepInUse', () => {
       goes: [secret(ns, 'orders-dbx'), secret(ns, 'orders'), secret(ns, 'remote-logins')],
       stays: [secret(ns, 'orders-db-logins'), claim(ns, 'orders-db-0'), secret(ns, 'qualified')],
     });
-    expect(messages['orders-db-0']).to.equal(`Widget ${ns}/orders-db has the name that its own begins with`);
+    expect(messages['orders-db-0']).to.equal(`Widget ${ns}/orders-db is what it is named after`);
   });
 
   it('keeps what owns a workload', async () => {

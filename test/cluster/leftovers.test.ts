@@ -91,6 +91,12 @@ describe('what an uninstall leaves', () => {
     expect(verbsIn(hooks)).not.to.include('bind');
   });
 
+  it('is counted apart by scan in its first minute', async () => {
+    await cluster.api.create(binding('ops', 'new', [gone]));
+    expect((await cluster.kubesweep(['scan'])).stdout).to.match(/Not counted: \d+ unused objects? that/);
+    await cluster.api.delete(binding('ops', 'new'));
+  });
+
   it('is found by scan, which says what it breaks', async () => {
     const found = await eventually(async () => {
       const { findings } = await json(['scan']);
@@ -106,6 +112,11 @@ describe('what an uninstall leaves', () => {
     expect((await cluster.kubesweep(['scan'])).stdout).to.match(
       /^ValidatingWebhookConfiguration refusing +every CREATE/m,
     );
+  });
+
+  it('is explained by what is missing', async () => {
+    const { stdout } = await cluster.kubesweep(['why', 'validatingwebhookconfiguration/refusing']);
+    expect(stdout).to.include('its Service ops/gone does not exist');
   });
 
   it('loses its notice and its clock when its Service comes back', async () => {

@@ -120,9 +120,25 @@ describe('notice', () => {
   for (const [what, interrupt] of [
     ['a suspend', ({ apply, status }) => apply({ ...LONG, suspend: true }).then(() => status({ noticed: 0 }))],
     ['a dry run', ({ apply, status }) => apply({ ...LONG, dryRun: true }).then(() => status({ noticed: 0 }))],
-    ['an earlier policy of the same name', ({ ns }) => cluster.api.delete(policy(ns))],
+    ['another target', ({ apply, status }) => apply({ ...LONG, targets: [kinds.Gadget] }).then(() => status({}))],
   ]) {
-    it(`from ${what} ago is void, and is given again`, async () => {
+    it(`stands through ${what}`, async () => {
+      const own = await scene(cluster);
+      await own.add({ one: {} });
+      await own.apply(LONG);
+      await own.status({ noticed: 1 });
+      await interrupt(own);
+      await own.apply(LONG);
+      await own.status({ noticed: 1 });
+      expect(own.writes()).to.have.length(1);
+    });
+  }
+
+  for (const [what, interrupt] of [
+    ['an earlier policy of the same name', ({ ns }) => cluster.api.delete(policy(ns))],
+    ['a version with no notice', ({ apply, status }) => apply({ ttl: '1w' }).then(() => status({}))],
+  ]) {
+    it(`from before ${what} is void, and is given again`, async () => {
       const own = await scene(cluster);
       await own.add({ one: {} });
       await own.apply(LONG);
@@ -162,7 +178,7 @@ describe('notice', () => {
     await status({ deleted: 1 });
   });
 
-  it('is given up on, and reported, if something keeps taking it off', async () => {
+  it("is given up on, and reported as that one object's failure, if something keeps taking it off", async () => {
     const { ns, add, apply, status, annotate, ref } = await scene(cluster);
     await add({ one: {} });
     await apply(LONG);
@@ -170,8 +186,8 @@ describe('notice', () => {
       await noticed(cluster, ref('one'), ns);
       await annotate(ref('one'), null);
     }
-    const { failures } = await status({ waiting: 1, noticed: 0, 'Ready.reason': 'DeleteFailed' });
-    expect(failures[0].message).to.include('keeps removing');
+    const { Ready } = await status({ waiting: 1, noticed: 0, 'failures[0].name': 'one', 'Ready.reason': 'Active' });
+    expect(Ready.message).to.include('keeps removing');
   });
 
   it('needs patch, and says how to grant it', async () => {
@@ -200,18 +216,19 @@ describe('notice, across a restart', () => {
   const cluster = useCluster();
   before(() => cluster.grantAll([kinds.Widget]));
 
-  it('still counts, unless the policy was edited while no operator ran', async () => {
+  it('still counts, unless an edit meanwhile has named somebody who was not told', async () => {
     const [untouched, edited] = [await scene(cluster), await scene(cluster)];
     const operator = cluster.startOperator();
     for (const { add, apply } of [untouched, edited]) await add({ one: {} }).then(() => apply(LONG));
     const [first, second] = [await untouched.status({ noticed: 1 }), await edited.status({ noticed: 1 })];
     await operator.stop('SIGKILL');
-    for (const suspend of [true, false]) await edited.apply({ ...LONG, suspend });
+    for (const suspend of [true, false]) await untouched.apply({ ...LONG, suspend });
+    await edited.apply({ ...LONG, notify: [{ channel: 'absent' }] });
     await untouched.add({ two: {} });
 
     cluster.startOperator();
     await untouched.status({ noticed: 2, noticesSince: first.noticesSince });
     expect(untouched.writes().map(({ objectRef }) => objectRef.name)).to.eql(['one', 'two']);
-    expect((await edited.status({ noticed: 1 })).noticesSince > second.noticesSince).to.equal(true);
+    expect((await edited.status({ noticed: 0 })).noticesSince > second.noticesSince).to.equal(true);
   });
 });

@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { load } from 'js-yaml';
+import { alertsIn } from '../../src/notify/alertmanager.ts';
 import { parseChannel } from '../../src/notify/channel.ts';
 import { DAY, HOUR } from '../../src/runtime/duration.ts';
+import { after } from '../simulation/use-scripts.ts';
 import { startAlertmanager } from '../support/alertmanager.ts';
 import { channelSecret, job, largest, message, notReady, preview } from '../support/messages.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -44,12 +46,22 @@ describe('a channel to a real Alertmanager, with the route in docs/channels.md',
     );
     const { annotations, endsAt } = alerts.find((alert) => alert.labels.namespace === 'ci');
     expect(annotations.summary).to.equal('Cleanup policy `old-jobs` will delete 1 object of `payments`');
-    expect(annotations.description).to.include('kubesweep extend jobs.batch/build-7 -n ci --by 1d');
+    expect(annotations.description).to.include('kubectl annotate jobs.batch/build-7 -n ci');
     expect(Date.parse(endsAt)).to.equal(deleteAt);
     await eventually(() => {
       const told = receiver.requests.filter(({ body }) => body.commonLabels.policy === 'old-jobs');
       expect(told.map(({ path, body }) => `${path} ${body.status}`)).to.include('/payments firing');
     });
+  });
+
+  it('gets an alert back that it has forgotten, and ends one that is taken back', async () => {
+    const channel = parseChannel(channelSecret({ type: 'alertmanager', url: alertmanager.url }));
+    const [alert] = alertsIn(message({ policy: 'again', time: Date.now() - 5000 }), Date.now());
+    const repeat = (more) => channel.repeat([{ ...alert, ...more }], new AbortController().signal);
+    expect(await repeat()).to.eql({ is: 'taken' });
+    expect(await alertsOf('again')).to.have.length(1);
+    await repeat({ endsAt: Date.now() });
+    expect(await alertsOf('again')).to.eql([]);
   });
 
   it('keeps two digests apart, and takes a repeat as the same', async () => {

@@ -20,7 +20,7 @@ export const job = (name, more) => ({
   name,
   uid: '0b5e7c1a-52d4-4f0e-9a57-3d1c8e6f2b90',
   deleteAt: Date.parse('2030-03-02T09:30:00Z'),
-  message: 'its ttl of 7d ends',
+  message: 'older than 7 days',
   ...more,
 });
 
@@ -47,8 +47,9 @@ export function largest(event, letter = 'x', more = {}) {
     namespace: 's'.repeat(63),
     message: letter.repeat(2000),
     extendUpTo: Date.parse('2030-04-01T00:00:00Z'),
+    cascade: { kinds: { ['K'.repeat(200)]: 1 }, storageBytes: 2e12, held: { bytes: 1e12, keepFor: '7d' } },
     ...more,
   });
-  const objects = Array.from({ length: MAX_OBJECTS }, () => object);
-  return message({ event, policy: 'p'.repeat(253), owner: letter.repeat(256), objects });
+  const [objects, text] = [Array.from({ length: MAX_OBJECTS }, () => object), letter.repeat(256)];
+  return message({ event, policy: 'p'.repeat(253), owner: text, cluster: text, contact: text, objects });
 }

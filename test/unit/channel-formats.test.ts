@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { alertsFor, alertsUrl } from '../../src/notify/alertmanager.ts';
+import { alertsIn, alertsUrl, formatAlert } from '../../src/notify/alertmanager.ts';
 import { slackMessage } from '../../src/notify/slack.ts';
 import { cloudEvent } from '../../src/notify/webhook.ts';
 import { DAY, HOUR } from '../../src/runtime/duration.ts';
@@ -7,11 +7,12 @@ import { job, largest, message, notReady, preview } from '../support/messages.ts
 
 const { time } = message();
 const { deleteAt } = job('any');
+const alertsFor = (sent, now) => alertsIn(sent, now).map(formatAlert);
 const onTheWire = (body) => JSON.parse(JSON.stringify(body));
 
 const worstCases = ['x', '😀', '<', '\0'].flatMap((letter) => [
   notReady(letter.repeat(40_000)),
-  ...['Notice', 'Deleted', 'Stuck'].flatMap((event) => [
+  ...['Notice', 'Spared', 'Deleted', 'Stuck'].flatMap((event) => [
     largest(event, letter),
     largest(event, letter, { name: letter.repeat(5000) }),
   ]),
@@ -23,37 +24,51 @@ describe('a Slack message', () => {
   it('says what goes, when, why, and how to keep it', () => {
     expect(linesOf()).to.eql([
       'Cleanup policy `old-jobs` will delete 1 object of `payments`',
-      '• `jobs.batch/build-7` in `ci`, goes at 2030-03-02 09:30 UTC: `its ttl of 7d ends`',
+      '• `jobs.batch/build-7` in `ci`, goes at 2030-03-02 09:30 UTC: `older than 7 days`',
       'To keep it longer:',
-      '`kubesweep extend jobs.batch/build-7 -n ci --by 1d`',
+      '`kubectl annotate jobs.batch/build-7 -n ci --overwrite kubesweep.io/not-before=2030-03-03T09:30:00Z`',
+      'You may give another time, or `kubesweep.io/keep=true` in place of that annotation to keep it for good.',
     ]);
   });
 
+  it('names the cluster, what goes along and the data that is lost, and ends with the contact', () => {
+    const held = { bytes: 2 ** 30, keepFor: '7d', until: '2030-03-09T09:30:00Z' };
+    const cascade = { kinds: { Pod: 2 }, storageBytes: 3 * 2 ** 30, held };
+    const lines = linesOf({ cluster: 'prod', contact: '#platform', objects: [preview('pr-42', { cascade })] });
+    expect(lines[0]).to.equal(
+      'Cleanup policy `old-jobs` in the cluster `prod` will delete 1 object of `payments`, and destroy 2Gi of data',
+    );
+    expect(lines[1]).to.include(
+      'It takes along `2 Pod`. *2Gi of data will be lost for good*. 1Gi of data can be brought back until 2030-03-09 09:30 UTC',
+    );
+    expect(lines.at(-1)).to.equal('Questions: `#platform`');
+  });
+
   it('gives the cap, and no namespace for an object that has none', () => {
-    const lines = linesOf({ objects: [preview('pr-42', { extendUpTo: deleteAt + DAY })] });
-    expect(lines[1]).to.include('(can be extended up to 2030-03-03 09:30 UTC)');
-    expect(lines.at(-1)).to.equal('`kubesweep extend namespaces/pr-42 --by 1d`');
+    const lines = linesOf({ objects: [preview('pr-42', { extendUpTo: deleteAt + DAY / 2 })] });
+    expect(lines[1]).to.include('(can be extended up to 2030-03-02 21:30 UTC)');
+    expect(lines[3]).to.equal(
+      '`kubectl annotate namespaces/pr-42 --overwrite kubesweep.io/not-before=2030-03-02T21:30:00Z`',
+    );
   });
 
   it('offers no command for an object that has reached its cap', () => {
     const capped = job('capped', { extendUpTo: deleteAt });
     expect(linesOf({ objects: [capped] }).at(-1)).to.match(/\(cannot be extended\)$/);
-    expect(linesOf({ objects: [capped, job('free')] }).at(-1)).to.include('extend jobs.batch/free');
+    expect(linesOf({ objects: [capped, job('free')] }).at(-2)).to.include('annotate jobs.batch/free');
   });
 
   it('lists the ten that go first, counts the rest, and gives one command', () => {
     const objects = Array.from({ length: 25 }, (_, index) => job(`j${index}`, { deleteAt: deleteAt - index }));
     const lines = linesOf({ objects });
     expect(lines[0]).to.include('25 objects');
-    expect(lines.slice(11)).to.eql([
-      '…and 15 more',
-      'To keep one longer, for example:',
-      '`kubesweep extend jobs.batch/j24 -n ci --by 1d`',
-    ]);
+    expect(lines[11]).to.match(/^…and 15 more\. .* `kubectl get jobs.batch -n ci -o 'custom-columns=.*\/old-jobs'`$/);
+    expect(lines[12]).to.equal('To keep one longer, for example:');
+    expect(lines[13]).to.include('annotate jobs.batch/j24 -n ci');
   });
 
   it('puts a name in a command only if a shell would take it as it is', () => {
-    const commandFor = (name) => linesOf({ objects: [job(name)] }).at(-1);
+    const commandFor = (name) => linesOf({ objects: [job(name)] }).at(-2);
     for (const name of ['system:a.b', 'ann@example.com']) expect(commandFor(name)).to.include(`/${name} -n`);
     for (const name of ['a b', '$(id)', 'a;b', 'a\n', '@all']) expect(commandFor(name)).to.include('/NAME -n');
   });
@@ -61,14 +76,18 @@ describe('a Slack message', () => {
   it('words the other events', () => {
     expect(linesOf({ event: 'Deleted', owner: undefined })).to.eql([
       'Cleanup policy `old-jobs` deleted 1 object',
-      '• `jobs.batch/build-7` in `ci`, at 2030-03-02 09:30 UTC: `its ttl of 7d ends`',
+      '• `jobs.batch/build-7` in `ci`, at 2030-03-02 09:30 UTC: `older than 7 days`',
     ]);
     const saved = message().objects.map((object) => ({ ...object, restoreFlags: ['--archive', 's3://records'] }));
     expect(linesOf({ event: 'Deleted', objects: saved }).slice(2)).to.eql([
-      'To bring it back:',
+      'Whoever runs kubesweep can bring it back:',
       '`kubesweep restore jobs.batch/build-7 -n ci --archive s3://records`',
     ]);
-    expect(linesOf({ event: 'Stuck' }).at(-1)).to.equal('`kubesweep why jobs.batch/build-7 -n ci`');
+    expect(linesOf({ event: 'Stuck' }).at(-1)).to.equal('`kubectl describe jobs.batch/build-7 -n ci`');
+    expect(linesOf({ event: 'Spared', objects: [job('build-7', { message: 'it was extended' })] })).to.eql([
+      'Cleanup policy `old-jobs` will not delete 1 object of `payments` after all',
+      '• `jobs.batch/build-7` in `ci`, was to go at 2030-03-02 09:30 UTC: `it was extended`',
+    ]);
     expect(linesOf(notReady())).to.eql([
       'Cleanup policy `old-jobs` is not ready: Forbidden',
       '`cannot list jobs.batch`',
@@ -79,7 +98,9 @@ describe('a Slack message', () => {
   for (const text of [...markup, 'a\n\n# b', 'a\\', '\u202e', '\ud800']) {
     it(`keeps ${JSON.stringify(text).replace('\u202e', 'U+202E')} from being markup`, () => {
       const outsideCode = (value) => {
-        const sent = slackMessage(message({ owner: value, objects: [job(value, { message: value })] })).text;
+        const sent = slackMessage(
+          message({ owner: value, cluster: value, contact: value, objects: [job(value, { message: value })] }),
+        ).text;
         expect(sent).not.to.match(/[<>&\u202e]|@(here|channel|all)/);
         expect(sent.isWellFormed()).to.equal(true);
         return sent.replace(/`[^`\n]+`/g, '');
@@ -109,8 +130,10 @@ describe('a Slack message', () => {
   it('keeps the count and the whole command when names are at their longest', () => {
     const { resource, name, namespace } = largest('Notice').objects[0];
     const lines = linesOf(largest('Notice'));
-    expect(lines).to.include('…and 499 more');
-    expect(lines.at(-1)).to.equal(`\`kubesweep extend ${resource}/${name} -n ${namespace} --by 1d\``);
+    expect(lines[2]).to.include('…and 499 more');
+    expect(lines[4])
+      .to.include(`${resource}/${name} -n ${namespace}`)
+      .and.match(/:00Z`$/);
   });
 });
 
@@ -134,7 +157,7 @@ describe('a CloudEvent', () => {
             name: 'build-7',
             uid: job('build-7').uid,
             deleteAt: '2030-03-02T09:30:00Z',
-            message: 'its ttl of 7d ends',
+            message: 'older than 7 days',
           },
         ],
       },

@@ -19,7 +19,12 @@ const withOutbox = (test) => async () => {
     return delivery;
   }
   const ignore = () => {};
-  const options = { policy: 'p', clock: { now: () => clock.now }, attempted: ignore, failureChanged: ignore };
+  const options = {
+    sender: () => ({ policy: 'p' }),
+    clock: { now: () => clock.now },
+    attempted: ignore,
+    failureChanged: ignore,
+  };
   const outbox = new Outbox({ ...options, channel: () => ({ send }), holdsNotices: () => far.isBackedUp });
   const add = (key, more) =>
     outbox.add({ event: 'Deleted', owner: 'a', key, content: () => job(key, { uid: key }), ...more });

@@ -51,15 +51,47 @@ describe('a notice in a simulated cluster', () => {
     expect(counts).to.include({ notices: 2, deletes: 1 });
   });
 
-  for (const spec of [{ suspend: true }, { dryRun: true }, { ttl: 'soon' }, { notice: null }]) {
-    it(`starts afresh after ${JSON.stringify(spec)}, whether or not the operator saw that`, async () => {
-      const pause = { wait: 0, do: 'interrupt', name: 'first', spec, lasts: 300 };
-      const silence = { wait: 3000, do: 'stall', kind: 'CleanupPolicy', delay: Infinity };
-      for (const steps of [[{ ...pause, wait: 3000 }], [crash(3000, 1000), pause], [silence, pause]]) {
+  for (const spec of [{ suspend: true }, { dryRun: true }, { ttl: 'soon' }]) {
+    const pause = (lasts) => ({ wait: 0, do: 'interrupt', name: 'first', spec, lasts });
+    it(`stands through ${JSON.stringify(spec)}, whether or not the operator saw that`, async () => {
+      for (const steps of [[{ ...pause(300), wait: 3000 }], [crash(3000, 1000), pause(300)]]) {
+        expect((await noticed({ steps })).counts).to.include({ notices: 1, deletes: 1 });
+      }
+    });
+
+    it(`is renewed if it ran out during ${JSON.stringify(spec)}, whether or not the operator saw that`, async () => {
+      const seen = { ...pause(8000), wait: 3000 };
+      for (const steps of [[seen], [seen, crash(7000, 2000)], [crash(3000, 9000), pause(8000)]]) {
         expect((await noticed({ steps })).counts).to.include({ notices: 2, deletes: 1 });
       }
     });
   }
+
+  it('starts afresh after a version of the policy that gave none', async () => {
+    const steps = [{ wait: 3000, do: 'interrupt', name: 'first', spec: { notice: null }, lasts: 300 }];
+    const policies = [apply(kinds.Widget, { ttl: '5s', notice: '5s' })];
+    expect((await noticed({ policies, steps })).counts).to.include({ notices: 2, deletes: 1 });
+  });
+
+  it('is renewed if it ran out during a freeze, even one that was lifted while no operator ran', async () => {
+    const thaw = (wait) => ({ wait, do: 'thaw' });
+    for (const steps of [
+      [freeze(3000), thaw(8000)],
+      [freeze(3000, { until: 8, namespaces: ['pr-1'] })],
+      [freeze(3000), crash(7000, 2000), thaw(1000)],
+    ]) {
+      expect((await noticed({ steps })).counts).to.include({ notices: 2, deletes: 1 });
+    }
+  });
+
+  it('stands through a freeze that ends before it does, or holds elsewhere', async () => {
+    for (const steps of [
+      [freeze(2000), { wait: 1000, do: 'thaw' }],
+      [freeze(3000, { until: 8, namespaces: ['pr-2'] })],
+    ]) {
+      expect((await noticed({ steps })).counts).to.include({ notices: 1, deletes: 1 });
+    }
+  });
 
   it('starts afresh after an extension, even one that ends before the notice would', async () => {
     const { counts } = await noticed({ steps: [{ wait: 2500, do: 'extend', pick: 0, until: 2 }] });

@@ -150,7 +150,7 @@ export class CustomUsers<Entry> implements UserSource {
       for (const [namespace, own] of names) {
         for (const candidate of candidates.inNamespace(namespace)) {
           const name = [...stemsOf(candidate.name)].findLast((stem) => own.has(stem));
-          const how = 'has the name that its own begins with';
+          const how = 'is what it is named after';
           if (name === undefined || !KINDS_BESIDE_WORKLOADS.includes(candidate.kind)) continue;
           found(candidate, () => ({ kind, namespace, name, field: 'metadata.name', how }));
         }

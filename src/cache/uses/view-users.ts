@@ -4,7 +4,7 @@ import { programUserOf } from '../../graph/uses/programs.ts';
 import { Readers } from '../../graph/uses/readers.ts';
 import type { User } from '../../graph/uses/reference.ts';
 import { holderOf, TermIndex } from '../../graph/uses/terms.ts';
-import { describeTie, termFor, type Tie } from '../../graph/uses/ties.ts';
+import { describeMissing, describeTie, termFor, type Tie } from '../../graph/uses/ties.ts';
 import { cannotSeeUsers, type Use, usersAreDown } from '../../graph/uses/use.ts';
 import { isLeftover, KINDS_BESIDE_WORKLOADS, type UsesThatKeep } from '../../graph/uses/users.ts';
 import { ApiError } from '../../kube/errors.ts';
@@ -79,6 +79,11 @@ export class ViewUsers<Entry extends { readonly summary: Named }> {
     return candidate && this.#useOf(candidate, new Set());
   }
 
+  /** What an unused object was left behind by, in words. */
+  missingOf(entry: Entry): string | undefined {
+    return describeMissing(this.candidates.of(entry)?.ties ?? []);
+  }
+
   stateOf(entry: Entry): UseState {
     if (this.useOf(entry)) return 'used';
     return this.isKnown && (this.uses === 'workloads' || this.candidates.of(entry)) ? 'unused' : 'unknown';
@@ -88,8 +93,9 @@ export class ViewUsers<Entry extends { readonly summary: Named }> {
   serialOf(entry: Entry): number {
     const candidate = this.candidates.of(entry);
     const chain = new Set(candidate && [candidate]);
-    for (const link of chain)
-      {for (const configMap of this.sources.data?.configMapsNaming(link) ?? []) chain.add(configMap);}
+    for (const link of chain) {
+      for (const configMap of this.sources.data?.configMapsNaming(link) ?? []) chain.add(configMap);
+    }
     return [...chain].reduce((newest, { serial }) => Math.max(newest, serial), 0);
   }
 

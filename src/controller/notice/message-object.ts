@@ -36,7 +36,8 @@ export function noticeObject(
   const [{ kind, policy }, { summary }] = [view.scope, entry];
   const expiry = evaluationOf(entry, view)?.expiry;
   if (expiry?.is !== 'timed') return undefined;
-  const why = sooner ? describeTaking(sooner, kind, summary) : whyItGoes(view.scope, expiry);
+  const own = [whyItGoes(view.scope, expiry), view.users?.missingOf(entry)].filter(Boolean).join('; ');
+  const why = sooner ? describeTaking(sooner, kind, summary) : own;
   const cascade = store.cascades.cascadeOf(view, entry);
   return Object.assign(messageObject(kind, summary, sooner?.deleteAt ?? deleteAt, why), {
     extendUpTo: extendUpTo < Infinity ? extendUpTo : undefined,

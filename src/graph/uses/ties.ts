@@ -36,6 +36,15 @@ export function describeTie({ kind, namespace, name }: Tie): string {
   return name === '' ? 'it is a hook of a Helm release' : `it belongs to the Helm release ${namespace}/${name}`;
 }
 
+/** Of an unused object, what it was tied to. */
+export function describeMissing([first, ...others]: readonly Tie[]): string | undefined {
+  if (!first) return undefined;
+  const { kind, namespace, name } = first;
+  if (kind === 'Release') return name ? `its Helm release ${namespace}/${name} is uninstalled` : undefined;
+  const more = others.some((other) => other.kind === kind) ? ', nor does any other that it names' : '';
+  return `its ${objectName({ kind }, first)} does not exist${more}`;
+}
+
 export function tiesOf(kind: Kind, object: KubeObject): Ties {
   const [toRelease, own] = [releaseTies(object), isLeftover(kind) ? leftoverTies(kind, object) : NONE];
   return own === NONE ? toRelease : { reason: own.reason ?? toRelease.reason, ties: [...own.ties, ...toRelease.ties] };

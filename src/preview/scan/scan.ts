@@ -6,6 +6,7 @@ import { isApplication } from '../../convert/defaults.ts';
 import { diagnose } from '../../graph/blockers/diagnosis.ts';
 import type { Catalog } from '../../kube/discovery.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
+import type { UnusedClock } from '../../policy/evaluate/unused-clock.ts';
 import type { Globs } from '../../policy/glob.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { type Generated, staleAmong } from '../generated.ts';
@@ -48,6 +49,8 @@ export interface Scan {
   readonly held: readonly HeldVolume[];
   /** Those that a recipe would delete, but for their ApplicationSet. Oldest first. */
   readonly generated: readonly Generated[];
+  /** How many objects nothing uses, and which are in their first minute. */
+  readonly tooNew: number;
   readonly gaps: readonly Gap[];
   /** Some kind could be listed. Otherwise, to have found nothing means nothing. */
   readonly hasRead: boolean;
@@ -90,6 +93,7 @@ export async function scan(
       .filter(({ claim }) => namespace === undefined || claim?.namespace === namespace)
       .map((volume) => reportOnHold(volume, snapshot.freezes, snapshot.now)),
     generated: generated.sort((a, b) => a.lastDeploy.localeCompare(b.lastDeploy)),
+    tooNew: all.reduce((sum, view) => sum + unusedIn(snapshot, view, ['settling']).length, 0),
     gaps: [...unseenMarks, ...gapsIn(snapshot, all, catalog)],
     hasRead: all.some(({ listed, scope }) => listed && scope.kind.namespaced),
   };
@@ -98,7 +102,9 @@ export async function scan(
 async function junkIn(snapshot: Snapshot, views: readonly View[]): Promise<Item[]> {
   const junk: Item[][] = [];
   for (const view of views.filter(({ listed }) => listed)) {
-    const found = () => [...new Set([...view.entries(BACKLOG), ...unusedIn(snapshot, view)])];
+    const found = () => [
+      ...new Set([...view.entries(BACKLOG), ...unusedIn(snapshot, view, ['unrecorded', 'running'])]),
+    ];
     for (const entry of found()) await inspectIn(snapshot, view, entry);
     const searched = found().filter((entry) => {
       const { doubt, kept } = snapshot.findingsIn(view).get(entry) ?? {};
@@ -110,13 +116,13 @@ async function junkIn(snapshot: Snapshot, views: readonly View[]): Promise<Item[
 }
 
 /** Those that only have to stay unused for the ttl. */
-function unusedIn({ store, now }: Snapshot, view: View): Entry[] {
+function unusedIn({ store, now }: Snapshot, view: View, phases: readonly UnusedClock['phase'][]): Entry[] {
   if (view.scope.policy.unusedKey === undefined) return [];
   return [...store.collectionOf(view)].filter((entry) => {
     const { expiry, objectState } = evaluationOf(entry, view) ?? {};
     const isWaiting = objectState?.state === 'waiting' && expiry?.is === 'timed' && expiry.cause === 'ttl';
     const phase = isWaiting ? expiry.unused?.phase : undefined;
-    return (phase === 'unrecorded' || phase === 'running') && !store.protectionAhead(view, entry, now);
+    return phase && phases.includes(phase) && !store.protectionAhead(view, entry, now);
   });
 }
 
