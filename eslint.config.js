@@ -68,7 +68,16 @@ export default ts.config(
     extends: [ts.configs.recommended],
     languageOptions: { globals: globals.mocha },
     // No compiler reads the tests.
-    rules: { 'no-undef': 'error' },
+    rules: {
+      'no-undef': 'error',
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'ImportSpecifier[local.name=/^(describe|it|before|after)(Each)?$/]',
+          message: "This would hide mocha's function of that name, so that a test or a hook never runs.",
+        },
+      ],
+    },
   },
   {
     files: ['src/**/*.ts'],

@@ -45,7 +45,7 @@ describe('the default archive', () => {
     const [record, ...others] = await history('widget/old', '-n', ns);
     expect(others).to.eql([]);
     expect(record).to.include({ ...kinds.Widget, namespace: ns, name: 'old', uid: metadata.uid, policy: ns });
-    expect(record).to.include({ reason: 'its ttl of 1s ended', state: 'deleted', keepFor: '1h', encrypted: false });
+    expect(record).to.include({ reason: 'older than 1 second', state: 'deleted', keepFor: '1h', encrypted: false });
     expect(Date.parse(record.expiresAt) - Date.parse(record.savedAt)).to.be.within(3_600_000, 3_610_000);
     expect(logs('deletion accepted')[0].record).to.equal(record.file);
 

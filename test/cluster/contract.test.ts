@@ -10,7 +10,6 @@ import { FakeClock } from '../simulation/clock.ts';
 import { MemoryServer } from '../simulation/server.ts';
 import { KINDS } from '../simulation/store.ts';
 import { MemoryTransport } from '../simulation/transport.ts';
-import { after } from '../simulation/use-scripts.ts';
 import { useCluster } from '../support/cluster.ts';
 import { collectorCaughtUp } from '../support/collector.ts';
 import { compact as compactEtcd } from '../support/faults/etcd.ts';

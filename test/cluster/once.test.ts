@@ -2,7 +2,6 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
-import { after } from '../simulation/use-scripts.ts';
 import { CLOSE_ACCOUNT, credentials, startAccountController } from '../support/account-controller.ts';
 import { expectGuarded } from '../support/cluster.ts';
 import {

@@ -1,5 +1,4 @@
 import { expect } from 'chai';
-import { after } from '../simulation/use-scripts.ts';
 import { useCluster } from '../support/cluster.ts';
 import { useDisks, WITH_DISKS } from '../support/disks.ts';
 import { ago, freeze, gadget, kinds, namespace, ownedBy, pod, podSpec, policy } from '../support/fixtures.ts';

@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
-import { after } from '../simulation/use-scripts.ts';
 import { configMap, exampleCrds, manifest, namespace, widget } from '../support/fixtures.ts';
 import { kubesweep, program } from '../support/kubesweep.ts';
 import { startPlane } from '../support/plane.ts';

@@ -1,5 +1,4 @@
 import { expect } from 'chai';
-import { after } from '../simulation/use-scripts.ts';
 import { useCluster } from '../support/cluster.ts';
 import { collectorCaughtUp } from '../support/collector.ts';
 import { expectOnlyImpersonated } from '../support/confinement.ts';

@@ -4,7 +4,6 @@ import { load } from 'js-yaml';
 import { alertsIn } from '../../src/notify/alertmanager.ts';
 import { parseChannel } from '../../src/notify/channel.ts';
 import { DAY, HOUR } from '../../src/runtime/duration.ts';
-import { after } from '../simulation/use-scripts.ts';
 import { startAlertmanager } from '../support/alertmanager.ts';
 import { channelSecret, job, largest, message, notReady, preview } from '../support/messages.ts';
 import { startReceiver } from '../support/receiver.ts';

@@ -1,7 +1,6 @@
 import { expect } from 'chai';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { after } from '../simulation/use-scripts.ts';
 import { application, argoCdCrds, publish, startArgoCd } from '../support/argocd.ts';
 import { useCluster } from '../support/cluster.ts';
 import { controllers } from '../support/components.ts';

@@ -9,7 +9,7 @@ import { merged, timestamp } from './store.ts';
 
 export const provide = (name, more) => ({ do: 'provide', name, ...more });
 export const use = (kind, to, more) => ({ do: 'use', kind, to, ...more });
-export const after = (wait, step) => ({ wait, ...step });
+export const later = (wait, step) => ({ wait, ...step });
 export const leave = { do: 'leave', pick: 0 };
 export const refuse = (kind, status, lasts) => ({ do: 'refuse', kind, status, lasts });
 /** Faults stop nine seconds after the last step. */
@@ -42,7 +42,7 @@ export function playSettled(spec, { dueIn = 0, objects = [provide('a')], steps =
   };
   return playUses(
     spec,
-    { ...parts, objects: objects.map(held), steps: [after(SETTLED_AFTER, idle), ...steps] },
+    { ...parts, objects: objects.map(held), steps: [later(SETTLED_AFTER, idle), ...steps] },
     target,
   );
 }

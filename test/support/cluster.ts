@@ -4,7 +4,6 @@ import { STATES } from '../../src/api/status.ts';
 import { connect } from '../../src/cli/connect.ts';
 import { rightsFor } from '../../src/cli/rbac/rights.ts';
 import { compileStored } from '../../src/policy/policy.ts';
-import { after } from '../simulation/use-scripts.ts';
 import { expectConfined } from './confinement.ts';
 import { exampleCrds, namespace, policy, teamPolicy } from './fixtures.ts';
 import { kubesweep, root, startOperator } from './kubesweep.ts';

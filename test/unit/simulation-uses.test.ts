@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { explore } from '../simulation/explore.ts';
 import { useHistory } from '../simulation/histories.ts';
 import { MANAGED_BY } from '../simulation/references.ts';
-import { after, idle, leave, playSettled, playUses, provide, refuse, use } from '../simulation/use-scripts.ts';
+import { idle, later, leave, playSettled, playUses, provide, refuse, use } from '../simulation/use-scripts.ts';
 import { kinds } from '../support/fixtures.ts';
 import { usable } from '../support/uses.ts';
 
@@ -66,7 +66,7 @@ describe('a use in a simulated cluster', () => {
 
   it('outlasts the replacement of its Pod', async () => {
     const objects = [provide('a'), use('Pod', 'a')];
-    const { left } = await playByDefault({}, { objects, steps: [after(2000, leave), after(3000, use('Pod', 'a'))] });
+    const { left } = await playByDefault({}, { objects, steps: [later(2000, leave), later(3000, use('Pod', 'a'))] });
     expect(left).to.eql(['a']);
   });
 
@@ -74,40 +74,40 @@ describe('a use in a simulated cluster', () => {
     const finalizers = { remove: [{ name: DEAD, after: '1s' }] };
     const objects = [provide('a', { finalizers: [DEAD] }), use('Pod', 'a'), { do: 'handle', pick: 0 }];
     expect((await play({ finalizers }, { objects })).left).to.eql(['a']);
-    expect((await play({ finalizers }, { objects, steps: [after(5000, leave)] })).counts).to.include({ releases: 1 });
+    expect((await play({ finalizers }, { objects, steps: [later(5000, leave)] })).counts).to.include({ releases: 1 });
   });
 });
 
 describe('the search for users in a simulated cluster', () => {
   it('finds a custom resource that came just before the deadline, and after the last search', async () => {
     const objects = [provide('a', { dueIn: 5 }), provide('b', { dueIn: 6 })];
-    expect((await play({}, { objects, steps: [after(5800, use('Widget', 'b'))] })).left).to.eql(['b']);
+    expect((await play({}, { objects, steps: [later(5800, use('Widget', 'b'))] })).left).to.eql(['b']);
   });
 
   it('is made anew for an object that has long been due', async () => {
-    const steps = [after(2000, use('Widget', 'a')), after(0, use('Widget', 'b', { name: 'web' }))];
+    const steps = [later(2000, use('Widget', 'a')), later(0, use('Widget', 'b', { name: 'web' }))];
     const parts = { objects: [provide('a'), provide('b')], steps };
     expect((await play({ limits: { deletesPerMinute: 10 } }, parts)).left).to.have.length(1);
   });
 
   it('finds a resource of a kind that came just before the deadline', async () => {
-    const parts = { faults: [{ do: 'uninstall' }], steps: [after(4800, use('Gizmo', 'a'))] };
+    const parts = { faults: [{ do: 'uninstall' }], steps: [later(4800, use('Gizmo', 'a'))] };
     expect((await play({}, { ...parts, dueIn: 5 })).left).to.eql(['a']);
   });
 
   it('finds a resource of a kind that was uninstalled a moment ago, and is back', async () => {
-    const steps = [after(900, { do: 'uninstall' }), after(1000, use('Gizmo', 'a'))];
+    const steps = [later(900, { do: 'uninstall' }), later(1000, use('Gizmo', 'a'))];
     expect((await play({}, { dueIn: 2, steps })).left).to.eql(['a']);
   });
 
   it('does not rest on a read of discovery that was under way at the deadline', async () => {
-    const steps = [after(1000, disturb('get', 1, { reply: 4000 })), after(11_000, use('Gizmo', 'a'))];
+    const steps = [later(1000, disturb('get', 1, { reply: 4000 })), later(11_000, use('Gizmo', 'a'))];
     expect((await play({}, { dueIn: 13, faults: [{ do: 'uninstall' }], steps })).left).to.eql(['a']);
   });
 
   for (const kind of ['Pod', 'Ingress']) {
     it(`finds what a silent watch of the kind ${kind} has missed`, async () => {
-      const steps = [after(1000, silence(kind)), after(0, use(kind, 'a'))];
+      const steps = [later(1000, silence(kind)), later(0, use(kind, 'a'))];
       expect((await play({}, { dueIn: 5, steps })).left).to.eql(['a']);
     });
   }
@@ -115,10 +115,10 @@ describe('the search for users in a simulated cluster', () => {
   it('finds a Pod that a silent watch has missed, while the use by the one before it lingers', async () => {
     const objects = [provide('a'), use('Pod', 'a')];
     const steps = [
-      after(1000, leave),
-      after(100, silence('Pod')),
-      after(0, use('Pod', 'a')),
-      after(4000, provide('b')),
+      later(1000, leave),
+      later(100, silence('Pod')),
+      later(0, use('Pod', 'a')),
+      later(4000, provide('b')),
     ];
     expect((await playByDefault({}, { objects, steps })).left).to.eql(['a']);
   });
@@ -126,7 +126,7 @@ describe('the search for users in a simulated cluster', () => {
   it('finds a Pod that a silent watch has missed, for an object that is matched only after a search', async () => {
     const objects = [provide('a', { isUnlabelled: true }), provide('b')];
     const match = { do: 'handle', pick: 0, change: labelled };
-    const steps = [after(1000, silence('Pod')), after(0, use('Pod', 'a')), after(4500, match)];
+    const steps = [later(1000, silence('Pod')), later(0, use('Pod', 'a')), later(4500, match)];
     expect((await playByDefault({ ttl: '5s', selector }, { objects, steps })).left).to.eql(['a']);
   });
 
@@ -137,7 +137,7 @@ describe('the search for users in a simulated cluster', () => {
     ['Widget', 500, 'ListFailed'],
   ]) {
     it(`keeps everything while lists of ${kind}s get ${status}, and says so`, async () => {
-      const steps = [after(1000, refuse(kind, status, 20_000)), after(20_000, idle)];
+      const steps = [later(1000, refuse(kind, status, 20_000)), later(20_000, idle)];
       const { left, statuses } = await play({}, { dueIn: 5, steps });
       expect(reasonsIn(statuses)).to.include(reason);
       expect(left).to.eql([]);
@@ -155,7 +155,7 @@ describe('the search for users in a simulated cluster', () => {
     const down = { do: 'apiDown', group: 'example.org', lasts: 20_000 };
     const early = await play({}, { faults: [down] });
     expect(early.statuses.map(({ keptBy }) => keptBy)).to.deep.include({ Unreadable: 1 });
-    const late = await play({}, { dueIn: 5, steps: [after(4900, down)] });
+    const late = await play({}, { dueIn: 5, steps: [later(4900, down)] });
     expect(reasonsIn(late.statuses)).to.include('ListFailed');
     expect([...early.left, ...late.left]).to.eql([]);
   });
@@ -163,14 +163,14 @@ describe('the search for users in a simulated cluster', () => {
   it('lists a kind that discovery leaves out, until its list says that it is gone', async () => {
     const omit = { do: 'omit', kind: 'Gizmo', lasts: 100_000 };
     const objects = [provide('a'), use('Gizmo', 'a')];
-    expect((await play({}, { objects, steps: [after(1000, omit), after(100_000, idle)] })).left).to.eql(['a']);
-    expect((await play({}, { objects, steps: [after(1000, { do: 'uninstall' })] })).left).to.eql([]);
+    expect((await play({}, { objects, steps: [later(1000, omit), later(100_000, idle)] })).left).to.eql(['a']);
+    expect((await play({}, { objects, steps: [later(1000, { do: 'uninstall' })] })).left).to.eql([]);
   });
 
   it('looks inside a Namespace for a kind that discovery leaves out', async () => {
     const parts = {
       objects: [use('Widget', 'a')],
-      steps: [after(1000, { do: 'omit', kind: 'Widget', lasts: 100_000 }), after(100_000, idle)],
+      steps: [later(1000, { do: 'omit', kind: 'Widget', lasts: 100_000 }), later(100_000, idle)],
     };
     expect((await play({}, parts, kinds.Namespace)).counts).not.to.have.property('deletes');
   });
@@ -188,7 +188,7 @@ describe('the search for users in a simulated cluster', () => {
 describe('a Namespace under keepInUse in a simulated cluster', () => {
   it('stays at its tick if something has come into it while it was due', async () => {
     const objects = [use('Gadget', 'a', { lasts: 100 })];
-    const steps = [after(30_000, use('Gadget', 'a')), after(60_000, idle)];
+    const steps = [later(30_000, use('Gadget', 'a')), later(60_000, idle)];
     const { counts, statuses } = await play({ schedule: '3 * * * *' }, { objects, steps }, kinds.Namespace);
     expect(statuses.map(({ due }) => due)).to.include(1);
     expect(statuses.at(-1)).to.deep.include({ due: 0, keptBy: { InUse: 1 } });
@@ -200,13 +200,13 @@ describe('a notice under keepInUse in a simulated cluster', () => {
   const brief = use('Pod', 'a', { lasts: 300 });
 
   it('starts afresh after a use', async () => {
-    const { counts } = await play({ notice: '9s' }, { dueIn: 9, steps: [after(1000, brief)] });
+    const { counts } = await play({ notice: '9s' }, { dueIn: 9, steps: [later(1000, brief)] });
     expect(counts).to.include({ notices: 2, deletes: 1 });
   });
 
   it('starts afresh after a use that was seen while another kind could not be read', async () => {
-    const failing = [after(1000, refuse('StatefulSet', 500, 12_000)), after(0, { do: 'expire', kind: 'StatefulSet' })];
-    const steps = [...failing, after(1000, brief), after(10_000, idle)];
+    const failing = [later(1000, refuse('StatefulSet', 500, 12_000)), later(0, { do: 'expire', kind: 'StatefulSet' })];
+    const steps = [...failing, later(1000, brief), later(10_000, idle)];
     const { counts } = await playByDefault({ notice: '9s' }, { steps });
     expect(counts).to.include({ notices: 2, deletes: 1 });
   });
@@ -215,7 +215,7 @@ describe('a notice under keepInUse in a simulated cluster', () => {
     const crash = { do: 'restart', clean: false, downFor: 0 };
     const { counts } = await play(
       { notice: '9s' },
-      { dueIn: 9, steps: [after(3000, refuse('Widget', 500, 2000)), after(0, crash)] },
+      { dueIn: 9, steps: [later(3000, refuse('Widget', 500, 2000)), later(0, crash)] },
     );
     expect(counts).to.include({ notices: 1, deletes: 1 });
   });
