@@ -1,10 +1,9 @@
 import { objectName, resourceName } from '../../api/kind.ts';
 import { describeTaken } from '../../api/taken.ts';
-import type { Reference } from '../../api/status.ts';
-import { describeCause, diagnose } from '../../graph/blockers/diagnosis.ts';
-import type { Explanation } from '../../graph/blockers/explanation.ts';
+import { diagnose } from '../../graph/blockers/diagnosis.ts';
 import { KEEP } from '../../policy/evaluate/marks.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
+import { treeOf, type BlockerTree } from '../../preview/blocker-tree.ts';
 import { describeStep } from '../../preview/object-report.ts';
 import { delayOf } from '../../preview/plan.ts';
 import type { PolicyReport } from '../../preview/policy-report.ts';
@@ -19,44 +18,6 @@ import { nextSteps } from './next-steps.ts';
 import { WAY_OUT_IN_GIT, type Generated } from '../../preview/generated.ts';
 
 export const WHY_FORMATS = { text, json };
-
-interface Node extends Reference {
-  readonly terminatingSince?: string;
-  readonly finalizers?: readonly string[];
-  readonly keepMark?: true;
-  /** Empty where the object has been shown before. */
-  readonly causes: readonly Branch[];
-}
-
-interface Branch {
-  readonly message: string;
-  /** The end of a Pod's grace period. */
-  readonly until?: string;
-  readonly waitsFor: readonly Node[];
-  readonly more: number;
-}
-
-/** Bounded in width, and showing each object's causes once, however many chains lead to it. */
-function treeOf(explanation: Explanation, width: number, shown = new Set<Explanation>()): Node {
-  const { termination, traits } = explanation.summary;
-  const causes = shown.has(explanation) ? [] : explanation.causes;
-  shown.add(explanation);
-  return {
-    ...referenceTo(explanation.kind, explanation.summary),
-    ...(termination && { terminatingSince: formatTime(termination.since), finalizers: termination.finalizers }),
-    ...(traits.keepMark && { keepMark: true }),
-    causes: causes.map((cause) => {
-      const on = 'on' in cause ? cause.on : [];
-      const waitsFor = on.slice(0, width).map((child) => treeOf(child, width, shown));
-      return {
-        message: cause.is === 'live' ? 'is not terminating' : describeCause(cause),
-        ...(cause.is === 'grace' && { until: formatTime(cause.until) }),
-        waitsFor,
-        more: on.length - waitsFor.length,
-      };
-    }),
-  };
-}
 
 function json(answer: Answer): Line[] {
   const { kind, summary, explanation, webhooks, refusals, reports, along, around, policyGap } = answer;
@@ -154,7 +115,7 @@ function section(title: string, lines: readonly Line[]): Line[] {
   return lines.length > 0 ? ['', [bold(title)], ...indented] : [];
 }
 
-function heading(node: Node, now: Instant): string {
+function heading(node: BlockerTree, now: Instant): string {
   const age = node.terminatingSince && now - Date.parse(node.terminatingSince);
   const state =
     typeof age === 'number' &&
@@ -162,7 +123,7 @@ function heading(node: Node, now: Instant): string {
   return [objectName(node, node), state, node.keepMark && 'marked keep'].filter(Boolean).join(', ');
 }
 
-function* branches({ causes }: Node, indent: string, now: Instant): Generator<Line> {
+function* branches({ causes }: BlockerTree, indent: string, now: Instant): Generator<Line> {
   const fork = (isLast: boolean) => (isLast ? (['└─ ', '   '] as const) : (['├─ ', '│  '] as const));
   for (const [index, { message, until, waitsFor, more }] of causes.entries()) {
     const [twig, stem] = fork(index === causes.length - 1);
