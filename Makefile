@@ -56,7 +56,7 @@ test-unit: build ## Run the tests that need no cluster
 test-cluster: build programs ## Run the tests against a real control plane
 	$(MOCHA) --parallel --jobs 4 'test/cluster/**/*.test.ts'
 
-test-ecosystem: build programs ## Run the tests that need Helm, Argo CD, MinIO, Alertmanager or a package
+test-ecosystem: build programs ## Run the tests that need Helm, Argo CD, MinIO, Alertmanager, Chromium or a package
 	$(MOCHA) --parallel --jobs 3 'test/ecosystem/**/*.test.ts'
 
 test-node: build ## Run the operator as a Pod on a real node; needs root and user namespaces

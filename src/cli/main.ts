@@ -12,6 +12,7 @@ const COMMANDS = new Map([
   ['scan', async () => (await import('./scan.ts')).addScan],
   ['run', async () => (await import('./run.ts')).addRun],
   ['plan', async () => (await import('./plan.ts')).addPlan],
+  ['report', async () => (await import('./report.ts')).addReport],
   ['why', async () => (await import('./why.ts')).addWhy],
   ['extend', async () => (await import('./extend.ts')).addExtend],
   ['freeze', async () => (await import('./freeze.ts')).addFreeze],
@@ -28,7 +29,7 @@ const program = new Command('kubesweep')
   .description('Deletes what a CleanupPolicy says has expired, confirms that it is gone, and says why when it is not.')
   .version(VERSION)
   .option('--kubeconfig <file>', 'the kubeconfig to use')
-  .option('--context <name>', 'the context in it')
+  .option('--context <name>', 'the context in it; report takes several')
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
   .exitOverride();

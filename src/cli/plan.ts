@@ -3,14 +3,13 @@ import { parsePolicyKey, policyKey, policyKind } from '../api/cleanup-policy.ts'
 import { NAMESPACED_POLICY, resourceName } from '../api/kind.ts';
 import type { ClusterChoice } from '../kube/config.ts';
 import { Discovery } from '../kube/discovery.ts';
-import { describeFault } from '../api/fault.ts';
 import type { Compiled, Policy } from '../policy/policy.ts';
 import { likeliest } from '../policy/suggest.ts';
 import { leadersIn } from '../preview/leases.ts';
 import type { Plan } from '../preview/plan.ts';
-import { diffsOf, plansOf, type Preview } from '../preview/preview.ts';
+import { diffsOf, plansOf, validIn, type Preview } from '../preview/preview.ts';
 import { Snapshot } from '../preview/snapshot.ts';
-import { compileAll, namesakeOf, storedPolicies } from '../preview/stored-policies.ts';
+import { compileAll, faultsOf, namesakeOf, storedPolicies } from '../preview/stored-policies.ts';
 import { matching } from './arguments.ts';
 import { connect } from './connect.ts';
 import { becomingDue, DIFF_FORMATS, type Comparison } from './diff-output.ts';
@@ -24,13 +23,14 @@ import {
 } from './namespace-options.ts';
 import { PLAN_FORMATS } from './plan-output.ts';
 import { fileOption, readValidPolicies } from './policy-files.ts';
-import { print, withProgress } from './terminal.ts';
+import { print, warn, withProgress } from './terminal.ts';
 import { GrantedRights } from '../preview/granted-rights.ts';
 import { missingRights } from './rbac/missing.ts';
 
 interface Options extends ClusterChoice, ProtectionOptions {
   readonly filename?: string[];
   readonly namespace?: string;
+  readonly all?: boolean;
   readonly diff?: boolean;
   readonly maxDue?: number;
   readonly output: keyof typeof PLAN_FORMATS;
@@ -45,6 +45,7 @@ export function addPlan(program: Command): void {
     .argument('[name...]', "policies in the cluster; a team's own is NAMESPACE/NAME, or takes -n")
     .option('-n, --namespace <name>', "of a NamespacedCleanupPolicy (default: the context's)", namespaceName)
     .addOption(fileOption())
+    .addOption(new Option('--all', "every policy in the cluster, the teams' own included").conflicts('namespace'))
     .option('--diff', "show only what would change if -f replaced the cluster's policies of the same names")
     .option('--max-due <n>', 'with --diff, fail if more objects than this become due', (text) =>
       Number(wholeNumber(text)),
@@ -54,8 +55,8 @@ export function addPlan(program: Command): void {
 }
 
 async function plan(names: readonly string[], options: Options): Promise<void> {
-  if (names.length > 0 === (options.filename !== undefined)) {
-    throw new WrongCall('give either the name of a policy, or -f with a file');
+  if ([names[0], options.filename, options.all].filter((given) => given !== undefined).length !== 1) {
+    throw new WrongCall('give either the name of a policy, or -f with a file, or --all');
   }
   if (options.diff && !options.filename) throw new WrongCall('--diff compares files with the cluster, so it needs -f');
   if (options.maxDue !== undefined && !options.diff) throw new WrongCall('--max-due needs --diff');
@@ -67,8 +68,9 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
   const teams = [
     ...fromFiles.map(({ tenant }) => tenant),
     ...names.map((name) => parsePolicyKey(name).namespace ?? home),
+    ...(options.all ? [home] : []),
   ];
-  const { policies: stored, gap, mayRead } = await storedPolicies(client, teams);
+  const { policies: stored, gap, teamGap, mayRead } = await storedPolicies(client, teams, { everyTeam: options.all });
   const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
   const inCluster = compileAll(stored);
   const previewing = <Result>(work: (preview: Preview) => Promise<Result>) =>
@@ -101,6 +103,14 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
       (key) => isOfTheirSort(key) && !fromFiles.some(({ name }) => name === key),
     );
     return showDiffs({ diffs, withoutFile }, options);
+  }
+  if (options.all) {
+    const plans = await previewing((preview) => plansOf(preview, validIn(stored), false));
+    await print(PLAN_FORMATS[options.output](plans));
+    if (stored.length === 0 && !gap) warn('The cluster has no policy.');
+    if (teamGap) warn(`Some teams' policies may be missing: ${teamGap}.`);
+    const faults = [...inCluster].flatMap(([name, compiled]) => faultsOf(name, compiled));
+    return failOn([...(gap ? [`no CleanupPolicy was planned: ${gap}`] : []), ...faults, ...problemsOf(plans)]);
   }
   const keyOf = (name: string) => {
     const readings = [name, policyKey({ namespace: home, name })];
@@ -147,7 +157,7 @@ function failOn(lines: readonly string[]): void {
 function named(name: string, inCluster: ReadonlyMap<string, Compiled>, gap: string | undefined): Policy {
   const compiled = inCluster.get(name);
   if (compiled && 'policy' in compiled) return compiled.policy;
-  if (compiled) throw new Findings(compiled.faults.map((fault) => `${name}: InvalidSpec: ${describeFault(fault)}`));
+  if (compiled) throw new Findings(faultsOf(name, compiled));
   const guess = likeliest(name, [...inCluster.keys()]);
   const advice = guess
     ? `Did you mean ${guess}?`

@@ -97,7 +97,7 @@ export function describeGap({ message, recipes }: Gap): string {
 }
 
 /** Of Namespaces, the oldest. */
-function topNamespaces(objects: readonly Item[]): string {
+export function topNamespaces(objects: readonly Item[]): string {
   const counts = new Map<string, number>();
   for (const { kind, summary } of objects) {
     const namespace = namespaceOf(kind, summary);
@@ -124,7 +124,7 @@ function nextCommands({ findings, terminating: [oldest], namespace }: Scan, flag
   return commands;
 }
 
-function* json({ namespace, findings, terminating, held, generated, gaps }: Scan): Generator<Line> {
+export function findingsAsJson(findings: readonly Finding[]): Iterable<string> {
   const groups = findings.map(({ recipe, objects, bytes }) => {
     const oldest = timeOrNull(objects[0]?.summary.createdAt ?? NaN);
     const fields = { name: recipe.policy.name, count: objects.length, oldest, storageBytes: bytes };
@@ -135,8 +135,12 @@ function* json({ namespace, findings, terminating, held, generated, gaps }: Scan
       },
     };
   });
+  return jsonGroups(groups);
+}
+
+function* json({ namespace, findings, terminating, held, generated, gaps }: Scan): Generator<Line> {
   yield `${JSON.stringify({ namespace, gaps }).slice(0, -1)}, "findings": [`;
-  yield* jsonGroups(groups);
+  yield* findingsAsJson(findings);
   yield '], "stuck": [';
   yield* jsonArray(terminating, ({ kind, summary, state, since, reason, message }) => {
     return { ...referenceTo(kind, summary), state, since: timeOrNull(since), reason, message };

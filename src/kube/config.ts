@@ -14,6 +14,8 @@ export interface Cluster extends ClusterInfo {
   /** The namespace of the context or, in a Pod, the Pod's. */
   readonly namespace: string | undefined;
   readonly inPod: boolean;
+  /** The name of the context. Absent in a Pod. */
+  readonly context?: string | undefined;
 }
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -53,7 +55,7 @@ function fromContext(config: Kubeconfig, name = config.currentContext): Cluster 
   }
 
   const user = config.user(context.user) ?? {};
-  const found = { ...cluster, user, namespace: context.namespace?.trim(), inPod: false };
+  const found = { ...cluster, user, namespace: context.namespace?.trim(), inPod: false, context: name };
   if (/^https?:\/\//i.test(cluster.server) && URL.canParse(cluster.server)) return found;
   // To kubectl a bare host and port is plain HTTP, which gets no credentials.
   const server = `http://${cluster.server}`;

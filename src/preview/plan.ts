@@ -107,15 +107,8 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
         );
         if (state === 'waiting') entries.sort((a, b) => view.dueAt(a) - view.dueAt(b) || 0);
         for (const entry of entries) {
-          const [report, alsoMatchedBy] = [reportOn(snapshot, view, entry), rivals(entry)];
-          if (report) {
-            yield {
-              ...referenceTo(view.scope.kind, entry.summary),
-              ...report,
-              ...soonerEnd(fates, view, entry, report),
-              ...(alsoMatchedBy.length > 0 && { alsoMatchedBy }),
-            };
-          }
+          const [object, alsoMatchedBy] = [plannedObject(snapshot, fates, view, entry), rivals(entry)];
+          if (object) yield alsoMatchedBy.length > 0 ? { ...object, alsoMatchedBy } : object;
         }
       }
     }
@@ -131,6 +124,13 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
     overlaps: Object.fromEntries(overlaps),
     objects,
   };
+}
+
+export function plannedObject(snapshot: Snapshot, fates: Fates, view: View, entry: Entry): PlannedObject | undefined {
+  const report = reportOn(snapshot, view, entry);
+  return (
+    report && { ...referenceTo(view.scope.kind, entry.summary), ...report, ...soonerEnd(fates, view, entry, report) }
+  );
 }
 
 function soonerEnd(fates: Fates, view: View, entry: Entry, report: ObjectReport): Partial<PlannedObject> | undefined {

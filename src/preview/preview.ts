@@ -8,7 +8,7 @@ import type { Leader } from './leases.ts';
 import { dueSince } from './object-report.ts';
 import { operatorNotes } from './operator-notes.ts';
 import { planOf, type Plan } from './plan.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Sharing, Snapshot } from './snapshot.ts';
 import { compileAll, namesakeOf } from './stored-policies.ts';
 import { TO_DELETE } from '../cache/phase.ts';
 import { investigate } from './investigate.ts';
@@ -24,19 +24,20 @@ export interface Preview {
   readonly readAt: Instant;
 }
 
-function validIn(stored: readonly StoredPolicy[]): Policy[] {
+export function validIn(stored: readonly StoredPolicy[]): Policy[] {
   return [...compileAll(stored).values()].flatMap((compiled) => ('policy' in compiled ? compiled.policy : []));
 }
 
-export async function plansOf(preview: Preview, planned: readonly Policy[], areFiles: boolean): Promise<Plan[]> {
-  const { snapshot, protectedNamespaces, stored, leaders, readAt } = preview;
+/** Reads all that these policies' decisions rest on. `all` has the counted views of other policies too. */
+export async function readFor(preview: Preview, planned: readonly Policy[], sharing?: Sharing) {
+  const { snapshot, protectedNamespaces, stored } = preview;
   const viewsOf = (policy: Policy) => snapshot.viewsOf(policy, protectedNamespaces);
   // A file takes the place of the cluster's policy of the same name, as it would once applied.
   const names = new Set(planned.map(({ name }) => name));
   const others = validIn(stored).filter(({ name }) => !names.has(name));
   const own = planned.map(viewsOf);
   const rivals = others.map(viewsOf);
-  const all = await snapshot.countPolicies(own, rivals);
+  const all = await snapshot.countPolicies(own, rivals, sharing);
   await countAncestors(
     snapshot,
     own.flatMap(({ counted }) => counted),
@@ -46,6 +47,12 @@ export async function plansOf(preview: Preview, planned: readonly Policy[], areF
     snapshot,
     own.flatMap(({ counted }) => counted),
   );
+  return { own, all };
+}
+
+export async function plansOf(preview: Preview, planned: readonly Policy[], areFiles: boolean): Promise<Plan[]> {
+  const { snapshot, stored, leaders, readAt } = preview;
+  const { own, all } = await readFor(preview, planned);
   return own.map((policyViews) => {
     const plan = planOf(snapshot, policyViews, all, snapshot.now);
     const { policy, counted } = policyViews;

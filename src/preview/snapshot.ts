@@ -43,6 +43,12 @@ export interface Finding extends Partial<Pick<Inspection, 'kept' | 'forbidden'>>
   readonly doubt?: string | undefined;
 }
 
+/** Further views, and readers of whole objects, that share the lists of a plan. */
+export interface Sharing {
+  readonly views: readonly View[];
+  readonly also: readonly Consumer[];
+}
+
 /** The operator's data path, run once: lists in place of watches, and no writer. */
 export class Snapshot {
   readonly store: Store;
@@ -69,6 +75,8 @@ export class Snapshot {
     discovery: Discovery,
     private readonly catalog: Catalog,
     readonly progress: (doing: string) => void,
+    /** Sees each listed object, for what the store does not keep of it. */
+    private readonly onObject?: (object: KubeObject) => void,
   ) {
     this.store = new Store({ clock: client.clock });
     const reader = new ContentsReader(client, () => undefined);
@@ -185,13 +193,17 @@ export class Snapshot {
   }
 
   /** Like `count`. Where the cluster may not be read, a policy with exact namespaces reads just those. */
-  async countPolicies(planned: readonly PolicyViews[], others: readonly PolicyViews[]): Promise<View[]> {
+  async countPolicies(
+    planned: readonly PolicyViews[],
+    others: readonly PolicyViews[],
+    sharing?: Sharing,
+  ): Promise<View[]> {
     const own = () => planned.flatMap(({ views }) => views);
     const resources = new Set(own().map(({ scope }) => resourceName(scope.kind)));
     const isRelevant = ({ scope }: View) => resources.has(resourceName(scope.kind));
     const all = () => [...own(), ...others.flatMap(({ views }) => views).filter(isRelevant)];
     const wide = new Set(all());
-    await this.count([...wide]);
+    await this.count([...wide, ...(sharing?.views ?? [])], undefined, sharing?.also);
     for (const policyViews of planned) if (policyViews.narrow()) policyViews.resolve(this.catalog);
     const { store } = this;
     const places = planned.map(({ policy, views }) => {
@@ -248,6 +260,7 @@ export class Snapshot {
       };
       const put = (object: KubeObject) => {
         store.observe(collection, object, client.clock.now());
+        this.onObject?.(object);
         for (const owner of listAt(object.metadata, 'ownerReferences')) {
           this.ownerKinds.add(textAt(owner, 'kind') ?? '');
         }

@@ -23,6 +23,7 @@ import { namespaces } from './scenarios/namespaces.ts';
 import { notices } from './scenarios/notices.ts';
 import { policies } from './scenarios/policies.ts';
 import { refusals } from './scenarios/refusals.ts';
+import { report } from './scenarios/report.ts';
 import { rest } from './scenarios/rest.ts';
 import { restoring } from './scenarios/restoring.ts';
 import { schedule } from './scenarios/schedule.ts';
@@ -39,7 +40,7 @@ import { Stage } from './stage.ts';
 import { table } from './table.ts';
 
 /** In this order the cluster only fills up, so the objects are loaded once. `large` needs a cluster of its own. */
-const scale = { idle, drain, workloads, large, startup, memory, commands, rest, policies, lateness, churn };
+const scale = { idle, drain, workloads, large, startup, memory, commands, report, rest, policies, lateness, churn };
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
 const isolation = { validate, assorted, schedule, refusals, 'many-policies': manyPolicies, edits, namespaces };
 /** These start clusters of their own, which no other can use. */

@@ -22,7 +22,8 @@ export function cpuSeconds({ pid }) {
 export async function measureRun(args, { codes = [0], env } = {}) {
   const start = performance.now();
   const child = spawnTracked(process.execPath, args, { env: { HOME: '/nonexistent', ...env } });
-  let output = '';
+  let [output, bytes] = ['', 0];
+  child.stdout.on('data', (chunk) => (bytes += Buffer.byteLength(chunk)));
   for (const stream of [child.stdout, child.stderr]) {
     stream.on('data', (chunk) => (output = (output + chunk).slice(-4000)));
   }
@@ -36,5 +37,5 @@ export async function measureRun(args, { codes = [0], env } = {}) {
   }, 5);
   const { code } = await child.exited.finally(() => clearInterval(sampler));
   if (!codes.includes(code)) throw new Error(`${args.join(' ')} exited with ${code}:\n${output}`);
-  return { code, peak, output, seconds: (performance.now() - start) / 1000 };
+  return { code, peak, output, bytes, seconds: (performance.now() - start) / 1000 };
 }

@@ -1,5 +1,8 @@
+import { mkdirSync, readFileSync } from 'node:fs';
+import { expect } from 'chai';
 import { expectGuarded, startCluster } from '../support/cluster.ts';
 import { provideDisks, WITH_DISKS } from '../support/disks.ts';
+import { root } from '../support/kubesweep.ts';
 import { interrupted } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
 import * as jobs from './jobs.ts';
@@ -9,6 +12,7 @@ import * as restore from './restore.ts';
 import { confirmed, failed, heading, openShell, prompt, say } from './terminal.ts';
 
 const acts = [reports, namespace, jobs, restore];
+const REPORT = '.cache/demo-report.html';
 const keep = !['', '0', 'false'].includes(process.env.KEEP ?? '');
 
 async function perform(cluster, show) {
@@ -18,6 +22,10 @@ async function perform(cluster, show) {
 
   heading('In all');
   await show('kubectl get cleanuppolicies');
+  mkdirSync(`${root}.cache`, { recursive: true });
+  await show(`kubesweep report -o html > ${REPORT}`);
+  expect(readFileSync(root + REPORT, 'utf8')).to.match(/\d+ days? with a deletion/);
+  confirmed(`The report shows what was deleted and what goes next. Open it in a browser: ${root}${REPORT}`);
   const writes = cluster.targetWrites();
   writes.forEach(expectGuarded);
   confirmed(

@@ -117,6 +117,14 @@ export function catalog({ version, os, arch, origins = {} }) {
         member: `${alertmanagerFolder}/alertmanager`,
       },
     },
+    chromium: {
+      debian: {
+        packages: ['chromium-headless-shell'],
+        needs: ['chromium-common'],
+        withLibraries: true,
+        path: 'usr/lib/chromium/chromium-headless-shell',
+      },
+    },
     // Debian has no MinIO.
     minio: { conda: 'minio-server' },
     age: { conda: 'age', debian: { packages: ['age'] } },

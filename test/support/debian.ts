@@ -3,14 +3,26 @@ import { dirname, join } from 'node:path';
 import { run } from './processes.ts';
 
 const KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
+const FETCH_WITH_DEPENDENCIES = [
+  'install',
+  '--download-only',
+  '--reinstall',
+  '--no-install-recommends',
+  '--yes',
+  '-oDebug::NoLocking=1',
+];
+/** PulseAudio finds a library of its own by an absolute path. */
+const LIBRARY_FOLDERS = ['usr/lib/*-linux-*', 'usr/lib/*-linux-*/pulseaudio', 'lib/*-linux-*'];
 
 /**
  * Unpacks the first of `packages` that apt has, with what it `needs`, and returns the path of the program, or nothing if
  * apt cannot help. The package lists are its own, so it needs no root and changes nothing in the system. A program that
  * `reads` a folder of its package by a built-in path is run in the unpacked tree, so give it absolute paths. With a
- * `suite`, the packages are those of that release of Debian, from the mirror that the system uses.
+ * `suite`, the packages are those of that release of Debian, from the mirror that the system uses. `withLibraries`
+ * adds every dependency that the system lacks. `path` is that of a program outside usr/bin.
  */
-export async function fromDebian(name, { packages, needs = [], reads, suite }, folder, env) {
+export async function fromDebian(name, source, folder, env) {
+  const { packages, needs = [], reads, suite, withLibraries, path = `usr/bin/${name}` } = source;
   const work = join(folder, 'apt');
   const root = join(folder, 'root');
   mkdirSync(join(work, 'lists', 'partial'), { recursive: true });
@@ -28,17 +40,19 @@ export async function fromDebian(name, { packages, needs = [], reads, suite }, f
     }
     // One broken third-party source fails the update, and leaves the others usable.
     await apt('update');
+    const fetch = withLibraries ? [...FETCH_WITH_DEPENDENCIES, `-oDir::Cache::Archives=${work}`] : ['download'];
     for (const wanted of packages) {
-      if (await apt('download', wanted, ...needs)) break;
+      if (await apt(...fetch, wanted, ...needs)) break;
     }
     for (const archive of readdirSync(work).filter((file) => file.endsWith('.deb'))) {
       if (!(await succeeds('dpkg-deb', '--extract', archive, root))) return;
     }
-    const unpacked = join(root, 'usr', 'bin', name);
+    const unpacked = join(root, path);
     if (!existsSync(unpacked)) return;
     if (reads) makeRelative(unpacked, reads);
     const enter = reads ? `cd "${root}" || exit\n` : '';
-    const launcher = `#!/bin/sh\n${enter}LD_LIBRARY_PATH=$(echo "${root}"/usr/lib/*-linux-*) exec "${unpacked}" "$@"\n`;
+    const libraries = LIBRARY_FOLDERS.map((pattern) => `$(echo "${root}"/${pattern})`).join(':');
+    const launcher = `#!/bin/sh\n${enter}LD_LIBRARY_PATH=${libraries} exec "${unpacked}" "$@"\n`;
     writeFileSync(join(folder, name), launcher, { mode: 0o755 });
     return join(folder, name);
   } finally {

@@ -20,6 +20,7 @@ export const EVERY_PROGRAM = [
   'minio',
   'age',
   'age-keygen',
+  'chromium',
 ];
 
 /** Resolves to the path of each named program, and the `dir` that holds them all. Fetches what is not cached. */

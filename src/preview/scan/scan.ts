@@ -12,7 +12,7 @@ import type { Instant } from '../../runtime/duration.ts';
 import { type Generated, staleAmong } from '../generated.ts';
 import { type HeldVolume, reportOnHold } from '../held-volumes.ts';
 import { inspectIn } from '../investigate.ts';
-import { type Snapshot, unseenKeepMark } from '../snapshot.ts';
+import { type Sharing, type Snapshot, unseenKeepMark } from '../snapshot.ts';
 import { Breakage } from './breakage.ts';
 import { type Gap, gapsIn } from './gaps.ts';
 import { type Recipe, recipesFor } from './recipes.ts';
@@ -56,6 +56,12 @@ export interface Scan {
   readonly hasRead: boolean;
 }
 
+/** A scan whose lists have yet to be made. */
+export interface PreparedScan extends Sharing {
+  /** To be called once they have. What `isCovered` accepts is no finding. */
+  finish(isCovered?: (view: View, entry: Entry) => boolean): Promise<Scan>;
+}
+
 /** Tries every recipe of the cookbook at once, on the whole cluster or on one namespace. */
 export async function scan(
   snapshot: Snapshot,
@@ -63,6 +69,17 @@ export async function scan(
   protectedNamespaces: Globs,
   namespace: string | undefined,
 ): Promise<Scan> {
+  const prepared = prepareScan(snapshot, catalog, protectedNamespaces, namespace);
+  await snapshot.count(prepared.views, namespace, prepared.also);
+  return prepared.finish();
+}
+
+export function prepareScan(
+  snapshot: Snapshot,
+  catalog: Catalog,
+  protectedNamespaces: Globs,
+  namespace: string | undefined,
+): PreparedScan {
   const isInReach = ({ scope }: View) => namespace === undefined || hasNamespace(scope.kind);
   const tried = recipesFor(namespace).map((recipe) => {
     return { recipe, views: snapshot.viewsOf(recipe.policy, protectedNamespaces, namespace).views.filter(isInReach) };
@@ -74,37 +91,46 @@ export async function scan(
   const consumers = applications.map(({ scope }) => staleAmong(scope, namespace, snapshot.now, generated));
   const breakage = new Breakage();
   consumers.push(...breakage.consumers(all.flatMap(({ scope }) => (scope.policy.deletes ? scope.kind : []))));
-  await snapshot.count(all, namespace, [...storage.consumers(catalog, namespace), ...consumers]);
-  const unseenMarks = [...snapshot.assumedNamespaces].map((name) => ({ message: unseenKeepMark(name), recipes: [] }));
 
-  const findings: Finding[] = [];
-  for (const { recipe, views } of tried) {
-    const objects = (await junkIn(snapshot, views)).map((item) => ({ ...item, breaks: breakage.of(item) }));
-    const bytes = objects.reduce((sum, object) => sum + storage.bytesOf(object), 0);
-    if (objects.length > 0) findings.push({ recipe, objects, bytes });
-  }
-  const reports = all.filter(({ scope }) => scope.policy.reportOnly);
-  return {
-    namespace,
-    at: snapshot.now,
-    findings: findings.sort((a, b) => b.objects.length - a.objects.length),
-    terminating: await terminatingIn(snapshot, reports),
-    held: storage.held
-      .filter(({ claim }) => namespace === undefined || claim?.namespace === namespace)
-      .map((volume) => reportOnHold(volume, snapshot.freezes, snapshot.now)),
-    generated: generated.sort((a, b) => a.lastDeploy.localeCompare(b.lastDeploy)),
-    tooNew: all.reduce((sum, view) => sum + unusedIn(snapshot, view, ['settling']).length, 0),
-    gaps: [...unseenMarks, ...gapsIn(snapshot, all, catalog)],
-    hasRead: all.some(({ listed, scope }) => listed && scope.kind.namespaced),
+  const finish: PreparedScan['finish'] = async (isCovered = () => false) => {
+    const unseenMarks = [...snapshot.assumedNamespaces].map((name) => ({ message: unseenKeepMark(name), recipes: [] }));
+
+    const findings: Finding[] = [];
+    for (const { recipe, views } of tried) {
+      const objects = (await junkIn(snapshot, views, isCovered)).map((item) => ({
+        ...item,
+        breaks: breakage.of(item),
+      }));
+      const bytes = objects.reduce((sum, object) => sum + storage.bytesOf(object), 0);
+      if (objects.length > 0) findings.push({ recipe, objects, bytes });
+    }
+    const reports = all.filter(({ scope }) => scope.policy.reportOnly);
+    return {
+      namespace,
+      at: snapshot.now,
+      findings: findings.sort((a, b) => b.objects.length - a.objects.length),
+      terminating: await terminatingIn(snapshot, reports),
+      held: storage.held
+        .filter(({ claim }) => namespace === undefined || claim?.namespace === namespace)
+        .map((volume) => reportOnHold(volume, snapshot.freezes, snapshot.now)),
+      generated: generated.sort((a, b) => a.lastDeploy.localeCompare(b.lastDeploy)),
+      tooNew: all.reduce((sum, view) => sum + unusedIn(snapshot, view, ['settling']).length, 0),
+      gaps: [...unseenMarks, ...gapsIn(snapshot, all, catalog)],
+      hasRead: all.some(({ listed, scope }) => listed && scope.kind.namespaced),
+    };
   };
+  return { views: all, also: [...storage.consumers(catalog, namespace), ...consumers], finish };
 }
 
-async function junkIn(snapshot: Snapshot, views: readonly View[]): Promise<Item[]> {
+async function junkIn(
+  snapshot: Snapshot,
+  views: readonly View[],
+  isCovered: (view: View, entry: Entry) => boolean,
+): Promise<Item[]> {
   const junk: Item[][] = [];
   for (const view of views.filter(({ listed }) => listed)) {
-    const found = () => [
-      ...new Set([...view.entries(BACKLOG), ...unusedIn(snapshot, view, ['unrecorded', 'running'])]),
-    ];
+    const unused = () => unusedIn(snapshot, view, ['unrecorded', 'running']);
+    const found = () => [...new Set([...view.entries(BACKLOG), ...unused()])].filter((one) => !isCovered(view, one));
     for (const entry of found()) await inspectIn(snapshot, view, entry);
     const searched = found().filter((entry) => {
       const { doubt, kept } = snapshot.findingsIn(view).get(entry) ?? {};
