@@ -2,13 +2,14 @@ import { delimiter } from 'node:path';
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { contextFlags, joinContexts, unreachable } from '../support/contexts.ts';
-import { ago, configMap, kinds, namespace, policy, teamPolicy, widget } from '../support/fixtures.ts';
+import { ago, configMap, kinds, namespace, pod, policy, teamPolicy, widget } from '../support/fixtures.ts';
 import { succeededJob } from '../support/jobs.ts';
 import { kubesweep } from '../support/kubesweep.ts';
 import { run } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
 import { installWithTenants, team } from '../support/teams.ts';
 import { boundClaim } from '../support/volumes.ts';
+import { eventually } from '../support/wait.ts';
 
 const DAY = 24 * 3600;
 const KEEP = { 'kubesweep.io/keep': 'true' };
@@ -82,6 +83,10 @@ describe('kubesweep report', () => {
     await api.createAll([
       ...['one', 'two'].map((name) => widget('many', name)),
       widget('ci', 'shared'),
+      ...['covered', 'named', 'idle'].map((name) => configMap('stray', name)),
+      configMap('stray', 'covered-index', { data: { next: 'named' } }),
+      pod('stray', 'reader', { spec: { volumes: [{ name: 'index', configMap: { name: 'covered-index' } }] } }),
+      policy('settings', { targets: [kinds.ConfigMap], namespaces: ['stray'], names: ['covered*'], ttl: '90d' }),
       widget('vault', 'safe'),
       policy('jobs', { targets: [kinds.Job], namespaces: ['ci'], ttl: '1d', since: 'completion' }),
       policy('succeeded-jobs', { targets: [kinds.Job], namespaces: ['stray'], ttl: '1h', dryRun: true }),
@@ -157,9 +162,11 @@ describe('kubesweep report', () => {
       [named(all.east.kept, 'pr-2'), await east.api.get(configMap('pr-2', 'precious'))],
       [named(all.west.kept, 'safe'), await west.api.get(namespace('vault'))],
     ]) {
-      const [{ time, manager }] = bearer.metadata.managedFields;
-      expect(kept).to.include({ since: time, setBy: manager });
+      expect(kept).to.include({ since: bearer.metadata.managedFields[0].time }).and.not.have.property('setBy');
     }
+    await west.kubectl(['annotate', 'widget/one', '-n', 'many', 'kubesweep.io/keep=true']);
+    expect(named((await reportOn('west', '--no-scan')).kept, 'one')).to.include({ setBy: 'kubectl-annotate' });
+    await west.kubectl(['annotate', 'widget/one', '-n', 'many', 'kubesweep.io/keep-']);
   });
 
   it('says that the age of a mark is unknown where the cluster has no record', async () => {
@@ -173,7 +180,7 @@ describe('kubesweep report', () => {
     expect(names(named(findings, 'succeeded-jobs').objects)).to.have.members(['covered', 'forgotten']);
     expect(names(named(all.west.uncovered, 'succeeded-jobs').objects)).to.eql(['forgotten']);
     const unscanned = await reportOn('west', '--no-scan');
- expect([unscanned.uncovered, fates(unscanned)]).to.eql([[], fates(all.west)]);
+    expect([unscanned.uncovered, fates(unscanned)]).to.eql([[], fates(all.west)]);
   });
 
   it('notes what is halted, in a dry run or suspended, and what no operator has picked up', () => {
@@ -197,7 +204,7 @@ describe('kubesweep report', () => {
     const table = await report(...flags);
     expect(table.code).to.equal(1);
     expect(table.stdout).to.match(/^At least 6 objects go in the next 7 days\ndown: cannot reach/);
-    expect(table.stdout).to.match(/^east +4 +\S+ +1Gi +1 +3 +2 /m);
+    expect(table.stdout).to.match(/^east +\S+ +4 +1Gi +1 +3 +2 /m);
   });
 
   it('keeps an owner as text in a terminal and in Markdown', async () => {
@@ -234,6 +241,16 @@ describe('kubesweep report', () => {
       const moved = named((await reportOn(context)).upcoming, name);
       expect((Date.parse(moved.deleteAt) - Date.parse(deleteAt)) / 1000).to.be.within(DAY, DAY + 60);
     }
+  });
+
+  it('finds what is unused beside what a policy covers, and counts the uses that go through the latter', async () => {
+    // Nothing is unused in its first minute.
+    const { objects } = await eventually(async () => {
+      const finding = named((await reportOn('west')).uncovered, 'unused-configmaps');
+      expect(finding).to.be.an('object');
+      return finding;
+    });
+    expect(names(objects)).to.eql(['idle']);
   });
 
   it('plans the valid policies under plan --all, and fails on the others', async () => {

@@ -12,4 +12,3 @@ export async function succeededJob(api, ns, name) {
   const status = { startTime: time, completionTime: time, succeeded: 1, conditions };
   await api.patch(created, { status }, { subresource: 'status' });
 }
-

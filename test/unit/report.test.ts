@@ -12,7 +12,15 @@ const NOTHING = { at: NOW, upcoming: [], stuck: [], kept: [], daily: [], uncover
 
 function deletion(index, owner, name = `object-${index}`) {
   const deleteAt = NOW + index * SECOND;
-  const row = { kind: 'Job', name, owner, deleteAt: formatTime(deleteAt), policy: 'jobs', message: name, command: name };
+  const row = {
+    kind: 'Job',
+    name,
+    owner,
+    deleteAt: formatTime(deleteAt),
+    policy: 'jobs',
+    message: name,
+    command: name,
+  };
   return { owner, deleteAt, storageBytes: 0, row: () => row };
 }
 
@@ -38,7 +46,9 @@ describe('the sums of a report', () => {
     });
     const page = asPage(overview).join('\n');
     expect(Buffer.byteLength(page)).to.be.below(5e6);
-    expect(page).to.include('100,000 objects go').and.match(/\d+ of 100,000 are listed/);
+    expect(page)
+      .to.include('100,000 objects go')
+      .and.match(/\d+ of 100,000 are listed/);
     expect(Buffer.byteLength([...asMarkdown(overview)].join('\n'))).to.be.below(65_536);
   });
 
@@ -64,7 +74,9 @@ describe('the sums of a report', () => {
   it('draw a period of any length', () => {
     for (const within of [SECOND, 400 * DAY, 999_999_999 * 7 * DAY]) {
       const page = asPage(overviewOf({ east: { upcoming: [deletion(0, 'web')] } }, within)).join('\n');
-      expect(page).to.include('4 Jan, web: 1 object').and.not.match(/NaN|undefined/);
+      expect(page)
+        .to.include('4 Jan, web: 1 object')
+        .and.not.match(/NaN|undefined/);
     }
   });
 });

@@ -13,11 +13,15 @@ export function counted(count: number, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+function formatCores(millis: number): string {
+  return millis < 10_000 ? String(millis / 1000) : formatCount(Math.floor(millis / 1000));
+}
+
 /** What status counts for each day, and how each is written. */
 export const MEASURES = [
   { field: 'deleted', title: 'Objects', format: formatCount },
   { field: 'storageBytes', title: 'Storage', format: formatBytes },
-  { field: 'cpuMillis', title: 'CPU', format: (millis: number) => String(Number((millis / 1000).toFixed(2))) },
+  { field: 'cpuMillis', title: 'CPU', format: formatCores },
   { field: 'memoryBytes', title: 'Memory', format: formatBytes },
 ] as const satisfies readonly { field: keyof Tally; title: string; format: (value: number) => string }[];
 
@@ -46,11 +50,10 @@ export interface Figure {
 export function figuresOf(overview: Overview): Figure[] {
   const { at, totals, stuck, kept, uncovered, hasScan } = overview;
   const freed = sumOf(overview.daily);
-  const [, , cpu] = MEASURES;
   const parts = [
-    freed.storageBytes > 0 && `${formatBytes(freed.storageBytes)} of storage`,
-    freed.cpuMillis > 0 && `${cpu.format(freed.cpuMillis)} CPU`,
-    freed.memoryBytes > 0 && `${formatBytes(freed.memoryBytes)} of memory`,
+    freed.storageBytes > 0 && `${formatBytes(freed.storageBytes)} storage`,
+    freed.cpuMillis > 0 && `${formatCores(freed.cpuMillis)} CPU`,
+    freed.memoryBytes > 0 && `${formatBytes(freed.memoryBytes)} memory`,
   ].filter(Boolean);
   const stored = (bytes: number) => (bytes > 0 ? `with ${formatBytes(bytes)} of stored data` : undefined);
   const oldest = ([first]: readonly { since: string | null }[], words: string) =>
@@ -64,7 +67,7 @@ export function figuresOf(overview: Overview): Figure[] {
       id: 'daily',
       label: `Deleted in ${PAST_DAYS} days`,
       count: freed.deleted,
-      detail: parts.length > 0 ? `which freed ${parts.join(', ')}` : undefined,
+      detail: parts.length > 0 ? `freeing ${parts.join(', ')}` : undefined,
     },
     { id: 'uncovered', label: 'Junk with no policy', count: total('count'), detail: stored(total('storageBytes')) },
   ];

@@ -55,8 +55,8 @@ function time(is: 'past' | 'future', value: Instant = Infinity, otherwise = '-')
 
 function sums({ upcoming, firstAt, storageBytes, stuck, kept }: Totals): Row['cells'] {
   return {
+    'Next deletion': time('future', firstAt),
     'To go': amount(upcoming),
-    First: time('future', firstAt),
     Data: amount(storageBytes, formatBytes),
     Stuck: amount(stuck),
     Kept: amount(kept),

@@ -41,12 +41,14 @@ export class Keeping {
   row(): KeptObject {
     const { view, entry } = this.match;
     const { kind, policy } = view.scope;
+    const { store, now } = this.snapshot;
+    const ahead = view.dueAt(entry) > now ? store.protectionAhead(view, entry, now) : undefined;
     return {
       ...referenceTo(kind, entry.summary),
       resource: resourceName(kind),
       owner: this.owner,
       policy: policy.name,
-      message: reportOn(this.snapshot, view, entry)?.message ?? '',
+      message: ahead?.reason === 'KeepMark' ? ahead.detail : (reportOn(this.snapshot, view, entry)?.message ?? ''),
       since: timeOrNull(this.since),
       setBy: this.mark?.setBy,
     };

@@ -4,6 +4,9 @@ import { identityKey } from '../../cache/collection.ts';
 import { keepMarkOf, readMarks, toolOf } from '../../policy/evaluate/marks.ts';
 import type { Instant } from '../../runtime/duration.ts';
 
+/** The API server's words for a manager that it does not know. */
+const NAMELESS = ['unknown', 'before-first-apply'];
+
 /** A keep mark, or a ttl of `forever`. */
 export interface LastingMark {
   /** When its manager last wrote to the object, so the mark is at least that old. Infinite without a record. */
@@ -20,7 +23,10 @@ export class LastingMarks {
     if (key === undefined) return;
     const { metadata } = object;
     const field = metadataField(metadata.annotations?.[key] === undefined ? 'labels' : 'annotations', key);
-    const mark = { since: writtenBy(object, ...field), setBy: managersOf(object, ...field)[0] };
+    const mark = {
+      since: writtenBy(object, ...field),
+      setBy: managersOf(object, ...field).find((name) => !NAMELESS.includes(name)),
+    };
     this.#byObject.set(identityKey(metadata), mark);
   }
 

@@ -4,6 +4,7 @@ import type { PolicyViews } from '../../cache/policy-views.ts';
 import type { Client } from '../../kube/client.ts';
 import { Discovery } from '../../kube/discovery.ts';
 import type { Globs } from '../../policy/glob.ts';
+import type { Policy } from '../../policy/policy.ts';
 import type { Duration, Instant } from '../../runtime/duration.ts';
 import { leadersIn } from '../leases.ts';
 import { operatorNotes } from '../operator-notes.ts';
@@ -16,6 +17,7 @@ import { Acting } from './acting.ts';
 import { sumByDate } from './daily.ts';
 import { keptByMarks, type Keeping } from './kept.ts';
 import { LastingMarks } from './marks.ts';
+import { withoutCovered } from './narrow.ts';
 import { stuckIn, type Stuck } from './stuck.ts';
 import { upcomingUntil, type Deletion } from './upcoming.ts';
 
@@ -61,7 +63,8 @@ export async function readReport(
   const snapshot = new Snapshot(client, discovery, catalog, progress, (object) => marks.note(object)).remember(stored);
   const preview = { snapshot, stored, leaders, readAt: client.clock.now(), protectedNamespaces };
 
-  const prepared = scans ? prepareScan(snapshot, catalog, protectedNamespaces, undefined) : undefined;
+  const narrow = (recipe: Policy) => withoutCovered(snapshot.store, recipe);
+  const prepared = scans ? prepareScan(snapshot, catalog, protectedNamespaces, undefined, narrow) : undefined;
   const { own } = await readFor(preview, validIn(stored), prepared);
   for (const policyViews of own) snapshot.countBacklog(policyViews);
   progress('working out what goes');

@@ -8,6 +8,7 @@ import type { Catalog } from '../../kube/discovery.ts';
 import type { Item } from '../../policy/evaluate/summary.ts';
 import type { UnusedClock } from '../../policy/evaluate/unused-clock.ts';
 import type { Globs } from '../../policy/glob.ts';
+import type { Policy } from '../../policy/policy.ts';
 import type { Instant } from '../../runtime/duration.ts';
 import { type Generated, staleAmong } from '../generated.ts';
 import { type HeldVolume, reportOnHold } from '../held-volumes.ts';
@@ -74,15 +75,20 @@ export async function scan(
   return prepared.finish();
 }
 
+/** `narrow` may make a recipe match less. */
 export function prepareScan(
   snapshot: Snapshot,
   catalog: Catalog,
   protectedNamespaces: Globs,
   namespace: string | undefined,
+  narrow = (recipe: Policy) => recipe,
 ): PreparedScan {
   const isInReach = ({ scope }: View) => namespace === undefined || hasNamespace(scope.kind);
   const tried = recipesFor(namespace).map((recipe) => {
-    return { recipe, views: snapshot.viewsOf(recipe.policy, protectedNamespaces, namespace).views.filter(isInReach) };
+    return {
+      recipe,
+      views: snapshot.viewsOf(narrow(recipe.policy), protectedNamespaces, namespace).views.filter(isInReach),
+    };
   });
   const all = tried.flatMap(({ views }) => views);
   const storage = new Storage();

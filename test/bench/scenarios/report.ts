@@ -36,6 +36,11 @@ export async function report(stage) {
       row(`Peak RSS of ${title}, ${among}`, samples(name, 'peak'), 'MiB', MEMORY_TARGET),
     ]),
     row(`Peak RSS of plan --all -o json, ${among}`, samples('plan', 'peak'), 'MiB', MEMORY_TARGET),
-    row(`Size of the page, ${among}`, samples('page', 'bytes').map((bytes) => bytes / 1e6), 'MB', { atMost: 5 }),
+    row(
+      `Size of the page, ${among}`,
+      samples('page', 'bytes').map((bytes) => bytes / 1e6),
+      'MB',
+      { atMost: 5 },
+    ),
   ];
 }

@@ -18,11 +18,13 @@ function seriesOf({ owners }: Overview) {
     .sort((a, b) => b.upcoming - a.upcoming)
     .map(({ owner }) => owner);
   const others = named.slice(COLOURS);
+  const [only] = others.length === 1 ? others : [];
+  const rest = only === undefined ? counted(others.length, 'other owner') : shortened(only, LONGEST_OWNER);
   return [
     ...named.slice(0, COLOURS).map((owner, index) => {
       return { label: shortened(owner, LONGEST_OWNER), colour: `owner-${index}`, members: [owner] };
     }),
-    ...(others.length > 0 ? [{ label: counted(others.length, 'other owner'), colour: 'others', members: others }] : []),
+    ...(others.length > 0 ? [{ label: rest, colour: 'others', members: others }] : []),
     ...(owners.get(undefined)?.upcoming ? [{ label: NO_OWNER, colour: 'nobody', members: [undefined] }] : []),
   ];
 }

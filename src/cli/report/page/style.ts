@@ -79,11 +79,12 @@ const LISTS = `
 .filters { position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; gap: 8px; align-items: center; margin-bottom: -22px; padding: 10px 0; background: var(--page); }
 .filters input, .filters select { min-width: 0; height: 38px; padding: 0 12px; border: 1px solid var(--faint); border-radius: 9px; background: var(--card); }
 .filters input { flex: 1 1 260px; }
+.filters ::placeholder { color: var(--soft); }
 .filters select { flex: 0 1 190px; }
 .filters output { color: var(--soft); }
 .filters output:empty { position: absolute; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 10px 16px; text-align: left; vertical-align: baseline; }
+th, td { padding: 10px 16px; text-align: left; vertical-align: top; }
 th { color: var(--soft); font-size: 12px; font-weight: 600; white-space: nowrap; }
 th[aria-sort] { color: var(--accent); }
 .scripted th button::after { content: ' ↕'; opacity: .45; }
@@ -92,13 +93,14 @@ th[aria-sort] { color: var(--accent); }
 tbody tr { border-top: 1px solid var(--line); }
 .amount { text-align: right; }
 td.amount, .past, .future { white-space: nowrap; }
-td.name, td.owner { min-width: 120px; }
-td.object { width: 24%; }
+td.name { min-width: 120px; }
+td.owner { min-width: 150px; }
+td.object { width: 22%; }
 td.prose { width: 44%; max-width: 0; font-size: 13px; }
-.object small, .filtered time + small, .more { display: block; }
-.more { font-weight: 600; }
+.object small, .filtered td time + small, .more { display: block; }
+.more { color: var(--soft); }
 .more::first-letter { text-transform: uppercase; }
-.chip { padding: 1px 10px; border-radius: 12px; background: var(--well); font-size: 13px; }
+.chip { vertical-align: top; padding: 1px 10px; border-radius: 12px; background: var(--well); font-size: 13px; }
 .chip.nobody { color: var(--soft); font-style: italic; }
 .scripted .chip:hover { color: var(--accent); }
 .command { display: flex; gap: 10px; align-items: baseline; margin-top: 6px; padding: 4px 10px; border-radius: 7px; background: var(--well); }
@@ -109,9 +111,10 @@ td.prose { width: 44%; max-width: 0; font-size: 13px; }
 .trees > :not(article) { grid-column: 1 / -1; border: 0; }
 .stuck { display: flex; flex-direction: column; min-width: 0; padding: 16px; }
 .stuck header { display: flex; flex-wrap: wrap; gap: 4px 16px; align-items: baseline; }
-.stuck header .object { order: -1; flex: 1 1 140px; }
-.stuck header .past { order: 1; text-align: right; }
-.stuck > .tree { flex: 1; margin: 6px 0 8px; }
+.stuck header .object { order: -1; flex: 1 1 100%; }
+.stuck header small { display: inline; }
+.stuck header .past::before { content: 'Since '; color: var(--soft); font-size: 12px; }
+.stuck > .tree { flex: 1; margin: 10px 0; }
 .tree { margin-left: 5px; list-style: none; font-size: 13px; }
 .tree li { position: relative; padding: 5px 0 0 18px; border-left: 1px solid var(--faint); }
 .tree li:last-child { border-left-color: transparent; }
@@ -137,7 +140,9 @@ const PHONE = `
   table, thead, tbody { display: block; }
   tr { display: flex; flex-wrap: wrap; gap: 4px 14px; align-items: baseline; padding: 12px 14px; }
   th, td { padding: 0; }
-  th button { padding: 4px 0; }
+  thead tr { gap: 0 12px; padding: 6px 14px; }
+  th.prose { display: none; }
+  th button { padding: 6px 0; }
   td.name, td.owner { min-width: 0; }
   td.object, td.prose { width: 100%; max-width: 100%; }
   td.object { order: -1; }
@@ -162,8 +167,12 @@ const PRINT = `
   section { margin-top: 20px; }
   small, th, td.prose, .chip, .tree, .legend, .choices label, .figure span, footer { font-size: 9px; }
   th, td { padding: 5px 8px; }
-  td.name, td.owner { min-width: 70px; }
-  .command code { font-size: 8px; }
+  td.name { min-width: 64px; }
+  td.owner { min-width: 96px; }
+  td.object { width: 18%; }
+  .chip { padding: 0; background: none; }
+  .command { margin-top: 2px; padding: 0; background: none; }
+  .command code { font-size: 7.5px; line-height: 1.35; }
   .figures { grid-auto-flow: column; grid-template-columns: none; grid-auto-columns: 1fr; }
   .figure, .charts section { padding: 10px; }
   .figure b { font-size: 22px; }
