@@ -1,6 +1,7 @@
 import { isRelease, isReleaseName, RECORD } from '../api/release.ts';
 import { backoff } from '../runtime/backoff.ts';
 import { sleep } from '../runtime/clock.ts';
+import { once } from '../runtime/once.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
 import { parseJson, type Client } from './client.ts';
 import { ApiError, ReplyTooLarge } from './errors.ts';
@@ -16,6 +17,7 @@ import {
   type ApiObject,
   type Resource,
 } from './resource.ts';
+import { streamList } from './streamed-list.ts';
 
 export interface ListOptions {
   readonly namespace?: string | undefined;
@@ -36,13 +38,19 @@ export interface Page {
 interface FetchedPage {
   readonly page: Page;
   readonly token: string | undefined;
+  /** The server does not count them under a selector. */
+  readonly remaining: number | undefined;
   readonly bytes: number;
   readonly limit: number;
 }
 
 interface ListBody {
   readonly kind?: unknown;
-  readonly metadata?: { readonly resourceVersion?: string; readonly continue?: string };
+  readonly metadata?: {
+    readonly resourceVersion?: string;
+    readonly continue?: string;
+    readonly remainingItemCount?: number;
+  };
   readonly items?: readonly (ApiObject | null)[] | null;
 }
 
@@ -55,6 +63,11 @@ const MAX_PAGE = 2000;
 const MAX_GROWTH = 4;
 const SHRINK_BY = 16;
 const ATTEMPTS_WHEN_THROTTLED = 5;
+/** Each page costs the server time in proportion to what is left, so a longer list is streamed. */
+const MOST_TO_PAGE = 5000;
+
+/** By client, the paths whose last stream failed. */
+const unstreamed = new WeakMap<Client, Set<string>>();
 
 /** One consistent list, page by page. It either reaches the end or throws: a part is never passed off as the whole. */
 export async function* pages(client: Client, resource: Resource, options: ListOptions = {}): AsyncGenerator<Page> {
@@ -62,13 +75,21 @@ export async function* pages(client: Client, resource: Resource, options: ListOp
     yield await releasesIn(client, options);
     return;
   }
-  const fetch = (limit: number, token?: string) => {
+  yield* pagesFrom(fetchFirst(client, resource, options), client, resource, options);
+}
+
+function fetchFirst(client: Client, resource: Resource, options: ListOptions): Promise<FetchedPage> {
+  return fetchPage(client, resource, options, FIRST_PAGE[options.whole ? 'whole' : 'metadata']);
+}
+
+async function* pagesFrom(first: Promise<FetchedPage>, client: Client, resource: Resource, options: ListOptions) {
+  const fetch = (limit: number, token: string) => {
     const page = fetchPage(client, resource, options, limit, token);
     // The reader may stop before it awaits this one.
     page.catch(() => undefined);
     return page;
   };
-  let next: Promise<FetchedPage> | undefined = fetch(FIRST_PAGE[options.whole ? 'whole' : 'metadata']);
+  let next: Promise<FetchedPage> | undefined = first;
   while (next) {
     const fetched: FetchedPage = await next;
     // The server prepares the next page while this one is evaluated.
@@ -109,7 +130,7 @@ async function fetchPage(client: Client, resource: Resource, options: ListOption
       if (!metadata || !isList) throw new ApiError(0, 'the reply is not a list');
       const objects = (items ?? []).filter(isApiObject).map((item) => withTypeMeta(item, resource));
       const page = { items: objects, resourceVersion: metadata.resourceVersion ?? '' };
-      return { page, token: metadata.continue, bytes: body.length, limit };
+      return { page, token: metadata.continue, remaining: metadata.remainingItemCount, bytes: body.length, limit };
     } catch (error) {
       const throttled = error instanceof ApiError && error.status === 429 && attempt < ATTEMPTS_WHEN_THROTTLED;
       if (throttled) await sleep(backoff(attempt - 1, 4000, error.retryAfter), signal);
@@ -135,14 +156,40 @@ export async function visitAll(
     signal?.throwIfAborted();
     visit(object);
   };
+  // A stream cannot be paused for another's turn.
+  const first = share || isRelease(resource) ? undefined : fetchFirst(client, resource, options);
+  const streamed = first && (await streamIfLong(await first, client, resource, options, visit));
+  if (streamed) return streamed;
   let resourceVersion = '';
-  for await (const page of pages(client, resource, options)) {
+  for await (const page of first ? pagesFrom(first, client, resource, options) : pages(client, resource, options)) {
     if (share) await share.forEach(page.items, unlessAborted);
     else page.items.forEach(unlessAborted);
     resourceVersion = page.resourceVersion;
   }
   signal?.throwIfAborted();
   return resourceVersion;
+}
+
+/** The first page says how long the list is, and how recent the stream must be. Nothing if it is to be paged. */
+async function streamIfLong(
+  { page, remaining = 0 }: FetchedPage,
+  client: Client,
+  resource: Resource,
+  options: ListOptions,
+  visit: (object: ApiObject) => void,
+): Promise<string | undefined> {
+  if (remaining <= MOST_TO_PAGE || (options.exact ?? options.labelSelector ?? options.fieldSelector)) return undefined;
+  const [failed, path] = [
+    once(unstreamed, client, () => new Set<string>()),
+    collectionPath(resource, options.namespace),
+  ];
+  if (failed.delete(path)) return undefined;
+  try {
+    return await streamList(client, resource, { ...options, notOlderThan: page.resourceVersion }, visit);
+  } catch (error) {
+    if (!options.signal?.aborted) failed.add(path);
+    throw error;
+  }
 }
 
 /** Where a watch must start to show every change from now on. */

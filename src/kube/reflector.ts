@@ -3,18 +3,12 @@ import { backoff } from '../runtime/backoff.ts';
 import { sleep } from '../runtime/clock.ts';
 import type { TimeShare } from '../runtime/time-share.ts';
 import { parseJson, type Client } from './client.ts';
-import { ApiError, ConnectionCut, errorFrom, toApiError, type StatusBody } from './errors.ts';
+import { ApiError, ConnectionCut, errorFrom, toApiError } from './errors.ts';
 import { currentVersion, visitAll } from './list.ts';
 import { asReleases, currentRecords } from './releases.ts';
-import {
-  acceptMetadata,
-  collectionPath,
-  isApiObject,
-  withTypeMeta,
-  type ApiObject,
-  type Resource,
-} from './resource.ts';
+import { acceptMetadata, collectionPath, isApiObject, withTypeMeta, type Resource } from './resource.ts';
 import type { Sink } from './sink.ts';
+import type { WatchEvent } from './watch-event.ts';
 
 export interface ReflectorOptions {
   readonly whole: boolean;
@@ -31,10 +25,6 @@ export interface ReflectorOptions {
   readonly share?: TimeShare | undefined;
 }
 
-type WatchEvent =
-  | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; readonly object: ApiObject }
-  | { readonly type: 'ERROR'; readonly object: StatusBody };
-
 /** The server ends each watch after this, and up to a third more. */
 const WATCH_SECONDS = 60;
 /** One that outlasts its time by this much has gone silent. */
@@ -45,7 +35,7 @@ const SHORTEST_WATCH = 1000;
 
 const LONGEST_REST = 3_600_000;
 
-/** Follows one collection, with a paged list and then a watch, until it is stopped. */
+/** Follows one collection, with a list and then a watch, until it is stopped. */
 export class Reflector {
   /** The sink has seen a whole list and everything since. */
   synced = false;

@@ -3,7 +3,7 @@ import { is, type Kind, resourceName } from '../api/kind.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Client } from '../kube/client.ts';
 import { type ApiError, toApiError } from '../kube/errors.ts';
-import { pages } from '../kube/list.ts';
+import { visitAll } from '../kube/list.ts';
 
 /** Wants every object of one kind. */
 export interface Consumer {
@@ -18,6 +18,7 @@ export interface Consumer {
   readonly fail?: (error: ApiError) => void;
 }
 
+const PROGRESS_EVERY = 1000;
 const LISTS_AT_ONCE = 3;
 
 /** Serves them with one list for all that want the same. Namespaces come first, since they are the setting of all else. */
@@ -52,10 +53,10 @@ async function serve(client: Client, sharing: [Consumer, ...Consumer[]], progres
   const sinks = sharing.map(({ begin }) => begin());
   let read = 0;
   try {
-    for await (const { items } of pages(client, kind, { whole, namespace, fieldSelector, labelSelector })) {
-      for (const object of items) for (const { put } of sinks) put(object);
-      progress(`reading ${resourceName(kind)}: ${(read += items.length)}`);
-    }
+    await visitAll(client, kind, { whole, namespace, fieldSelector, labelSelector }, (object) => {
+      for (const { put } of sinks) put(object);
+      if (read++ % PROGRESS_EVERY === 0) progress(`reading ${resourceName(kind)}: ${read}`);
+    });
     for (const { end } of sinks) end?.();
   } catch (thrown) {
     const error = survivable(thrown);
