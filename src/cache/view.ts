@@ -204,9 +204,9 @@ export class View {
       if (before?.phase) this.#byPhase.get(before.phase)?.delete(entry);
       if (after?.phase) this.#byPhase.set(after.phase, (this.#byPhase.get(after.phase) ?? new Set<Entry>()).add(entry));
     }
-    if (wasAnnotated || isAnnotated(entry.summary) || mayNeedWork(before) || mayNeedWork(after))
-      {this.#changed()?.entries.add(entry);}
-    else if (before?.objectState !== after?.objectState) this.#changed();
+    if (wasAnnotated || isAnnotated(entry.summary) || mayNeedWork(before) || mayNeedWork(after)) {
+      this.#changed()?.entries.add(entry);
+    } else if (before?.objectState !== after?.objectState) this.#changed();
     if (isIn(before, PENDING_OR_STUCK) || isIn(after, PENDING_OR_STUCK)) this.invalidate();
   }
 

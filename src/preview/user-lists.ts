@@ -37,8 +37,9 @@ export function owedSearches(views: readonly View[]): Consumer[] {
     if (!users?.isKnown || !data || data.error) continue;
     for (const { entry, kind, namespace } of users.candidates) {
       if (!entry || kind !== users.target.kind || users.isSearchedFor(entry) || users.useOf(entry)) continue;
-      if (!users.isDataSearchedFor(entry))
-        {owed.set(`${data.namespace ?? ''}/${namespace ?? ''}`, dataConsumer(data, namespace));}
+      if (!users.isDataSearchedFor(entry)) {
+        owed.set(`${data.namespace ?? ''}/${namespace ?? ''}`, dataConsumer(data, namespace));
+      }
       for (const source of users.unsearched(entry)) if (!source.error) owed.set(source, customConsumer(source));
     }
   }

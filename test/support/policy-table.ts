@@ -26,6 +26,7 @@ export const complete = {
   warnBefore: '10m',
   notice: '12h',
   owner: 'label:team',
+  contact: 'https://chat.example.com/platform',
   notify: [{ channel: 'chat', events: ['Notice', 'Stuck'] }],
   propagationPolicy: 'Foreground',
   cascadeKinds: [{ apiVersion: 'v1', kind: 'Secret' }],

@@ -75,8 +75,9 @@ export class DataWatch {
   async #list(namespace: string): Promise<void> {
     const search = this.source.beginSearch(namespace);
     try {
-      for await (const configMap of objects(this.client, this.source.kind, { namespace, whole: true }))
-        {search.put(configMap);}
+      for await (const configMap of objects(this.client, this.source.kind, { namespace, whole: true })) {
+        search.put(configMap);
+      }
       search.end(true);
     } catch (error) {
       search.end(false);

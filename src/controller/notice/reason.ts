@@ -10,8 +10,9 @@ export function whyItGoes(scope: Pick<Scope, 'policy' | 'kind'>, { cause, markOn
   const { maxTtl = 0, spec } = scope.policy;
   const destroys = spec.reclaimVolumes ? '; its disk and its data go with it' : '';
   if (cause === 'ttl') return byTtl(scope) + destroys;
-  if (cause === 'maxTtl')
-    {return `it has had the longest life that the policy allows, ${spellDuration(maxTtl)}${destroys}`;}
+  if (cause === 'maxTtl') {
+    return `it has had the longest life that the policy allows, ${spellDuration(maxTtl)}${destroys}`;
+  }
   const time = cause === NOT_BEFORE ? 'its extension' : `the time set by ${describeCause(cause, markOn)}`;
   return `${spec.keepInUse ? 'not in use, and ' : ''}${time} is over${destroys}`;
 }

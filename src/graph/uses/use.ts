@@ -36,8 +36,9 @@ export function cannotSeeUsers(
   const more = others.length > KINDS_NAMED ? ` and ${others.length - KINDS_NAMED} more` : '';
   const rest = others.length > 0 ? `. Also unreadable: ${others.slice(0, KINDS_NAMED).join(', ')}${more}` : '';
   const cause = error.forbidden ? `forbidden. ${grantHint()}` : `${error.message}. Mend that`;
-  if (uses === 'leftovers')
-    {return { reason: error.forbidden ? 'Forbidden' : 'ListFailed', message: `${what}: ${cause}` };}
+  if (uses === 'leftovers') {
+    return { reason: error.forbidden ? 'Forbidden' : 'ListFailed', message: `${what}: ${cause}` };
+  }
   const otherwise =
     uses === 'all' ? orIgnore(kind.apiVersion, kind.kind) : 'Or, to delete what is in use too, set keepInUse: false';
   return { reason: error.forbidden ? 'Forbidden' : 'ListFailed', message: `${what}: ${cause}. ${otherwise}${rest}` };
