@@ -25,7 +25,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: kubesweep
-          image: kubesweep:0.2.0
+          image: kubesweep:0.3.0
           imagePullPolicy: IfNotPresent
           args: [run, --leader-elect, "--listen=:8080"]
           env:

@@ -31,7 +31,7 @@ spec:
               configMap: {name: kubesweep-policies}
           containers:
             - name: kubesweep
-              image: kubesweep:0.2.0
+              image: kubesweep:0.3.0
               args: [run, --once, -f, /policies, --timeout=10m]
               volumeMounts:
                 - {name: policies, mountPath: /policies, readOnly: true}
