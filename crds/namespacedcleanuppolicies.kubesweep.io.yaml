@@ -110,7 +110,9 @@ spec:
                           apiVersion, kind
                       - rule: (self.apiVersion == '*') == (self.kind == '*')
                         message: the wildcard is "*" in both apiVersion and kind
-                  description: 'The kinds to look at, built in or custom. Helm releases are {apiVersion: helm.sh/v1, kind: Release}.'
+                  description: >-
+                    The kinds to look at, built in or custom. Helm releases are `{apiVersion: helm.sh/v1, kind:
+                    Release}`.
                   minItems: 1
                   maxItems: 32
                 selector:
@@ -198,7 +200,9 @@ spec:
                     description: A name or a glob.
                     pattern: ^(!?[*?A-Za-z0-9._:@+=-]+)$
                     maxLength: 254
-                  description: The names that an object may have. Globs take * and ?, and a leading ! excludes.
+                  description: >-
+                    The names that an object may have. Each entry is a glob with `*` and `?`, and a leading `!`
+                    excludes.
                   minItems: 1
                   maxItems: 128
                   x-kubernetes-validations:
@@ -209,11 +213,13 @@ spec:
                   nullable: true
                 ownerless:
                   type: boolean
-                  description: If true, match only objects with no ownerReferences.
+                  description: If true, only objects without `ownerReferences` match.
                   nullable: true
                 where:
                   type: string
-                  description: A CEL expression over `object` that gives a boolean. An object that it fails on is kept.
+                  description: >-
+                    A CEL expression over `object` that must be true. If the expression fails on an object, that object
+                    is kept.
                   minLength: 1
                   maxLength: 4096
                   nullable: true
@@ -225,12 +231,12 @@ spec:
                   nullable: true
                 ttl:
                   type: string
-                  description: How long an object lives after its clock starts, such as 90m or 7d.
+                  description: How long an object lives after its clock starts, such as `90m` or `7d`.
                   pattern: ^([0-9]{1,9}[smhdw]){1,5}$
                   nullable: true
                 maxTtl:
                   type: string
-                  description: The longest that a time mark can make it live. Needs ttl, and is no shorter.
+                  description: The longest that a time mark can make an object live. It needs a `ttl` that is no longer than this.
                   pattern: ^([0-9]{1,9}[smhdw]){1,5}$
                   nullable: true
                 trustMarks:
@@ -242,15 +248,17 @@ spec:
                       - kubesweep
                       - kube-janitor
                       - kyverno
-                  description: The tools whose marks may cause or hasten a deletion. Any mark may postpone one.
+                  description: >-
+                    The tools whose marks may cause a deletion or bring it forward: `kubesweep`, `kube-janitor` and
+                    `kyverno`. Without a `ttl`, only objects with such a mark expire.
                   maxItems: 8
                   nullable: true
                 since:
                   type: string
                   description: >-
-                    Where the clock starts: creation, completion, lastDeploy, annotation:KEY, condition:TYPE=STATUS or
-                    field:a.b.c. Default: creation, but a Job, or a Pod of one, stays until it has finished. For a Helm
-                    release: lastDeploy.
+                    Where the clock starts: `creation`, `completion`, `lastDeploy`, `annotation:KEY`,
+                    `condition:TYPE=STATUS` or `field:a.b.c`. Default: `lastDeploy` for a Helm release, and otherwise
+                    creation, but a Job and its Pods stay until they have finished.
                   pattern: ^(creation|completion|annotation:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?|condition:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*|lastDeploy)$
                   maxLength: 512
                   nullable: true
@@ -261,24 +269,26 @@ spec:
                   properties:
                     count:
                       type: integer
-                      description: 'How many to keep: those whose clock started last, or that rank highest.'
+                      description: How many objects of each group to keep.
                       minimum: 1
                       maximum: 1000000000
                     by:
                       type: string
-                      description: 'What forms a group within one kind and namespace: namespace (default), owner or label:KEY.'
+                      description: >-
+                        What forms a group within one kind and one namespace: `namespace`, `owner` or `label:KEY`. An
+                        object without that owner or label is kept. Default: `namespace`.
                       pattern: ^(namespace|owner|label:([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)$
                       maxLength: 323
                       nullable: true
                     rankBy:
                       type: string
                       description: >-
-                        label:KEY or annotation:KEY. The highest whole numbers there are kept, and so is an object
-                        without one.
+                        Ranks objects by a whole number, and keeps the highest. An object without such a number is kept.
+                        Write `label:KEY` or `annotation:KEY`.
                       pattern: ^((label|annotation):([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)$
                       maxLength: 328
                       nullable: true
-                  description: Keeps the newest objects of each group, however old. Needs ttl; use 0s for a count alone.
+                  description: Keeps the newest objects of each group, however old they are. It needs a `ttl`, which may be `0s`.
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - rule: >-
@@ -297,8 +307,8 @@ spec:
                 schedule:
                   type: string
                   description: >-
-                    When sweeps start: five-field cron, or @hourly and its kin. By default, as soon as an object falls
-                    due.
+                    When sweeps start: five cron fields, or `@hourly`, `@daily`, `@weekly`, `@monthly` or `@yearly`.
+                    Default: each object is deleted as soon as it is due.
                   pattern: >-
                     ^([ \t]*(@(hourly|daily|midnight|weekly|monthly|yearly|annually)|[0-9A-Za-z*?,/-]+([
                     \t]+[0-9A-Za-z*?,/-]+){4})[ \t\n]*)$
@@ -306,18 +316,20 @@ spec:
                   nullable: true
                 timeZone:
                   type: string
-                  description: The IANA zone of the schedule. Default UTC.
+                  description: 'The time zone of the schedule, such as `Europe/Berlin`. Default: `UTC`.'
                   pattern: ^([A-Za-z][A-Za-z0-9_+/-]*)$
                   maxLength: 64
                   nullable: true
                 window:
                   type: string
-                  description: 'How long after each tick deletes may be sent. Needs schedule. Default: until done.'
+                  description: 'How long after each tick of the `schedule` objects may be deleted. Default: until the sweep is done.'
                   pattern: ^([0-9]{1,9}[smhdw]){1,5}$
                   nullable: true
                 warnBefore:
                   type: string
-                  description: How long before it is due an object gets one Warning event, ExpiringSoon.
+                  description: >-
+                    How long before its deadline an object gets one Warning event, `ExpiringSoon`. This never delays a
+                    deletion.
                   pattern: ^([0-9]{1,9}[smhdw]){1,5}$
                   nullable: true
                 notice:
@@ -327,7 +339,9 @@ spec:
                   nullable: true
                 owner:
                   type: string
-                  description: label:KEY or annotation:KEY. Who to tell. It is read on the object, else on its Namespace.
+                  description: >-
+                    Where to find who owns an object. kubesweep looks on the object first, and then on its Namespace.
+                    Write `label:KEY` or `annotation:KEY`.
                   pattern: ^((label|annotation):([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)$
                   maxLength: 328
                   nullable: true
@@ -367,7 +381,7 @@ spec:
                         message: >-
                           has an unknown or empty field, which kubesweep validate can name; the fields here are channel,
                           events
-                  description: Where messages go.
+                  description: The channels that get messages. Each entry has a `channel`, and may list `events`.
                   maxItems: 8
                   x-kubernetes-validations:
                     - rule: self.all(a, self.exists_one(b, a.channel == b.channel))
@@ -375,12 +389,14 @@ spec:
                   nullable: true
                 contact:
                   type: string
-                  description: Where to ask, such as a link or a chat channel. It ends each message.
+                  description: Where people can ask questions, such as a link or a chat channel. It ends each message.
                   minLength: 1
                   maxLength: 256
                   nullable: true
                 propagationPolicy:
-                  description: 'What becomes of dependents. Default Background: they are deleted after their owner.'
+                  description: >-
+                    What happens to dependents. They go after their owner under `Background`, go before it under
+                    `Foreground`, and stay under `Orphan`. Default: `Background`.
                   type: string
                   enum:
                     - Background
@@ -416,8 +432,8 @@ spec:
                         message: the wildcard is "*" in both apiVersion and kind
                   description: >-
                     Further kinds to search for what a deletion takes along. Pods, claims, volumes, workloads and the
-                    targets always are. Default: every kind for a Namespace, a CRD or a custom kind; ConfigMaps and
-                    Secrets under keepInUse: true; else none.
+                    targets are always searched. Default: every kind for a Namespace, a CRD, a Helm release or a custom
+                    kind; ConfigMaps and Secrets under `keepInUse: true`; otherwise none.
                   maxItems: 32
                   nullable: true
                 helm:
@@ -425,7 +441,7 @@ spec:
                   properties:
                     skipHooks:
                       type: boolean
-                      description: No hook is ever run. Unless this is true, a release with delete hooks is kept.
+                      description: If true, a release with delete hooks is deleted too. kubesweep never runs a hook.
                       nullable: true
                   description: How a Helm release is deleted, as a target or in a teardown step.
                   x-kubernetes-preserve-unknown-fields: true
@@ -438,7 +454,7 @@ spec:
                   properties:
                     stuckAfter:
                       type: string
-                      description: How long past its deletionTimestamp an object is pending, not stuck. Default 5m.
+                      description: 'How long an object may be terminating before it counts as stuck. Default: `5m`.'
                       pattern: ^([0-9]{1,9}[smhdw]){1,5}$
                       nullable: true
                     remove:
@@ -473,8 +489,8 @@ spec:
                               waits for
                             fieldPath: .name
                       description: >-
-                        Finalizers to remove from terminating objects that are matched, or that hold up one that is.
-                        Removing a finalizer can leak whatever its controller would have cleaned up.
+                        Finalizers that may be removed from a terminating object that is matched, or that blocks a
+                        matched object. Whatever the controller of the finalizer would have cleaned up is left behind.
                       maxItems: 16
                       x-kubernetes-validations:
                         - rule: self.all(a, self.exists_one(b, a.name == b.name))
@@ -493,19 +509,20 @@ spec:
                   properties:
                     deletesPerMinute:
                       type: integer
-                      description: An even pace for this policy.
+                      description: 'An even pace for the deletions and finalizer removals of this policy. Default: no limit.'
                       minimum: 1
                       maximum: 1000000000
                       nullable: true
                     haltAbove:
                       type: integer
                       description: >-
-                        While more objects than this are due, failed, up for finalizer removal, or expired and waiting
-                        for a notice, touch none.
+                        The policy halts while its backlog is larger than this. The backlog is the objects that are due,
+                        failed, ready for a finalizer removal, or expired and waiting only for their notice. Default: no
+                        limit.
                       minimum: 0
                       maximum: 1000000000
                       nullable: true
-                  description: Guard rails.
+                  description: Limits on what a mistake in the policy can do.
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations:
                     - rule: 'dyn(self).size() == (has(self.deletesPerMinute) ? 1 : 0) + (has(self.haltAbove) ? 1 : 0)'
@@ -515,15 +532,15 @@ spec:
                   nullable: true
                 includeGitOpsManaged:
                   type: boolean
-                  description: If true, also delete what Argo CD or Flux manages.
+                  description: If true, the policy also deletes what Argo CD or Flux manages.
                   nullable: true
                 dryRun:
                   type: boolean
-                  description: If true, judge and report, but write to no target.
+                  description: If true, the policy only reports. What it would delete shows as `due`.
                   nullable: true
                 suspend:
                   type: boolean
-                  description: If true, as dryRun, and no sweep is scheduled.
+                  description: If true, the policy only reports, and schedules no sweep.
                   nullable: true
               description: >-
                 Which objects of this namespace expire, when, and how they are deleted. An object is matched if all the
@@ -613,29 +630,29 @@ spec:
                         description: When the status of this condition last changed.
                         format: date-time
                   description: >-
-                    Ready says whether the policy works, Stuck whether any object is stuck, Stalled that it needs an
-                    edit, LookInside whether it can see what keeps a Namespace.
+                    `Ready` says whether the policy works, and `Stuck` whether any object is stuck. `Stalled` means that
+                    the policy needs an edit. `LookInside` says whether it can see all that a deletion takes along.
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
                 matched:
                   type: integer
-                  description: 'Objects that the policy matches now: waiting + kept + due + pending + stuck + failed.'
+                  description: The objects that the policy matches now. This is the sum of the six states.
                   format: int64
                   minimum: 0
                 waiting:
                   type: integer
-                  description: Not due yet, without a deadline, or still to have their whole notice.
+                  description: Objects that are not due yet, or have no deadline.
                   format: int64
                   minimum: 0
                 noticed:
                   type: integer
-                  description: Of those waiting, how many carry a notice. Absent without spec.notice.
+                  description: Waiting objects that carry a notice.
                   format: int64
                   minimum: 0
                 kept:
                   type: integer
-                  description: Held back. See keptBy.
+                  description: Expired objects that something protects.
                   format: int64
                   minimum: 0
                 keptBy:
@@ -650,22 +667,22 @@ spec:
                     minimum: 0
                 due:
                   type: integer
-                  description: 'Expired, and not asked to go yet: because of the schedule, a limit, a freeze, dryRun or suspend.'
+                  description: Expired objects that have not been deleted yet.
                   format: int64
                   minimum: 0
                 pending:
                   type: integer
-                  description: Terminating, for less than finalizers.stuckAfter.
+                  description: Objects that have been terminating for less than `finalizers.stuckAfter`.
                   format: int64
                   minimum: 0
                 stuck:
                   type: integer
-                  description: Terminating, for more than finalizers.stuckAfter.
+                  description: Objects that have been terminating for longer.
                   format: int64
                   minimum: 0
                 failed:
                   type: integer
-                  description: Their DELETE was refused, or their copy could not be stored. They are tried again.
+                  description: Objects whose DELETE was refused, or whose copy could not be stored.
                   format: int64
                   minimum: 0
                 deleted:
@@ -700,7 +717,9 @@ spec:
                       description: The memory requests of those Pods.
                       format: int64
                       minimum: 0
-                  description: What its deletions have freed, over the life of the policy.
+                  description: >-
+                    The `storageBytes`, `cpuMillis` and `memoryBytes` that deletions have freed, over the life of the
+                    policy.
                 daily:
                   type: array
                   items:
@@ -736,7 +755,7 @@ spec:
                         description: The memory requests of those Pods.
                         format: int64
                         minimum: 0
-                  description: The last days with a deletion, oldest first.
+                  description: The last days with a deletion, each with its `date` in UTC, `deleted`, and what was freed.
                   maxItems: 35
                 stuckObjects:
                   type: array
@@ -802,7 +821,7 @@ spec:
                               description: Its finalizers.
                         description: The root causes.
                         maxItems: 5
-                  description: The oldest stuck objects.
+                  description: The oldest stuck objects, each with a `reason`, a `message` and its `blockers`.
                   maxItems: 20
                 failures:
                   type: array
@@ -829,7 +848,7 @@ spec:
                       message:
                         type: string
                         description: What the API server said.
-                  description: Some of the refused deletes, copies, releases and notices.
+                  description: Refused deletions, copies, finalizer removals and notices, each with the server's `message`.
                   maxItems: 20
                 teardowns:
                   type: array
@@ -856,7 +875,7 @@ spec:
                       stopped:
                         type: boolean
                         description: It was deployed to or marked after that, so it stays with a part missing.
-                  description: Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.
+                  description: Teardowns that have begun. After a restart, only these go on without a new sweep.
                   maxItems: 200
                 approval:
                   type: object
@@ -880,12 +899,10 @@ spec:
                         description: The uid of one.
                       description: All that are left. Absent while they are too many to name.
                       maxItems: 200
-                  description: >-
-                    The backlog that sweep-now has let past limits.haltAbove. Absent once it has gone, and after an
-                    edit.
+                  description: What is left of a backlog that was approved after a halt.
                 lastSweepTime:
                   type: string
-                  description: When the last sweep ran.
+                  description: When the last sweep started or, without a schedule, when the last DELETE was accepted.
                   format: date-time
                 nextSweepTime:
                   type: string
@@ -893,7 +910,7 @@ spec:
                   format: date-time
                 noticesSince:
                   type: string
-                  description: Since when it has given notice to the same people. A notice from before then is void.
+                  description: Since when the policy has given notice to the same people. An older notice is void.
                   format: date-time
                 noticeAudience:
                   type: object
@@ -909,7 +926,7 @@ spec:
                     owner:
                       type: string
                       description: The spec.owner by which they were addressed.
-                  description: Who was told of the notices that count. An edit that names anybody else voids those.
+                  description: The `channels` and the `owner` that were told of the notices.
                 noticePauses:
                   type: array
                   items:
@@ -934,7 +951,7 @@ spec:
                           type: string
                           description: A name or a glob.
                         description: Where it held. Absent for everywhere.
-                  description: Times in which nothing could be deleted. A notice that ran out in one is renewed.
+                  description: Recent freezes and suspensions. A notice that ran out in one is renewed.
                   maxItems: 20
                 withdrawnNotices:
                   type: array
@@ -975,10 +992,10 @@ spec:
                         type: string
                         description: When their users were last known to be watched. It is moved on at least once an hour.
                         format: date-time
-                  description: Under keepInUse, for how long uses have been watched with no break longer than a quarter of ttl.
+                  description: 'Under `keepInUse: true`, since when uses have been watched without a long break.'
                 lastSweepRequest:
                   type: string
-                  description: The last value of the annotation kubesweep.io/sweep-now that was acted on.
+                  description: The last value of the annotation `kubesweep.io/sweep-now` that was acted on.
               description: What the policy matches, has deleted, and cannot get rid of.
           x-kubernetes-preserve-unknown-fields: true
           x-kubernetes-validations:

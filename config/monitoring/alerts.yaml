@@ -1,4 +1,4 @@
-# A Prometheus rule file. docs/operations.md says what to do about each alert.
+# A Prometheus rule file. The description of each alert says what to do.
 # The label `policy` is NAME for a CleanupPolicy, and NAMESPACE/NAME for a NamespacedCleanupPolicy.
 groups:
   - name: kubesweep

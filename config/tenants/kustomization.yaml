@@ -1,4 +1,4 @@
-# Lets teams write policies of their own. docs/tenants.md says what that grants.
+# Lets teams write policies of their own. docs/guides/teams.md says what that grants.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

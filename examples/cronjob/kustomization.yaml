@@ -1,4 +1,4 @@
-# Sweeps the namespace `ci` every night, with no operator and no CRD. See docs/pipelines.md.
+# Sweeps the namespace `ci` every night, with no operator and no CRD. See docs/guides/pipelines.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

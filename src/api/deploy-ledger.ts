@@ -5,7 +5,7 @@ import { at, isRecord } from './json.ts';
 import { lastWritten, metadataField } from './managed-fields.ts';
 import type { KubeObject } from './object.ts';
 
-/* This is a stored format: docs/archive-format.md. Every later release reads what this one writes. */
+/* This is a stored format: docs/reference/formats.md. Every later release reads what this one writes. */
 
 export const LAST_DEPLOY = 'kubesweep.io/last-deploy';
 const VERSION = 1;

@@ -39,7 +39,7 @@ export function Count(description: string, minimum: number) {
 
 export function Globs(description: string, characters: string, hint: string) {
   return Type.Array(Text('A name or a glob.', `!?[*?${characters}]+`, hint, 254), {
-    description: `${description} Globs take * and ?, and a leading ! excludes.`,
+    description: `${description} Each entry is a glob with \`*\` and \`?\`, and a leading \`!\` excludes.`,
     minItems: 1,
     maxItems: 128,
     rules: [

@@ -9,13 +9,19 @@ function Time(description: string) {
 }
 
 export const FreezeSpec = Fields(
-  'While it is in force, no policy deletes, tears down, releases or gives notice in these namespaces.',
+  'While it is in force, no policy deletes, tears down, removes a finalizer or gives notice in these namespaces.',
   {
-    reason: Type.String({ description: "Why, for each policy's status.", minLength: 1, maxLength: 1024 }),
-    from: Optional(Time('When it begins. Default: at once.')),
-    until: Optional(Time('When it ends. Default: when it is deleted.')),
+    reason: Type.String({
+      description: "Why nothing may be deleted. It shows in each policy's status, and every user can read it.",
+      minLength: 1,
+      maxLength: 1024,
+    }),
+    from: Optional(Time('When the freeze begins, as a time with a zone. Default: at once.')),
+    until: Optional(Time('When the freeze ends. Default: when it is deleted.')),
     namespaces: Optional(
-      Namespaces('Where it holds, each Namespace itself included. Default: everywhere, cluster-scoped objects too.'),
+      Namespaces(
+        'The namespaces in which the freeze holds. Without them it holds everywhere, also for cluster-scoped objects.',
+      ),
     ),
   },
   {

@@ -55,7 +55,7 @@ const { Optional } = Type;
 
 function Place(description: string) {
   const hint = 'label:KEY or annotation:KEY';
-  return Text(`${hint}. ${description}`, `(label|annotation):${KEY}`, hint, 328);
+  return Text(`${description} Write \`label:KEY\` or \`annotation:KEY\`.`, `(label|annotation):${KEY}`, hint, 328);
 }
 
 const LabelValue = Text('A label value.', `(${NAME})?`, 'a label value: letters, digits, -, _ and .', 63);
@@ -145,30 +145,36 @@ const Removal = Fields(
 );
 
 const Finalizers = Fields('What to do about objects that stay after their deletion.', {
-  stuckAfter: Optional(Duration('How long past its deletionTimestamp an object is pending, not stuck. Default 5m.')),
+  stuckAfter: Optional(Duration('How long an object may be terminating before it counts as stuck. Default: `5m`.')),
   remove: Optional(
     Type.Array(Removal, {
       description:
-        'Finalizers to remove from terminating objects that are matched, or that hold up one that is. ' +
-        'Removing a finalizer can leak whatever its controller would have cleaned up.',
+        'Finalizers that may be removed from a terminating object that is matched, or that blocks a matched object. ' +
+        'Whatever the controller of the finalizer would have cleaned up is left behind.',
       maxItems: 16,
       rules: [{ rule: 'self.all(a, self.exists_one(b, a.name == b.name))', message: 'names a finalizer twice' }],
     }),
   ),
 });
 
-const KeepLast = Fields('Keeps the newest objects of each group, however old. Needs ttl; use 0s for a count alone.', {
-  count: Count('How many to keep: those whose clock started last, or that rank highest.', 1),
-  by: Optional(
-    Text(
-      'What forms a group within one kind and namespace: namespace (default), owner or label:KEY.',
-      `namespace|owner|label:${KEY}`,
-      'namespace, owner or label:KEY',
-      323,
+const KeepLast = Fields(
+  'Keeps the newest objects of each group, however old they are. It needs a `ttl`, which may be `0s`.',
+  {
+    count: Count('How many objects of each group to keep.', 1),
+    by: Optional(
+      Text(
+        'What forms a group within one kind and one namespace: `namespace`, `owner` or `label:KEY`. ' +
+          'An object without that owner or label is kept. Default: `namespace`.',
+        `namespace|owner|label:${KEY}`,
+        'namespace, owner or label:KEY',
+        323,
+      ),
     ),
-  ),
-  rankBy: Optional(Place('The highest whole numbers there are kept, and so is an object without one.')),
-});
+    rankBy: Optional(
+      Place('Ranks objects by a whole number, and keeps the highest. An object without such a number is kept.'),
+    ),
+  },
+);
 
 const TeardownStep = Fields(
   'Objects to delete together. Given both fields, both must agree.',
@@ -188,25 +194,27 @@ const Teardown = Fields(
   'Empties a Namespace in order before it is deleted, so that finalizers still have what they need.',
   {
     steps: Type.Array(TeardownStep, {
-      description: 'Each starts when nothing of an earlier one is left.',
+      description: 'The steps, in order. A step starts when nothing of an earlier step is left.',
       minItems: 1,
       maxItems: 8,
     }),
     timeout: Optional(
-      Duration('How long to wait for a deletion before the remaining steps are skipped. Default: for ever.'),
+      Duration(
+        'How long a step waits for its terminating objects before the remaining steps are skipped. Default: for ever.',
+      ),
     ),
   },
 );
 
 const Archive = Fields(
-  'Stores a copy of the object and of what it takes along before each DELETE, for kubesweep restore.',
+  'Stores a copy of the object and of what it takes along before each DELETE, for `kubesweep restore`.',
   {
     keepFor: Duration('How long a record is kept, and a volume held, after the object has gone.'),
     volumes: Optional(
-      Choice('Retain (default) holds the volume of each claim that goes, with its data. Delete lets it go at once.', [
-        'Retain',
-        'Delete',
-      ]),
+      Choice(
+        '`Retain` holds the volume of each deleted claim, with its data. `Delete` lets the data go at once. Default: `Retain`.',
+        ['Retain', 'Delete'],
+      ),
     ),
   },
   {
@@ -222,13 +230,13 @@ const Helm = Fields(HELM, {
   outsideKinds: Optional(
     Type.Array(Target, {
       description:
-        "The kinds that may be deleted outside the release's namespace. A release with any other there is kept as WouldOrphan. " +
-        'Whoever may write Secrets in that namespace can forge a release.',
+        "The kinds that may be deleted outside the release's namespace. A release with any other member outside is kept. " +
+        'Whoever may write Secrets in that namespace can forge a release, so list only what you need.',
       maxItems: 32,
     }),
   ),
   skipHooks: Optional(
-    Type.Boolean({ description: 'No hook is ever run. Unless this is true, a release with delete hooks is kept.' }),
+    Type.Boolean({ description: 'If true, a release with delete hooks is deleted too. kubesweep never runs a hook.' }),
   ),
 });
 
@@ -248,11 +256,14 @@ const Route = Fields('Which events go to one channel.', {
   ),
 });
 
-const Limits = Fields('Guard rails.', {
-  deletesPerMinute: Optional(Count('An even pace for this policy.', 1)),
+const Limits = Fields('Limits on what a mistake in the policy can do.', {
+  deletesPerMinute: Optional(
+    Count('An even pace for the deletions and finalizer removals of this policy. Default: no limit.', 1),
+  ),
   haltAbove: Optional(
     Count(
-      'While more objects than this are due, failed, up for finalizer removal, or expired and waiting for a notice, touch none.',
+      'The policy halts while its backlog is larger than this. The backlog is the objects that are due, failed, ' +
+        'ready for a finalizer removal, or expired and waiting only for their notice. Default: no limit.',
       0,
     ),
   ),
@@ -267,18 +278,22 @@ const KEPT_BY_DEFAULT =
 
 const fields = {
   targets: Type.Array(Target, {
-    description: 'The kinds to look at, built in or custom. Helm releases are {apiVersion: helm.sh/v1, kind: Release}.',
+    description:
+      'The kinds to look at, built in or custom. Helm releases are `{apiVersion: helm.sh/v1, kind: Release}`.',
     minItems: 1,
     maxItems: 32,
   }),
-  namespaces: Optional(Namespaces('The namespaces to look in. A protected one is reached only by its exact name.')),
+  namespaces: Optional(
+    Namespaces('The namespaces to look in. A protected namespace is reached only by its exact name.'),
+  ),
   namespaceSelector: Optional(LabelSelector('The labels of the namespaces to look in.')),
   selector: Optional(LabelSelector('The labels that an object must have.')),
   names: Optional(Globs('The names that an object may have.', 'A-Za-z0-9._:@+=-', 'one name or glob, such as tmp-*')),
-  ownerless: Optional(Type.Boolean({ description: 'If true, match only objects with no ownerReferences.' })),
+  ownerless: Optional(Type.Boolean({ description: 'If true, only objects without `ownerReferences` match.' })),
   where: Optional(
     Type.String({
-      description: 'A CEL expression over `object` that gives a boolean. An object that it fails on is kept.',
+      description:
+        'A CEL expression over `object` that must be true. If the expression fails on an object, that object is kept.',
       minLength: 1,
       maxLength: MAX_LENGTH,
     }),
@@ -290,18 +305,22 @@ const fields = {
       maxLength: MAX_LENGTH,
     }),
   ),
-  ttl: Optional(Duration('How long an object lives after its clock starts, such as 90m or 7d.')),
-  maxTtl: Optional(Duration('The longest that a time mark can make it live. Needs ttl, and is no shorter.')),
+  ttl: Optional(Duration('How long an object lives after its clock starts, such as `90m` or `7d`.')),
+  maxTtl: Optional(
+    Duration('The longest that a time mark can make an object live. It needs a `ttl` that is no longer than this.'),
+  ),
   trustMarks: Optional(
     Type.Array(Choice('A tool.', TOOLS), {
-      description: 'The tools whose marks may cause or hasten a deletion. Any mark may postpone one.',
+      description:
+        'The tools whose marks may cause a deletion or bring it forward: `kubesweep`, `kube-janitor` and `kyverno`. ' +
+        'Without a `ttl`, only objects with such a mark expire.',
       maxItems: 8,
     }),
   ),
   since: Optional(
     Text(
-      'Where the clock starts: creation, completion, lastDeploy, annotation:KEY, condition:TYPE=STATUS or field:a.b.c. ' +
-        'Default: creation, but a Job, or a Pod of one, stays until it has finished. For a Helm release: lastDeploy.',
+      'Where the clock starts: `creation`, `completion`, `lastDeploy`, `annotation:KEY`, `condition:TYPE=STATUS` or `field:a.b.c`. ' +
+        'Default: `lastDeploy` for a Helm release, and otherwise creation, but a Job and its Pods stay until they have finished.',
       `creation|completion|annotation:${KEY}|condition:${KEY}=(True|False|Unknown)|field:[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*|lastDeploy`,
       'creation, completion, lastDeploy, annotation:KEY, condition:TYPE=True (or False, Unknown) or field:a.b.c',
       512,
@@ -311,54 +330,74 @@ const fields = {
   keepInUse: Optional(
     Type.Boolean({
       description:
-        `${KEPT_BY_DEFAULT} If true, keep whatever anything uses, and ttl means "unused for this long"; ` +
-        `for ${USABLE_KINDS.join(', ')} and, with a notice, ${LEFTOVERS}.`,
+        `${KEPT_BY_DEFAULT} If true, every kind of use keeps an object, and \`ttl\` means "unused for this long". ` +
+        `That works for ${USABLE_KINDS.join(', ')} and, with a notice, for ${LEFTOVERS}.`,
     }),
   ),
   ignoreUsesBy: Optional(
     Type.Array(IgnoredKind, {
-      description: 'Kinds whose references do not count as a use, and that need not be readable. Needs keepInUse.',
+      description:
+        'Kinds whose references do not count as a use, and that need not be readable. It needs `keepInUse: true`.',
       maxItems: 64,
     }),
   ),
   schedule: Optional(
     Text(
-      'When sweeps start: five-field cron, or @hourly and its kin. By default, as soon as an object falls due.',
+      'When sweeps start: five cron fields, or `@hourly`, `@daily`, `@weekly`, `@monthly` or `@yearly`. ' +
+        'Default: each object is deleted as soon as it is due.',
       `[ \\t]*(${CRON})[ \\t\\n]*`,
       'five cron fields, as in "0 3 * * *", or one of @hourly, @daily, @weekly, @monthly and @yearly',
     ),
   ),
   timeZone: Optional(
-    Text('The IANA zone of the schedule. Default UTC.', '[A-Za-z][A-Za-z0-9_+/-]*', 'a zone such as Europe/Berlin', 64),
+    Text(
+      'The time zone of the schedule, such as `Europe/Berlin`. Default: `UTC`.',
+      '[A-Za-z][A-Za-z0-9_+/-]*',
+      'a zone such as Europe/Berlin',
+      64,
+    ),
   ),
-  window: Optional(Duration('How long after each tick deletes may be sent. Needs schedule. Default: until done.')),
-  warnBefore: Optional(Duration('How long before it is due an object gets one Warning event, ExpiringSoon.')),
+  window: Optional(
+    Duration('How long after each tick of the `schedule` objects may be deleted. Default: until the sweep is done.'),
+  ),
+  warnBefore: Optional(
+    Duration(
+      'How long before its deadline an object gets one Warning event, `ExpiringSoon`. This never delays a deletion.',
+    ),
+  ),
   notice: Optional(
     Duration("How long an object must carry this policy's notice, an annotation, before it is deleted."),
   ),
-  owner: Optional(Place('Who to tell. It is read on the object, else on its Namespace.')),
+  owner: Optional(
+    Place('Where to find who owns an object. kubesweep looks on the object first, and then on its Namespace.'),
+  ),
   notify: Optional(
     Type.Array(Route, {
-      description: 'Where messages go.',
+      description: 'The channels that get messages. Each entry has a `channel`, and may list `events`.',
       maxItems: 8,
       rules: [{ rule: 'self.all(a, self.exists_one(b, a.channel == b.channel))', message: 'names a channel twice' }],
     }),
   ),
   contact: Optional(
     Type.String({
-      description: 'Where to ask, such as a link or a chat channel. It ends each message.',
+      description: 'Where people can ask questions, such as a link or a chat channel. It ends each message.',
       minLength: 1,
       maxLength: 256,
     }),
   ),
   propagationPolicy: Optional(
-    Choice('What becomes of dependents. Default Background: they are deleted after their owner.', PROPAGATIONS),
+    Choice(
+      'What happens to dependents. They go after their owner under `Background`, go before it under `Foreground`, ' +
+        'and stay under `Orphan`. Default: `Background`.',
+      PROPAGATIONS,
+    ),
   ),
   cascadeKinds: Optional(
     Type.Array(Target, {
       description:
-        'Further kinds to search for what a deletion takes along. Pods, claims, volumes, workloads and the targets always are. ' +
-        'Default: every kind for a Namespace, a CRD or a custom kind; ConfigMaps and Secrets under keepInUse: true; else none.',
+        'Further kinds to search for what a deletion takes along. Pods, claims, volumes, workloads and the targets are always searched. ' +
+        'Default: every kind for a Namespace, a CRD, a Helm release or a custom kind; ' +
+        'ConfigMaps and Secrets under `keepInUse: true`; otherwise none.',
       maxItems: 32,
     }),
   ),
@@ -366,17 +405,21 @@ const fields = {
   reclaimVolumes: Optional(
     Type.Boolean({
       description:
-        'For PersistentVolumes. If true, ttl runs from when a volume became Released, and then its reclaim policy ' +
-        'is set to Delete in place of a DELETE. That destroys its data, and frees its disk.',
+        'For PersistentVolumes. If true, `ttl` runs from when a volume became `Released`. The volume then gets the reclaim ' +
+        'policy `Delete`, which frees its disk and destroys its data.',
     }),
   ),
   teardown: Optional(Teardown),
   helm: Optional(Helm),
   finalizers: Optional(Finalizers),
   limits: Optional(Limits),
-  includeGitOpsManaged: Optional(Type.Boolean({ description: 'If true, also delete what Argo CD or Flux manages.' })),
-  dryRun: Optional(Type.Boolean({ description: 'If true, judge and report, but write to no target.' })),
-  suspend: Optional(Type.Boolean({ description: 'If true, as dryRun, and no sweep is scheduled.' })),
+  includeGitOpsManaged: Optional(
+    Type.Boolean({ description: 'If true, the policy also deletes what Argo CD or Flux manages.' }),
+  ),
+  dryRun: Optional(
+    Type.Boolean({ description: 'If true, the policy only reports. What it would delete shows as `due`.' }),
+  ),
+  suspend: Optional(Type.Boolean({ description: 'If true, the policy only reports, and schedules no sweep.' })),
 };
 
 const commonRules: Rule[] = [
@@ -415,7 +458,7 @@ export const Spec = Fields(
   {
     rule: `!${ACTS} || has(self.namespaces) || has(self.namespaceSelector) || has(self.selector) || has(self.names)`,
     message:
-      'a policy that deletes or releases must state its reach: namespaces (["*"] for everywhere) or ' +
+      'a policy that deletes or removes finalizers must state its reach: namespaces (["*"] for everywhere) or ' +
       'namespaceSelector; for a cluster-scoped kind, selector or names',
   },
   ...commonRules,

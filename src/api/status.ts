@@ -116,7 +116,10 @@ const freed = {
   memoryBytes: Count('The memory requests of those Pods.'),
 };
 
-const Freed = Type.Object(freed, { description: 'What its deletions have freed, over the life of the policy.' });
+const Freed = Type.Object(freed, {
+  description:
+    'The `storageBytes`, `cpuMillis` and `memoryBytes` that deletions have freed, over the life of the policy.',
+});
 
 const Day = Type.Object({
   date: Type.String({ description: 'The day, in UTC.', format: 'date' }),
@@ -129,7 +132,7 @@ const Audience = Type.Object(
     channels: Type.Array(Text('The name of one.'), { description: 'The channels that took a message about each.' }),
     owner: Optional(Text('The spec.owner by which they were addressed.')),
   },
-  { description: 'Who was told of the notices that count. An edit that names anybody else voids those.' },
+  { description: 'The `channels` and the `owner` that were told of the notices.' },
 );
 
 const Pause = Type.Object({
@@ -168,8 +171,7 @@ const Approval = Type.Object(
     ),
   },
   {
-    description:
-      'The backlog that sweep-now has let past limits.haltAbove. Absent once it has gone, and after an edit.',
+    description: 'What is left of a backlog that was approved after a halt.',
   },
 );
 
@@ -187,44 +189,50 @@ export const Status = Type.Partial(
     observedGeneration: Count('The generation that this status describes.'),
     conditions: Type.Array(Condition, {
       description:
-        'Ready says whether the policy works, Stuck whether any object is stuck, Stalled that it needs an edit, ' +
-        'LookInside whether it can see what keeps a Namespace.',
+        '`Ready` says whether the policy works, and `Stuck` whether any object is stuck. `Stalled` means that the policy ' +
+        'needs an edit. `LookInside` says whether it can see all that a deletion takes along.',
       'x-kubernetes-list-type': 'map',
       'x-kubernetes-list-map-keys': ['type'],
     }),
-    matched: Count('Objects that the policy matches now: waiting + kept + due + pending + stuck + failed.'),
-    waiting: Count('Not due yet, without a deadline, or still to have their whole notice.'),
-    noticed: Count('Of those waiting, how many carry a notice. Absent without spec.notice.'),
-    kept: Count('Held back. See keptBy.'),
+    matched: Count('The objects that the policy matches now. This is the sum of the six states.'),
+    waiting: Count('Objects that are not due yet, or have no deadline.'),
+    noticed: Count('Waiting objects that carry a notice.'),
+    kept: Count('Expired objects that something protects.'),
     keptBy: Type.Unsafe<Partial<Record<KeptReason, number>>>({
       description: `Kept objects by reason: ${KEPT_REASONS.join(', ')}.`,
       type: 'object',
       additionalProperties: Count('Objects kept for this reason.'),
     }),
-    due: Count('Expired, and not asked to go yet: because of the schedule, a limit, a freeze, dryRun or suspend.'),
-    pending: Count('Terminating, for less than finalizers.stuckAfter.'),
-    stuck: Count('Terminating, for more than finalizers.stuckAfter.'),
-    failed: Count('Their DELETE was refused, or their copy could not be stored. They are tried again.'),
+    due: Count('Expired objects that have not been deleted yet.'),
+    pending: Count('Objects that have been terminating for less than `finalizers.stuckAfter`.'),
+    stuck: Count('Objects that have been terminating for longer.'),
+    failed: Count('Objects whose DELETE was refused, or whose copy could not be stored.'),
     deleted: Count('Objects confirmed gone, over the life of the policy.'),
     finalizersRemoved: Count('Finalizers removed, over the life of the policy.'),
     freed: Freed,
-    daily: Type.Array(Day, { description: 'The last days with a deletion, oldest first.', maxItems: MAX_DAYS }),
-    stuckObjects: Type.Array(StuckObject, { description: 'The oldest stuck objects.', maxItems: MAX_LISTED }),
+    daily: Type.Array(Day, {
+      description: 'The last days with a deletion, each with its `date` in UTC, `deleted`, and what was freed.',
+      maxItems: MAX_DAYS,
+    }),
+    stuckObjects: Type.Array(StuckObject, {
+      description: 'The oldest stuck objects, each with a `reason`, a `message` and its `blockers`.',
+      maxItems: MAX_LISTED,
+    }),
     failures: Type.Array(Failure, {
-      description: 'Some of the refused deletes, copies, releases and notices.',
+      description: "Refused deletions, copies, finalizer removals and notices, each with the server's `message`.",
       maxItems: MAX_LISTED,
     }),
     teardowns: Type.Array(BegunTeardown, {
-      description: 'Teardowns that have begun, oldest first. After a restart only these go on without a new sweep.',
+      description: 'Teardowns that have begun. After a restart, only these go on without a new sweep.',
       maxItems: MAX_TEARDOWNS,
     }),
     approval: Approval,
-    lastSweepTime: Time('When the last sweep ran.'),
+    lastSweepTime: Time('When the last sweep started or, without a schedule, when the last DELETE was accepted.'),
     nextSweepTime: Time('The next tick of the schedule or, without one, when the next object falls due.'),
-    noticesSince: Time('Since when it has given notice to the same people. A notice from before then is void.'),
+    noticesSince: Time('Since when the policy has given notice to the same people. An older notice is void.'),
     noticeAudience: Audience,
     noticePauses: Type.Array(Pause, {
-      description: 'Times in which nothing could be deleted. A notice that ran out in one is renewed.',
+      description: 'Recent freezes and suspensions. A notice that ran out in one is renewed.',
       maxItems: MAX_PAUSES,
     }),
     withdrawnNotices: Type.Array(Withdrawal, {
@@ -232,9 +240,9 @@ export const Status = Type.Partial(
       maxItems: MAX_WITHDRAWALS,
     }),
     useWatches: Type.Array(UseWatch, {
-      description: 'Under keepInUse, for how long uses have been watched with no break longer than a quarter of ttl.',
+      description: 'Under `keepInUse: true`, since when uses have been watched without a long break.',
     }),
-    lastSweepRequest: Text('The last value of the annotation kubesweep.io/sweep-now that was acted on.'),
+    lastSweepRequest: Text('The last value of the annotation `kubesweep.io/sweep-now` that was acted on.'),
   }),
   { description: 'What the policy matches, has deleted, and cannot get rid of.' },
 );

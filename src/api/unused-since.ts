@@ -4,7 +4,7 @@ import { jsonOn, keyUnder, writerOf } from './annotation.ts';
 import { at, textAt } from './json.ts';
 import type { KubeObject } from './object.ts';
 
-/* This is a stored format: docs/archive-format.md. Every later release reads what this one writes. */
+/* This is a stored format: docs/reference/formats.md. Every later release reads what this one writes. */
 
 const PREFIX = 'unused.kubesweep.io/';
 const VERSION = 1;

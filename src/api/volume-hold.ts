@@ -6,7 +6,7 @@ import { valueOf } from './labels.ts';
 import type { KubeObject } from './object.ts';
 import type { Reference } from './status.ts';
 
-/* This is a stored format: docs/archive-format.md. Every later release reads what this one writes. */
+/* This is a stored format: docs/reference/formats.md. Every later release reads what this one writes. */
 
 export const VOLUME_HOLD = 'kubesweep.io/volume-hold';
 const VERSION = 1;

@@ -6,7 +6,7 @@ import { sha256 } from '../runtime/hash.ts';
 
 /*
  * A file is one line of JSON, and then a body: an object to a line, gzipped, and perhaps encrypted with age.
- * This is a stored format: docs/archive-format.md. Every later release opens what this one writes.
+ * This is a stored format: docs/reference/formats.md. Every later release opens what this one writes.
  */
 
 const FORMAT = 1;

@@ -5,7 +5,7 @@ import { PARTIAL } from './store.ts';
 
 /*
  * NAMESPACE/RESOURCE/NAME/TIME_UID_KEEPFOR.ROLE. A list alone tells which records an object has, and when they expire.
- * This is a stored format: docs/archive-format.md.
+ * This is a stored format: docs/reference/formats.md.
  */
 
 /**

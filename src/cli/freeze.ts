@@ -31,7 +31,7 @@ export function addFreeze(program: Command): void {
     .requiredOption('--reason <text>', "why, for each policy's status", matching(/\S/, 'a few words'))
     .option('--for <duration>', 'how long it lasts (default: until it is deleted)', positiveDuration)
     .option('--namespaces <glob...>', 'where it holds (default: everywhere)', listOf(String))
-    .option('--name <name>', 'of the CleanupFreeze (default: a new one)')
+    .option('--name <name>', 'the name of the CleanupFreeze (default: a new one)')
     .action((_, command: Command) => freeze(command.optsWithGlobals<Options>()));
 }
 

@@ -25,10 +25,16 @@ export function addHistory(program: Command): void {
     .command('history')
     .description('list what the archive holds: when, which policy and why; shows no contents')
     .argument('[kind/name...]', 'as for kubectl: ns/pr-1, cm settings (default: everything)')
-    .option('-n, --namespace <name>', "only this one (default: all, or for KIND/NAME the context's)", namespaceName)
+    .option(
+      '-n, --namespace <name>',
+      "only this namespace (default: all, or for KIND/NAME the context's)",
+      namespaceName,
+    )
     .addOption(new Option('-A, --all-namespaces', 'the default without KIND/NAME').conflicts('namespace').hideHelp())
     .option('--limit <n>', 'show the newest this many; 0 for all', (text) => Number(count(text)), 200)
-    .addOption(new Option('-o, --output <format>', 'of the list').choices(['table', 'json']).default('table'));
+    .addOption(
+      new Option('-o, --output <format>', 'the format of the list').choices(['table', 'json']).default('table'),
+    );
   withArchiveOptions(command).action((words: string[]) => history(words, command.optsWithGlobals<Options>()));
 }
 

@@ -16,7 +16,7 @@ export interface ObjectArgument {
 export function withObjectArgument(command: Command): Command {
   return command
     .argument('<kind/name...>', 'as for kubectl: ns/pr-1, cm settings, jobs.batch/build')
-    .option('-n, --namespace <name>', "its namespace (default: the context's)", namespaceName);
+    .option('-n, --namespace <name>', "the object's namespace (default: the context's)", namespaceName);
 }
 
 export function parseObjectArgument(words: readonly string[], namespace: string | undefined): ObjectArgument {

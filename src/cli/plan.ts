@@ -43,14 +43,20 @@ export function addPlan(program: Command): void {
     .command('plan')
     .description('show what policies would do now; reads only')
     .argument('[name...]', "policies in the cluster; a team's own is NAMESPACE/NAME, or takes -n")
-    .option('-n, --namespace <name>', "of a NamespacedCleanupPolicy (default: the context's)", namespaceName)
+    .option(
+      '-n, --namespace <name>',
+      "the namespace of a NamespacedCleanupPolicy (default: the context's)",
+      namespaceName,
+    )
     .addOption(fileOption())
     .addOption(new Option('--all', "every policy in the cluster, the teams' own included").conflicts('namespace'))
     .option('--diff', "show only what would change if -f replaced the cluster's policies of the same names")
     .option('--max-due <n>', 'with --diff, fail if more objects than this become due', (text) =>
       Number(wholeNumber(text)),
     )
-    .addOption(new Option('-o, --output <format>', 'of the plan').choices(Object.keys(PLAN_FORMATS)).default('table'));
+    .addOption(
+      new Option('-o, --output <format>', 'the format of the plan').choices(Object.keys(PLAN_FORMATS)).default('table'),
+    );
   withProtectionOptions(command).action((names: string[]) => plan(names, command.optsWithGlobals<Options>()));
 }
 

@@ -26,7 +26,11 @@ export function addRbac(program: Command): void {
     .description('print the least rights that policies need')
     .addOption(fileOption().makeOptionMandatory())
     .option('--namespaced', "print Roles in a policy's exact namespaces, in place of ClusterRoles")
-    .option('-n, --namespace <name>', "of a NamespacedCleanupPolicy (default: the context's)", namespaceName)
+    .option(
+      '-n, --namespace <name>',
+      "the namespace of a NamespacedCleanupPolicy (default: the context's)",
+      namespaceName,
+    )
     .addOption(operatorNamespaceOption('whose ServiceAccount those Roles are bound to'))
     .option(
       '--service-account <namespace/name>',
@@ -34,7 +38,7 @@ export function addRbac(program: Command): void {
       parseAccount,
     )
     .option('--look-inside', 'always print the role that lists every kind')
-    .option('--no-look-inside', 'never print it')
+    .option('--no-look-inside', 'never print the role that lists every kind')
     .option(
       '--blocker <kind>',
       'let finalizers.remove reach blockers of this kind, and no others; may be repeated',

@@ -37,7 +37,7 @@ export function addReport(program: Command): void {
     )
     .option('--no-scan', 'leave out what no policy covers, and read only what the policies need')
     .addOption(
-      new Option('-o, --output <format>', 'of the report')
+      new Option('-o, --output <format>', 'the format of the report')
         .choices([...Object.keys(SUMMARIES), 'json'])
         .default('table'),
     );

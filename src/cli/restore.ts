@@ -40,7 +40,7 @@ const OTHERS_CHECKED = 5;
 export function addRestore(program: Command): void {
   const command = withObjectArgument(program.command('restore'))
     .description('make a deleted object again from the archive, with all that it took along; never overwrites')
-    .option('--uid <uid>', 'of the record to use, from history -o json (default: the latest)')
+    .option('--uid <uid>', 'the uid of the record to use, from history -o json (default: the latest)')
     .option('--outside', 'also restore what it took along outside its own namespace')
     .option('--empty-volumes', 'start workloads even where the data of their claims has not come back')
     .option('--dry-run', 'print the manifests, and write nothing');

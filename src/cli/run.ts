@@ -46,13 +46,20 @@ export function addRun(program: Command): void {
     .addOption(fileOption())
     .option('--timeout <duration>', 'the longest that one sweep may take (default: 5m)', positiveDuration)
     .addOption(
-      new Option('-o, --output <format>', "of one sweep's result (default: table)").choices(Object.keys(SWEEP_FORMATS)),
+      new Option('-o, --output <format>', "the format of one sweep's result (default: table)").choices(
+        Object.keys(SWEEP_FORMATS),
+      ),
     )
-    .option('--max-deletes-per-second <n>', 'over all policies; 0 for no limit', (text) => Number(rate(text)), 100)
+    .option(
+      '--max-deletes-per-second <n>',
+      'the pace of writes over all policies; 0 for no limit',
+      (text) => Number(rate(text)),
+      100,
+    )
     .option('--dry-run', 'treat every policy as if it had dryRun')
     .option(
       '--namespace <name>',
-      `its own, which is protected (default: the Pod's, else ${HOME_NAMESPACE})`,
+      `the operator's own namespace, which is protected (default: the Pod's, else ${HOME_NAMESPACE})`,
       namespaceName,
     )
     .option(
@@ -67,15 +74,20 @@ export function addRun(program: Command): void {
     .option('--tenant-channel-host <glob...>', "a host that teams' channels may name (default: none)", listOf(hostGlob))
     .addOption(archiveOption())
     .addOption(
-      new Option('--archive-max-size <size>', 'of the default archive; one policy may use half (default: 256Mi)')
+      new Option(
+        '--archive-max-size <size>',
+        'the limit of the default archive; one policy may use half (default: 256Mi)',
+      )
         .argParser(parseMaxSize)
         .conflicts('archive'),
     )
     .option('--archive-recipient <key>', 'encrypt records to this age public key; may be repeated', repeated)
     .option('--listen <host:port>', 'serve /metrics, /healthz and /readyz', parseAddress)
-    .addOption(new Option('--log-level <level>', 'the least severe to log').choices(LOG_LEVELS).default('info'))
+    .addOption(new Option('--log-level <level>', 'the least severe level to log').choices(LOG_LEVELS).default('info'))
     .addOption(
-      new Option('--log-format <format>', 'of log lines; text with --once').choices(LOG_FORMATS).default('json'),
+      new Option('--log-format <format>', 'the format of log lines; text with --once')
+        .choices(LOG_FORMATS)
+        .default('json'),
     )
     .action((_, command: Command) => {
       const options = command.optsWithGlobals<Options>();

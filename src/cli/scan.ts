@@ -22,10 +22,16 @@ export function addScan(program: Command): void {
   const command = program
     .command('scan')
     .description('find junk and what is stuck, with no policy or operator; reads only')
-    .option('-n, --namespace <name>', "only this one (default: all, or the context's if you may not)", namespaceName)
-    .addOption(new Option('-A, --all-namespaces', 'all of them, however little you may read').conflicts('namespace'))
+    .option(
+      '-n, --namespace <name>',
+      "only this namespace (default: all, or the context's if you may not)",
+      namespaceName,
+    )
+    .addOption(new Option('-A, --all-namespaces', 'all namespaces, however little you may read').conflicts('namespace'))
     .addOption(
-      new Option('-o, --output <format>', 'of the result').choices(Object.keys(SCAN_FORMATS)).default('table'),
+      new Option('-o, --output <format>', 'the format of the result')
+        .choices(Object.keys(SCAN_FORMATS))
+        .default('table'),
     );
   withProtectionOptions(command).action(() => scanCluster(command.optsWithGlobals<Options>()));
 }

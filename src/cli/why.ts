@@ -49,7 +49,9 @@ export function addWhy(program: Command): void {
     .description('say why an object is still there, down to the root cause, or why it went; reads only')
     .addOption(fileOption())
     .addOption(archiveOption())
-    .addOption(new Option('-o, --output <format>', 'of the answer').choices(Object.keys(WHY_FORMATS)).default('text'));
+    .addOption(
+      new Option('-o, --output <format>', 'the format of the answer').choices(Object.keys(WHY_FORMATS)).default('text'),
+    );
   withProtectionOptions(command).action((words: string[]) => why(words, command.optsWithGlobals<Options>()));
 }
 

@@ -37,9 +37,11 @@ export class Metrics {
     'policy',
   ]);
   readonly #freedCpu = this.#counter('freed_cpu_cores_total', 'CPU requests of running Pods that went.', ['policy']);
-  readonly #freedMemory = this.#counter('freed_memory_bytes_total', 'Their memory requests.', ['policy']);
+  readonly #freedMemory = this.#counter('freed_memory_bytes_total', 'Memory requests of running Pods that went.', [
+    'policy',
+  ]);
   readonly #requests = this.#counter('api_requests_total', 'API requests. Code 0 is no reply.', ['verb', 'code']);
-  readonly #messages = this.#counter('messages_total', 'Attempts to send a message.', [
+  readonly #messages = this.#counter('messages_total', 'Attempts to send a message. The result is taken or failed.', [
     'policy',
     'channel',
     'event',
@@ -50,30 +52,36 @@ export class Metrics {
     'Objects left out of messages, since too many were waiting.',
     ['policy', 'channel'],
   );
-  readonly #archiveWrites = this.#counter('archive_writes_total', 'Attempts to store a file of a record.', [
-    'policy',
-    'result',
-  ]);
+  readonly #archiveWrites = this.#counter(
+    'archive_writes_total',
+    'Attempts to store a file of a record. The result is stored or failed.',
+    ['policy', 'result'],
+  );
   readonly #archiveUsage = this.#gauge(
     'archive_usage_ratio',
     "How full the default archive is, or the policy's half of it if that is fuller. At 1 its copies are refused.",
     ['policy'],
   );
   readonly #heldVolumes = this.#gauge('held_volumes', 'Volumes whose data is held for a restore.', []);
-  readonly #heldBytes = this.#gauge('held_volume_bytes', 'The capacity of those volumes.', []);
+  readonly #heldBytes = this.#gauge('held_volume_bytes', 'The capacity of the held volumes.', []);
   readonly #holdProblems = this.#gauge('held_volume_problems', 'Volumes whose hold cannot end as it should.', []);
-  readonly #frozen = this.#gauge('policy_frozen', '1 if a freeze holds any of its namespaces.', ['policy']);
+  readonly #frozen = this.#gauge('policy_frozen', "1 if a freeze holds any of the policy's namespaces.", ['policy']);
   readonly #notices = this.#gauge('notices', 'Waiting objects that are owed a notice, or were given one.', [
     'policy',
     'state',
   ]);
-  readonly #channelUp = this.#gauge('channel_up', '0 if it is missing, malformed or failing.', ['policy', 'channel']);
+  readonly #channelUp = this.#gauge('channel_up', '0 if the channel is missing, malformed or failing.', [
+    'policy',
+    'channel',
+  ]);
   readonly #objects = this.#gauge('objects', 'Matched objects by state.', ['policy', 'state']);
   readonly #kept = this.#gauge('kept_objects', 'Kept objects by reason.', ['policy', 'reason']);
   readonly #ready = this.#gauge('policy_ready', '1 if the Ready condition is True.', ['policy']);
-  readonly #oldestStuck = this.#gauge('oldest_stuck_age_seconds', 'Since its deletionTimestamp; 0 if none.', [
-    'policy',
-  ]);
+  readonly #oldestStuck = this.#gauge(
+    'oldest_stuck_age_seconds',
+    'How long the oldest stuck object has been terminating, or 0.',
+    ['policy'],
+  );
   readonly #leader = this.#gauge(
     'leader',
     '1 while this process may write: 0 on a standby, or without a renewed Lease.',

@@ -69,7 +69,7 @@ if (unknown.length > 0) {
 }
 
 const machine = await describeMachine();
-const results = quick ? undefined : openResults(`${root}docs/performance`, machine, { merge: chosen !== names });
+const results = quick ? undefined : openResults(`${root}test/bench/results`, machine, { merge: chosen !== names });
 const stage = new Stage();
 const measured = {};
 

@@ -6,6 +6,7 @@ import { kubesweep } from '../support/kubesweep.ts';
 import { run } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
 import { chart } from './chart.ts';
+import { table } from './table.ts';
 
 export async function describeMachine() {
   const bin = await programs();
@@ -18,6 +19,15 @@ export async function describeMachine() {
     kubernetes: `Kubernetes ${versionIn(await run(bin['kube-apiserver'], ['--version']))}`,
     etcd: `etcd ${versionIn(await run(bin.etcd, ['--version']))}`,
   };
+}
+
+function page(scenarios) {
+  const sections = Object.entries(scenarios).map(
+    ([name, { date, machine, rows }]) =>
+      `## ${name}\n\n${[date, ...Object.values(machine)].join(', ')}\n\n${table(rows)}\n`,
+  );
+  const head = '# Results\n\nWritten by `make bench`.\n\n![Each measurement as a share of its target](results.svg)\n';
+  return [head, ...sections].join('\n');
 }
 
 /** The recorded results in `dir`. With `merge`, the scenarios that are not measured again keep their rows and machine. */
@@ -36,6 +46,7 @@ export function openResults(dir, machine, { merge }) {
     const json = JSON.stringify({ scenarios }, rounded);
     mkdirSync(dir, { recursive: true });
     writeFileSync(file, await format(json, { ...(await resolveConfig(file)), parser: 'json' }));
+    writeFileSync(join(dir, 'README.md'), page(scenarios));
     writeFileSync(join(dir, 'results.svg'), chart(Object.values(scenarios).flatMap(({ rows }) => rows)));
   }
   return { save };

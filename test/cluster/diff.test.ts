@@ -129,7 +129,7 @@ describe('plan --diff', () => {
     const diff = () => cluster.kubesweep(['plan', '--diff', '-f', '-'], { input, kubeconfig });
     expect(await diff()).to.include({ code: 1, stdout: '' });
 
-    const blocks = [...readFileSync(`${root}docs/pipelines.md`, 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
+    const blocks = [...readFileSync(`${root}docs/guides/pipelines.md`, 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
       ([, text]) => load(text),
     );
     const role = blocks.find(({ kind }) => kind === 'ClusterRole');

@@ -23,7 +23,7 @@ describe('a policy in a GitOps pipeline', () => {
   before(async () => {
     await cluster.api.create(namespace('argocd'));
     const argoCdCm = await cluster.api.create(configMap('argocd', 'argocd-cm', { data: { 'exec.enabled': 'false' } }));
-    const [, ...args] = commandsUnder('argocd.md', 'Add the health check').trim().split(' ');
+    const [, ...args] = commandsUnder('guides/argocd.md', 'Add the health check').trim().split(' ');
     outputOf(await cluster.kubectl(args, { cwd: root }));
     settings = (await cluster.api.get(argoCdCm)).data;
   });
@@ -131,7 +131,7 @@ describe('a policy in a GitOps pipeline', () => {
     const items = Object.values(await chartObjects(source.helm.valuesObject, destination.namespace));
     const list = { apiVersion: 'v1', kind: 'List', items };
     await kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-'], list);
-    const [, ...wait] = commandsUnder('argocd.md', 'Wait in a pipeline').trim().split(' ');
+    const [, ...wait] = commandsUnder('guides/argocd.md', 'Wait in a pipeline').trim().split(' ');
     await kubectl([...wait, `--timeout=${PATIENCE}ms`]);
     expect((await health('finished-jobs')).message).to.match(/^DryRun/);
     expect(await health('finished-jobs')).to.include({ status: 'Healthy' });

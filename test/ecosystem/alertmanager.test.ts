@@ -9,12 +9,12 @@ import { channelSecret, job, largest, message, notReady, preview } from '../supp
 import { startReceiver } from '../support/receiver.ts';
 import { eventually } from '../support/wait.ts';
 
-describe('a channel to a real Alertmanager, with the route in docs/channels.md', () => {
+describe('a channel to a real Alertmanager, with the route in docs/guides/owners.md', () => {
   let alertmanager, receiver;
 
   before(async () => {
     receiver = await startReceiver();
-    const page = readFileSync(new URL('../../docs/channels.md', import.meta.url), 'utf8');
+    const page = readFileSync(new URL('../../docs/guides/owners.md', import.meta.url), 'utf8');
     const { route } = load(/```yaml\n(route:.*?)```/s.exec(page)[1]);
     const receivers = ['platform', 'payments'].map((name) => ({
       name,

@@ -149,7 +149,7 @@ describe('an archive outside the cluster', () => {
       const [{ file }] = await history(ns);
       const env = { PATH: `${(await programs(['age'])).dir}:${process.env.PATH}`, KEY_FILE: key.file };
       writeFileSync(join(cluster.dir, 'record'), readFileSync(join(dir, file)));
-      const opened = await run('sh', ['-ec', commandsUnder('archive-format.md', 'Encrypted')], {
+      const opened = await run('sh', ['-ec', commandsUnder('reference/formats.md', 'Encrypted')], {
         env,
         cwd: cluster.dir,
       });

@@ -173,7 +173,7 @@ describe("the archive's stores", () => {
     });
 
     it('has a lifecycle rule in the docs that the server takes for a bucket with versioning', async () => {
-      const [, rule] = /```json\n(\{"Rules".*?)```/s.exec(readFileSync(`${repository}docs/archive.md`, 'utf8'));
+      const [, rule] = /```json\n(\{"Rules".*?)```/s.exec(readFileSync(`${repository}docs/configure.md`, 'utf8'));
       const [client, Bucket] = [new S3Client({ forcePathStyle: true }), 'versioned'];
       await client.send(new CreateBucketCommand({ Bucket }));
       await client.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }));

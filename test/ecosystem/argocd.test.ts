@@ -37,7 +37,7 @@ const teamPolicyInGit = teamPolicy(undefined, 'own', { targets: [kinds.ConfigMap
 describe('beside a real Argo CD', () => {
   let api, argoCd, kubelet, repoURL;
 
-  /** Follows docs/argocd.md, with tenants on. The repository holds config/, a team's chart and a policy of each kind. */
+  /** Follows docs/guides/argocd.md, with tenants on. The repository holds config/, a team's chart and a policy of each kind. */
   async function install(plane) {
     api = plane.api;
     argoCd = await startArgoCd(plane);
@@ -51,7 +51,7 @@ describe('beside a real Argo CD', () => {
     }
     repoURL = await publish(repository);
 
-    const [, ...patch] = commandsUnder('argocd.md', 'Add the health check').trim().split(' ');
+    const [, ...patch] = commandsUnder('guides/argocd.md', 'Add the health check').trim().split(' ');
     outputOf(await plane.kubectl(patch, { cwd: root }));
     const helm = { valuesObject: { ...example.spec.source.helm.valuesObject, tenants: { enabled: true } } };
     await api.create({ ...example, spec: { ...example.spec, source: { ...example.spec.source, repoURL, helm } } });

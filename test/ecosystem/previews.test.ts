@@ -16,7 +16,7 @@ import { consistently, eventually } from '../support/wait.ts';
 const CASCADE = 'resources-finalizer.argocd.argoproj.io';
 const SOON = { ttl: '6s', notice: '4s' };
 
-/* docs/previews.md, played with its recipes. Only their reach and their times are changed. */
+/* docs/guides/previews.md, played with its recipes. Only their reach and their times are changed. */
 const recipe = (name, more) => ({ ...load(readFileSync(`${root}examples/${name}.yaml`, 'utf8')).spec, ...more });
 
 function commandsOn(cluster) {

@@ -4,7 +4,7 @@ import { duration, tickAfter } from './oracle.ts';
 import { keyOf } from './store.ts';
 import { LATE_BY } from './timeline.ts';
 
-/** As docs/simulation.md states it: a second for the operator's clock, and one for the requests. */
+/** As README.md states it: a second for the operator's clock, and one for the requests. */
 const DELETE_WITHIN = 2000;
 /** A teardown that meets a newer version of its Namespace, or of an object twice, tries again after this long. */
 const RETRY_TEARDOWN_AFTER = 15_000;

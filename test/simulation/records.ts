@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 
-/* A naive reading of docs/archive-format.md. `files` has the bytes of each path. */
+/* A naive reading of docs/reference/formats.md. `files` has the bytes of each path. */
 
 export function fileAt(path) {
   const [, folder, uid, keepFor, role] = /^(.+\/)[^_]+_([^_]+)_(\w+)\.(\w+)$/.exec(path);

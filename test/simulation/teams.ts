@@ -14,7 +14,7 @@ const RELEASE_WITHIN = 120_000;
 const TEAM_POLICY = 'NamespacedCleanupPolicy';
 const kindsOf = ({ targets }) => targets.flatMap(({ kind }) => (kind === '*' ? CONTENT_KINDS : kind));
 
-/** Holds the operator to what docs/tenants.md promises. */
+/** Holds the operator to what docs/guides/teams.md promises. */
 export class Teams {
   /** Something other than a right has failed. */
   hasHadFault = false;

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { loadAll } from 'js-yaml';
+import { KEPT_REASONS, LOOK_INSIDE_STATUS, READY_STATUS, Status } from '../../src/api/status.ts';
 import { root } from '../support/kubesweep.ts';
 
 const read = (path) => readFileSync(root + path, 'utf8');
@@ -26,8 +27,7 @@ describe('the manual', () => {
       'README.md',
       'CHANGELOG.md',
       'CONTRIBUTING.md',
-      ...filesIn('docs', '.md'),
-      ...filesIn('examples', '.md'),
+      ...['docs', 'examples', 'src', 'test'].flatMap((folder) => filesIn(folder, '.md')),
     ];
     const links = pages.flatMap((page) =>
       [...prose(page).matchAll(/\]\(([\w./-]*)(?:#([^)]+))?\)/g)].map(([, path, anchor]) => ({
@@ -37,8 +37,16 @@ describe('the manual', () => {
       })),
     );
     const works = ({ target, anchor }) => existsSync(root + target) && (!anchor || anchorsOf(target).includes(anchor));
-    expect(links).to.deep.include({ page: 'README.md', target: 'docs/install.md', anchor: 'install-the-command' });
+    expect(links).to.deep.include({ page: 'README.md', target: 'docs/install.md', anchor: undefined });
     expect(links.filter((link) => !works(link))).to.eql([]);
+  });
+
+  it('says what to do about each reason that status can show', () => {
+    const page = read('docs/troubleshooting.md');
+    const stuck = Status.properties.stuckObjects.items.properties.reason.description.match(/[A-Z]\w+/g);
+    const reasons = [...Object.keys({ ...READY_STATUS, ...LOOK_INSIDE_STATUS }), ...KEPT_REASONS, ...stuck];
+    const isExplained = (reason) => new RegExp(`\`${reason}\`|^### .*\\b${reason}\\b`, 'm').test(page);
+    expect(reasons.filter((reason) => !isExplained(reason))).to.eql(['Granted']);
   });
 
   it('gives each example policy a name of its own, so that applying one replaces no other', () => {

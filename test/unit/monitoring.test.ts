@@ -50,8 +50,8 @@ describe('config/monitoring', () => {
     expect(families(dashboard)).to.have.members(metrics);
   });
 
-  it('is described, metric by metric and alert by alert, in docs/operations.md', () => {
-    const page = read('docs/operations.md');
+  it('is described, metric by metric and alert by alert, in docs/reference/operator.md', () => {
+    const page = read('docs/reference/operator.md');
     expect(namesIn(page)).to.have.members(metrics);
     for (const { alert } of alerts) expect(page).to.include(`\`${alert}\``);
   });

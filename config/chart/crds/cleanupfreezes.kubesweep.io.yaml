@@ -62,18 +62,18 @@ spec:
               properties:
                 reason:
                   type: string
-                  description: Why, for each policy's status.
+                  description: Why nothing may be deleted. It shows in each policy's status, and every user can read it.
                   minLength: 1
                   maxLength: 1024
                 from:
                   type: string
-                  description: 'When it begins. Default: at once.'
+                  description: 'When the freeze begins, as a time with a zone. Default: at once.'
                   pattern: ^([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][0-9]{2}:[0-9]{2}))$
                   maxLength: 40
                   nullable: true
                 until:
                   type: string
-                  description: 'When it ends. Default: when it is deleted.'
+                  description: 'When the freeze ends. Default: when it is deleted.'
                   pattern: ^([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-][0-9]{2}:[0-9]{2}))$
                   maxLength: 40
                   nullable: true
@@ -85,8 +85,8 @@ spec:
                     pattern: ^(!?[*?a-z0-9-]+)$
                     maxLength: 254
                   description: >-
-                    Where it holds, each Namespace itself included. Default: everywhere, cluster-scoped objects too.
-                    Globs take * and ?, and a leading ! excludes.
+                    The namespaces in which the freeze holds. Without them it holds everywhere, also for cluster-scoped
+                    objects. Each entry is a glob with `*` and `?`, and a leading `!` excludes.
                   minItems: 1
                   maxItems: 128
                   x-kubernetes-validations:
@@ -95,7 +95,9 @@ spec:
                     - rule: self.all(g, !g.matches('(^!?|[-_])[.][*?]'))
                       message: 'takes globs, not regular expressions: write * for .*'
                   nullable: true
-              description: While it is in force, no policy deletes, tears down, releases or gives notice in these namespaces.
+              description: >-
+                While it is in force, no policy deletes, tears down, removes a finalizer or gives notice in these
+                namespaces.
               x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-validations:
                 - rule: >-

@@ -32,7 +32,7 @@ export function addKyverno(parent: Command): void {
       .command('kyverno')
       .description("print policies that delete what Kyverno's cleanup and deleting policies would, its roles aside")
       .addOption(fileOption().makeOptionMandatory())
-      .option('-n, --namespace <name>', 'of the namespaced policies that state none', namespaceName)
+      .option('-n, --namespace <name>', 'the namespace of the namespaced policies that state none', namespaceName)
       .option('--tenants', 'make each namespaced policy a NamespacedCleanupPolicy, which needs run --tenants')
       .option(
         '--resource-filters <filters>',

@@ -1,6 +1,6 @@
 import { SECOND } from '../../runtime/duration.ts';
 
-/** What the policies of one namespace may take together, so that no team can slow another. docs/tenants.md has them too. */
+/** What the policies of one namespace may take together, so that no team can slow another. docs/guides/teams.md has them too. */
 export const LIMITS = {
   policies: 20,
   matchedObjects: 100_000,

@@ -131,7 +131,7 @@ export const failing = rows`
   r'a\'b' != ''
 `;
 
-/** Kubernetes gives an answer, and we do not. docs/expressions.md lists each. */
+/** Kubernetes gives an answer, and we do not. docs/reference/expressions.md sums them up. */
 export const beyondUs = rows`
   quantity('1Gi').isGreaterThan(quantity('1Mi'))
   url('https://example.com').getHost() != ''

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { readFileSync } from 'node:fs';
 import { root } from '../kubesweep.ts';
 
-const INSTALL_GUIDE = ['install.md', 'configure.md', 'upgrade.md'];
+const INSTALL_GUIDE = ['install.md', 'configure.md', 'upgrade.md', 'guides/jobs.md'];
 
 function sectionUnder(page, heading) {
   const sections = readFileSync(`${root}docs/${page}`, 'utf8').split(/^#{2,} /m);

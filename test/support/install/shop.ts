@@ -14,7 +14,7 @@ const TENANT = 'system:serviceaccount:shop:kubesweep-tenant';
 const POLICIES = '/apis/kubesweep.io/v1/namespaces/shop/namespacedcleanuppolicies';
 const MERGE = { 'content-type': 'application/merge-patch+json' };
 
-/** Gives a suite with a clone the team of docs/tenants.md: the namespace `shop`, with an `admin`, an `edit` and a `view`. */
+/** Gives a suite with a clone the team of docs/guides/teams.md: the namespace `shop`, with an `admin`, an `edit` and a `view`. */
 export function useShop(clone) {
   const people = {};
   before(async () => {
@@ -76,11 +76,11 @@ export function useShop(clone) {
         endedJob('shop', 'recent', 'Complete', 23 * HOUR),
         endedJob('default', 'old', 'Complete', 25 * HOUR),
       ]);
-      const [file] = blocksUnder('tenants.md', 'Start', 'yaml');
+      const [file] = blocksUnder('guides/teams.md', 'Start', 'yaml');
       mkdirSync(join(path, 'shop'));
       writeFileSync(join(path, 'shop', 'finished-jobs.yaml'), file);
       const asAdmin = `cd shop; export HOME="$PWD" KUBECONFIG="${people.admin.kubeconfig}"`;
-      const printed = await shell(`${asAdmin}\n${commandsUnder('tenants.md', 'Start')}`);
+      const printed = await shell(`${asAdmin}\n${commandsUnder('guides/teams.md', 'Start')}`);
       expect(printed)
         .to.match(/\bold\b/)
         .and.match(/^finished-jobs /m);
