@@ -124,9 +124,9 @@ export class Metrics {
   }
 
   countFreed(policy: string, freed: Record<'storageBytes' | 'cpuMillis' | 'memoryBytes', number>): void {
-    this.#increase(this.#freedStorage, { policy }, freed.storageBytes);
-    this.#increase(this.#freedCpu, { policy }, freed.cpuMillis / 1000);
-    this.#increase(this.#freedMemory, { policy }, freed.memoryBytes);
+    this.#freedStorage.inc({ policy }, freed.storageBytes);
+    this.#freedCpu.inc({ policy }, freed.cpuMillis / 1000);
+    this.#freedMemory.inc({ policy }, freed.memoryBytes);
   }
 
   countMessage(policy: string, channel: string, event: string, result: string): void {
@@ -157,8 +157,8 @@ export class Metrics {
   forget(policy: string): void {
     for (const { remove } of this.#series.get(policy)?.values() ?? []) remove();
     this.#series.delete(policy);
-    this.#finalizersRemoved.remove({ policy });
-    this.#lateness.remove({ policy });
+    const byPolicyAlone = [this.#finalizersRemoved, this.#freedStorage, this.#freedCpu, this.#freedMemory];
+    for (const metric of [...byPolicyAlone, this.#lateness]) metric.remove({ policy });
   }
 
   /** A standby has no sample. */

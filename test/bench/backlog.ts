@@ -31,12 +31,21 @@ export async function createJobsWithPods(cluster, count) {
   await cluster.api.createAll(items.map(podOf));
 }
 
-/** Objects a second, from the first that a watch shows gone to the last. `clean` is handed a promise of that end. */
+/** Objects a second, from the first that a watch shows gone to the last. `clean` is handed a promise of that end, and one of that start. */
 export async function rateOf(cluster, count, clean, { path = JOBS, create = createFinishedJobs } = {}) {
   await create(cluster, count);
   const times = [];
-  const { ended } = await watch(cluster, path, ({ type }) => type === 'DELETED' && times.push(Date.now()) === count);
-  await clean(ended.then(() => times[0]));
+  let begin;
+  const begun = new Promise((resolve) => (begin = resolve));
+  const { ended } = await watch(cluster, path, ({ type }) => {
+    if (type !== 'DELETED') return false;
+    begin();
+    return times.push(Date.now()) === count;
+  });
+  await clean(
+    ended.then(() => times[0]),
+    begun,
+  );
   await ended;
   return (count - 1) / ((times.at(-1) - times[0]) / 1000);
 }

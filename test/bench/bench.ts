@@ -9,6 +9,7 @@ import { assorted } from './scenarios/assorted.ts';
 import { churn } from './scenarios/churn.ts';
 import { commands } from './scenarios/commands.ts';
 import { contents } from './scenarios/contents.ts';
+import { converting } from './scenarios/converting.ts';
 import { dependents } from './scenarios/dependents.ts';
 import { drain } from './scenarios/drain.ts';
 import { edits } from './scenarios/edits.ts';
@@ -16,6 +17,7 @@ import { history } from './scenarios/history.ts';
 import { idle } from './scenarios/idle.ts';
 import { large } from './scenarios/large.ts';
 import { lateness } from './scenarios/lateness.ts';
+import { listing } from './scenarios/listing.ts';
 import { manyPolicies } from './scenarios/many-policies.ts';
 import { memory } from './scenarios/memory.ts';
 import { million } from './scenarios/million.ts';
@@ -23,6 +25,7 @@ import { namespaces } from './scenarios/namespaces.ts';
 import { notices } from './scenarios/notices.ts';
 import { policies } from './scenarios/policies.ts';
 import { refusals } from './scenarios/refusals.ts';
+import { remote } from './scenarios/remote.ts';
 import { report } from './scenarios/report.ts';
 import { rest } from './scenarios/rest.ts';
 import { restoring } from './scenarios/restoring.ts';
@@ -40,9 +43,32 @@ import { Stage } from './stage.ts';
 import { table } from './table.ts';
 
 /** In this order the cluster only fills up, so the objects are loaded once. `large` needs a cluster of its own. */
-const scale = { idle, drain, workloads, large, startup, memory, commands, report, rest, policies, lateness, churn };
+const scale = {
+  idle,
+  drain,
+  workloads,
+  large,
+  startup,
+  memory,
+  listing,
+  commands,
+  report,
+  rest,
+  policies,
+  lateness,
+  churn,
+};
 /** These share a new cluster, in an order in which what one leaves behind does not weigh on the next. */
-const isolation = { validate, assorted, schedule, refusals, 'many-policies': manyPolicies, edits, namespaces };
+const isolation = {
+  validate,
+  converting,
+  assorted,
+  schedule,
+  refusals,
+  'many-policies': manyPolicies,
+  edits,
+  namespaces,
+};
 /** These start clusters of their own, which no other can use. */
 const apart = {
   notices,
@@ -56,6 +82,7 @@ const apart = {
   dependents,
   contents,
   tenants,
+  remote,
   million,
 };
 const scenarios = { ...scale, ...isolation, ...apart };

@@ -18,8 +18,8 @@ const time = (number, text) => field(number, integer(1, Date.parse(text) / 1000)
 const map = (number, object, encoding) =>
   Object.entries(object).map(([key, value]) => field(number, field(1, key), field(2, Buffer.from(value, encoding))));
 
-/** As the API server stores one. It would also read JSON, but not at the same speed. The numbers are core/v1's. */
-function protobufOf({ metadata, data, type, immutable }, { creationTimestamp, managedFields }) {
+/** As the API server stores it. It would also read JSON, but not at the same speed. The numbers are core/v1's. */
+function objectMeta(metadata, { creationTimestamp, managedFields }) {
   const managers = managedFields.map((entry) =>
     field(
       17,
@@ -30,14 +30,13 @@ function protobufOf({ metadata, data, type, immutable }, { creationTimestamp, ma
     ),
   );
   const identity = [field(1, metadata.name), field(3, metadata.namespace), field(5, randomUUID())];
-  const marks = [...map(11, metadata.labels), ...map(12, metadata.annotations)];
-  const secret = [
-    field(1, ...identity, time(8, creationTimestamp), ...marks, ...managers),
-    ...map(2, data, 'base64'),
-    field(3, type),
-    integer(5, Number(immutable)),
-  ];
-  return enveloped('Secret', secret);
+  const marks = [...map(11, metadata.labels), ...map(12, metadata.annotations ?? {})];
+  return field(1, ...identity, time(8, creationTimestamp), ...marks, ...managers);
+}
+
+function protobufOf({ metadata, data, type, immutable }, added) {
+  const contents = [...map(2, data, 'base64'), field(3, type), integer(5, Number(immutable))];
+  return enveloped('Secret', [objectMeta(metadata, added), ...contents]);
 }
 
 function enveloped(kind, fields) {
@@ -60,17 +59,22 @@ function writerTo(dir) {
   return { put, flush };
 }
 
-/** Of each, only its name and its data are stored. */
-export async function putConfigMaps({ dir, api }, count, objectAt) {
+/** They must have the same fields. The first goes through the API server, and the others get what that added to it. */
+export async function putConfigMaps({ dir, api }, from, until, objectAt) {
+  if (from === until) return;
   const { put, flush } = writerTo(dir);
-  for (let index = 0; index < count; index++) {
+  const { metadata: added } = await api.create(objectAt(from));
+  for (let index = from + 1; index < until; index++) {
     const { metadata, data } = objectAt(index);
-    const identity = [field(1, metadata.name), field(3, metadata.namespace), field(5, randomUUID())];
-    const created = field(8, integer(1, Math.floor(Date.now() / 1000)));
-    await put('configmaps', metadata, enveloped('ConfigMap', [field(1, ...identity, created), ...map(2, data)]));
+    await put('configmaps', metadata, enveloped('ConfigMap', [objectMeta(metadata, added), ...map(2, data)]));
   }
   await flush();
-  assert.deepEqual((await api.get(objectAt(count - 1))).data, objectAt(count - 1).data);
+  const last = objectAt(until - 1);
+  const { data, metadata } = await api.get(last);
+  assert.deepEqual(
+    [data, metadata.labels, metadata.managedFields],
+    [last.data, last.metadata.labels, added.managedFields],
+  );
 }
 
 /**

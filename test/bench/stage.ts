@@ -11,7 +11,6 @@ import { watch } from './watch.ts';
 export const POLICIES = '/apis/kubesweep.io/v1/cleanuppolicies';
 export const UNLIMITED = ['--kube-api-qps=100000', '--kube-api-burst=100000'];
 const TENANTS = 10;
-const BATCH = 5000;
 
 /** Auditing a backlog's DELETEs would slow down what is measured. Only those that are timed are logged. */
 const auditPolicy = {
@@ -24,6 +23,8 @@ const auditPolicy = {
     { level: 'Metadata', userGroups: ['system:serviceaccounts'] },
   ],
 };
+
+const labelsOf = (index) => ({ app: 'bench', build: String(index) });
 
 export const heldObject = (index, more) => configMap(`held-${index % TENANTS}`, `object-${index}`, more);
 
@@ -48,12 +49,9 @@ export class Stage {
       await this.restart();
     }
     const data = { payload: 'x'.repeat(bytes) };
-    for (let first = this.#held.count; first < count; first += BATCH) {
-      const batch = Array.from({ length: Math.min(BATCH, count - first) }, (_, offset) =>
-        heldObject(first + offset, { data, labels: { app: 'bench', build: String(first + offset) } }),
-      );
-      await this.cluster.api.createAll(batch);
-    }
+    await putConfigMaps(this.cluster, this.#held.count, count, (index) =>
+      heldObject(index, { data, labels: labelsOf(index) }),
+    );
     this.#held = { count, bytes };
     return this.cluster;
   }
@@ -62,18 +60,26 @@ export class Stage {
   async holdVeryMany(count) {
     await this.restart();
     await this.cluster.stopControllerManager();
-    await putConfigMaps(this.cluster, count, (index) => heldObject(index, { data: { build: String(index) } }));
+    const objectAt = (index) => heldObject(index, { data: { build: String(index) }, labels: labelsOf(index) });
+    await putConfigMaps(this.cluster, 0, count, objectAt);
     this.#held = { count, bytes: 0 };
     return this.cluster;
   }
 
   /** Creates the policies and starts a plain `kubesweep run`. It gains `readyAfter`, the seconds until all were Ready. */
-  async operate(policies, flags = []) {
+  async operate(policies, flags = [], options = {}) {
     await this.cluster.api.createAll(policies);
     const { ended } = await this.watchReadiness(policies);
     const start = performance.now();
-    const operator = this.cluster.startOperator(flags);
+    const operator = this.cluster.startOperator(flags, options);
     return Object.assign(operator, { readyAfter: ((await ended) - start) / 1000 });
+  }
+
+  /** The seconds from the start of a program until these policies are Ready. */
+  async timeToReady(policies, script) {
+    const { readyAfter } = await this.operate(policies, [], { script });
+    await this.clear();
+    return readyAfter;
   }
 
   /** Being Ready counts only with every object judged, so that no figure comes from an operator that saw too few. */

@@ -81,7 +81,7 @@ describe('kubesweep report', () => {
     await succeededJob(api, 'ci', 'covered');
     await succeededJob(api, 'stray', 'forgotten');
     await api.createAll([
-      ...['one', 'two'].map((name) => widget('many', name)),
+      ...['one', 'two'].map((name) => widget('many', name, { labels: { app: 'many' } })),
       widget('ci', 'shared'),
       ...['covered', 'named', 'idle'].map((name) => configMap('stray', name)),
       configMap('stray', 'covered-index', { data: { next: 'named' } }),

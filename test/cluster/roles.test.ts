@@ -54,7 +54,7 @@ describe('a CleanupPolicy on exact namespaces, with Roles in just those', () => 
     await cluster.expectStatus(b, { deleted: 0, 'Ready.reason': 'Forbidden' });
   });
 
-  it('gives notice afresh in a namespace that it dropped for a while, where it could not take the old one away', async () => {
+  it('records a pause when it gets back a namespace in which it could not take its notices away', async () => {
     const [a, b] = await namespaces(2);
     const spec = specFor([a, b], { notice: '1h' });
     await grant(a, spec);
@@ -63,8 +63,9 @@ describe('a CleanupPolicy on exact namespaces, with Roles in just those', () => 
     await cluster.api.apply(policy(a, { ...spec, namespaces: [a] }));
     await cluster.expectStatus(a, { matched: 1, noticed: 1 });
     await cluster.api.apply(policy(a, spec));
-    await cluster.expectStatus(a, { noticed: 2 });
-    expect((await noticed(cluster, configMap(b, 'old'), a)).noticesSince).not.to.equal(first.noticesSince);
+    await cluster.expectStatus(a, { noticed: 2, 'noticePauses[0].cause': '(edited)' });
+    // It has not run out, so it needs no renewal.
+    expect(await noticed(cluster, configMap(b, 'old'), a)).to.eql(first);
   });
 
   it('is planned by somebody with such Roles, who is told if they cannot see a keep mark on the Namespace', async () => {

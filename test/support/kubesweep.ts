@@ -18,9 +18,9 @@ export function kubesweep(args, { kubeconfig, env, ...options } = {}) {
  * Starts `kubesweep run`. The process gains `logs`, its parsed log lines, `output`, all that it printed, and
  * `frozenDuring(action)`, with which a test can set things up that the operator would otherwise race it for.
  */
-export function startOperator(kubeconfig, args = [], { env, nodeArgs = [] } = {}) {
+export function startOperator(kubeconfig, args = [], { env, nodeArgs = [], script = program } = {}) {
   const cluster = kubeconfig ? ['--kubeconfig', kubeconfig] : [];
-  const child = spawnTracked(process.execPath, [...nodeArgs, program, 'run', ...cluster, ...args], {
+  const child = spawnTracked(process.execPath, [...nodeArgs, script, 'run', ...cluster, ...args], {
     env: isolated(env),
   });
   async function frozenDuring(action) {

@@ -60,6 +60,10 @@ describe('convert kube-janitor', () => {
   const ttl = fc.constantFrom('1h', '2h', '3h', '0h', 'forever');
   const tests = [
     "metadata.labels.tier == 'dev'",
+    "metadata.labels.tier == 'prod' && spec.paused",
+    "starts_with(to_string(metadata.labels.tier), 'd')",
+    "starts_with(to_string(metadata.labels.tier), 'de')",
+    "starts_with(to_string(metadata.labels.tier), 'p')",
     'metadata.labels.tier',
     'spec.replicas',
     '!(spec.paused) || spec.replicas > `1`',
@@ -129,6 +133,20 @@ describe('convert kube-janitor', () => {
     compare(janitors(tests, fc.oneof(fc.constant(['*']), some(plurals))), (ours, theirs) =>
       expect(ours).to.equal(theirs),
     );
+  });
+
+  it('repeats no earlier rule that deletes sooner, or that matches other objects, so 500 rules stay short', () => {
+    const shapes = [
+      (index) => ({ jmespath: `metadata.labels.flag${index}`, ttl: `${1 + index}h` }),
+      (index) => ({ jmespath: `metadata.labels.team == 't${index}' && spec.paused`, ttl: `${500 - index}h` }),
+      (index) => ({ jmespath: `starts_with(metadata.name, 'app${index}-')`, ttl: `${500 - index}h` }),
+    ];
+    for (const shape of shapes) {
+      const rules = Array.from({ length: 500 }, (_, index) => ({ id: `r${index}`, resources: ['*'], ...shape(index) }));
+      const { policies, omissions } = convert({ rules });
+      expect([policies.length, [...omissions]]).to.eql([501, []]);
+      expect(policies.at(-1).spec.jmespath.length).to.be.below(300);
+    }
   });
 
   it('lets a rule that names an unknown plural shield no known kind that it does not name', () => {

@@ -6,6 +6,7 @@ import { describeFault } from '../../api/fault.ts';
 import { formatDuration, parseDuration, SECOND } from '../../runtime/duration.ts';
 import type { Conversion } from '../conversion.ts';
 import { likeTheOriginal } from '../defaults.ts';
+import { areDisjoint } from './disjoint.ts';
 import type { Timing } from './installation.ts';
 import type { Rule, UsableRule } from './rules.ts';
 
@@ -56,7 +57,7 @@ const KEEP_IN_USE = [
   'kube-janitor deletes an old claim as soon as nothing uses it. Here ttl counts from its last use or change, so it goes later',
 ];
 
-/** Policies are independent, while kube-janitor's first matching rule wins. So each one excludes what came before it. */
+/** Policies are independent, while kube-janitor's first matching rule wins. So each one excludes what an earlier rule would keep for longer. */
 export function convertJanitor(janitor: Janitor, kinds: readonly Kind[]): Conversion {
   const conversion: Conversion = { policies: [], omissions: new Set(), differences: new Set(ALWAYS_DIFFERENT) };
   const converter = new Converter(janitor, kinds, conversion);
@@ -112,14 +113,16 @@ function after(
       );
       continue;
     }
-    // No expression can tell which claims kube-janitor finds unused. It does not matter if those would be gone by now.
+    const { expression } = earlier;
+    // What the earlier rule matches has gone by the time that this one would delete it.
+    if (lifetimeOf(earlier) <= lifetimeOf(rule) && (expression || earlier.unusedClaims)) continue;
+    if (expression && rule.expression && areDisjoint(expression, rule.expression)) continue;
+    // No expression can tell which claims kube-janitor finds unused.
     if (earlier.unusedClaims && !rule.unusedClaims) {
-      if (lifetimeOf(earlier) <= lifetimeOf(rule)) continue;
       omissions.add(
         `rule ${rule.id} leaves alone the claims that rule ${earlier.id} would match if they were unused, since that comes first and keeps them longer`,
       );
     }
-    const { expression } = earlier;
     if (expression) shields.push({ ...earlier, expression });
     else resources = without(resources, earlier.resources);
   }

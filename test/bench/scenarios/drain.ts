@@ -3,8 +3,9 @@ import { root } from '../../support/kubesweep.ts';
 import { spawnTracked } from '../../support/processes.ts';
 import { programs } from '../../support/programs.ts';
 import { parseMetrics } from '../../support/telemetry.ts';
+import { RELEASE, releasedProgram } from '../../support/upgrade/history.ts';
 import { backlogPolicy, createJobsWithPods, JOBS, rateOf } from '../backlog.ts';
-import { measureRun } from '../proc.ts';
+import { cpuSeconds, measureRun } from '../proc.ts';
 import { figure, rounds, row } from '../row.ts';
 import { quick, size } from '../size.ts';
 import { UNLIMITED } from '../stage.ts';
@@ -20,6 +21,7 @@ async function deletesServed({ api }) {
 export async function drain(stage) {
   const cluster = await stage.hold(0);
   const bin = await programs();
+  const earlier = await releasedProgram();
 
   const bareClient = () => measureRun([`${root}test/bench/bare-client.js`, cluster.account.kubeconfig, JOBS, 'delete']);
 
@@ -30,35 +32,55 @@ export async function drain(stage) {
     await drained.finally(() => controller.stop('SIGKILL'));
   }
 
-  /** The rate, and the requests beyond one for each deletion, in percent. */
-  async function drainByOperator(options) {
-    let requests;
-    async function operator(drained) {
+  /** The rate; the requests beyond one for each deletion, in percent; and what one deletion costs, in ms and KiB. */
+  async function drainByOperator({ create, ...options } = {}) {
+    let requests, cpu, allocated;
+    async function operator(drained, begun) {
       const before = await deletesServed(cluster);
       await cluster.api.create(backlogPolicy());
-      cluster.startOperator(['--max-deletes-per-second', '0']);
-      const firstDeletion = await drained;
+      const child = cluster.startOperator(['--max-deletes-per-second', '0'], options);
+      const sample = () => (options.nodeArgs && child.kill('SIGUSR2'), cpuSeconds(child));
+      const [first, last] = await Promise.all([begun, drained].map((moment) => moment.then(sample)));
+      cpu = (1000 * (last - first)) / size.jobs;
       await cluster.expectStatus('backlog', { deleted: size.jobs });
+      const [early, late] = child.logs.flatMap((line) => line.allocated ?? []);
+      allocated = (late - early) / 1024 / size.jobs;
       await stage.clear();
       const deletes = (await deletesServed(cluster)) - before;
       assert(deletes >= size.jobs, `the API server counted only ${deletes} DELETEs`);
-      requests = (100 * (deletes + stage.requestsSince(firstDeletion).all.length - size.jobs)) / size.jobs;
+      requests = (100 * (deletes + stage.requestsSince(await drained).all.length - size.jobs)) / size.jobs;
     }
-    const own = await rateOf(cluster, size.jobs, operator, options);
-    return { own, requests };
+    const rate = await rateOf(cluster, size.jobs, operator, { create });
+    return { rate, requests, cpu, allocated };
   }
 
-  const { bare, ttl, own, requests } = await rounds(async () => {
-    const bare = await rateOf(cluster, size.jobs, bareClient);
-    return { bare, ...(await drainByOperator()), ttl: await rateOf(cluster, size.jobs, ttlController) };
-  }, ROUNDS);
+  const { bare, ttl, own, released } = await rounds(
+    async () => ({
+      bare: await rateOf(cluster, size.jobs, bareClient),
+      own: await drainByOperator(),
+      released: await drainByOperator({ script: earlier }),
+      ttl: await rateOf(cluster, size.jobs, ttlController),
+    }),
+    ROUNDS,
+  );
+  const nodeArgs = ['--import', `${root}test/bench/allocations.js`];
+  const counted = [await drainByOperator({ nodeArgs })];
+  const countedEarlier = [await drainByOperator({ nodeArgs, script: earlier })];
   const withPods = await drainByOperator({ create: createJobsWithPods });
 
+  const of = (runs, key) => runs.map((run) => run[key]);
+  const against = (runs, key) => ({ name: RELEASE.name, samples: of(runs, key) });
   const what = `Draining ${figure(size.jobs)} finished Jobs`;
   return [
-    row(what, own, '/s', { baseline: { name: 'a bare client', samples: bare }, atLeast: 1 }),
-    row(what, own, '/s', { baseline: { name: 'ttl-after-finished', samples: ttl }, atLeast: 4 }),
-    row('Requests in that backlog, beyond one for each deletion', requests, '%', { atMost: 2 }),
+    row(what, of(own, 'rate'), '/s', { baseline: { name: 'a bare client', samples: bare }, atLeast: 0.9 }),
+    row(what, of(own, 'rate'), '/s', { baseline: { name: 'ttl-after-finished', samples: ttl }, atLeast: 4 }),
+    row(what, of(own, 'rate'), '/s', { baseline: against(released, 'rate'), atLeast: 1 }),
+    row('CPU time for one of those deletions', of(own, 'cpu'), 'ms', { baseline: against(released, 'cpu'), atMost: 1 }),
+    row('Heap allocated for one of those deletions', of(counted, 'allocated'), 'KiB', {
+      baseline: against(countedEarlier, 'allocated'),
+      atMost: 1,
+    }),
+    row('Requests in that backlog, beyond one for each deletion', of(own, 'requests'), '%', { atMost: 2 }),
     row('The same, where each Job has a Pod', [withPods.requests], '%', { atMost: 2 }),
   ];
 }

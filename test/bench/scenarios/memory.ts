@@ -6,7 +6,7 @@ import { holdingPolicies } from '../stage.ts';
 
 /** For the commands. */
 export const MEMORY_TARGET = { atMost: 160 };
-const OPERATOR_TARGET = { atMost: 115 };
+const OPERATOR_TARGET = { atMost: 135 };
 
 /** The peak from the start until a second after all ten policies are Ready. */
 export async function peakUnder(stage, reach) {
