@@ -126,4 +126,17 @@ describe('what the operator asks of the API server', () => {
     expect(searches[0].at).to.be.below(requests({ verb: 'delete' })[0].at);
     expect(searches.length).to.be.at.most(2 + (requests().at(-1).at - searches[0].at) / 1000);
   });
+
+  it('asks for a long list as a stream, and has every object whether or not the server grants that', async () => {
+    const ns = await cluster.newNamespace();
+    await cluster.api.createAll(times(6200, (index) => configMap(ns, `many-${index}`)));
+    const requests = fromNow();
+    const spec = { targets: [kinds.ConfigMap], namespaces: [ns], names: ['many-*'], ttl: '1d' };
+    await cluster.api.create(policy('many', spec));
+    await cluster.expectStatus('many', { 'Ready.reason': 'Active', waiting: 6200 });
+    expect(requests(({ query }) => query.sendInitialEvents === 'true')).to.have.length(1);
+
+    await cluster.api.delete(configMap(ns, 'many-0'));
+    await cluster.expectStatus('many', { waiting: 6199 });
+  });
 });

@@ -162,8 +162,8 @@ describe('convert kube-janitor', () => {
   });
 
   it('says that a rule with an unknown plural shields the kinds that are not known', () => {
-    const rule = (id, resources) => ({ id, resources, jmespath: 'metadata.labels.tier', ttl: '1h' });
-    const { differences } = convert({ rules: [rule('first', ['unknowns']), rule('rest', ['*'])] });
+    const rule = (id, resources, ttl) => ({ id, resources, jmespath: 'metadata.labels.tier', ttl });
+    const { differences } = convert({ rules: [rule('first', ['unknowns'], '2h'), rule('rest', ['*'], '1h')] });
     expect([...differences].join()).to.include('rule first names unknowns, and no such kind is known, so rule rest');
   });
 
