@@ -13,7 +13,7 @@ interface Schema {
   readonly description?: string;
   readonly maxItems?: number;
   readonly required?: readonly string[];
-  readonly properties?: Readonly<Record<string, Schema>>;
+  readonly properties?: Readonly<Record<string, object>>;
 }
 
 type Section = readonly [heading: string, block: string];
@@ -33,7 +33,7 @@ function explain({ description = '', maxItems }: Schema): string {
 }
 
 function fieldsOf({ properties = {}, required = [] }: Schema, parent = ''): Section[] {
-  return Object.entries(properties).flatMap(([name, field]) => {
+  return Object.entries(properties).flatMap(([name, field]: [string, Schema]) => {
     const usual = required.includes(name)
       ? 'Required.'
       : `Default: ${field.type === 'boolean' && name !== 'keepInUse' ? '`false`' : 'not set'}.`;

@@ -14,12 +14,16 @@ export const NOTHING_TAKEN: Taken = { kinds: {}, storageBytes: 0 };
 
 const KINDS_NAMED = 5;
 
+/** What people would miss, and so what is named if not every kind can be. */
+const NOTABLE = new Set(['Namespace', 'Release', 'PersistentVolumeClaim', 'StatefulSet', 'Deployment']);
+
 /** `10Gi of stored data, and 3 Pod, 1 Secret`, the most numerous first. Nothing if it takes nothing. */
 export function describeTaken(taken: Taken): string | undefined {
   const counts = Object.entries(taken.kinds).sort(([, a], [, b]) => b - a);
   if (counts.length === 0) return undefined;
-  const rest = counts.slice(KINDS_NAMED).reduce((sum, [, count]) => sum + count, 0);
-  const named = counts.slice(0, KINDS_NAMED).map(([kind, count]) => `${count} ${kind}`);
+  const others = counts.toSorted(([a], [b]) => Number(NOTABLE.has(b)) - Number(NOTABLE.has(a))).slice(KINDS_NAMED);
+  const rest = others.reduce((sum, [, count]) => sum + count, 0);
+  const named = counts.filter((one) => !others.includes(one)).map(([kind, count]) => `${count} ${kind}`);
   const objects = [...named, ...(rest > 0 ? [`${rest} more`] : [])].join(', ');
   return taken.storageBytes > 0 ? `${describeStorage(taken)}, and ${objects}` : objects;
 }

@@ -15,7 +15,7 @@ import type { Discovery } from '../kube/discovery.ts';
 import { ApiError, MissingRight, toApiError } from '../kube/errors.ts';
 import { monotonic } from '../runtime/clock.ts';
 import type { Collection } from './collection.ts';
-import { LISTS_AT_ONCE, type Lister } from './lister.ts';
+import type { Lister } from './lister.ts';
 import type { Searched } from './searched.ts';
 import type { Store } from './store.ts';
 import { evaluationOf, type Entry, type View } from './view.ts';
@@ -180,7 +180,7 @@ export class Inspector {
         return unread.push({ kind, error: toApiError(error) }) < 0;
       });
     };
-    const news = await pMap(all.filter(isListed), list, { concurrency: LISTS_AT_ONCE });
+    const news = await pMap(all.filter(isListed), list, { concurrency: this.client.listsAtOnce });
     const forbidden = forbiddenAmong(unread, policy);
     const listed = all.flatMap(({ kind }) => (forbidden.includes(kind) ? [] : kind));
     const contents = wantsContents ? { objects, listed, forbidden, unavailable } : undefined;

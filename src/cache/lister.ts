@@ -10,7 +10,6 @@ import type { Collection } from './collection.ts';
 import type { ReadLimits } from './informer.ts';
 import type { Store } from './store.ts';
 
-export const LISTS_AT_ONCE = 4;
 const REFUSAL_STANDS_FOR = 10_000;
 
 export interface ListerOptions {
@@ -52,7 +51,7 @@ export class Lister {
   }
 
   async refreshAll(collections: readonly Collection[], namespace: string | undefined, since: number): Promise<void> {
-    await pMap(collections, (one) => this.refresh(one, namespace, since), { concurrency: LISTS_AT_ONCE });
+    await pMap(collections, (one) => this.refresh(one, namespace, since), { concurrency: this.client.listsAtOnce });
   }
 
   /** Lists it afresh. Returns whether that has shown a mark which its watch has not. */

@@ -1,4 +1,5 @@
 import type { Notice } from '../api/notice.ts';
+import type { Taken } from '../api/taken.ts';
 import type { Freed } from '../api/status.ts';
 import type { Instant } from '../runtime/duration.ts';
 
@@ -27,6 +28,8 @@ export interface Memo {
   readonly weights?: ReadonlyMap<string, Freed>;
 
   readonly teardown?: TeardownRounds | undefined;
+  /** What its cascade held before its teardown took any of that. */
+  readonly intact?: { readonly taken: Taken; readonly reachesOutside: boolean };
   /** Until when Pods in their grace periods were all that it waited for. */
   readonly graceEndsAt?: Instant | undefined;
 

@@ -4,7 +4,8 @@ import { DONE, failed, requeueAfter, type Result } from '../queue/result.ts';
 import { monotonic } from '../runtime/clock.ts';
 import { unwatchedIn } from './cascades.ts';
 import type { Collection } from './collection.ts';
-import { LISTS_AT_ONCE, type Lister } from './lister.ts';
+import { LISTS_AT_ONCE } from '../kube/client.ts';
+import type { Lister } from './lister.ts';
 import type { Store } from './store.ts';
 
 /** So that a mark which is removed is noticed within a minute. */
@@ -55,7 +56,10 @@ export class Poller {
     );
     const fill = (collection: Collection) => this.lister.refresh(collection, undefined, monotonic.now());
     // All teams start together, and each list at once takes a connection.
-    const options = { concurrency: unread.some(({ isPolled }) => isPolled) ? 1 : LISTS_AT_ONCE, stopOnError: false };
+    const options = {
+      concurrency: unread.some(({ isPolled }) => isPolled) ? 1 : LISTS_AT_ONCE.operator,
+      stopOnError: false,
+    };
     const result = await pMap(unread, fill, options).then(
       () => DONE,
       (error: unknown) => failed('unavailable', error),

@@ -13,7 +13,6 @@ import { objects } from '../kube/list.ts';
 import { CONFIG_MAP } from '../policy/evaluate/extension.ts';
 import { grantHint } from '../policy/rights.ts';
 import type { Cascades } from './cascades.ts';
-import { LISTS_AT_ONCE } from './lister.ts';
 import type { Searched } from './searched.ts';
 
 export interface FoundRelease extends ReleaseParts {
@@ -45,7 +44,9 @@ export class ReleaseReader {
       if (!kind || (namespace !== release.namespace && !searched.takesOutside(kind))) return [];
       return { kind, wanted: [...some.names].map((name) => ({ namespace, name })) };
     });
-    const members = await pMap(groups, ({ kind, wanted }) => named(kind, wanted), { concurrency: LISTS_AT_ONCE });
+    const members = await pMap(groups, ({ kind, wanted }) => named(kind, wanted), {
+      concurrency: this.client.listsAtOnce,
+    });
     const extension = await named(CONFIG_MAP, [extensionOf(release)]);
     const selection = { namespace: release.namespace, labelSelector: recordSelector(release.name) };
     const records = await read(RECORD, release.namespace, () => objects(client, RECORD, selection));

@@ -1,4 +1,4 @@
-import { Client } from '../kube/client.ts';
+import { Client, LISTS_AT_ONCE } from '../kube/client.ts';
 import { findCluster, type Cluster, type ClusterChoice } from '../kube/config.ts';
 import { HttpTransport } from '../kube/http.ts';
 import type { Verb } from '../kube/transport.ts';
@@ -6,8 +6,10 @@ import { VERSION } from './version.ts';
 
 export function connect(
   choice: ClusterChoice,
-  onRequest?: (verb: Verb, code: number) => void,
+  operator?: { readonly onRequest: (verb: Verb, code: number) => void },
 ): { client: Client; cluster: Cluster } {
   const cluster = findCluster(choice);
-  return { cluster, client: new Client(new HttpTransport(cluster, `kubesweep/${VERSION}`), onRequest) };
+  const transport = new HttpTransport(cluster, `kubesweep/${VERSION}`);
+  const listsAtOnce = LISTS_AT_ONCE[operator ? 'operator' : 'command'];
+  return { cluster, client: new Client(transport, operator?.onRequest, undefined, listsAtOnce) };
 }

@@ -118,7 +118,7 @@ async function extend(words: readonly string[], options: Options): Promise<void>
 async function moveDeadline(client: Client, kind: Kind, read: () => Promise<Reading>, wish: Wish): Promise<string[]> {
   const { object, deadlines, findAround, findTaking, gap, damage, blindToExtension } = await read();
   if ('until' in wish && wish.until <= client.clock.now()) throw new WrongCall(`${formatTime(wish.until)} is past`);
-  const [around, above] = [await findAround(), await findTaking()];
+  const [around, above] = await Promise.all([findAround(), findTaking()]);
   const name = objectName(kind, object.metadata);
   const [first] = deadlines;
   if (object.metadata.deletionTimestamp) throw new Failure(`${name} is already being deleted, which cannot be undone`);

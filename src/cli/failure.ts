@@ -1,5 +1,6 @@
 import { ApiError, NoCredentials } from '../kube/errors.ts';
 import { messageOf } from '../api/fault.ts';
+import { shellWord } from './terminal.ts';
 
 /** Ends a command with one line that says what to do. */
 export class Failure extends Error {
@@ -18,10 +19,13 @@ export class Findings extends Failure {
   }
 }
 
-export function adviceFor(error: unknown): string {
+export function adviceFor(error: unknown, context?: string): string {
   const message = messageOf(error).replace(/\s*\n\s*/g, ' ');
   if (!(error instanceof ApiError) || error instanceof NoCredentials) return message;
-  if (error.status === 0) return `cannot reach the cluster: ${message}. Check the context with: kubectl cluster-info`;
+  if (error.status === 0) {
+    const flag = context === undefined ? '' : ` --context ${shellWord(context)}`;
+    return `cannot reach the cluster: ${message}. Check the context with: kubectl cluster-info${flag}`;
+  }
   if (error.status === 401) {
     return `not logged in, or the credentials have expired: ${message}. Log in to the cluster again`;
   }

@@ -80,6 +80,6 @@ async function read(context: string | undefined, options: Options): Promise<Read
     const problem = report.problems.length > 0 ? `only a part could be read: ${report.problems.join('; ')}` : undefined;
     return { name, context: cluster.context, report, problem };
   } catch (error) {
-    return { name, context, report: undefined, problem: adviceFor(error) };
+    return { name, context, report: undefined, problem: adviceFor(error, context) };
   }
 }

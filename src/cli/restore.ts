@@ -17,6 +17,7 @@ import { findSubject, noRecord, type Subject } from './history/subject.ts';
 import { formatObjectArgument, parseObjectArgument, withObjectArgument } from './object-argument.ts';
 import { RestoreReport } from './restore/report.ts';
 import { findSource } from './restore/source.ts';
+import { unmarkCommands } from './restore/unmark.ts';
 import { isApplication } from '../policy/evaluate/gitops.ts';
 import { isContainer } from '../graph/cascade/node.ts';
 import { isLoss } from '../archive/restore/outcome.ts';
@@ -95,7 +96,10 @@ async function restore(words: readonly string[], options: Options): Promise<void
     const when = formatTime(source.from.latest.time);
     await report.say(`From the copy of ${when}: ${counts.join(', ')}, ${withKinds(derived)} left to their controllers`);
     if (keep && report.count('restored') > 0) {
-      await report.say(`What came back is marked ${KEEP}, since its Namespace is not`);
+      await report.say(
+        'The Namespace was there already, so each object that came back is marked to be kept. To undo that:',
+      );
+      for (const command of unmarkCommands(report.marked)) await report.say(`  ${command}`);
     }
   }
   if (extension ? !dryRun : outcome?.isMarked) {

@@ -74,28 +74,32 @@ async function why(words: readonly string[], options: Options): Promise<void> {
     const snapshot = new Snapshot(client, discovery, catalog, progress);
     const summary = summarize(kind, object);
     progress(`finding what holds ${objectName(kind, address)}`);
-    const own = summary.termination && (await snapshot.search.explain({ kind, summary }));
-
-    const { policies: stored, gap } = await storedPolicies(client, [address.namespace]);
+    const [own, { policies: stored, gap }, leaders] = await Promise.all([
+      summary.termination && snapshot.search.explain({ kind, summary }),
+      storedPolicies(client, [address.namespace]),
+      leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE),
+    ]);
     snapshot.remember(stored);
     const policies = compileAll(stored);
     for (const policy of fromFiles) policies.set(policy.name, { policy });
-    const leaders = stored.length > 0 ? await leadersIn(client, options.operatorNamespace ?? HOME_NAMESPACE) : [];
     const question = { kind, object, policies, protectedNamespaces: protectedBy(options) };
     const newSnapshot = () => new Snapshot(client, discovery, catalog, progress).remember(stored);
-    const { first, doubts: above } = await takenAlong(client, catalog, newSnapshot, question);
-    const along = { first, doubts: [...above] };
-    const around = await deadlineAround(client, newSnapshot(), question, (doubt) => along.doubts.push(doubt));
-    const reports = await policyReportsOn(client, snapshot, {
-      ...question,
-      explanation: own,
-      operatorNotes(policy, dueSince) {
-        const namesake = namesakeOf(stored, policy);
-        if (!namesake) return [];
-        const current = fromFiles.includes(policy) ? undefined : { policy, dueSince };
-        return operatorNotes({ stored: namesake, leaders, current, now: client.clock.now() });
-      },
-    });
+    const doubts: string[] = [];
+    const [above, around, reports] = await Promise.all([
+      takenAlong(client, catalog, newSnapshot, question),
+      deadlineAround(client, newSnapshot(), question, (doubt) => doubts.push(doubt)),
+      policyReportsOn(client, snapshot, {
+        ...question,
+        explanation: own,
+        operatorNotes(policy, dueSince) {
+          const namesake = namesakeOf(stored, policy);
+          if (!namesake) return [];
+          const current = fromFiles.includes(policy) ? undefined : { policy, dueSince };
+          return operatorNotes({ stored: namesake, leaders, current, now: client.clock.now() });
+        },
+      }),
+    ]);
+    const along = { first: above.first, doubts: [...above.doubts, ...doubts] };
     // A Namespace in a teardown is not terminating yet, so only a policy can tell what it waits for.
     const explanation = own ?? [...snapshot.explanations.values()].find((other) => other.summary.uid === summary.uid);
     const held = explanation ? heldByFinalizers(explanation) : [];

@@ -2,6 +2,9 @@ import { ApiError, errorFrom, Withdrawn, type StatusBody } from './errors.ts';
 import { ServerClock } from './server-clock.ts';
 import type { Head, Reply, Request, Transport, Verb } from './transport.ts';
 
+/** How many lists one search has in flight. A command is far from the server, so round trips are most of its time. */
+export const LISTS_AT_ONCE = { operator: 4, command: 32 };
+
 /** Turns replies into values and errors. */
 export class Client {
   constructor(
@@ -9,12 +12,13 @@ export class Client {
     /** Hears of every request. The code is 0 if no reply came. */
     private readonly onRequest?: (verb: Verb, code: number) => void,
     readonly clock = new ServerClock(),
+    readonly listsAtOnce = LISTS_AT_ONCE.operator,
   ) {}
 
   /** A client with this user's rights and no others, on the same connections. */
   impersonating(user: string): Client {
     const exchange = (request: Request) => this.transport.exchange({ ...request, as: user });
-    return new Client({ exchange }, this.onRequest, this.clock);
+    return new Client({ exchange }, this.onRequest, this.clock, this.listsAtOnce);
   }
 
   /** Throws an ApiError unless the server says that it worked. */

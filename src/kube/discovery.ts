@@ -40,7 +40,6 @@ interface GroupDiscovery {
 
 /** Aggregated discovery answers in two requests, and still does while an aggregated API is down. */
 const ACCEPT = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
-const LISTS_AT_ONCE = 4;
 
 const nameOf = ({ plural, group }: ServedKind) => `${plural}.${group}`;
 
@@ -89,7 +88,7 @@ export class Discovery {
         listOne(this.client, kind, undefined).catch((error: unknown) => {
           if ([403, 404].includes(toApiError(error).status)) omitted.delete(kind);
         }),
-      { concurrency: LISTS_AT_ONCE },
+      { concurrency: this.client.listsAtOnce },
     );
     return [...omitted];
   }

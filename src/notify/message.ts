@@ -22,6 +22,8 @@ export interface MessageObject extends Reference {
   readonly cascade?: Taken;
   /** In a Notice, if its owner may not be allowed to mark the object itself. */
   readonly markable?: Markable | undefined;
+  /** In a Stuck, an object of the same namespace that holds it up. */
+  readonly blocker?: Markable | undefined;
   /** In a Deleted, if it has a record: what `restore` needs to find and open that. */
   readonly restoreFlags?: readonly string[] | undefined;
 }

@@ -112,10 +112,14 @@ function advice(event: Event, listed: readonly MessageObject[], isOnly: boolean)
     return [
       lead('To keep IT longer'),
       command(extensionCommand(markable, deleteAt, extendUpTo)),
-      `You may give another time, or ${command(`${KEEP}=true`)} in place of that annotation to keep it for good.`,
+      `You may give another time in that form, or a date. Put ${command(`${KEEP}=true`)} in place of that annotation to keep it for good.`,
     ];
   }
-  if (event === 'Stuck') return [lead('To look at IT'), command(`kubectl describe ${argumentsFor(example)}`)];
+  if (event === 'Stuck') {
+    const { blocker } = example;
+    const aim = blocker ? 'To look at what blocks IT' : 'To look at IT';
+    return [lead(aim), command(`kubectl describe ${argumentsFor(blocker ?? example)}`)];
+  }
   const restore = restoreCommand(example);
   return restore ? [lead('Whoever runs kubesweep can bring IT back'), command(restore)] : [];
 }

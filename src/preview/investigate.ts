@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { currentStatus } from '../api/cleanup-policy.ts';
 import { is, objectName } from '../api/kind.ts';
 import type { StuckObject } from '../api/status.ts';
@@ -15,12 +16,15 @@ import { isDryRun } from '../policy/policy.ts';
 import { teardownOf } from '../policy/teardown.ts';
 import type { Finding, Snapshot } from './snapshot.ts';
 
+/** Each may list several kinds. */
+const LOOKS_AT_ONCE = 8;
+
 /** Takes the looks that the operator would take before it acts: at what may keep an object, and for blockers. */
 export async function investigate(snapshot: Snapshot, views: readonly View[]): Promise<void> {
   for (const view of views) {
-    for (const entry of [...view.entries(TO_DELETE), ...expiringIn(snapshot, view)]) {
-      await inspectIn(snapshot, view, entry);
-    }
+    const entries = [...view.entries(TO_DELETE), ...expiringIn(snapshot, view)];
+    const unsure = entries.filter((entry) => snapshot.inspector.isNeeded(view, entry, 'preview'));
+    await pMap(unsure, (entry) => inspectIn(snapshot, view, entry), { concurrency: LOOKS_AT_ONCE });
     await findBlockers(snapshot, view);
   }
 }

@@ -19,7 +19,6 @@ export interface Consumer {
 }
 
 const PROGRESS_EVERY = 1000;
-const LISTS_AT_ONCE = 3;
 
 /** Serves them with one list for all that want the same. Namespaces come first, since they are the setting of all else. */
 export async function listFor(
@@ -35,7 +34,7 @@ export async function listFor(
   }
   for (const round of [0, 1, 2, 3]) {
     const own = [...lists.values()].filter((sharing) => roundOf(sharing) === round);
-    await pMap(own, (sharing) => serve(client, sharing, progress), { concurrency: LISTS_AT_ONCE });
+    await pMap(own, (sharing) => serve(client, sharing, progress), { concurrency: client.listsAtOnce });
   }
 }
 

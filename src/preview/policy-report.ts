@@ -48,9 +48,11 @@ export async function policyReportsOn(client: Client, snapshot: Snapshot, questi
   const { kind, object, policies, protectedNamespaces } = question;
   const { store } = snapshot;
   const name = namespaceOf(kind, object.metadata);
-  const namespace = name === undefined ? undefined : await get(client, NAMESPACE, { name }).catch(() => undefined);
+  const [namespace] = await Promise.all([
+    name === undefined ? undefined : get(client, NAMESPACE, { name }).catch(() => undefined),
+    snapshot.readFreezes(),
+  ]);
   if (namespace) store.observeNamespace(namespace, client.clock.now());
-  await snapshot.readFreezes();
 
   const reports = new Map<string, PolicyReport | View>();
   for (const [name, compiled] of policies) {

@@ -2,7 +2,6 @@ import pMap from 'p-map';
 import { is, isCrd, isCustom, NAMESPACE, namespaceOf } from '../api/kind.ts';
 import { isRelease } from '../api/release.ts';
 import type { Collection } from '../cache/collection.ts';
-import { LISTS_AT_ONCE } from '../cache/lister.ts';
 import type { PolicyViews } from '../cache/policy-views.ts';
 import type { Entry, View } from '../cache/view.ts';
 import type { Cascade } from '../graph/cascade/cascade.ts';
@@ -28,7 +27,7 @@ export async function listBeyond(snapshot: Snapshot, view: View, entry: Entry): 
     for (const place of places.includes(undefined) ? [undefined] : places) {
       const list = (one: Collection) =>
         lister.list(one, place).catch((thrown: unknown) => (one.error = survivable(thrown)));
-      await pMap(sources, list, { concurrency: LISTS_AT_ONCE });
+      await pMap(sources, list, { concurrency: snapshot.client.listsAtOnce });
       listed.add(place);
     }
     store.review(entry, snapshot.now);

@@ -71,7 +71,7 @@ export class Snapshot {
   readonly startedAt = monotonic.now();
 
   constructor(
-    private readonly client: Client,
+    readonly client: Client,
     discovery: Discovery,
     private readonly catalog: Catalog,
     readonly progress: (doing: string) => void,
@@ -237,8 +237,8 @@ export class Snapshot {
     this.store.uses.listed(view);
     const home = namespaceOf(scope.kind, entry.summary);
     const atHome = home === undefined ? [] : users.sources.builtIn.filter(({ kind }) => kind.namespaced);
-    for (const consumer of [...atHome.map((source) => builtInConsumer(source, home)), ...unreadUsers([view])]) {
-      if (!users.useOf(entry)) await listFor(this.client, [consumer], this.progress);
+    for (const consumers of [atHome.map((source) => builtInConsumer(source, home)), unreadUsers([view])]) {
+      if (!users.useOf(entry)) await listFor(this.client, consumers, this.progress);
     }
     await this.#searchAgain([view]);
   }

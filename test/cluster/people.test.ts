@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { useDisks, WITH_DISKS } from '../support/disks.ts';
 import { ago, freeze, gadget, kinds, namespace, ownedBy, pod, podSpec, policy } from '../support/fixtures.ts';
-import { widget } from '../support/fixtures.ts';
+import { configMap, widget } from '../support/fixtures.ts';
 import { channel, noticed, receivedAt } from '../support/notices.ts';
 import { run } from '../support/processes.ts';
 import { programs } from '../support/programs.ts';
@@ -184,6 +184,35 @@ describe('the people on the other end', () => {
     await cluster.expectStatus(ns, { deleted: 2 });
     const refused = await cluster.kubesweep(['restore', 'deploy/web', '-n', ns], await cluster.user('nobody'));
     expect(refused.stderr).to.include('ask whoever runs kubesweep').and.not.include('ResourceQuota');
+  });
+
+  it('a teardown tells its owner what blocks it, and then of the data that an early step took', async () => {
+    const ns = await cluster.newNamespace('pr');
+    const { notify, heard } = await listen(ns);
+    await cluster.api.create(configMap(ns, 'held', { finalizers: ['example.com/dead'] }));
+    await disks.add(ns, 'data');
+    const teardown = { steps: [{ targets: [usable.PersistentVolumeClaim] }, { targets: [kinds.ConfigMap] }] };
+    const spec = { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', archive: { keepFor: '1h' }, teardown };
+    await cluster.enforce(ns, { ...spec, notify, finalizers: { stuckAfter: '1s' } });
+    await cluster.expectStatus(ns, { 'stuckObjects[0].blockers[0].name': 'held' });
+    await cluster.api.patch(configMap(ns, 'held'), { metadata: { finalizers: null } });
+    const [stuck] = await heard(/cannot finish deleting/);
+    expect(stuck).to.match(/kubectl describe (configmaps\/held|persistentvolumeclaims\/data) -n /);
+    await heard(/deleted 1 object.*1Gi of stored data \(held until/s);
+  });
+
+  it('what is restored into a Namespace that was made again loses its marks by the command that is printed', async () => {
+    const ns = await cluster.newNamespace('pr');
+    await cluster.api.createAll([configMap(ns, 'settings'), idle('Deployment', ns, 'web')]);
+    await cluster.enforce(ns, { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', archive: { keepFor: '1h' } });
+    await cluster.expectStatus(ns, { deleted: 1 });
+    await cluster.api.delete(policy(ns));
+    await cluster.api.create(namespace(ns));
+    const { stdout } = await cluster.kubesweep(['restore', `ns/${ns}`]);
+    const contents = async () => (await cluster.kubectl(['get', 'cm,deploy', '-n', ns, '-o', 'json'])).stdout;
+    expect((await contents()).match(/"kubesweep.io\/keep"/g)).to.have.length(2);
+    for (const [, command] of stdout.matchAll(/^ {2}kubectl (.*)/gm)) await cluster.kubectl(command.split(' '));
+    expect(await contents()).not.to.include('"kubesweep.io/keep"');
   });
 
   async function podAsking(ns, name, phase, more) {

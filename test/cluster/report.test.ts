@@ -253,6 +253,13 @@ describe('kubesweep report', () => {
     expect(names(objects)).to.eql(['idle']);
   });
 
+  it('names an object that a mistyped mark keeps', async () => {
+    await west.api.create(widget('ci', 'typo', { annotations: { 'kubesweep.io/not-before': '2027-01-06 12:00' } }));
+    expect((await reportOn('west', '--no-scan')).notes.join('\n')).to.match(
+      /^platform: Widget ci\/typo is kept because/m,
+    );
+  });
+
   it('plans the valid policies under plan --all, and fails on the others', async () => {
     await west.api.create(widgets('broken', 'ci', { ttl: '1d', where: 'object.(' }));
     const { code, stdout, stderr } = await west.kubesweep(['plan', '--all']);

@@ -50,8 +50,8 @@ describe('messages', () => {
 
     const first = await noticed(cluster, ref('report'), ns);
     const [{ annotations }] = await alerts('Notice', 1);
-    const [, command] = /`kubesweep (extend .*)`/.exec(annotations.description);
-    const extended = await cluster.kubesweep(command.replace('1d', '2h').split(' '));
+    const [, object] = /`kubectl annotate (.*) --overwrite/.exec(annotations.description);
+    const extended = await cluster.kubesweep(['extend', ...object.split(' '), '--by', '2h']);
     const later = new Date(Date.parse(first.deleteAt) + 7_200_000).toISOString().replace('.000', '');
     expect(extended.stdout, extended.stderr).to.include(`The policy ${ns} now deletes it at ${later}.`);
     await unnoticed(cluster, ref('report'), ns);
@@ -60,7 +60,9 @@ describe('messages', () => {
     // A shorter cap and notice stand in for the three hours.
     await apply({ ...spec, maxTtl: '5s', notice: '3s' });
     await status({ deleted: 1 });
-    await alerts('Notice', 2);
+    // The first notice's alert ended when its object was spared.
+    await alerts('Notice', 1);
+    await alerts('Spared', 1);
     await alerts('Deleted', 1);
     const [lastPatch, deletion] = writes().slice(-2);
     expect(receivedAt(deletion)).to.be.at.least(Date.parse(noticeOn(lastPatch.requestObject, ns).deleteAt));

@@ -27,7 +27,7 @@ describe('a Slack message', () => {
       '• `jobs.batch/build-7` in `ci`, goes at 2030-03-02 09:30 UTC: `older than 7 days`',
       'To keep it longer:',
       '`kubectl annotate jobs.batch/build-7 -n ci --overwrite kubesweep.io/not-before=2030-03-03T09:30:00Z`',
-      'You may give another time, or `kubesweep.io/keep=true` in place of that annotation to keep it for good.',
+      'You may give another time in that form, or a date. Put `kubesweep.io/keep=true` in place of that annotation to keep it for good.',
     ]);
   });
 

@@ -16,6 +16,7 @@ describe('the reason in a message', () => {
     [SECRET, { ttl: '1h' }, 'its extension is over', 'kubesweep.io/not-before'],
     [JOB, { ttl: '90s', since: 'completion' }, 'finished more than 1 minute and 30 seconds ago'],
     [JOB, { ttl: '7d', since: 'condition:Failed=True' }, 'failed for 7 days'],
+    [{ apiVersion: 'helm.sh/v1', group: 'helm.sh', kind: 'Release' }, { ttl: '3d' }, 'not deployed for 3 days'],
     [APPLICATION, { ttl: '2d', since: 'lastDeploy' }, 'not deployed for 2 days'],
     [APPLICATION, { ttl: '2d', since: 'field:status.operationState.finishedAt' }, 'not deployed for 2 days'],
     [

@@ -51,7 +51,7 @@ function lost(text: string): Caveat {
 
 function takenName(volume: string, until?: Instant): string {
   const place = `the volume ${volume}${until ? `, which is held until ${formatTime(until)}` : ''}`;
-  return `a new claim has its name, and the data is in ${place}. Scale what uses that claim to 0, delete the claim, and run this again`;
+  return `a new claim has its name, and the data is in ${place}. Scale what uses that claim to 0, delete the claim, run this again, and scale up`;
 }
 
 /**

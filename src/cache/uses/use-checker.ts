@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { LISTS_AT_ONCE } from '../../kube/client.ts';
 import { type Kind, namespaceOf, resourceName } from '../../api/kind.ts';
 import { refersAcrossNamespaces, userKinds } from '../../graph/uses/users.ts';
 import { ApiError, MissingRight, toApiError } from '../../kube/errors.ts';
@@ -7,7 +8,7 @@ import { SharedReads } from '../../runtime/shared-reads.ts';
 import type { DiscoveryPoller } from '../discovery-poller.ts';
 import type { Entry, View } from '../view.ts';
 import type { BuiltInUsers } from './sources.ts';
-import { LISTS_AT_ONCE, type UserInformer } from './user-informer.ts';
+import type { UserInformer } from './user-informer.ts';
 import type { ViewUsers } from './view-users.ts';
 
 /** A search is good for as long again as it took, within these bounds, so that a slow one lets writes through too. */
@@ -79,7 +80,7 @@ export class UseChecker {
 
   async #readNamespace(namespace: string, startedAt: number): Promise<void> {
     const local = this.users.sources.builtIn.filter(({ kind }) => !refersAcrossNamespaces(kind, this.users.target));
-    await pMap(local, (source) => this.#verify(source, namespace), { concurrency: LISTS_AT_ONCE });
+    await pMap(local, (source) => this.#verify(source, namespace), { concurrency: LISTS_AT_ONCE.operator });
     const { data } = this.users.sources;
     if (data) await this.#explained(data.kind, this.informer.dataWatchOf(this.users)?.search(namespace, startedAt));
   }
@@ -96,8 +97,8 @@ export class UseChecker {
       throw new ApiError(0, 'the kinds that could use it have just changed');
     }
     const wide = sources.builtIn.filter(({ kind }) => refersAcrossNamespaces(kind, target));
-    await pMap(wide, (source) => this.#verify(source, undefined), { concurrency: LISTS_AT_ONCE });
-    await pMap(sources.custom, (source) => informer.search(source, startedAt), { concurrency: LISTS_AT_ONCE });
+    await pMap(wide, (source) => this.#verify(source, undefined), { concurrency: LISTS_AT_ONCE.operator });
+    await pMap(sources.custom, (source) => informer.search(source, startedAt), { concurrency: LISTS_AT_ONCE.operator });
   }
 
   #verify(source: BuiltInUsers<Entry>, namespace: string | undefined): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Client } from '../../kube/client.ts';
+import { LISTS_AT_ONCE, type Client } from '../../kube/client.ts';
 import { toApiError } from '../../kube/errors.ts';
 import { objects } from '../../kube/list.ts';
 import { Loop, type LoopResult } from '../../queue/loop.ts';
@@ -21,7 +21,6 @@ import { ViewUsers } from './view-users.ts';
 
 type Custom = CustomUsers<Entry>;
 
-export const LISTS_AT_ONCE = 4;
 /** At rest, the custom kinds take turns at this pace. */
 const BETWEEN_SEARCHES = 20 * SECOND;
 const SEARCH_EVERY = { atMost: MINUTE, atLeast: 45 * MINUTE };
@@ -38,7 +37,10 @@ export class UserInformer {
   readonly #watches = new Map<BuiltInUsers<Entry>, UserWatch>();
   readonly #dataWatches = new Map<ConfigMapData<Entry>, DataWatch>();
   readonly #searches = new SharedReads((source: Custom) => this.#list(source));
-  readonly #queue = new WorkQueue<Custom>({ concurrency: LISTS_AT_ONCE, process: (source) => this.#poll(source) });
+  readonly #queue = new WorkQueue<Custom>({
+    concurrency: LISTS_AT_ONCE.operator,
+    process: (source) => this.#poll(source),
+  });
   readonly #changes = new Loop(() => this.#follow());
   readonly #newcomers = new Set<Custom>();
   readonly #newcomerSearch = new Loop(() => this.#searchForNewcomers());

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { dump, DUMP_SCHEMA, type ScalarTagDefinition } from 'js-yaml';
 import { objectName } from '../../api/kind.ts';
+import type { Reference } from '../../api/status.ts';
 import { isLoss, type Outcome } from '../../archive/restore/outcome.ts';
 import { print, warn } from '../terminal.ts';
 
@@ -13,6 +14,8 @@ const WITH_BIGINTS = DUMP_SCHEMA.withTags({
 /** Prints each outcome as it comes, and keeps the losses for the end, where they will be seen. */
 export class RestoreReport {
   readonly losses: string[] = [];
+  /** The objects that it gave a keep mark. */
+  readonly marked: Reference[] = [];
   readonly #counts = new Map<Outcome['result'], number>();
   #written = Promise.resolve();
 
@@ -23,6 +26,7 @@ export class RestoreReport {
     const what = this.dryRun && result === 'restored' ? 'would be restored' : result;
     const line = `${objectName(object, object)} ${what}${caveats.length > 0 ? ': ' : ''}${caveats.map(({ text }) => text).join('; ')}`;
     this.#counts.set(result, this.count(result) + 1);
+    if (outcome.isMarked) this.marked.push(object);
     if (isLoss(outcome)) this.losses.push(line);
     else if (this.dryRun && caveats.length > 0) warn(line);
     return (this.#written = this.#written.then(async () => {

@@ -31,7 +31,7 @@ export const STOP_WITHIN = 9500;
 
 export async function openEnvironment(options: RunOptions, log: Log): Promise<Environment & { cluster: Cluster }> {
   const metrics = new Metrics();
-  const { client, cluster } = connect(options, (verb, code) => metrics.countRequest(verb, code));
+  const { client, cluster } = connect(options, { onRequest: (verb, code) => metrics.countRequest(verb, code) });
   const namespace = options.namespace ?? (cluster.inPod ? cluster.namespace : undefined) ?? HOME_NAMESPACE;
   const { dryRun = false, maxDeletesPerSecond, policySelector, protectNamespace, clusterName } = options;
   const settings = {

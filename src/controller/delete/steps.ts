@@ -1,6 +1,3 @@
-import { describeStorage } from '../../api/taken.ts';
-import { isVolume } from '../../api/volume.ts';
-import { takenBy } from '../../graph/cascade/taken.ts';
 import { DONE, NOT_YET, type Result } from '../../queue/result.ts';
 import type { Archiver } from '../archive/archiver.ts';
 import { whyItGoes } from '../notice/reason.ts';
@@ -10,6 +7,7 @@ import { creditFor } from './credit.ts';
 import { describeDeletion, type Deletion } from './deletion.ts';
 import { FreedCounter } from './freed-counter.ts';
 import type { TeardownRunner } from './teardown-runner.ts';
+import { surveyCascade, undoOf } from './undo.ts';
 
 /** Those who take the steps that only some policies have. */
 interface Extras {
@@ -48,7 +46,10 @@ function confirmHolds(deletion: Deletion, _: PolicyContext, { holder }: Extras) 
   return holder?.confirm(deletion);
 }
 
-function tearDown(deletion: Deletion, _: PolicyContext, { teardown }: Extras) {
+function tearDown(deletion: Deletion, context: PolicyContext, { archiver, teardown }: Extras) {
+  const { view, entry } = deletion;
+  if (archiver && teardown?.hasBegun(entry) === false)
+    view.remember(entry, { intact: surveyCascade(deletion, context) });
   return teardown?.advance(deletion);
 }
 
@@ -60,10 +61,10 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   const expectation = store.expectationFor(entry);
   if (expectation.deleting || expectation.askedAt !== undefined) return NOT_YET;
   const saved = archiver?.savedAs(entry);
-  const data = saved && fateOfData(deletion, context);
+  const { data, restoreFlags } = saved ? undoOf(deletion, context) : {};
   const why = [whyItGoes(view.scope, expiry), data].filter(Boolean).join('; ');
   const countFreed = freed.expect(entry);
-  const credit = creditFor(deletion, why, context, saved && context.cluster.settings.restoreFlags);
+  const credit = creditFor(deletion, why, context, restoreFlags);
   const dueAt = view.dueAt(entry);
   const mayLeave = () => permit.stillHolds() && archiver?.willLast(entry) !== false;
   expectation.deleting = true;
@@ -80,12 +81,4 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   if (!policy.schedule) totals.sweepStarted();
   log.info('deletion accepted', { ...describeDeletion(deletion), record: saved?.path, note: data });
   return DONE;
-}
-
-/** Whoever is offered a restore must know whether that brings the data back. */
-function fateOfData({ view, entry }: Deletion, { store, policy, clock }: PolicyContext): string | undefined {
-  if (isVolume(view.scope.kind)) return 'its data is not saved';
-  const taken = takenBy(store.cascades.cascadeOf(view, entry), policy, clock.now());
-  if (taken.storageBytes === 0) return undefined;
-  return `it took along ${describeStorage(taken)}${taken.held ? '' : ', which is not held'}`;
 }

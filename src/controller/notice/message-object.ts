@@ -69,7 +69,7 @@ function whyItStays(store: Store, view: View, entry: Entry, now: Instant): strin
   if (expiry && 'detail' in expiry) return expiry.detail;
   const deadline = expiry ? dueAt(entry.summary, expiry) : Infinity;
   if (expiry?.is !== 'timed' || deadline > END_OF_TIME) return 'it no longer has a deadline';
-  const cause =
-    expiry.cause !== 'ttl' ? 'it was extended' : expiry.deploys ? 'it was deployed again' : 'its time began again';
+  const extended = expiry.cause === 'maxTtl' ? 'it was extended as far as the policy allows' : 'it was extended';
+  const cause = expiry.cause !== 'ttl' ? extended : expiry.deploys ? 'it was deployed again' : 'its time began again';
   return `${cause}, and now stays until ${formatTime(deadline)}`;
 }

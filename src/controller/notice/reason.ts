@@ -1,4 +1,5 @@
 import { is } from '../../api/kind.ts';
+import { isRelease } from '../../api/release.ts';
 import { describeCause, type Timed } from '../../policy/evaluate/expiry.ts';
 import { isApplication } from '../../policy/evaluate/gitops.ts';
 import { NOT_BEFORE } from '../../policy/evaluate/marks.ts';
@@ -30,6 +31,7 @@ function byTtl({ policy, kind }: Pick<Scope, 'policy' | 'kind'>): string {
     case 'condition':
       return `${{ True: '', False: 'not ' }[since.status] ?? 'not known to be '}${inWords(since.type)}${lasting}`;
     case 'creation':
+      if (spec.since === undefined && isRelease(kind)) return `not deployed${lasting || ' again'}`;
       if (spec.since === undefined && is(kind, 'Job', 'batch')) return `finished, and created${ago || ' earlier'}`;
       return ttl > 0 ? `older than ${spellDuration(ttl)}` : 'the policy deletes all of its kind here';
     default: {

@@ -1,7 +1,9 @@
 import { conditionOf, troubleIn } from '../../api/cleanup-policy.ts';
-import { objectName } from '../../api/kind.ts';
+import { namespaceOf, objectName, resourceName } from '../../api/kind.ts';
 import type { Status } from '../../api/status.ts';
 import { diagnose, withoutSearch } from '../../graph/blockers/diagnosis.ts';
+import { rootsOf, type Explanation } from '../../graph/blockers/explanation.ts';
+import type { Markable } from '../../graph/cascade/markable.ts';
 import type { Entry, View } from '../../cache/view.ts';
 import type { Generation } from '../generation.ts';
 import { messageObject } from './message-object.ts';
@@ -50,7 +52,11 @@ export class StatusAnnouncer {
     const { summary } = entry;
     const explanation = blockers.explanationOf(entry);
     const why = (explanation ? diagnose(explanation) : withoutSearch(summary)).message;
-    const object = messageObject(view.scope.kind, summary, view.pendingSince(entry) ?? clock.now(), why);
+    const since = view.pendingSince(entry) ?? clock.now();
+    const object = {
+      ...messageObject(view.scope.kind, summary, since, why),
+      blocker: explanation && blockerOf(explanation),
+    };
     const owner = store.ownerOf(view, entry);
     const tell = () => notifier.tell('Stuck', owner, object, () => this.#stuck.has(summary.uid));
     if (!tenant) return tell();
@@ -58,4 +64,12 @@ export class StatusAnnouncer {
     const forget = () => void this.#stuck.delete(summary.uid);
     tenant.rights.confirmNews([view]).then((isAllowed) => (isAllowed ? tell() : forget()), forget);
   }
+}
+
+/** Its owner may read only their own namespace. */
+function blockerOf(stuck: Explanation): Markable | undefined {
+  const home = namespaceOf(stuck.kind, stuck.summary);
+  const roots = [...rootsOf(stuck)].map(({ explanation }) => explanation);
+  const root = roots.find((one) => one !== stuck && one.summary.namespace === home);
+  return root && { resource: resourceName(root.kind), namespace: home, name: root.summary.name };
 }

@@ -64,7 +64,6 @@ interface Remembered {
 
 type ByNamespace = ReadonlyMap<string | undefined, readonly Content[]>;
 
-const LISTS_AT_ONCE = 4;
 /** Once this many namespaces have asked for a kind lately, one list of the cluster is tried for them all. */
 const SHARE_FROM = 3;
 const LATELY = 10_000;
@@ -115,7 +114,7 @@ export class ContentsReader {
       async (kind) => {
         if (wantsMore) await readKind(kind).catch((error: unknown) => unread.push({ kind, error: toApiError(error) }));
       },
-      { concurrency: LISTS_AT_ONCE },
+      { concurrency: this.client.listsAtOnce },
     );
     return unread.sort((a, b) => resourceName(a.kind).localeCompare(resourceName(b.kind)));
   }

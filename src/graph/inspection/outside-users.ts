@@ -23,8 +23,6 @@ interface Workload {
   readonly references: readonly Reference[];
 }
 
-const LISTS_AT_ONCE = 4;
-
 /** What would go along and could be mounted by a workload that stays. None stays in a Namespace that goes. */
 export function mountableIn(cascade: Cascade, { spec }: Policy): Node[] {
   if (spec.keepInUse === false) return [];
@@ -43,7 +41,7 @@ export class OutsideUsers {
   ) {
     this.#reads = new SharedReads(async (namespace: string) => {
       const read = (kind: Kind) => this.#read(kind, namespace);
-      return (await pMap(workloadKinds(await catalog()), read, { concurrency: LISTS_AT_ONCE })).flat();
+      return (await pMap(workloadKinds(await catalog()), read, { concurrency: this.client.listsAtOnce })).flat();
     });
   }
 

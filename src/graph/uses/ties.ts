@@ -2,6 +2,7 @@ import { at, listAt, textAt } from '../../api/json.ts';
 import { type Kind, type Named, objectName } from '../../api/kind.ts';
 import { valueOf } from '../../api/labels.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { gitOpsTool } from '../../policy/evaluate/gitops.ts';
 import { accountIn } from './readers.ts';
 import type { Term } from './terms.ts';
 import { isLeftover } from './users.ts';
@@ -46,17 +47,19 @@ export function describeMissing([first, ...others]: readonly Tie[]): string | un
 }
 
 export function tiesOf(kind: Kind, object: KubeObject): Ties {
-  const [toRelease, own] = [releaseTies(object), isLeftover(kind) ? leftoverTies(kind, object) : NONE];
+  const [toRelease, own] = [releaseTies(kind, object), isLeftover(kind) ? leftoverTies(kind, object) : NONE];
   return own === NONE ? toRelease : { reason: own.reason ?? toRelease.reason, ties: [...own.ties, ...toRelease.ties] };
 }
 
-/** A hook does not say whose it is. Flux may keep a release's records in any namespace. */
-function releaseTies({ metadata: { namespace: home, labels, annotations } }: KubeObject): Ties {
+/** A hook does not say whose it is. Flux may keep a release's records in any namespace, and Argo CD keeps none. */
+function releaseTies(kind: Kind, object: KubeObject): Ties {
+  const { namespace: home, labels, annotations } = object.metadata;
   const name = valueOf(annotations, 'meta.helm.sh/release-name');
   if (!name && !valueOf(annotations, 'helm.sh/hook')) return NONE;
   const namespace = valueOf(annotations, 'meta.helm.sh/release-namespace') ?? home;
   const isOfFlux = valueOf(labels, 'helm.toolkit.fluxcd.io/name') !== undefined;
-  if (!namespace || isOfFlux) return { reason: 'it belongs to a Helm release', ties: [] };
+  if (!namespace || isOfFlux || gitOpsTool(kind, object) === 'Argo CD')
+    return { reason: 'it belongs to a Helm release', ties: [] };
   return { ties: [{ kind: 'Release', namespace, name: name ?? '' }] };
 }
 

@@ -1,10 +1,11 @@
-import { NAMESPACE, resourceName } from '../../api/kind.ts';
-import type { Reference } from '../../api/status.ts';
+import { NAMESPACE, objectName, resourceName } from '../../api/kind.ts';
+import type { KeptReason, Reference } from '../../api/status.ts';
 import { identityKey } from '../../cache/collection.ts';
 import { evaluationOf, type Matched } from '../../cache/view.ts';
 import { toolOf } from '../../policy/evaluate/marks.ts';
 import { referenceTo } from '../../policy/evaluate/summary.ts';
 import type { Instant } from '../../runtime/duration.ts';
+import { once } from '../../runtime/once.ts';
 import { reportOn } from '../object-report.ts';
 import type { Snapshot } from '../snapshot.ts';
 import { timeOrNull } from '../timing.ts';
@@ -75,12 +76,33 @@ export function keptByMarks(
   return kept.sort((a, b) => a.since - b.since || 0);
 }
 
-function isKeptByMark({ store, now }: Snapshot, { view, entry }: Matched, until: Instant): boolean {
-  const { objectState, expiry } = evaluationOf(entry, view) ?? {};
-  if (objectState?.state === 'kept') return objectState.reason === 'KeepMark';
-  if (objectState?.state !== 'waiting' || expiry?.is !== 'timed') return false;
-  if (expiry.lifetime === Infinity) return toolOf(expiry.cause) !== undefined;
-  return view.dueAt(entry) <= until && store.protectionAhead(view, entry, now)?.reason === 'KeepMark';
+/** A mistyped mark keeps an object for good, so it must not vanish from the report. */
+export function unreadableNotes(acting: Acting, until: Instant): string[] {
+  const byPolicy = new Map<string, { readonly first: string; count: number }>();
+  for (const matches of acting.objects()) {
+    for (const { view, entry } of matches.filter((one) => keptAs(acting.snapshot, one, until) === 'Unreadable')) {
+      const { policy, kind } = view.scope;
+      once(byPolicy, policy.name, () => ({ first: objectName(kind, entry.summary), count: 0 })).count++;
+    }
+  }
+  return [...byPolicy].map(([policy, { first, count }]) => {
+    const which = count === 1 ? `${first} is` : `${first} and ${count - 1} more are`;
+    return `${policy}: ${which} kept because something cannot be read, such as a mistyped mark. See: kubesweep plan ${policy}`;
+  });
+}
+
+function isKeptByMark(snapshot: Snapshot, match: Matched, until: Instant): boolean {
+  const { objectState, expiry } = evaluationOf(match.entry, match.view) ?? {};
+  const isEternal = objectState?.state === 'waiting' && expiry?.is === 'timed' && expiry.lifetime === Infinity;
+  return isEternal ? toolOf(expiry.cause) !== undefined : keptAs(snapshot, match, until) === 'KeepMark';
+}
+
+/** Why it is kept, or will be at a deadline no later than `until`. */
+function keptAs({ store, now }: Snapshot, { view, entry }: Matched, until: Instant): KeptReason | undefined {
+  const { objectState } = evaluationOf(entry, view) ?? {};
+  if (objectState?.state === 'kept') return objectState.reason;
+  const isNear = objectState?.state === 'waiting' && view.dueAt(entry) <= until;
+  return isNear ? store.protectionAhead(view, entry, now)?.reason : undefined;
 }
 
 /** On the object itself, on its Namespace, or on anything that would go with it. */

@@ -1,3 +1,4 @@
+import { formatBytes } from '../../api/quantity.ts';
 import type { Day } from '../../api/status.ts';
 import { Fates } from '../../cache/fates.ts';
 import type { PolicyViews } from '../../cache/policy-views.ts';
@@ -6,6 +7,7 @@ import { Discovery } from '../../kube/discovery.ts';
 import type { Globs } from '../../policy/glob.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Duration, Instant } from '../../runtime/duration.ts';
+import { heldVolumes } from '../held-volumes.ts';
 import { leadersIn } from '../leases.ts';
 import { operatorNotes } from '../operator-notes.ts';
 import { readFor, validIn, type Preview } from '../preview.ts';
@@ -15,7 +17,7 @@ import { Snapshot } from '../snapshot.ts';
 import { compileAll, faultsOf, namesakeOf, storedPolicies } from '../stored-policies.ts';
 import { Acting } from './acting.ts';
 import { sumByDate } from './daily.ts';
-import { keptByMarks, type Keeping } from './kept.ts';
+import { keptByMarks, unreadableNotes, type Keeping } from './kept.ts';
 import { LastingMarks } from './marks.ts';
 import { withoutCovered } from './narrow.ts';
 import { stuckIn, type Stuck } from './stuck.ts';
@@ -90,12 +92,21 @@ export async function readReport(
       ...(teamGap ? [`some teams' policies may be missing: ${teamGap}`] : []),
       ...(snapshot.freezeError ? [`the freezes could not be read: ${snapshot.freezeError.message}`] : []),
       ...heldUp,
+      ...unreadableNotes(acting, at + within),
+      ...(await heldNotes(client)),
       ...[...compileAll(stored)].flatMap(([name, compiled]) => faultsOf(name, compiled)),
       ...incomplete(true),
       ...own.flatMap((one) => notesOn(preview, one).map((note) => `${one.policy.name}: ${note}`)),
     ],
     problems: [...(gap && !mayRead(undefined) ? [gap] : []), ...incomplete(false)],
   };
+}
+
+async function heldNotes(client: Client): Promise<string[]> {
+  const bytes = ((await heldVolumes(client)) ?? []).reduce((sum, { storageBytes }) => sum + storageBytes, 0);
+  return bytes > 0
+    ? [`${formatBytes(bytes)} of deleted data is held for a restore, and counts as freed once its hold ends`]
+    : [];
 }
 
 function notesOn({ stored, leaders, readAt }: Preview, { policy, passedOver }: PolicyViews): string[] {

@@ -44,8 +44,9 @@ async function fill({ api, installCrds }, { namespaces, crds, large }) {
 export async function remote(stage) {
   const rows = [];
   for (const shape of SHAPES) {
-    const cluster = await stage.replace({ audit: false, controllerManagerFlags: ['--controllers=serviceaccount'] });
+    const cluster = await stage.replace({ audit: false });
     await fill(cluster, shape);
+    await cluster.stopControllerManager();
     const roots = { targets: [{ apiVersion: 'bench.example.com/v1', kind: 'Kind0' }], namespaces: ['*'], ttl: '30d' };
     const policies = [...RECIPES.map((name) => recipeNamed(name)), policy('roots', roots)];
     await cluster.api.createAll(policies);

@@ -1,0 +1,43 @@
+import { namespaceOf } from '../../api/kind.ts';
+import { describeStorage } from '../../api/taken.ts';
+import { isVolume } from '../../api/volume.ts';
+import type { Memo } from '../../cache/memo.ts';
+import type { Matched } from '../../cache/view.ts';
+import type { Node } from '../../graph/cascade/node.ts';
+import { takenBy } from '../../graph/cascade/taken.ts';
+import { isApplication } from '../../policy/evaluate/gitops.ts';
+import { parseDuration } from '../../runtime/duration.ts';
+import { formatTime } from '../../runtime/timestamp.ts';
+import type { PolicyContext } from '../policy-context.ts';
+
+/** How to bring back an object that has a record, and whether that brings the data back. */
+export interface Undo {
+  readonly restoreFlags: readonly string[];
+  readonly data: string | undefined;
+}
+
+export function surveyCascade({ view, entry }: Matched, context: PolicyContext): NonNullable<Memo['intact']> {
+  const { kind, policy } = view.scope;
+  const cascade = context.store.cascades.cascadeOf(view, entry);
+  const home = isApplication(kind) ? undefined : namespaceOf(kind, entry.summary);
+  const liesOutside = ({ namespace, source }: Node) => namespace !== home && !isVolume(source.kind);
+  return {
+    taken: takenBy(cascade, policy, context.clock.now()),
+    reachesOutside: home !== undefined && (cascade?.members.some(liesOutside) ?? false),
+  };
+}
+
+export function undoOf(matched: Matched, context: PolicyContext): Undo {
+  const { view, entry } = matched;
+  const { taken, reachesOutside } = view.memo(entry).intact ?? surveyCascade(matched, context);
+  const restoreFlags = [...context.cluster.settings.restoreFlags, ...(reachesOutside ? ['--outside'] : [])];
+  if (isVolume(view.scope.kind)) return { restoreFlags, data: 'its data is not saved' };
+  if (taken.storageBytes === 0) return { restoreFlags, data: undefined };
+  // A hold runs from the end of a teardown.
+  const held = taken.held && {
+    ...taken.held,
+    until: formatTime(context.clock.now() + (parseDuration(taken.held.keepFor) ?? 0)),
+  };
+  const storage = held ? describeStorage({ ...taken, held }) : `${describeStorage(taken)}, which is not held`;
+  return { restoreFlags, data: `it took along ${storage}` };
+}
