@@ -2,7 +2,7 @@
 BIN := node_modules/.bin
 MOCHA := $(BIN)/mocha --exit $(MOCHA_FLAGS)
 
-.PHONY: help build image release generate format lint programs test test-all test-unit test-cluster test-ecosystem test-node test-image soak mutants bench demo clean
+.PHONY: help build image release generate format lint programs test test-all test-unit test-cluster test-ecosystem test-node test-upgrade test-image soak mutants bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,8 +42,8 @@ programs: $(INSTALLED) ## Fetch etcd, Kubernetes and the other programs that tes
 	@$(BIN)/tsx test/support/fetch-programs.ts
 
 # The servers of a test are small and short-lived, so collecting their garbage less often saves much of their CPU time.
-test test-cluster test-ecosystem test-node: export GOGC = 800
-test test-cluster test-ecosystem test-node: export GOMEMLIMIT = 768MiB
+test test-cluster test-ecosystem test-node test-upgrade: export GOGC = 800
+test test-cluster test-ecosystem test-node test-upgrade: export GOMEMLIMIT = 768MiB
 
 test-all: test test-ecosystem test-node-if-possible ## Run all tests; KUBERNETES_VERSION=1.30 picks another version
 
@@ -62,6 +62,10 @@ test-ecosystem: build programs ## Run the tests that need Helm, Argo CD, MinIO, 
 test-node: build ## Run the operator as a Pod on a real node; needs root and user namespaces
 	@$(BIN)/tsx test/support/fetch-programs.ts node
 	$(MOCHA) --parallel --jobs 2 'test/node/**/*.test.ts'
+
+test-upgrade: build ## Upgrade from the previous release on a real node; needs what test-node does, and Git's history
+	@$(BIN)/tsx test/support/fetch-programs.ts node
+	$(MOCHA) test/upgrade/upgrade.test.ts
 
 .PHONY: test-node-if-possible
 test-node-if-possible: $(INSTALLED)
