@@ -1,20 +1,19 @@
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
-import { clusterWidget, freeze, kinds, pod, policy, WAIVED } from '../support/fixtures.ts';
-import { version } from '../support/install/checkout.ts';
-import { IMAGE, useClone } from '../support/install/clone.ts';
-import { outputOf } from '../support/install/manifests.ts';
+import { freeze, kinds, manifest, namespace, policy, WAIVED } from '../support/fixtures.ts';
+import { kustomizedObjects, outputOf } from '../support/install/manifests.ts';
 import { program, root } from '../support/kubesweep.ts';
 import { scene } from '../support/scene.ts';
+import { installWithTenants } from '../support/teams.ts';
 import { buildAt } from '../support/upgrade/build.ts';
 import { keysOf, lost } from '../support/upgrade/facts.ts';
 import { outputs } from '../support/upgrade/outputs.ts';
 import { AGEING } from '../support/upgrade/policies.ts';
-import { installReleased, recorded, RELEASED, writeReleasedConfig } from '../support/upgrade/released.ts';
+import { recorded, releasedVersion, storedBy, storedVersions } from '../support/upgrade/released.ts';
 import { atRest, crds, grant, populate, sweepOnce, SWEPT } from '../support/upgrade/scenario.ts';
 import { eventually } from '../support/wait.ts';
 
-const stored = recorded('policies');
+const stored = storedBy(releasedVersion());
 const names = stored.map(({ metadata }) => metadata.name);
 const asApplied = ({ metadata: { name }, spec }, more) => policy(name, spec, more);
 
@@ -27,7 +26,6 @@ async function storeReleased(api) {
 
 /** A status as lines of text: its keys, reasons and counts, and which objects it names. */
 function factsOf({ metadata, status = {} }) {
-  if (metadata.name === 'forbidden') return [`forbidden: Ready is ${status.conditions?.[0].reason}`];
   if (metadata.name === AGEING) return [`${AGEING}: matched = ${status.matched}`];
   const { stuckObjects = [], failures = [], keptBy, conditions = [] } = status;
   const counts = Object.entries({ ...status, ...keptBy }).filter(([, value]) => typeof value === 'number');
@@ -45,7 +43,7 @@ function factsOf({ metadata, status = {} }) {
 
 /* One story, in which a test goes on from where the one before it ended. */
 describe('an upgrade from the last release', () => {
-  const cluster = useCluster({ crds, install: installReleased });
+  const cluster = useCluster({ crds });
   const build = buildAt(program);
   let operator;
 
@@ -67,15 +65,11 @@ describe('an upgrade from the last release', () => {
 
   before(async () => {
     await grant(cluster, recorded('roles'));
-    // The changelog's step for a policy on Namespaces.
-    await cluster.grant(asApplied(stored.find(({ metadata }) => metadata.name === 'deleting-namespaces')));
-    // That lets the policy `forbidden` watch. It still may not delete.
-    await cluster.api.create(clusterWidget('refused'));
     await populate(cluster);
     await storeReleased(cluster.api);
   });
 
-  describe('under the released CRD and roles', () => {
+  describe('with the roles that its rbac printed', () => {
     it('opens every stored policy whole, with its totals, and then writes no status', async () => {
       operator = build.start(cluster);
       // The stored statuses would pass for the work of an operator that never opened their policies.
@@ -96,23 +90,13 @@ describe('an upgrade from the last release', () => {
       const { lastSweepRequest, lastSweepTime } = stored.find(({ metadata }) => metadata.name === 'scheduled').status;
       expect(await cluster.status('scheduled')).to.include({ lastSweepRequest, lastSweepTime, due: 1 });
       const accepted = cluster.targetWrites(({ responseStatus }) => responseStatus.code < 300);
-      expect(accepted.map(({ requestURI }) => requestURI)).to.eql([]);
+      // The objects are made afresh, so this one lacks its notice.
+      expect(accepted.map(({ verb, objectRef }) => `${verb} in ${objectRef.namespace}`)).to.eql(['patch in noticing']);
     });
 
     it('adds to the totals', async () => {
       await sweepOnce(cluster, 'new-program');
       await expectStored(1);
-    });
-  });
-
-  describe('under the new CRD', () => {
-    it('opens them again, adds to their totals, and then writes no status', async () => {
-      outputOf(await cluster.kubectl(['apply', '-k', `${root}config`]));
-      await operator.stop();
-      operator = build.start(cluster);
-      await sweepOnce(cluster, 'new-crd');
-      await atRest(cluster);
-      await expectStored(2);
     });
 
     // The API server checks only what an update changes, so a tighter schema shows only in a new policy.
@@ -148,9 +132,58 @@ describe('an upgrade from the last release', () => {
   });
 });
 
+describe('what an earlier release stored', () => {
+  const cluster = useCluster({ install: installWithTenants });
+
+  for (const version of storedVersions().filter((one) => one !== releasedVersion())) {
+    it(`opens whole, with its totals, if it is of ${version}`, async () => {
+      const { api } = cluster;
+      const objects = storedBy(version);
+      for (const { apiVersion, kind, metadata, spec, status } of objects) {
+        if (metadata.namespace) await api.apply(namespace(metadata.namespace));
+        const { annotations } = metadata;
+        const created = await api.create(
+          manifest(apiVersion, kind, metadata.namespace, metadata.name, { annotations, spec }),
+        );
+        expect(created.spec).to.eql(spec);
+        if (!status) continue;
+        expect((await api.patch(created, { status }, { subresource: 'status' })).status).to.eql(status);
+        // Without this, the stored status would pass for one that the operator has written.
+        await api.patch(created, { status: { observedGeneration: null } }, { subresource: 'status' });
+      }
+
+      const operator = cluster.startOperator(['--tenants']);
+      const policies = objects.filter(({ status }) => status);
+      expect(policies.some(({ status }) => status.deleted > 0)).to.equal(true);
+      for (const { metadata, status } of policies) {
+        const name = [metadata.namespace, metadata.name].filter(Boolean).join('/');
+        const { deleted, finalizersRemoved, conditions } = status;
+        const { Ready } = await cluster.expectStatus(name, { deleted, finalizersRemoved });
+        const wasInvalid = conditions.some(({ reason }) => reason === 'InvalidSpec');
+        expect(Ready.reason === 'InvalidSpec', `${name}: ${Ready.message}`).to.equal(wasInvalid);
+      }
+      await operator.stop();
+      for (const object of objects) await api.delete(object);
+    });
+  }
+});
+
+/** The shipped manifests, less the CRD of freezes and the rights to read freezes and workloads. */
+async function installInPart({ kubectl }) {
+  const objects = await kustomizedObjects();
+  delete objects['CustomResourceDefinition/cleanupfreezes.kubesweep.io'];
+  delete objects['ClusterRole/kubesweep:read-freezes'];
+  delete objects['ClusterRole/kubesweep:read-workloads'];
+  for (const rule of objects['ClusterRole/kubesweep:base'].rules) {
+    rule.resources = rule.resources.filter((resource) => resource !== 'cleanupfreezes');
+  }
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: Object.values(objects) });
+  outputOf(await kubectl(['apply', '-f', '-'], { input }));
+}
+
 /* One story too. The operator runs through all of it. */
-describe('an upgrade from the last release, taken piece by piece', () => {
-  const cluster = useCluster({ install: installReleased, operator: [] });
+describe('an upgrade that is taken piece by piece', () => {
+  const cluster = useCluster({ install: installInPart, operator: [] });
   const apply = async (...args) => outputOf(await cluster.kubectl(['apply', ...args]));
   // The install alone lets a policy on a built-in kind search.
   const kind = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
@@ -170,7 +203,7 @@ describe('an upgrade from the last release, taken piece by piece', () => {
     expect(stderr).to.include('nothing is frozen');
   });
 
-  it('stops, and says what to do, with the new CRDs under the released roles', async () => {
+  it('stops, and says what to do, with the new CRDs under the old roles', async () => {
     await apply('-k', `${root}crds`);
     const { Ready } = await leases.status({ 'Ready.reason': 'Forbidden' });
     expect(Ready.message).to.match(/cleanupfreezes.*Apply the install again/);
@@ -209,7 +242,7 @@ describe('an upgrade from the last release, taken piece by piece', () => {
     await saving.status({ 'Ready.reason': 'Active', deleted: 1 });
   });
 
-  it('holds up a policy on a custom kind under its released role, until rbac is run again', async () => {
+  it('holds up a policy on a custom kind under a role that is too narrow, until rbac is run again', async () => {
     const custom = await scene(cluster);
     await cluster.grant(policy(custom.ns, { targets: [kinds.Widget], namespaces: ['*'], ttl: '0s', cascadeKinds: [] }));
     await custom.add({ one: {} });
@@ -218,43 +251,5 @@ describe('an upgrade from the last release, taken piece by piece', () => {
     expect(Ready.message).to.include('kubesweep rbac').and.include('cascadeKinds');
     await cluster.grant(applied);
     await custom.status({ 'Ready.reason': 'Active', deleted: 1 });
-  });
-});
-
-/* ecosystem/helm.test.ts has the upgrade of the chart. */
-describe('an upgrade from the last release, with kustomize as the guide says', () => {
-  const clone = useClone({ files: [] });
-  const { shell, follow, statusOf } = clone;
-
-  it('hands over to the new image, and loses no policy and no total', async () => {
-    const { api } = clone.plane;
-    const images = () => shell("kubectl -n kubesweep-system get pods -o jsonpath='{..image}'");
-    const totals = async () =>
-      (await api.list(policy('any')))
-        .filter(({ metadata }) => names.includes(metadata.name))
-        .map(({ metadata, spec, status }) => [metadata.uid, spec, status.deleted, status.finalizersRemoved]);
-    await writeReleasedConfig(`${clone.path}/config`);
-    // The statuses that the release stored must be there before an operator is.
-    await shell(`kubectl apply -f "${RELEASED}/chart/crds"; kubectl wait --for=condition=Established crds --all`);
-    await storeReleased(api);
-    const before = await totals();
-    expect(before).to.have.length(stored.length);
-    await follow('With kustomize');
-    expect(await images())
-      .to.include(`${IMAGE}:`)
-      .and.not.include(version);
-    await api.createAll(['tmp-a', 'tmp-b'].map((name) => pod('scratch', name)));
-    // The new program stands in for the released one here, under the released roles.
-    await api.create(policy('pods', { targets: [kinds.Pod], namespaces: ['scratch'], ttl: '0s' }, WAIVED));
-    await eventually(async () => expect(await statusOf('pods')).to.include({ deleted: 2 }));
-
-    await shell(`rm -r config; cp -r "${root}config" "${root}crds" .`);
-    await follow('Upgrade with kustomize');
-    await eventually(() => expect(clone.kubelet.started[0].exitCode).to.equal(0));
-    expect(await images()).to.equal(`${IMAGE}:${version}`);
-    expect(await shell('kubectl diff -k deploy')).to.equal('');
-    await api.create(pod('scratch', 'tmp-c'));
-    await eventually(async () => expect(await statusOf('pods')).to.include({ deleted: 3 }));
-    expect(await totals()).to.eql(before);
   });
 });

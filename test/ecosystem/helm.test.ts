@@ -10,6 +10,7 @@ import { BUDGET, expectOneEvictedAtATime } from '../support/install/replicas.ts'
 import { useShop } from '../support/install/shop.ts';
 import { root } from '../support/kubesweep.ts';
 import { channelSecret } from '../support/messages.ts';
+import { RELEASED } from '../support/upgrade/released.ts';
 import { podMounting, UNUSED } from '../support/uses.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -17,7 +18,6 @@ const HOME = 'kubesweep-system';
 const CRD = 'cleanuppolicies.kubesweep.io';
 const FREEZE_CRD = 'cleanupfreezes.kubesweep.io';
 const TEAM_CRD = 'namespacedcleanuppolicies.kubesweep.io';
-const RELEASED_CHART = `${root}test/fixtures/released/chart`;
 
 /* Each suite is one story, in which a test goes on from where the one before it ended. */
 for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
@@ -57,11 +57,13 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
           expect(await statusOf('by-hand')).to.include({ deleted: byHand });
           expect(await statusOf('dropped')).to.include({ deleted: 0 });
         });
-      // Today's program stands in for the released one, which did not read workloads.
-      const onWorkloads = { apiGroups: ['', 'apps', 'batch'], resources: ['*'], verbs: ['list', 'watch'] };
-      writeValues({ rights: { extra: [...values.rights.extra, onWorkloads] } });
-      await shell(`helm install kubesweep "${RELEASED_CHART}" -n ${HOME} --create-namespace --values values.yaml`);
+      // Today's program stands in for the released one, under a tag of its own. test/upgrade/ runs the real one.
+      await shell(
+        `cp -r "${RELEASED}/chart" earlier; rm earlier/crds/${FREEZE_CRD}.yaml earlier/crds/${TEAM_CRD}.yaml`,
+      );
+      await shell("sed -i.bak 's/^appVersion: .*/appVersion: earlier/' earlier/Chart.yaml");
       writeValues();
+      await shell(`helm install kubesweep ./earlier -n ${HOME} --create-namespace --values values.yaml`);
       await plane.api.create(policy('by-hand', { ...configMaps, names: ['old-*'] }));
       await plane.api.createAll(['tmp-a', 'tmp-b', 'old-a'].map((name) => configMap('scratch', name)));
       await expectTotals(2, 1);
@@ -97,7 +99,7 @@ for (const [major, helm] of Object.entries({ 3: 'helm3', 4: 'helm' })) {
       expect(await names(freeze('any'))).to.eql(['incident']);
     });
 
-    it('upgrades from the released chart with --reset-then-reuse-values, which fills in the new defaults', async () => {
+    it('upgrades from the released chart with --reset-then-reuse-values', async () => {
       for (const flags of ['', '--set archive.maxSize=1Gi,tenants.enabled=true']) {
         await shell(`helm rollback kubesweep 1 -n ${HOME}`);
         await shell(`kubectl -n ${HOME} rollout status deployment/kubesweep`);

@@ -1,14 +1,17 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { load } from 'js-yaml';
 import { chartObjects, kustomizedObjects } from '../support/install/manifests.ts';
 import { kubesweep, program, root } from '../support/kubesweep.ts';
 import { buildAt } from '../support/upgrade/build.ts';
 import { keysOf, lost } from '../support/upgrade/facts.ts';
-import { recorded, RELEASED, releasedManifests } from '../support/upgrade/released.ts';
+import { recorded, RELEASED, releasedManifests, releasedVersion } from '../support/upgrade/released.ts';
+import { storedBy, storedVersions } from '../support/upgrade/released.ts';
 import { fieldsOf, tightenings } from '../support/upgrade/schema.ts';
 
-const CRD = 'crds/cleanuppolicies.kubesweep.io.yaml';
+/** The operator writes these only at moments, or under roles, that the recording does not have. */
+const PASSING = ['teardowns', 'approval', 'withdrawnNotices', 'noticePauses', 'useWatches[].namespace'];
+
 const read = (path) => readFileSync(path, 'utf8');
 const schemaOf = (crd) => crd.spec.versions.find(({ name }) => name === 'v1').schema.openAPIV3Schema;
 
@@ -27,7 +30,7 @@ function namesIn({ kind, metadata, spec, roleRef, aggregationRule }) {
 }
 
 function namesInCrd({ spec: { group, scope, names, versions } }) {
-  const ofVersion = ({ name, served, subresources, additionalPrinterColumns }) =>
+  const ofVersion = ({ name, served, subresources = {}, additionalPrinterColumns }) =>
     [{ served }, ...Object.keys(subresources), ...additionalPrinterColumns].map(
       (part) => `${name} ${JSON.stringify(part)}`,
     );
@@ -36,29 +39,39 @@ function namesInCrd({ spec: { group, scope, names, versions } }) {
 
 describe('what the last release offered', () => {
   const build = buildAt(program);
-  const [released, current] = [`${RELEASED}/chart/${CRD}`, root + CRD].map((path) => load(read(path)));
+  const releasedCrd = (file) => load(read(`${RELEASED}/chart/crds/${file}`));
 
   it('is recorded with every field of spec and status in use', () => {
-    const used = recorded('policies').flatMap((stored) => keysOf(stored, '').map((fact) => fact.split(/[: ]/)[0]));
-    const { spec, status } = schemaOf(released).properties;
-    expect(lost([...fieldsOf(spec, '.spec'), ...fieldsOf(status, '.status')], used)).to.eql([]);
-  });
-
-  it('keeps every field, and no schema of one is tighter', () => {
-    expect([...tightenings(schemaOf(released), schemaOf(current), 'CleanupPolicy')]).to.eql([]);
-  });
-
-  it("keeps the CRD's names, subresources and printer columns", () => {
-    expect(lost(namesInCrd(released), namesInCrd(current))).to.eql([]);
-  });
-
-  it('still validates the policies that were valid, as kubectl get prints them', async () => {
-    const items = recorded('policies').filter(
-      ({ status }) => !status.conditions.some(({ type }) => type === 'Stalled'),
+    const used = storedBy(releasedVersion()).flatMap((one) => keysOf(one, '').map((fact) => fact.split(/[: ]/)[0]));
+    const { spec, status } = schemaOf(releasedCrd('cleanuppolicies.kubesweep.io.yaml')).properties;
+    const lasting = fieldsOf(status, '.status').filter(
+      (field) => !PASSING.some((name) => field.startsWith(`.status.${name}`)),
     );
-    const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
-    const { code, stderr } = await kubesweep(['validate', '-f', '-'], { input });
-    expect(code, stderr).to.equal(0);
+    expect(lost([...fieldsOf(spec, '.spec'), ...lasting], used)).to.eql([]);
+  });
+
+  for (const file of readdirSync(`${RELEASED}/chart/crds`)) {
+    const [released, current] = [releasedCrd(file), load(read(`${root}crds/${file}`))];
+    const { kind } = released.spec.names;
+
+    it(`keeps every field of a ${kind}, and no schema of one is tighter`, () => {
+      expect([...tightenings(schemaOf(released), schemaOf(current), kind)]).to.eql([]);
+    });
+
+    it(`keeps the names, subresources and printer columns of a ${kind}`, () => {
+      expect(lost(namesInCrd(released), namesInCrd(current))).to.eql([]);
+    });
+  }
+
+  it('still validates the policies that were valid in any release, as kubectl get prints them', async () => {
+    for (const version of storedVersions()) {
+      const items = storedBy(version).filter(
+        ({ status }) => status && !status.conditions.some(({ type }) => type === 'Stalled'),
+      );
+      const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+      const { code, stderr } = await kubesweep(['validate', '-f', '-'], { input });
+      expect(code, `${version}: ${stderr}`).to.equal(0);
+    }
   });
 
   it('keeps every command and flag, hidden ones too, with its choices and default', async () => {

@@ -1,14 +1,23 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { loadAll } from 'js-yaml';
-import { namespace } from '../fixtures.ts';
-import { outputOf, tool, withoutHelmsMarks } from '../install/manifests.ts';
+import { readdirSync, readFileSync } from 'node:fs';
+import { load, loadAll } from 'js-yaml';
+import { outputOf, tool } from '../install/manifests.ts';
 import { root } from '../kubesweep.ts';
 
 export const RELEASED = `${root}test/fixtures/released`;
+const FORMATS = `${root}test/fixtures/formats`;
 
-export const recorded = (name) => JSON.parse(readFileSync(`${RELEASED}/${name}.json`, 'utf8'));
+const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
-/** What the released chart installs, its CRD included. */
+export const recorded = (name) => readJson(`${RELEASED}/${name}.json`);
+
+export const releasedVersion = () => load(readFileSync(`${RELEASED}/chart/Chart.yaml`, 'utf8')).appVersion;
+
+/** What users stored with a release must open in every later one, so each release keeps a file of its own. */
+export const storedPath = (version) => `${FORMATS}/stored-${version}.json`;
+export const storedBy = (version) => readJson(storedPath(version));
+export const storedVersions = () => readdirSync(FORMATS).flatMap((file) => /^stored-(.*)\.json$/.exec(file)?.[1] ?? []);
+
+/** What the released chart installs, its CRDs included. */
 export async function releasedManifests(values = {}) {
   const flags = ['--namespace', 'kubesweep-system', '--include-crds', '--kube-version', '1.30.0', '--values', '-'];
   const input = JSON.stringify(values);
@@ -19,12 +28,4 @@ export async function releasedManifests(values = {}) {
 export async function installReleased({ api }) {
   await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'kubesweep-system' } });
   for (const object of await releasedManifests()) await api.apply(object);
-}
-
-/** Makes a folder like the release's config/, which gave its chart's objects, and the Namespace. */
-export async function writeReleasedConfig(folder) {
-  const items = [namespace('kubesweep-system'), ...withoutHelmsMarks(await releasedManifests())];
-  mkdirSync(folder);
-  writeFileSync(`${folder}/objects.json`, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
-  writeFileSync(`${folder}/kustomization.yaml`, 'resources: [objects.json]\n');
 }

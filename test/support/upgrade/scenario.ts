@@ -1,13 +1,14 @@
 /* The objects that a release is recorded on, and that its successor is tested on. */
 import { expect } from 'chai';
 import { collectorCaughtUp } from '../collector.ts';
-import { ago, crd, kinds, manifest, namespace, ownedBy, pod, policy, widget } from '../fixtures.ts';
+import { ago, clusterWidget, crd, kinds, manifest, namespace, ownedBy, pod, policy, widget } from '../fixtures.ts';
 import { eventually } from '../wait.ts';
 import { FINALIZER, WIDGET_NAMESPACES } from './policies.ts';
 
 /** The kinds that the recipes name. */
 export const crds = [
   crd('argoproj.io/v1alpha1', 'Workflow'),
+  crd('argoproj.io/v1alpha1', 'Application'),
   crd('cert-manager.io/v1', 'CertificateRequest'),
   crd('tekton.dev/v1', 'PipelineRun'),
   crd('demo.example.com/v1', 'Report'),
@@ -53,7 +54,9 @@ export async function populate({ api }) {
     widget('waiting', 'not-started'),
     widget('waiting', 'forever', { spec: { finished: ago(0) }, annotations: { 'janitor/ttl': 'forever' } }),
     widget('env-kept', 'marked', keep),
-    ...['scheduled', 'halted', 'dry-run', 'suspended', 'invalid'].map((ns) => widget(ns, 'expired')),
+    widget('ranking', 'last', { labels: { build: '1' } }),
+    clusterWidget('refused'),
+    ...['scheduled', 'noticing', 'halted', 'dry-run', 'suspended', 'invalid'].map((ns) => widget(ns, 'expired')),
   ]);
   await makeStuck(api);
   await makeRefused(api);
