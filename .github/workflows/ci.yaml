@@ -13,24 +13,29 @@ jobs:
   test:
     name: Node ${{ matrix.node }}, Kubernetes ${{ matrix.kubernetes }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 75
     strategy:
       fail-fast: false
       matrix:
         include:
+          # The oldest that kubesweep runs on.
           - {node: "20", kubernetes: "1.30"}
-          - {node: "24", kubernetes: "1.34"}
+          # What is supported upstream.
+          - {node: "22", kubernetes: "1.35"}
+          - {node: "24", kubernetes: "1.36"}
+          - {node: "24", kubernetes: "1.37"}
+          - {node: "26", kubernetes: "1.38"}
     env:
       KUBERNETES_VERSION: ${{ matrix.kubernetes }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/kubesweep
           key: programs-${{ matrix.kubernetes }}-${{ hashFiles('test/support/catalog.ts') }}
@@ -41,7 +46,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: docker build --tag kubesweep .

@@ -3,8 +3,11 @@ const ARGO_CD = '3.4.3';
 const PROMETHEUS = '2.42.0';
 const ALERTMANAGER = '0.25.0';
 
-/** The patch release that stands for each minor version. conda-forge has all of these. */
-const releases = ['1.30.3', '1.31.4', '1.32.3', '1.33.4', '1.34.3'];
+/** The patch release that stands for each minor version. */
+const releases = ['1.30.3', '1.31.4', '1.32.3', '1.33.4', '1.34.3', '1.35.9', '1.36.4', '1.37.4', '1.38.0'];
+
+/** Later minor versions come from their makers, even where there is conda. */
+const LAST_ON_CONDA_FORGE = 34;
 
 /** What containerd, the kubelet and kube-proxy call, and those of its libraries that a bare Debian lacks. */
 const NODE_TOOLS = [
@@ -44,6 +47,13 @@ export function catalog({ version, os, arch, origins = {} }) {
     return { systems, url, checksums: `${url}.sha256` };
   }
 
+  const isPackaged = Number(version.split('.')[1]) <= LAST_ON_CONDA_FORGE;
+  const kubernetesPackage = (part) => (isPackaged ? `kubernetes-${part}=${version}` : undefined);
+
+  /** A node needs conda anyway. */
+  const nodeProgram = (name, part) =>
+    isPackaged ? { conda: kubernetesPackage(part) } : { release: kubernetesRelease(name, ['linux']) };
+
   function helmAt(helmVersion) {
     const url = `${helm}/helm-v${helmVersion}-${os}-${arch}.tar.gz`;
     return {
@@ -64,20 +74,20 @@ export function catalog({ version, os, arch, origins = {} }) {
       },
     },
     'kube-apiserver': {
-      conda: `kubernetes-server=${version}`,
+      conda: kubernetesPackage('server'),
       release: kubernetesRelease('kube-apiserver', ['linux']),
     },
     'kube-controller-manager': {
-      conda: `kubernetes-server=${version}`,
+      conda: kubernetesPackage('server'),
       release: kubernetesRelease('kube-controller-manager', ['linux']),
     },
     kubectl: {
-      conda: `kubernetes-client=${version}`,
+      conda: kubernetesPackage('client'),
       release: kubernetesRelease('kubectl', ['linux', 'darwin']),
     },
-    'kube-scheduler': { conda: `kubernetes-server=${version}` },
-    kubelet: { conda: `kubernetes-node=${version}` },
-    'kube-proxy': { conda: `kubernetes-node=${version}` },
+    'kube-scheduler': nodeProgram('kube-scheduler', 'server'),
+    kubelet: nodeProgram('kubelet', 'node'),
+    'kube-proxy': nodeProgram('kube-proxy', 'node'),
     containerd: { debian: { packages: ['containerd'], needs: NODE_TOOLS } },
     // For an image, so it is the Dockerfile's version and not the one that runs the tests.
     'image-node': { conda: 'nodejs=24', packagedAs: 'node' },
