@@ -63,8 +63,8 @@ const MAX_PAGE = 2000;
 const MAX_GROWTH = 4;
 const SHRINK_BY = 16;
 const ATTEMPTS_WHEN_THROTTLED = 5;
-/** Each page costs the server time in proportion to what is left, so a longer list is streamed. */
-const MOST_TO_PAGE = 5000;
+/** Each page costs a round trip, and the server time in proportion to what is left. So a longer list is streamed. */
+const MOST_TO_PAGE = { objects: 5000, pages: 10 };
 
 /** By client, the paths whose last stream failed. */
 const unstreamed = new WeakMap<Client, Set<string>>();
@@ -172,13 +172,16 @@ export async function visitAll(
 
 /** The first page says how long the list is, and how recent the stream must be. Nothing if it is to be paged. */
 async function streamIfLong(
-  { page, remaining = 0 }: FetchedPage,
+  first: FetchedPage,
   client: Client,
   resource: Resource,
   options: ListOptions,
   visit: (object: ApiObject) => void,
 ): Promise<string | undefined> {
-  if (remaining <= MOST_TO_PAGE || (options.exact ?? options.labelSelector ?? options.fieldSelector)) return undefined;
+  const { page, remaining = 0, bytes } = first;
+  const pagesLeft = (remaining * bytes) / Math.max(1, page.items.length) / PAGE_BYTES;
+  const isLong = remaining > MOST_TO_PAGE.objects || pagesLeft > MOST_TO_PAGE.pages;
+  if (!isLong || (options.exact ?? options.labelSelector ?? options.fieldSelector)) return undefined;
   const [failed, path] = [
     once(unstreamed, client, () => new Set<string>()),
     collectionPath(resource, options.namespace),

@@ -22,6 +22,7 @@ import { propagationOf } from '../policy/evaluate/propagation.ts';
 import { referenceTo } from '../policy/evaluate/summary.ts';
 import type { Policy } from '../policy/policy.ts';
 import { namesKind } from '../policy/teardown.ts';
+import { once } from '../runtime/once.ts';
 import { deadlinesOf, doubtsOn, willHappen } from './deadlines.ts';
 import { survivable } from './listing.ts';
 import type { Question } from './policy-report.ts';
@@ -55,6 +56,7 @@ class Climb {
   readonly doubts = new Set<string>();
   readonly #byUid = new Map<string | undefined, Lineage>();
   readonly #policies: readonly Policy[];
+  readonly #reads = new Map<string, Promise<KubeObject | undefined>>();
   #applications: Promise<Found[]> | undefined;
 
   constructor(
@@ -87,6 +89,8 @@ class Climb {
     const { kind, object } = found;
     const known = this.#byUid.get(object.metadata.uid);
     if (known) return known;
+    const mayMatch = ({ spec }: Policy) => namesKind(spec, kind) || spec.targets.some((target) => target.kind === '*');
+    if (!this.#policies.some(mayMatch)) return this.from(found, []);
     const { policies, protectedNamespaces } = this.asked;
     const deadlines = await deadlinesOf(this.client, this.newSnapshot(), { ...found, policies, protectedNamespaces });
     for (const doubt of doubtsOn(objectName(kind, object.metadata), deadlines, policies)) this.doubts.add(doubt);
@@ -175,7 +179,8 @@ class Climb {
 
   async #read(kind: Kind, address: Named, uid?: string, mayGo = true): Promise<Found | 'gone' | 'unknown'> {
     try {
-      const object = await get(this.client, kind, address);
+      const key = [kind.apiVersion, kind.plural, address.namespace, address.name].join();
+      const object = await once(this.#reads, key, () => get(this.client, kind, address));
       return object && (uid === undefined || object.metadata.uid === uid) ? { kind, object } : 'gone';
     } catch (thrown) {
       const { message } = survivable(thrown);
