@@ -11,7 +11,10 @@ export const RESTORE_MANAGER = 'kubesweep-restore';
  * `managedFields`, but not for an object that was created with nothing but a name.
  */
 export function managersOf(object: KubeObject, ...path: readonly string[]): string[] {
-  return entriesFor(object, path).flatMap((entry) => textAt(entry, 'manager') ?? []);
+  // `flatMap` is several times slower, and this runs for every listed object.
+  return entriesFor(object, path)
+    .map((entry) => textAt(entry, 'manager'))
+    .filter((name) => name !== undefined);
 }
 
 /** The field had its present value by the end of this second. Infinite if the server has kept no record. */

@@ -25,6 +25,7 @@ export class Fates {
 
   /** The first other deletion that removes this object, if that comes before the one that this view plans for `own`. */
   sooner(view: View, entry: Entry, own: Instant): Taking | undefined {
+    if (own - SAME_TIME <= this.now) return undefined;
     const node = this.store.cascades.nodeFor(view, entry.summary);
     const { tenant } = view.scope.policy;
     const lineage = this.#lineageOf(node, node.key, homeOf(node), tenant, view);
@@ -35,12 +36,18 @@ export class Fates {
 
   #lineageOf(node: Node | undefined, key: string, home: string | undefined, tenant?: string, asking?: View): Lineage {
     const { graph } = this.store.cascades;
+    const deletions: Lineage['deletions'][number][] = [];
+    for (const entry of this.store.cascades.entriesOf(key, home)) {
+      for (const { view } of entry.evaluations) {
+        if (view === asking || view.scope.policy.tenant !== tenant) continue;
+        // Of the object in question only the first deletion matters, and none comes before its deadline.
+        if (asking && deletions.some(({ deleteAt }) => deleteAt <= view.dueAt(entry))) continue;
+        const deletion = this.#deletionOf(view, entry);
+        if (deletion) deletions.push(deletion);
+      }
+    }
     const lineage: Lineage = {
-      deletions: this.store.cascades
-        .entriesOf(key, home)
-        .flatMap((entry) => entry.evaluations.map(({ view }) => ({ view, entry })))
-        .filter(({ view }) => view !== asking && view.scope.policy.tenant === tenant)
-        .flatMap(({ view, entry }) => this.#deletionOf(view, entry) ?? []),
+      deletions,
       owners: [],
       containers: [],
       orphans: node?.traits.orphans ?? false,

@@ -4,7 +4,7 @@ import { at } from '../api/json.ts';
 import { printable } from '../runtime/printable.ts';
 import { COMMANDS, rootCommand } from './commands.ts';
 import { adviceFor, Failure, Findings } from './failure.ts';
-import { keepHeapTight } from './heap.ts';
+import { keepHeapTight, makeRoomForRequests } from './heap.ts';
 import { warn } from './terminal.ts';
 
 keepHeapTight();
@@ -18,6 +18,8 @@ process.stdout.on('error', () => undefined);
 try {
   const [name = ''] = program.parseOptions(process.argv.slice(2)).operands;
   const called = COMMANDS.get(name);
+  // These work on files in one long turn, in which nothing could stop the growth.
+  if (name !== 'validate' && name !== 'convert') makeRoomForRequests();
   for (const load of called ? [called] : COMMANDS.values()) (await load())(program);
   await program.parseAsync();
 } catch (error) {

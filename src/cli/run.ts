@@ -9,7 +9,6 @@ import { sleep } from '../runtime/clock.ts';
 import { archiveOption } from './archive-options.ts';
 import { listOf, matching, positiveDuration, repeated } from './arguments.ts';
 import { Failure, WrongCall } from './failure.ts';
-import { makeRoomForRequests } from './heap.ts';
 import { HOME_NAMESPACE, namespaceName, protectOption } from './namespace-options.ts';
 import { fileOption } from './policy-files.ts';
 import { openEnvironment, signalled, STOP_WITHIN } from './run/environment.ts';
@@ -100,7 +99,6 @@ export function addRun(program: Command): void {
 async function run(options: Options): Promise<void> {
   const { once, filename, timeout, output, logLevel, logFormat, listen } = options;
   if (options.tenantChannelHost && !options.tenants) throw new WrongCall('--tenant-channel-host needs --tenants');
-  makeRoomForRequests();
   if (once) return (await import('./run/once.ts')).runOnce(options, createLog(logLevel, logFormat, process.stderr));
   if (filename ?? timeout ?? output) {
     throw new WrongCall('-f, --timeout and -o need --once; the operator reads its policies from the cluster');

@@ -94,7 +94,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
     const leaves = left.length > 0 ? [`it leaves ${left.join(', ')}`] : [];
     const cascade = takenBy(whole, view.scope.policy, deleteAt);
     const missing = view.users?.missingOf(entry) ?? [];
-    return { ...report(reason, [message, missing, remarks, leaves].flat().join('; ')), ...timing, cascade };
+    return Object.assign(report(reason, [message].concat(missing, remarks, leaves).join('; ')), timing, { cascade });
   };
   const cause = expiry.is === 'timed' ? describeCause(expiry.cause, expiry.markOn) : 'the ttl';
   const unused = view.scope.policy.spec.keepInUse ? ', and nothing uses it' : '';

@@ -108,7 +108,7 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
         if (state === 'waiting') entries.sort((a, b) => view.dueAt(a) - view.dueAt(b) || 0);
         for (const entry of entries) {
           const [object, alsoMatchedBy] = [plannedObject(snapshot, fates, view, entry), rivals(entry)];
-          if (object) yield alsoMatchedBy.length > 0 ? { ...object, alsoMatchedBy } : object;
+          if (object) yield alsoMatchedBy.length > 0 ? Object.assign(object, { alsoMatchedBy }) : object;
         }
       }
     }
@@ -128,8 +128,9 @@ export function planOf(snapshot: Snapshot, policyViews: PolicyViews, all: readon
 
 export function plannedObject(snapshot: Snapshot, fates: Fates, view: View, entry: Entry): PlannedObject | undefined {
   const report = reportOn(snapshot, view, entry);
+  // A spread would give each of very many rows a hidden class of its own.
   return (
-    report && { ...referenceTo(view.scope.kind, entry.summary), ...report, ...soonerEnd(fates, view, entry, report) }
+    report && Object.assign(referenceTo(view.scope.kind, entry.summary), report, soonerEnd(fates, view, entry, report))
   );
 }
 

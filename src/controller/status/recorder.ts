@@ -27,7 +27,7 @@ export interface StatusSource {
   unwritable(status: Status): void;
 }
 
-/** Writes a policy's status when it differs from what is stored, at most every two seconds. */
+/** Writes a policy's status when it differs from what is stored, at most every two seconds once its lists are read. */
 export class StatusRecorder {
   readonly #loop = new Loop((failures) => this.#record(failures), { longestRetry: LONGEST_BACKOFF });
   #delay: { cause: string | undefined; since: number } | undefined;
@@ -95,7 +95,9 @@ export class StatusRecorder {
     if (isConfirmed !== true) return isConfirmed ? failed('unavailable', isConfirmed) : { ...NOT_YET, rest };
     try {
       this.#adopt(await policies.putStatus(policy, status, isLeading));
-      return { ...DONE, rest: BETWEEN_WRITES };
+      // Whoever waits for Ready should hear as soon as the lists end.
+      const isSyncing = conditionOf({ status }, 'Ready')?.reason === 'Syncing';
+      return { ...DONE, rest: isSyncing ? GATHER_CHANGES : BETWEEN_WRITES };
     } catch (thrown) {
       const error = toApiError(thrown);
       if (error.status === 422 && !error.byAdmission) {

@@ -16,6 +16,8 @@ function keyOf({ to, namespace = '', name }: Pick<Reference, 'name'> & { to: str
 /** What the objects of one built-in kind refer to. */
 export class ReferenceIndex {
   readonly #referrers = new Map<string, Set<Referrer>>();
+  /** Those that it has ever referred to. Most kinds refer to few others, so most look-ups end here. */
+  readonly #kinds = new Set<string>();
   readonly #patterns = new Map<string, Reference>();
 
   /** `changed` hears when a reference gets its first referrer, or loses its last. */
@@ -33,6 +35,7 @@ export class ReferenceIndex {
       const key = keyOf(reference);
       if (this.#referrers.get(key)?.add(referrer)) continue;
       this.#referrers.set(key, new Set([referrer]));
+      this.#kinds.add(reference.to);
       if (reference.fits) this.#patterns.set(key, reference);
       this.changed(reference);
     }
@@ -55,7 +58,7 @@ export class ReferenceIndex {
   }
 
   userOf(referent: Referent): User | undefined {
-    if (this.#referrers.size === 0) return undefined;
+    if (!this.#kinds.has(referent.kind)) return undefined;
     const { kind: to, namespace, name } = referent;
     const [referrer] =
       this.#referrers.get(keyOf({ to, namespace, name })) ??
