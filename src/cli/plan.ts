@@ -116,7 +116,8 @@ async function plan(names: readonly string[], options: Options): Promise<void> {
     if (stored.length === 0 && !gap) warn('The cluster has no policy.');
     if (teamGap) warn(`Some teams' policies may be missing: ${teamGap}.`);
     const faults = [...inCluster].flatMap(([name, compiled]) => faultsOf(name, compiled));
-    return failOn([...(gap ? [`no CleanupPolicy was planned: ${gap}`] : []), ...faults, ...problemsOf(plans)]);
+    failOn([...(gap ? [`no CleanupPolicy was planned: ${gap}`] : []), ...faults, ...problemsOf(plans)]);
+    return;
   }
   const keyOf = (name: string) => {
     const readings = [name, policyKey({ namespace: home, name })];

@@ -142,7 +142,7 @@ async function policyReportOf(
   );
   notes.push(...cautions(snapshot, [view], (other) => other === entry), ...scope.policy.warnings.map(describeFault));
   const guard = explanation && scope.policy.removals.size > 0 && guardOf(store, [view], scope, explanation);
-  if (guard) notes.push(`it releases nothing here: ${guard}`);
+  if (guard) notes.push(`it removes no finalizer here: ${guard}`);
   if (view.ranking && view.error) {
     notes.push('keepLast could not be worked out, since its siblings could not be listed');
   }

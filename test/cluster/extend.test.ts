@@ -73,8 +73,9 @@ describe('kubesweep extend', () => {
     const { ns, at, status, ref } = await widgetUnder({ ttl: '5h' });
     const until = (time) => cluster.kubesweep(['extend', 'widget/one', '-n', ns, '--until', time]);
     expect((await until(at(2))).stdout).to.include(`already stays until ${at(5)}`);
-    for (const time of ['2020-01-01', 'noon', '2999-01-01T10:00'])
+    for (const time of ['2020-01-01', 'noon', '2999-01-01T10:00']) {
       expect(await until(time), time).to.include({ code: 2 });
+    }
     expect((await cluster.api.get(ref('one'))).metadata.annotations).to.equal(undefined);
     await until('2999-01-01');
     await status({ nextSweepTime: '2999-01-01T00:00:00Z' });

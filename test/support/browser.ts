@@ -41,8 +41,9 @@ export function useBrowser() {
 
   /** For a person to look at, if SCREENSHOTS names a folder. */
   async function photograph(page, name, options = { fullPage: true }) {
-    if (process.env.SCREENSHOTS)
+    if (process.env.SCREENSHOTS) {
       await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), ...options });
+    }
   }
   return { open, photograph };
 }

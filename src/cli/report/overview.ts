@@ -4,6 +4,7 @@ import type { KeptObject } from '../../preview/report/kept.ts';
 import { bySince, type Stuck } from '../../preview/report/stuck.ts';
 import type { Upcoming } from '../../preview/report/upcoming.ts';
 import { DAY, type Duration, type Instant } from '../../runtime/duration.ts';
+import { once } from '../../runtime/once.ts';
 import { formatTime } from '../../runtime/timestamp.ts';
 import { topNamespaces } from '../scan-output.ts';
 import { notesOf, type Reading } from './reading.ts';
@@ -73,14 +74,14 @@ export class Overview {
     this.clusters.push(cluster);
     if (!report) return;
 
-    const totalsOf = (owner: Owner) => [this.totals, cluster.totals, ensured(this.owners, owner, () => new Totals())];
+    const totalsOf = (owner: Owner) => [this.totals, cluster.totals, once(this.owners, owner, () => new Totals())];
     for (const { owner, deleteAt, storageBytes } of report.upcoming) {
       for (const totals of totalsOf(owner)) {
         totals.upcoming++;
         totals.storageBytes += storageBytes;
         totals.firstAt = Math.min(totals.firstAt, deleteAt);
       }
-      const day = ensured(this.days, startOfDay(Math.max(deleteAt, this.at)), () => new Map<Owner, number>());
+      const day = once(this.days, startOfDay(Math.max(deleteAt, this.at)), () => new Map<Owner, number>());
       day.set(owner, (day.get(owner) ?? 0) + 1);
     }
     for (const { owner } of report.stuck) for (const totals of totalsOf(owner)) totals.stuck++;
@@ -128,10 +129,4 @@ function byDeleteAt(a: Upcoming, b: Upcoming): number {
 
 export function startOfDay(time: Instant): Instant {
   return Math.floor(time / DAY) * DAY;
-}
-
-function ensured<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
-  const value = map.get(key) ?? make();
-  map.set(key, value);
-  return value;
 }

@@ -48,8 +48,9 @@ function confirmHolds(deletion: Deletion, _: PolicyContext, { holder }: Extras) 
 
 function tearDown(deletion: Deletion, context: PolicyContext, { archiver, teardown }: Extras) {
   const { view, entry } = deletion;
-  if (archiver && teardown?.hasBegun(entry) === false)
+  if (archiver && teardown?.hasBegun(entry) === false) {
     view.remember(entry, { intact: surveyCascade(deletion, context) });
+  }
   return teardown?.advance(deletion);
 }
 

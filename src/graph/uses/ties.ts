@@ -58,8 +58,9 @@ function releaseTies(kind: Kind, object: KubeObject): Ties {
   if (!name && !valueOf(annotations, 'helm.sh/hook')) return NONE;
   const namespace = valueOf(annotations, 'meta.helm.sh/release-namespace') ?? home;
   const isOfFlux = valueOf(labels, 'helm.toolkit.fluxcd.io/name') !== undefined;
-  if (!namespace || isOfFlux || gitOpsTool(kind, object) === 'Argo CD')
+  if (!namespace || isOfFlux || gitOpsTool(kind, object) === 'Argo CD') {
     return { reason: 'it belongs to a Helm release', ties: [] };
+  }
   return { ties: [{ kind: 'Release', namespace, name: name ?? '' }] };
 }
 
