@@ -193,7 +193,8 @@ describe('the people on the other end', () => {
     await disks.add(ns, 'data');
     const teardown = { steps: [{ targets: [usable.PersistentVolumeClaim] }, { targets: [kinds.ConfigMap] }] };
     const spec = { targets: [kinds.Namespace], namespaces: [ns], ttl: '0s', archive: { keepFor: '1h' }, teardown };
-    await cluster.enforce(ns, { ...spec, notify, finalizers: { stuckAfter: '1s' } });
+    // The search for blockers must have had its turn by then.
+    await cluster.enforce(ns, { ...spec, notify, finalizers: { stuckAfter: '30s' } });
     await cluster.expectStatus(ns, { 'stuckObjects[0].blockers[0].name': 'held' });
     await cluster.api.patch(configMap(ns, 'held'), { metadata: { finalizers: null } });
     const [stuck] = await heard(/cannot finish deleting/);

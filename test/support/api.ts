@@ -9,7 +9,8 @@ const CONCURRENCY = 16;
  * hide in both. A `ref` is anything with apiVersion, kind and metadata; its namespace is `default` if it has none.
  */
 export function apiClient({ url, ca, token }) {
-  const agent = new Agent({ ca, keepAlive: true });
+  // The server closes a connection that has been idle for 90 s, and a request can meet that.
+  const agent = new Agent({ ca, keepAlive: true, timeout: 30_000 });
   const discovered = new Map();
 
   async function request(method, path, { body, headers } = {}) {
