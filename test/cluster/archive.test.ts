@@ -78,7 +78,8 @@ describe('the default archive', () => {
       FILE: (await history('-n', ns))[0].file,
     };
     const script =
-      commandsUnder('reference/formats.md', 'From the default store') + commandsUnder('reference/formats.md', 'In the clear');
+      commandsUnder('reference/formats.md', 'From the default store') +
+      commandsUnder('reference/formats.md', 'In the clear');
     const { stdout, stderr } = await run('sh', ['-ec', script], { env, cwd: cluster.dir });
     const [header, object] = stdout
       .trim()

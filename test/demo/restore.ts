@@ -48,7 +48,9 @@ export async function play({ api, show, expectStatus, names, disks }) {
   await disk.becomes('Released Retain Held');
 
   say('It is gone. The archive says when, by which policy and why, and one command brings it back:');
-  expect(await show('kubesweep history')).to.match(new RegExp(`namespaces/${NAMESPACE} +reviews +7d +older than 1 second`));
+  expect(await show('kubesweep history')).to.match(
+    new RegExp(`namespaces/${NAMESPACE} +reviews +7d +older than 1 second`),
+  );
   await show(`kubesweep restore ns/${NAMESPACE}`);
   await expectPod();
   await show(CONTENTS);
