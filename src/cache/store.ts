@@ -14,7 +14,7 @@ import { noticeUnder } from '../policy/evaluate/notice.ts';
 import { ownerIn, possibleOwners } from '../policy/evaluate/owner.ts';
 import { deploysIn, redeployed } from '../policy/evaluate/redeployed.ts';
 import { isAnnotated, type ObjectSummary, summarize } from '../policy/evaluate/summary.ts';
-import { sinceUnused, unusedClockIn } from '../policy/evaluate/unused.ts';
+import { sinceUnused, unusedClockIn, type UseState } from '../policy/evaluate/unused.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { Cascades } from './cascades.ts';
@@ -290,7 +290,8 @@ export class Store {
   protectionAhead(view: View, entry: Entry, now: Instant): KeptByCascade | undefined {
     const { expiry, obstacle } = evaluationOf(entry, view) ?? {};
     if (!expiry) return undefined;
-    const input = this.stateInputOf(entry, view, expiry, this.cascades.verdictOn(view, entry.summary, expiry, now));
+    const cascade = this.cascades.verdictOn(view, entry.summary, expiry, now);
+    const input = this.#stateInputOf(entry, view, expiry, cascade, view.users?.stateOf(entry));
     const kept = protectionOf(input, Math.max(now, dueAt(entry.summary, expiry)));
     return kept ?? (obstacle?.state === 'kept' ? obstacle : undefined);
   }
@@ -342,11 +343,12 @@ export class Store {
     return evaluationOf(entry, view)?.expiry.owner ?? ownerIn(view.scope.policy, { labels, annotations });
   }
 
-  stateInputOf(
+  #stateInputOf(
     entry: Entry,
     view: View,
     expiry: Expiry,
     cascade: Verdict | undefined,
+    use: UseState | undefined,
     obstacle?: Obstacle,
   ): StateInput {
     const { summary } = entry;
@@ -358,7 +360,7 @@ export class Store {
       askedAt: this.#expectations.get(identityKey(summary))?.askedAt,
       recreated: this.#recreations.isRecreated(view.scope, summary),
       amongLast: view.ranking?.isAmongLast(entry) ?? false,
-      use: view.users?.stateOf(entry),
+      use,
       keptByCascade: cascade?.kept,
       obstacle,
       graceEndsAt: (summary.termination ?? obstacle) && view.memo(entry).graceEndsAt,
@@ -382,7 +384,8 @@ export class Store {
       const deployed = this.#redeployed(given, summary, former.get(view), now);
       const carried = 'phase' in given ? given : former.get(view);
       const cascade = isTerminating ? undefined : this.cascades.verdictOn(view, summary, deployed, now);
-      const own = isTerminating ? deployed : whileUnused(view, entry, deployed, cascade, former.get(view), now);
+      const use = view.users?.stateOf(entry);
+      const own = isTerminating ? deployed : whileUnused(view, summary, deployed, cascade, use, former.get(view), now);
       const expiry = postponed(summary, own, cascade?.until);
       if (cascade?.isProvisional) {
         this.provisional.add(entry);
@@ -391,7 +394,7 @@ export class Store {
       const rank = expiry.is === 'timed' && !isTerminating ? expiry.rank : undefined;
       if (view.ranking) displaced.push(...view.ranking.set(entry, summary, rank));
       const { objectState, until } = objectStateOf(
-        this.stateInputOf(entry, view, expiry, cascade, carried?.obstacle),
+        this.#stateInputOf(entry, view, expiry, cascade, use, carried?.obstacle),
         now,
       );
       wakeAt = Math.min(wakeAt, until);
@@ -475,16 +478,17 @@ export class Store {
 
 /** Whatever keeps it from inside may hide a use, so that stops its clock too. */
 function whileUnused(
-  { scope, users }: View,
-  entry: Entry,
+  { scope }: View,
+  summary: ObjectSummary,
   expiry: Expiry,
   cascade: Verdict | undefined,
+  own: UseState | undefined,
   former: Evaluation | undefined,
   now: Instant,
 ): Expiry {
-  if (expiry.is !== 'timed' || !expiry.unused || !users) return expiry;
-  const use = cascade?.kept && cascade.kept.reason !== 'Unreadable' ? 'used' : users.stateOf(entry);
-  return sinceUnused(scope, entry.summary, expiry, { use, former: unusedClockIn(former?.expiry), now });
+  if (expiry.is !== 'timed' || !expiry.unused || !own) return expiry;
+  const use = cascade?.kept && cascade.kept.reason !== 'Unreadable' ? 'used' : own;
+  return sinceUnused(scope, summary, expiry, { use, former: unusedClockIn(former?.expiry), now });
 }
 
 function isAlike(before: Evaluation | undefined, after: Evaluation | undefined): boolean {

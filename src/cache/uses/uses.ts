@@ -116,12 +116,15 @@ export class Uses {
     if (!users) return;
     const { isKnown, isCurrent, releases, problem } = users;
     users.refresh();
-    if (reviewsAll || users.isKnown !== isKnown || users.releases !== releases) {
+    const bearsOnAll = reviewsAll || users.isKnown !== isKnown;
+    if (bearsOnAll || users.releases !== releases) {
       // To have read more ends no use.
       const mayFree = reviewsAll || releases === 'hidden';
       const isSettled = ({ entry }: Candidate<Entry>) =>
         !mayFree && entry && unusedClockIn(evaluationOf(entry, view)?.expiry)?.phase === 'used';
-      this.#review([...this.candidates].filter((one) => one.kind === users.target.kind && !isSettled(one)));
+      const isOwn = (one: Candidate<Entry>) => one.kind === users.target.kind && !isSettled(one);
+      const isOfRelease = ({ ties }: Candidate<Entry>) => ties.some(({ kind }) => kind === 'Release');
+      this.#review([...this.candidates].filter(bearsOnAll ? isOwn : isOfRelease));
     }
     if (users.isCurrent !== isCurrent || users.problem?.message !== problem?.message) view.invalidate();
   }

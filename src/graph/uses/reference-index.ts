@@ -1,5 +1,6 @@
 import type { Kind } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { once } from '../../runtime/once.ts';
 import { type Reference, type Referent, refersTo, type User } from './reference.ts';
 import { referencesIn } from './references.ts';
 import type { Holder } from './terms.ts';
@@ -9,16 +10,16 @@ export interface Referrer extends Holder {
   readonly references: readonly Reference[];
 }
 
-function keyOf({ to, namespace = '', name }: Pick<Reference, 'name'> & { to: string; namespace?: string | undefined }) {
-  return `${to}/${namespace}/${name}`;
+/** The references to one kind in one namespace, or in any, by their name. */
+interface Place {
+  readonly referrers: Map<string, Set<Referrer>>;
+  readonly patterns: Map<string, Reference>;
 }
 
 /** What the objects of one built-in kind refer to. */
 export class ReferenceIndex {
-  readonly #referrers = new Map<string, Set<Referrer>>();
-  /** Those that it has ever referred to. Most kinds refer to few others, so most look-ups end here. */
-  readonly #kinds = new Set<string>();
-  readonly #patterns = new Map<string, Reference>();
+  /** By the kind and the namespace that are referred to. A look-up builds no key, and tries only its own patterns. */
+  readonly #places = new Map<string, Map<string | undefined, Place>>();
 
   /** `changed` hears when a reference gets its first referrer, or loses its last. */
   constructor(
@@ -32,55 +33,59 @@ export class ReferenceIndex {
 
   add(referrer: Referrer): void {
     for (const reference of referrer.references) {
-      const key = keyOf(reference);
-      if (this.#referrers.get(key)?.add(referrer)) continue;
-      this.#referrers.set(key, new Set([referrer]));
-      this.#kinds.add(reference.to);
-      if (reference.fits) this.#patterns.set(key, reference);
+      if (this.#referrersOf(reference)?.add(referrer)) continue;
+      const places = once(this.#places, reference.to, () => new Map<string | undefined, Place>());
+      const place = once(places, reference.namespace, (): Place => ({ referrers: new Map(), patterns: new Map() }));
+      place.referrers.set(reference.name, new Set([referrer]));
+      if (reference.fits) place.patterns.set(reference.name, reference);
       this.changed(reference);
     }
   }
 
   remove(referrer: Referrer): void {
     for (const reference of referrer.references) {
-      const key = keyOf(reference);
-      const referrers = this.#referrers.get(key);
-      if (!referrers?.delete(referrer) || referrers.size > 0) continue;
-      this.#referrers.delete(key);
-      this.#patterns.delete(key);
+      const { to, namespace, name } = reference;
+      const [place, referrers] = [this.#places.get(to)?.get(namespace), this.#referrersOf(reference)];
+      if (!place || !referrers?.delete(referrer) || referrers.size > 0) continue;
+      place.referrers.delete(name);
+      place.patterns.delete(name);
+      if (place.referrers.size === 0) this.#places.get(to)?.delete(namespace);
       this.changed(reference);
     }
   }
 
   has(reference: Reference, counts: (referrer: Referrer) => boolean): boolean {
-    for (const referrer of this.#referrers.get(keyOf(reference)) ?? []) if (counts(referrer)) return true;
+    for (const referrer of this.#referrersOf(reference) ?? []) if (counts(referrer)) return true;
     return false;
   }
 
   userOf(referent: Referent): User | undefined {
-    if (!this.#kinds.has(referent.kind)) return undefined;
-    const { kind: to, namespace, name } = referent;
+    const places = this.#places.get(referent.kind);
+    if (!places) return undefined;
     const [referrer] =
-      this.#referrers.get(keyOf({ to, namespace, name })) ??
-      this.#referrers.get(keyOf({ to, name })) ??
-      this.#byPattern(referent) ??
-      [];
+      referrersIn(places.get(referent.namespace), referent) ?? referrersIn(places.get(undefined), referent) ?? [];
     const reference = referrer?.references.find((one) => refersTo(one, referent));
     return (
       referrer && { kind: this.kind, namespace: referrer.namespace, name: referrer.name, field: reference?.field ?? '' }
     );
   }
 
-  #byPattern(referent: Referent): Set<Referrer> | undefined {
-    for (const [key, pattern] of this.#patterns) if (refersTo(pattern, referent)) return this.#referrers.get(key);
-    return undefined;
+  #referrersOf({ to, namespace, name }: Reference): Set<Referrer> | undefined {
+    return this.#places.get(to)?.get(namespace)?.referrers.get(name);
   }
 
   /** The Pods of one workload all say the same, so they share one copy of it. */
   #shared(reference: Reference): Reference {
-    const [other] = this.#referrers.get(keyOf(reference)) ?? [];
+    const [other] = this.#referrersOf(reference) ?? [];
     return other?.references.find((one) => isSame(one, reference)) ?? reference;
   }
+}
+
+function referrersIn(place: Place | undefined, referent: Referent): Set<Referrer> | undefined {
+  const byName = place?.referrers.get(referent.name);
+  if (byName || !place) return byName;
+  for (const [name, pattern] of place.patterns) if (refersTo(pattern, referent)) return place.referrers.get(name);
+  return undefined;
 }
 
 function isSame(a: Reference, b: Reference | undefined): boolean {

@@ -137,8 +137,10 @@ async function junkIn(
   for (const view of views.filter(({ listed }) => listed)) {
     const unused = () => unusedIn(snapshot, view, ['unrecorded', 'running']);
     const found = () => [...new Set([...view.entries(BACKLOG), ...unused()])].filter((one) => !isCovered(view, one));
-    for (const entry of found()) await inspectIn(snapshot, view, entry);
-    const searched = found().filter((entry) => {
+    const unsearched = found();
+    const unsure = unsearched.filter((entry) => snapshot.inspector.isNeeded(view, entry, 'preview'));
+    for (const entry of unsure) await inspectIn(snapshot, view, entry);
+    const searched = (unsure.length > 0 ? found() : unsearched).filter((entry) => {
       const { doubt, kept } = snapshot.findingsIn(view).get(entry) ?? {};
       return !doubt && !kept;
     });
