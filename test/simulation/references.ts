@@ -14,7 +14,7 @@ export const AUTH_SECRET = 'example.com/auth-secret';
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 
 export const groupOf = (kind) => GROUPS[kind] ?? '';
-export const isCustomGroup = (group) => group.startsWith('example.');
+const isCustomGroup = (group) => group.startsWith('example.');
 export const isCustom = (kind) => isCustomGroup(groupOf(kind));
 
 /** With the kind `*`, whether it ignores a whole group. */

@@ -5,26 +5,7 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { root } from '../support/kubesweep.ts';
 import { run, temporaryFolder } from '../support/processes.ts';
-import {
-  ARCHIVE_MUTANTS,
-  MUTANTS,
-  STRANGER_MUTANTS,
-  TEAM_MUTANTS,
-  UNUSED_MUTANTS,
-  USE_MUTANTS,
-  VOLUME_MUTANTS,
-} from './safeguards.ts';
-
-/** These run the source, so a mutant needs neither a build nor a cluster. The quickest come first. */
-const TESTS = ['instances', 'work-queue', 'server-clock', 'notice', 'simulation'].map(
-  (name) => `test/unit/${name}.test.ts`,
-);
-const ARCHIVE_TESTS = ['test/unit/simulation-archive.test.ts'];
-const STRANGER_TESTS = ['test/unit/simulation-strangers.test.ts'];
-const VOLUME_TESTS = ['test/unit/simulation-volumes.test.ts'];
-const USE_TESTS = ['test/unit/simulation-uses.test.ts'];
-const UNUSED_TESTS = ['test/unit/simulation-unused.test.ts'];
-const TEAM_TESTS = ['rights', 'teams'].map((name) => `test/unit/simulation-${name}.test.ts`);
+import { TRIALS } from './trials.ts';
 
 /** One for each core. */
 const copies = Array.from({ length: availableParallelism() }, () => {
@@ -53,7 +34,7 @@ async function failingTests(copy, tests) {
   return JSON.parse(stdout).failures.map(({ fullTitle, err }) => `${fullTitle}\n      ${err.message.split('\n')[0]}`);
 }
 
-async function trial(copy, tests, file, safeguard, replacement) {
+async function trial(copy, { tests, killer, file, safeguard, replacement }) {
   const path = join(copy.path, 'src', file);
   const source = readFileSync(path, 'utf8');
   const parts = source.split(safeguard);
@@ -61,27 +42,21 @@ async function trial(copy, tests, file, safeguard, replacement) {
     return { verdict: 'STALE', lines: [`src/${file} has "${safeguard}" ${parts.length - 1} times`] };
   }
   writeFileSync(path, parts.join(replacement));
-  const lines = await failingTests(copy, tests).finally(() => writeFileSync(path, source));
+  const lines = await failingTests(copy, killer ? [...tests, '--fgrep', killer] : tests).finally(() =>
+    writeFileSync(path, source),
+  );
   return { verdict: lines.length > 0 ? 'caught' : 'SURVIVED', lines };
 }
 
-const chosen = [
-  ...MUTANTS.map((mutant) => [TESTS, undefined, ...mutant]),
-  ...ARCHIVE_MUTANTS.map((mutant) => [ARCHIVE_TESTS, undefined, ...mutant]),
-  ...VOLUME_MUTANTS.map((mutant) => [VOLUME_TESTS, undefined, ...mutant]),
-  ...STRANGER_MUTANTS.map((mutant) => [STRANGER_TESTS, ...mutant]),
-  ...USE_MUTANTS.map((mutant) => [USE_TESTS, ...mutant]),
-  ...UNUSED_MUTANTS.map((mutant) => [UNUSED_TESTS, ...mutant]),
-  ...TEAM_MUTANTS.map((mutant) => [TEAM_TESTS, ...mutant]),
-].filter(([, , name]) => new RegExp(process.env.ONLY ?? '').test(name));
+const chosen = TRIALS.filter(({ name }) => new RegExp(process.env.ONLY ?? '').test(name));
 
-await onAllCores(new Set(chosen.map(([tests]) => tests)), async (copy, tests) => {
+await onAllCores(new Set(chosen.map(({ tests }) => tests)), async (copy, tests) => {
   assert.deepEqual(await failingTests(copy, tests), [], 'the tests must pass before anything is broken');
 });
 let caught = 0;
-await onAllCores(chosen, async (copy, [tests, killer, name, ...edit]) => {
-  const { verdict, lines } = await trial(copy, killer ? [...tests, '--fgrep', killer] : tests, ...edit);
-  console.log([`${verdict}: ${name}`, ...lines].join('\n    '));
+await onAllCores(chosen, async (copy, mutant) => {
+  const { verdict, lines } = await trial(copy, mutant);
+  console.log([`${verdict}: ${mutant.name}`, ...lines].join('\n    '));
   if (verdict === 'caught') caught++;
 });
 await Promise.all(copies.map((copy) => copy.remove()));

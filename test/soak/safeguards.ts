@@ -335,7 +335,7 @@ export const USE_MUTANTS = Object.entries({
   ],
   "by an operator's label": [['no label of an operator', 'graph/uses/well-known.ts', '  belongsToOperator,\n', '']],
   "of a StatefulSet's claim": [
-    ["no pattern for a StatefulSet's claims", 'graph/uses/reference-index.ts', 'this.#byPattern(referent) ??', ''],
+    ["no pattern for a StatefulSet's claims", 'graph/uses/reference-index.ts', 'of place.patterns', 'of []'],
   ],
   'outlasts the replacement of its Pod': [['no lingering', WATCH, 'LINGER = 5000', 'LINGER = 0']],
   'keeps a finalizer on its object': [
@@ -431,6 +431,17 @@ export const UNUSED_MUTANTS = Object.entries({
     ['no use from inside', 'cache/store.ts', "cascade?.kept && cascade.kept.reason !== 'Unreadable'", 'false'],
   ],
 }).flatMap(([test, mutants]) => mutants.map(([name, ...edit]) => [test, `unused: ${name}`, ...edit]));
+
+const ORDER = 'graph/releases/order.ts';
+
+export const RELEASE_MUTANTS = [
+  ['no round for custom resources', ORDER, 'isCustom(kind) || finalizers.some(isThirdParty)', 'false'],
+  ['no wait of the records', ORDER, 'rounds.filter((round) => round.length > 0)', '[rounds.flat().reverse()]'],
+  ['no look for a later revision', 'cache/release-reader.ts', 'revisionOf(record) > revision', 'false'],
+  ['no word of a half-deleted release', RUNNER, "itself.some(isLeft) ? 'stopped'", "false ? 'stopped'"],
+  ['no record of a deploy', 'policy/evaluate/redeployed.ts', 'canRecord && updated !== ledger', 'false'],
+  ["no deploy of a Namespace's contents", 'policy/evaluate/redeployed.ts', '[...others, ', '['],
+].map(([name, ...edit]) => [`releases: ${name}`, ...edit]);
 
 const RIGHTS = 'controller/tenants/rights-reader.ts';
 const TENANT = 'controller/tenants/tenant.ts';

@@ -1,25 +1,18 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import {
-  ARCHIVE_MUTANTS,
-  MUTANTS,
-  STRANGER_MUTANTS,
-  TEAM_MUTANTS,
-  UNUSED_MUTANTS,
-  USE_MUTANTS,
-  VOLUME_MUTANTS,
-} from '../soak/safeguards.ts';
+import { TRIALS } from '../soak/trials.ts';
 import { root } from '../support/kubesweep.ts';
 
 describe('the mutants', () => {
   it('each find their safeguard in the source exactly once', () => {
-    const withoutTests = [...USE_MUTANTS, ...UNUSED_MUTANTS, ...STRANGER_MUTANTS, ...TEAM_MUTANTS].map(
-      ([, ...mutant]) => mutant,
-    );
-    const stale = [...MUTANTS, ...ARCHIVE_MUTANTS, ...VOLUME_MUTANTS, ...withoutTests].filter(
-      ([, file, safeguard]) => readFileSync(join(root, 'src', file), 'utf8').split(safeguard).length !== 2,
-    );
-    expect(stale).to.eql([]);
+    const isStale = ({ file, safeguard }) =>
+      readFileSync(join(root, 'src', file), 'utf8').split(safeguard).length !== 2;
+    expect(TRIALS.filter(isStale)).to.eql([]);
+  });
+
+  it('name only tests that exist', () => {
+    const tests = new Set(TRIALS.flatMap(({ tests }) => tests));
+    expect([...tests].filter((file) => !existsSync(join(root, file)))).to.eql([]);
   });
 });

@@ -28,7 +28,7 @@ export interface Search {
   readonly unavailable: readonly string[];
 }
 
-export const NO_SEARCH: Search = { kinds: [], isOfEveryKind: false, isClusterWide: false, unavailable: [] };
+const NO_SEARCH: Search = { kinds: [], isOfEveryKind: false, isClusterWide: false, unavailable: [] };
 
 /** `named` are the kinds that its targets spell out. */
 export function searchOf(policy: Policy, named: readonly Kind[], catalog: Catalog): Search {
