@@ -33,5 +33,5 @@ export function noticesCommand(policy: string, { resource, namespace }: MessageO
 }
 
 export function restoreCommand(object: MessageObject): string | undefined {
-  return object.restoreFlags && ['kubesweep restore', argumentsFor(object), ...object.restoreFlags].join(' ');
+  return object.restore && ['kubesweep restore', argumentsFor(object), ...object.restore.flags].join(' ');
 }

@@ -24,8 +24,15 @@ export interface MessageObject extends Reference {
   readonly markable?: Markable | undefined;
   /** In a Stuck, an object of the same namespace that holds it up. */
   readonly blocker?: Markable | undefined;
-  /** In a Deleted, if it has a record: what `restore` needs to find and open that. */
-  readonly restoreFlags?: readonly string[] | undefined;
+  /** In a Deleted, if it has a record. */
+  readonly restore?: Restore | undefined;
+}
+
+export interface Restore {
+  /** What the command needs to find the record and open it. */
+  readonly flags: readonly string[];
+  /** The record lasts at least this long. */
+  readonly until: Instant;
 }
 
 /** A digest: what one policy has to tell one owner about one event. */

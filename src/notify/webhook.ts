@@ -28,8 +28,7 @@ export function cloudEvent({ id, time, policy, cluster, contact, event, owner, o
 }
 
 function describe(object: MessageObject) {
-  const { apiVersion, kind, namespace, name, uid, deleteAt, message, cascade } = object;
-  const restore = restoreCommand(object);
+  const { apiVersion, kind, namespace, name, uid, deleteAt, message, cascade, restore } = object;
   return {
     apiVersion,
     kind,
@@ -39,6 +38,6 @@ function describe(object: MessageObject) {
     deleteAt: formatTime(deleteAt),
     message,
     ...(cascade && { cascade }),
-    ...(restore && { restore }),
+    ...(restore && { restore: restoreCommand(object), restoreUntil: formatTime(restore.until) }),
   };
 }

@@ -120,8 +120,9 @@ function advice(event: Event, listed: readonly MessageObject[], isOnly: boolean)
     const aim = blocker ? 'To look at what blocks IT' : 'To look at IT';
     return [lead(aim), command(`kubectl describe ${argumentsFor(blocker ?? example)}`)];
   }
-  const restore = restoreCommand(example);
-  return restore ? [lead('Whoever runs kubesweep can bring IT back'), command(restore)] : [];
+  const [restore, until] = [restoreCommand(example), example.restore?.until];
+  if (restore === undefined || until === undefined) return [];
+  return [lead(`Until ${utc(until)}, whoever runs kubesweep can bring IT back`), command(restore)];
 }
 
 function canBeExtended({ deleteAt, extendUpTo = Infinity }: MessageObject): boolean {

@@ -63,6 +63,8 @@ describe('the default archive', () => {
     ]);
     expect(why.stdout).to.include(`At ${record.savedAt} the policy ${ns}`).and.include(`  ${command}\n`);
     await eventually(() => expect(receiver.taken()[0].data.objects[0].restore).to.equal(command));
+    const { restoreUntil } = receiver.taken()[0].data.objects[0];
+    expect(Date.parse(restoreUntil)).to.be.within(Date.parse(record.savedAt) + 3_599_000, Date.parse(record.expiresAt));
     expect(JSON.stringify([record, table, why, receiver.taken(), cluster.operator.output])).not.to.include('hunter2');
     await receiver.down();
   });

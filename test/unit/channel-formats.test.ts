@@ -78,9 +78,10 @@ describe('a Slack message', () => {
       'Cleanup policy `old-jobs` deleted 1 object',
       '• `jobs.batch/build-7` in `ci`, at 2030-03-02 09:30 UTC: `older than 7 days`',
     ]);
-    const saved = message().objects.map((object) => ({ ...object, restoreFlags: ['--archive', 's3://records'] }));
+    const restore = { flags: ['--archive', 's3://records'], until: Date.parse('2030-03-09T09:30:59Z') };
+    const saved = message().objects.map((object) => ({ ...object, restore }));
     expect(linesOf({ event: 'Deleted', objects: saved }).slice(2)).to.eql([
-      'Whoever runs kubesweep can bring it back:',
+      'Until 2030-03-09 09:30 UTC, whoever runs kubesweep can bring it back:',
       '`kubesweep restore jobs.batch/build-7 -n ci --archive s3://records`',
     ]);
     expect(linesOf({ event: 'Stuck' }).at(-1)).to.equal('`kubectl describe jobs.batch/build-7 -n ci`');

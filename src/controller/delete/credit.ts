@@ -1,4 +1,5 @@
 import type { Matched } from '../../cache/view.ts';
+import type { Restore } from '../../notify/message.ts';
 import { messageObject } from '../notice/message-object.ts';
 import type { PolicyContext } from '../policy-context.ts';
 
@@ -7,7 +8,7 @@ export function creditFor(
   { view, entry }: Matched,
   why: string,
   { store, totals, notifier, clock }: PolicyContext,
-  restoreFlags?: readonly string[],
+  restore?: Restore,
 ): () => void {
   const { kind } = view.scope;
   const count = () => totals.countDeleted({ kind, summary: entry.summary });
@@ -16,6 +17,6 @@ export function creditFor(
   const object = messageObject(kind, entry.summary, entry.summary.termination?.since ?? clock.now(), why);
   return () => {
     count();
-    notifier.tell('Deleted', owner, Object.assign(object, { restoreFlags }));
+    notifier.tell('Deleted', owner, Object.assign(object, { restore }));
   };
 }

@@ -62,10 +62,10 @@ async function sendDelete(deletion: Deletion, context: PolicyContext, { archiver
   const expectation = store.expectationFor(entry);
   if (expectation.deleting || expectation.askedAt !== undefined) return NOT_YET;
   const saved = archiver?.savedAs(entry);
-  const { data, restoreFlags } = saved ? undoOf(deletion, context) : {};
+  const { data, restore } = saved ? undoOf(deletion, context) : {};
   const why = [whyItGoes(view.scope, expiry), data].filter(Boolean).join('; ');
   const countFreed = freed.expect(entry);
-  const credit = creditFor(deletion, why, context, restoreFlags);
+  const credit = creditFor(deletion, why, context, restore);
   const dueAt = view.dueAt(entry);
   const mayLeave = () => permit.stillHolds() && archiver?.willLast(entry) !== false;
   expectation.deleting = true;
