@@ -13,9 +13,9 @@ import type { PlannedStep } from '../graph/teardown/steps.ts';
 import { describeUse } from '../graph/uses/use.ts';
 import { capOf, describeCause, dueAt } from '../policy/evaluate/expiry.ts';
 import { deploysIn } from '../policy/evaluate/redeployed.ts';
-import { referenceTo } from '../policy/evaluate/summary.ts';
+import { type ObjectSummary, referenceTo } from '../policy/evaluate/summary.ts';
 import type { UnusedClock } from '../policy/evaluate/unused-clock.ts';
-import { unusedClockIn } from '../policy/evaluate/unused.ts';
+import { unusedClockIn, unusedSinceUnder } from '../policy/evaluate/unused.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Instant } from '../runtime/duration.ts';
 import { formatTime, parseTime } from '../runtime/timestamp.ts';
@@ -142,7 +142,7 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
       if (keptBy) return report('NotDue', `it will be kept even then: ${why(keptBy)}`);
       if (doubt) return report('NotDue', `it is not known whether anything keeps it: ${doubt}`);
       if (clock && clock.phase !== 'running' && cause === 'the ttl') {
-        return boundToGo('NotDue', beforeItRuns(clock, policy));
+        return boundToGo('NotDue', beforeItRuns(clock, policy, entry.summary));
       }
       return boundToGo(
         'NotDue',
@@ -152,10 +152,11 @@ export function reportOn(snapshot: Snapshot, view: View, entry: Entry): ObjectRe
   }
 }
 
-function beforeItRuns({ phase }: UnusedClock, { spec }: Policy): string {
-  return phase === 'settling'
-    ? 'nothing uses it, but no object counts as unused in its first minute'
-    : `unused now, due ${spec.ttl ?? ''} from now`;
+function beforeItRuns({ phase }: UnusedClock, policy: Policy, summary: ObjectSummary): string {
+  if (phase === 'settling') return 'nothing uses it, but no object counts as unused in its first minute';
+  const isVoid = phase === 'unrecorded' && unusedSinceUnder(policy, summary) !== undefined;
+  const again = "; its clock starts again, after a use, a change, or a long break in this policy's watch";
+  return `unused now, due ${policy.spec.ttl ?? ''} from now${isVoid ? again : ''}`;
 }
 
 /** The user may see more of a cascade than the operator does. */

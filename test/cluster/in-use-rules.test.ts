@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { useCluster } from '../support/cluster.ts';
 import { configMap, ownedBy, podSpec, policy, widget } from '../support/fixtures.ts';
@@ -246,6 +247,17 @@ describe('the general rules of keepInUse', () => {
       await cluster.api.patch(one, { metadata: { annotations: { [KEY(ns)]: forged } } });
       await eventually(async () => expect((await clockOn(one, ns)).since >= first.since).to.equal(true));
       await cluster.expectStatus(ns, { waiting: 1, deleted: 0 });
+    });
+
+    it('is said to start again after a long suspension', async () => {
+      const ns = await cluster.newNamespace();
+      const one = await cluster.api.create(configMap(ns, 'one', { data: { a: 'b' } }));
+      const applied = await cluster.api.apply(policy(ns, specIn(ns, { ttl: '40s' })));
+      await recorded(one, ns);
+      await cluster.api.patch(applied, { spec: { suspend: true } });
+      await sleep(11_000);
+      const why = async () => (await cluster.kubesweep(['why', 'configmap/one', '-n', ns])).stdout;
+      await eventually(async () => expect(await why()).to.include('due 40s from now; its clock starts again'));
     });
 
     it('is kept by run --once, so that a later run deletes', async () => {
