@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { ARGO_CD, CRD_CLEANUP } from '../simulation/controllers.ts';
 import { keyOf, timestamp } from '../simulation/store.ts';
 import { inWorld } from '../simulation/world.ts';
-import { crd, kinds, manifest, namespace, ownedBy, policy } from '../support/fixtures.ts';
+import { crd, gadget, kinds, manifest, namespace, ownedBy, policy, teamPolicy, widget } from '../support/fixtures.ts';
 
 /*
  * The model's own controllers carry out what a DELETE takes along. Nothing here works a cascade out: it only looks at what
@@ -138,4 +138,57 @@ describe('cascades in a simulated cluster', () => {
     });
     expect([...figures]).to.have.members(Object.keys(TARGETS).flatMap((kind) => [`${kind} kept`, `${kind} deleted`]));
   });
+
+  /** Plays a cluster that chance seldom finds, under one policy on the kind of its first object. */
+  function playOne(objects, more) {
+    const policies = [{ kind: objects[0].kind, propagationPolicy: 'Background' }];
+    const full = objects.map((object) => ({ home: 'pr-1', owners: [], resources: [], ...object }));
+    return play({ objects: full, policies, ...more }, new Set());
+  }
+
+  it('spare what an Application deployed to a marked namespace', () =>
+    playOne(
+      [
+        { kind: 'Application', resources: [1] },
+        { kind: 'Widget', home: 'pr-2' },
+      ],
+      { hasMarkedHome: true },
+    ));
+
+  it('spare a marked dependent whose two owners fall due together', () =>
+    playOne([{ kind: 'Widget' }, { kind: 'Widget' }, { kind: 'Gadget', owners: [0, 1], mark: 'keep' }]));
+
+  const KEEP = { annotations: { 'kubesweep.io/keep': 'true' } };
+
+  it("are searched under a team's policy, which watches none of them", () =>
+    inWorld({ hasUses: true, hasCascades: true, hasTeams: true }, async ({ clock, store, start }) => {
+      store.create(namespace('team'));
+      const [owner, other] = ['owner', 'other'].map((name) => store.create(widget('team', name)));
+      const dependent = store.create(gadget('team', 'dependent', { ownerReferences: [ownedBy(owner)] }));
+      const stored = store.create(teamPolicy('team', 'own', { targets: [kinds.Widget], ttl: '1m' }));
+      start();
+      await clock.run(45_000);
+      store.patch(dependent, { metadata: KEEP });
+      await clock.run(60_000);
+      expect([owner, dependent, other].map((one) => store.get(one) !== undefined)).to.eql([true, true, false]);
+      expect(store.get(stored).status.keptBy).to.eql({ KeepMark: 1 });
+    }));
+
+  it("spare an object that is marked as its step's DELETE arrives, though no watch shows that", () =>
+    inWorld({ hasUses: true, hasCascades: true }, async ({ clock, store, start }) => {
+      store.create(namespace('pr-1'));
+      const database = store.create(widget('pr-1', 'database'));
+      const teardown = { steps: [{ targets: [kinds.Widget] }] };
+      store.create(policy('previews', { targets: [kinds.Namespace], namespaces: ['pr-*'], ttl: '10s', teardown }));
+      const transport = start();
+      const sent = [];
+      transport.on('arriving', ({ request }) => {
+        if (request.verb !== 'delete' || sent.push(request) > 1) return;
+        for (const watch of transport.watches) transport.stall(watch, 30_000);
+        store.patch(database, { metadata: KEEP });
+      });
+      await clock.run(60_000);
+      expect(sent).to.have.length(1);
+      expect(store.get(database)).not.to.equal(undefined);
+    }));
 });
