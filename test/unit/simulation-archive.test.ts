@@ -117,6 +117,12 @@ describe('the record of an object in a simulated cluster', () => {
     expect(roles).to.eql(['contents', 'pending']);
   });
 
+  it('stays while its object waits for a dependent of a kind that is not searched', async () => {
+    const objects = [create('Widget', 'a'), create('Gadget', 'b', { owner: 0, finalizers: [DEAD] })];
+    const spec = { propagationPolicy: 'Foreground', cascadeKinds: [kinds.Widget] };
+    expect((await archived({ objects, lingers: 20_000 }, spec)).roles).to.eql(['pending']);
+  });
+
   it('stays for the longer keepFor of two policies', async () => {
     const steps = [edit(2000, { archive: { keepFor: '20s' } })];
     const { counts } = await archived({ faults: [disturb('delete', 1, { connect: 4000 })], steps });

@@ -174,6 +174,19 @@ describe('cascades in a simulated cluster', () => {
       expect(store.get(stored).status.keptBy).to.eql({ KeepMark: 1 });
     }));
 
+  it('that could not be searched in a dry run are no failure once they can be', () =>
+    inWorld({ hasUses: true, hasCascades: true, hasTeams: true }, async ({ clock, store, start }) => {
+      for (const object of [namespace('team'), widget('team', 'owner')]) store.create(object);
+      const stored = store.create(teamPolicy('team', 'own', { targets: [kinds.Widget], ttl: '10s', dryRun: true }));
+      let fault = { status: 500 };
+      start(({ request }) => (request.as && request.path.includes('/gadgets') ? fault : undefined));
+      await clock.run(60_000);
+      expect(store.get(stored).status).to.include({ failed: 1, due: 0 });
+      fault = undefined;
+      await clock.run(600_000);
+      expect(store.get(stored).status).to.include({ failed: 0, due: 1 });
+    }));
+
   it("spare an object that is marked as its step's DELETE arrives, though no watch shows that", () =>
     inWorld({ hasUses: true, hasCascades: true }, async ({ clock, store, start }) => {
       store.create(namespace('pr-1'));

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { inWorld } from '../simulation/world.ts';
-import { configMap, kinds, namespace, policy, widget } from '../support/fixtures.ts';
+import { configMap, gadget, kinds, namespace, policy, widget } from '../support/fixtures.ts';
 import { memberOf, RELEASE, releaseRecord } from '../support/releases.ts';
 
 const [SECOND, MINUTE] = [1000, 60_000];
@@ -13,14 +13,14 @@ const SPECS = {
 };
 
 /** pr-1 holds the release `web`, at its second revision. The operator has yet to start. */
-function scene(root, play) {
+function scene(root, play, spec) {
   return inWorld({ hasUses: true, hasCascades: true }, (world) => {
     const { store } = world;
     const home = store.create(namespace('pr-1'));
     const members = MEMBERS.map((member) => store.create(memberOf('pr-1', 'web', member)));
     const deploy = (revision, status) => store.create(releaseRecord('pr-1', 'web', MEMBERS, { revision, status }));
     const records = [deploy(1, 'superseded'), deploy(2)];
-    store.create(policy('sweep', { ...SPECS[root], namespaces: ['pr-*'], ttl: '10m' }));
+    store.create(policy('sweep', { ...SPECS[root], namespaces: ['pr-*'], ttl: '10m', ...spec }));
     const deletion = ({ metadata: { uid } }) =>
       store.log.findIndex(({ type, object }) => type === 'DELETED' && object.metadata.uid === uid);
     return play({ ...world, home, members, records, deploy, deletion });
@@ -94,6 +94,47 @@ describe('a Helm release in a simulated cluster', () => {
         expect(status('sweep').teardowns[0].stopped).to.equal(true);
         expect(status('sweep').conditions[0].message).to.include('after its deletion began');
       }));
+  }
+
+  for (const [when, earlier] of Object.entries({ first: [], second: [{ targets: [kinds.Gadget] }] })) {
+    const teardown = { steps: [...earlier, { targets: [RELEASE] }] };
+
+    /** Runs until the step reads the release's records. Just then an upgrade comes, which no watch shows for a while. */
+    async function upgradeAsItIsRead({ clock, store, start, deploy }) {
+      const [first, transport] = [store.create(gadget('pr-1', 'first')), start()];
+      let upgrade;
+      transport.on('arriving', ({ request }) => {
+        const isItsTurn = earlier.length === 0 || !store.get(first);
+        if (upgrade || !isItsTurn || !request.path.includes('name%3Dweb')) return;
+        for (const watch of transport.watches) transport.stall(watch, 20 * SECOND);
+        upgrade = deploy(3);
+      });
+      await clock.run(TTL + MINUTE, () => upgrade !== undefined);
+      expect(upgrade).not.to.equal(undefined);
+    }
+
+    it(`is saved by an upgrade that comes as the ${when} step of a teardown reads it`, () =>
+      scene(
+        'teardown',
+        async (world) => {
+          await upgradeAsItIsRead(world);
+          await world.clock.run(MINUTE);
+          expect(world.members.map(world.deletion)).to.eql([-1, -1, -1]);
+        },
+        { teardown },
+      ));
+
+    it(`is judged again after such an upgrade in the ${when} step, if its clock does not move`, () =>
+      scene(
+        'teardown',
+        async (world) => {
+          await upgradeAsItIsRead(world);
+          await world.clock.run(5 * SECOND);
+          expect(world.members.map(world.deletion)).to.eql([-1, -1, -1]);
+          await world.expectWithinAMinute(() => !world.store.get(world.home));
+        },
+        { teardown, since: 'creation' },
+      ));
   }
 
   it("moves its Namespace's clock for good, though it is uninstalled and the operator is killed", () =>
