@@ -67,6 +67,7 @@ export class PolicyViews {
     const { policy, protectedNamespaces } = this;
     const { issuer, useWatches, facts, enqueue } = this.parts;
     const { kinds, problem } = resolveWithin(policy, catalog, protectedNamespaces);
+    const { views: formerViews, searched: formerlySearched } = this;
     this.#resolved = true;
     this.#unresolved = problem;
     this.views = kinds.flatMap(({ kind, byWildcard }) =>
@@ -90,6 +91,9 @@ export class PolicyViews {
         (other) => other !== view && other.scope.kind.kind === kind.kind && other.scope.namespace === namespace,
       );
     }
+    // Another policy may have read a new source already, and then no list brings news of it.
+    if (!facts || !formerlySearched || this.searched.hasSourcesOf(formerlySearched)) return;
+    for (const view of this.views) if (formerViews.includes(view)) this.store.reviewAll(view, facts().clock.now());
   }
 
   /**

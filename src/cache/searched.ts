@@ -80,6 +80,10 @@ export class Searched implements Sight {
     return this.sources.has(collection) || this.#replaceable.has(collection);
   }
 
+  hasSourcesOf({ sources }: Searched): boolean {
+    return sources.size === this.sources.size && [...sources].every((source) => this.sources.has(source));
+  }
+
   get seesEveryKind(): boolean {
     return this.search.isOfEveryKind;
   }

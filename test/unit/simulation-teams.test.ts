@@ -107,6 +107,19 @@ describe('a CleanupPolicy with Roles in a simulated cluster', () => {
       'writes under Roles': 2,
     });
   });
+
+  it('judges a cascade again when it falls back on Roles for a kind that another policy reads already', async () => {
+    const marked = (mark, value) => ({ metadata: { annotations: { [`kubesweep.io/${mark}`]: value } } });
+    const { statuses } = await play([confine, apply(['pr-1'])], {
+      listTime: 1200,
+      objects: [
+        create('owner', { kind: 'Gadget', change: marked('keep', 'true') }),
+        create('dependent', { owner: 0, change: marked('ttl', 'forever') }),
+      ],
+      steps: [after(1000, apply(['pr-1'], { targets: [kinds.Widget, kinds.Gadget] }, 'second'))],
+    });
+    expect(statuses.at(-1)).to.include({ waiting: 2, kept: 0 });
+  });
 });
 
 // The slow test comes last, since `make mutants` stops at the first failure.
