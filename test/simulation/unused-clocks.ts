@@ -75,7 +75,7 @@ export class UnusedClocks {
       const resumed = versions.slice(index).find((later) => isActive(later.spec));
       return resumed ? { from: at, until: resumed.at } : [];
     });
-    const longest = Math.max(duration(spec.ttl) / 4, 3000) + SLACK;
+    const longest = Math.max(duration(spec.ttl) / 4, 5000) + SLACK;
     const since = unusedSince(spec, object);
     const isVoid = [...pauses, ...this.#outages].some(({ from, until }) => since < from && until - from > longest);
     return isVoid ? 'its clock is from before a long break' : undefined;

@@ -407,7 +407,7 @@ export const UNUSED_MUTANTS = Object.entries({
   'an edit that leaves no time': [
     ['no doubt of a change that has no time', UNUSED, 'isChangedWithoutTrace(former, clock)', 'false'],
   ],
-  'is void after an outage': [['no end to a watch', USE_WATCHES, 'Math.max(ttl / 4, 3 * SECOND)', 'ttl * 8']],
+  'is void after an outage': [['no end to a watch', USE_WATCHES, 'Math.max(ttl / 4, 5 * SECOND)', 'ttl * 8']],
   'runs on through an outage': [['no heartbeat in status', USE_WATCHES, 'if (!isRecorded || ', 'if (true || ']],
   'is void after a suspension': [
     ['no doubt of what is older than the watch', UNUSED, 'record.since >= earliest', 'record.since >= settledAt'],

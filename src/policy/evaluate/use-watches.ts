@@ -18,9 +18,9 @@ interface Span extends Pick<UseWatch, 'resource' | 'namespace'> {
   recordedUntil: Instant;
 }
 
-/** A use can begin and end unseen in a break. One that is longer than this voids every clock. */
+/** A use can begin and end unseen in a break. One that is longer than this voids every clock. Status can lag by 4 s. */
 function longestBreak({ ttl = 0 }: Policy): Duration {
-  return Math.max(ttl / 4, 3 * SECOND);
+  return Math.max(ttl / 4, 5 * SECOND);
 }
 
 /** How often status says that the watch goes on. A restart takes the time since then for part of the break. */
