@@ -41,6 +41,7 @@ function goesNow(view: View, entry: Entry | undefined): boolean {
   if (decision.is !== 'delete' && decision.reason !== 'Syncing' && decision.reason !== 'ArchiveFailed') return false;
   const [{ schedule }, now] = [facts.policy, facts.clock.now()];
   if (!schedule) return true;
-  const isInSweep = view.dueAt(entry) < (facts.sweeps.lastStartedAt ?? -Infinity) + SECOND;
+  const { mayBeUnderWay, lastStartedAt = -Infinity } = facts.sweeps;
+  const isInSweep = mayBeUnderWay && view.dueAt(entry) < lastStartedAt + SECOND;
   return isInSweep || schedule.next(now - SAME_TIME) <= now;
 }

@@ -73,6 +73,7 @@ export class Generation implements SweepTarget {
     const scheduler = new Scheduler(policy, stored, clock.now());
     const backlog = new Backlog(policyViews, clock, () => this.remover, currentStatus(stored));
     const tearsDown = (policy.teardown !== undefined || policy.deletesReleases) && !dryRun;
+    const hasQueued = () => [...this.workers.values()].some(({ deleter }) => deleter?.hasQueued);
     this.context = {
       ...{ ...lasting, policy, policyViews, dryRun, clock, freezes, backlog },
       isInCluster: source.isCluster,
@@ -81,6 +82,9 @@ export class Generation implements SweepTarget {
       uses: policyViews,
       sweeps: {
         isInWindow: (now) => scheduler.isInWindow(now),
+        get mayBeUnderWay() {
+          return scheduler.isStarting || hasQueued();
+        },
         get lastStartedAt() {
           return parseTime(totals.values.lastSweepTime);
         },

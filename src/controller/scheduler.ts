@@ -60,6 +60,11 @@ export class Scheduler {
     this.nextTick = schedule?.next(Math.max(served, earliest)) ?? Infinity;
   }
 
+  /** A sweep has yet to start on some kind. */
+  get isStarting(): boolean {
+    return this.#sweeps.length > 0;
+  }
+
   /** Always, for a policy without one. */
   isInWindow(now: Instant): boolean {
     return this.policy.window === undefined || this.isOpen(now);

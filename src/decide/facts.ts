@@ -41,5 +41,10 @@ export interface Facts {
   readonly uses: { surelyUnusedAt(object: Item): Instant };
   /** Why the archive's store cannot be used. */
   readonly archive: { readonly problem: string | undefined };
-  readonly sweeps: { readonly lastStartedAt: Instant | undefined; isInWindow(now: Instant): boolean };
+  readonly sweeps: {
+    readonly lastStartedAt: Instant | undefined;
+    /** False once the last one is known to have nothing left. */
+    readonly mayBeUnderWay: boolean;
+    isInWindow(now: Instant): boolean;
+  };
 }

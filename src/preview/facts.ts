@@ -41,7 +41,11 @@ export function factsFrom(readings: Readings): Facts {
     uses: { surelyUnusedAt: () => -Infinity },
     archive: { problem: isArchiveDown ? ready.message : undefined },
     // The forecast says when the window opens.
-    sweeps: { isInWindow: () => true, lastStartedAt: parseTime(readings.stored?.status?.lastSweepTime) },
+    sweeps: {
+      isInWindow: () => true,
+      mayBeUnderWay: true,
+      lastStartedAt: parseTime(readings.stored?.status?.lastSweepTime),
+    },
   };
 }
 

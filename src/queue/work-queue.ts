@@ -47,6 +47,10 @@ export class WorkQueue<Key> {
     return this.#ready === 0 && this.#processing.size === 0;
   }
 
+  get isEmpty(): boolean {
+    return [this.#processing, ...this.#waiting].every(({ size }) => size === 0);
+  }
+
   has(key: Key): boolean {
     const isProcessing = this.#processing.get(key)?.forgotten === false || this.#processing.get(key)?.dirty === true;
     return isProcessing || this.#waiting.some((keys) => keys.has(key));

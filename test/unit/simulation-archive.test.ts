@@ -279,6 +279,20 @@ describe('the archive in a simulated cluster', () => {
     });
   }
 
+  it('leaves to a scheduled policy what is in its sweep, and nothing that the sweep did not take', async () => {
+    const scheduled = apply(kinds.Widget, { schedule: '1 * * * *', limits: { deletesPerMinute: 12 } });
+    const plain = { wait: 7500, ...apply(kinds.Widget, { archive: undefined }, 'second') };
+    const marked = create('Widget', 'c', { change: keep });
+    const unmark = change(15_000, 0, { metadata: { annotations: { 'kubesweep.io/keep': null } } });
+    const { counts, left } = await play({
+      policies: [scheduled],
+      objects: [marked, create('Widget', 'a'), create('Widget', 'b')],
+      steps: [cut, plain, unmark],
+    });
+    expect(counts).to.include({ deletes: 3, 'archived objects': 2 });
+    expect(left).to.eql([]);
+  });
+
   it('is Active again if a slow try of the store succeeds after later ones have failed', async () => {
     const { reasons } = await play({
       policies: [apply(kinds.Widget)],

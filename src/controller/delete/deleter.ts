@@ -86,6 +86,10 @@ export class Deleter implements Worker {
     return !this.isIdle || (!context.dryRun && view.counters.due > this.queue.parked.size);
   }
 
+  get hasQueued(): boolean {
+    return !this.queue.isEmpty || !this.#begun.isEmpty || this.#interrupted.size > 0;
+  }
+
   /** The uids that it has yet to finish with. */
   queued(): string[] {
     return [...this.queue.keys(), ...this.#begun.keys(), ...this.#interrupted].map(({ summary }) => summary.uid);
