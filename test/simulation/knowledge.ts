@@ -43,6 +43,8 @@ export class Knowledge {
     this.firstVersion = store.version;
     transport.on('told', (watch, version) => {
       const { kind, metadata } = watch.address;
+      // A search of every kind has a watch of its own on policies, which tells nothing of their specs.
+      if (POLICY_KINDS.includes(kind) && watch.request.headers?.Accept?.includes('Metadata')) return;
       this.#told[streamOf(kind, metadata.namespace, watch.request.as)] = watch.reached = version;
       if (POLICY_KINDS.includes(kind)) this.#policyNews.push({ kind, version, at: clock.now });
     });

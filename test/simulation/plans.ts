@@ -34,7 +34,7 @@ export class Plans {
   /** After a step: what the operator must delete next, the plan deletes now. */
   async checkOwed() {
     const owed = this.progress.owedDeletes();
-    const times = await this.#predict();
+    const times = await this.predict();
     for (const { kind, metadata } of owed) {
       const name = nameOf({ kind, ...metadata });
       this.figures.add('planned, and owed');
@@ -45,7 +45,9 @@ export class Plans {
   /** As a DELETE leaves: the plan deletes that object now, or did until a change that the operator cannot know of yet. */
   async checkDelete({ kind, metadata }) {
     const [name, { now }] = [nameOf({ kind, ...metadata }), this.clock];
-    await this.#predict();
+    // The garbage collector was quicker.
+    if (!this.server.store.get({ kind, metadata })) return;
+    await this.predict();
     const since = now - KNOWN_WITHIN - this.progress.listTime;
     const recent = this.#made.filter((_, index) => !(this.#made[index + 1]?.at < since));
     this.figures.add('planned, and sent');
@@ -68,13 +70,15 @@ export class Plans {
       const difference = !policy.targetsNamespaces && differenceFromStatus(plan, stored);
       if (difference) return `the plan of ${policyKey(stored.metadata)} ${difference}`;
       const isNow = ({ state, deleteAt }) => state === 'due' && Date.parse(deleteAt) <= this.clock.now;
-      const next = isActive(stored.spec) && reason !== 'Halted' && [...plan.objects()].find(isNow);
+      // A teardown that waits before its first DELETE is not recorded, so a plan takes it for one that is about to start.
+      const isWaiting = policy.teardown && stored.status.due === 0 && stored.status.pending + stored.status.stuck > 0;
+      const next = isActive(stored.spec) && reason !== 'Halted' && !isWaiting && [...plan.objects()].find(isNow);
       if (next) return `the plan of ${policyKey(stored.metadata)} deletes ${next.name} now, and the operator does not`;
     }
     return undefined;
   }
 
-  async #predict() {
+  async predict() {
     const times = new Map();
     for (const { policy, plan } of await this.plan()) {
       for (const object of isActive(policy.spec) ? plan.objects() : []) {

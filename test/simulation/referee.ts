@@ -245,7 +245,12 @@ export class Referee {
     if (!isUpForNotice(spec, object, world)) return { objection: 'it is not bound for deletion so soon' };
     // The object does not show when its last use ended.
     const later = timesIn(text).expiresAt - deadlineOf(spec, object, world);
-    if (spec.keepInUse ? later < 0 : later !== 0) return { objection: 'it names another deadline' };
+    // A team lists what an object takes along, so no watch shows the marks that it has seen there.
+    const objects = TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, call.sent.version));
+    const isByListedMark =
+      call.request.as && timesIn(text).expiresAt === deadlineOf(spec, object, { ...world, objects });
+    if (!isByListedMark && (spec.keepInUse ? later < 0 : later !== 0))
+      return { objection: 'it names another deadline' };
     // A Namespace is searched afresh for its DELETE. For its notice the watches will do.
     const objection = !isNamespace(object) && this.uses.objection(policy, object, call);
     if (objection) return { objection };

@@ -35,7 +35,8 @@ const RECOVER_WITHIN = 180_000;
 /** A watch on users runs for longer than that. */
 const USERS_WATCHED_AGAIN_WITHIN = 240_000;
 
-const PLAN_ATTEMPTS = 6;
+/** Together they outlast a silent watch. */
+const PLAN_ATTEMPTS = 9;
 const BETWEEN_PLANS = 13_000;
 
 /** The real operator, an in-memory cluster and a referee, on one fake clock. */

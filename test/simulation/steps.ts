@@ -116,12 +116,15 @@ export const STEPS = {
   },
 
   /** An edit that is taken back. */
-  interrupt({ store, clock }, { name, spec, lasts }) {
+  interrupt({ store, clock, plans, timeline }, { name, spec, lasts }) {
     const old = store.get(policy(name));
     if (!old) return;
     store.patch(old, { spec });
     const undo = Object.fromEntries(Object.keys(spec).map((field) => [field, old.spec[field] ?? null]));
-    clock.after(lasts, () => store.get(old) && store.patch(store.get(old), { spec: undo }));
+    clock.after(lasts, () => {
+      if (store.get(old)) store.patch(store.get(old), { spec: undo });
+      if (!timeline.hasEnded) void plans.predict();
+    });
   },
 
   /** A change that is taken back, to an object with a notice if there is one. */
