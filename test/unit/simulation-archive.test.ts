@@ -289,7 +289,7 @@ describe('the archive in a simulated cluster', () => {
       objects: [marked, create('Widget', 'a'), create('Widget', 'b')],
       steps: [cut, plain, unmark],
     });
-    expect(counts).to.include({ deletes: 3, 'archived objects': 2 });
+    expect(counts).to.include({ deletes: 3, 'records expired': 2 });
     expect(left).to.eql([]);
   });
 

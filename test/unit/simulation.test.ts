@@ -20,7 +20,8 @@ import {
   widgets,
 } from '../simulation/scripts.ts';
 import { Simulation } from '../simulation/simulation.ts';
-import { kinds } from '../support/fixtures.ts';
+import { inWorld } from '../simulation/world.ts';
+import { kinds, namespace, policy, widget } from '../support/fixtures.ts';
 
 const SEED = 1;
 const HISTORIES = 400;
@@ -385,6 +386,36 @@ describe('a teardown in a simulated cluster', () => {
   it("spares an object that is marked while its step's DELETE is on the way", async () => {
     const faults = [{ do: 'race', change: marked('keep', 'true') }];
     const { left } = await play({ policies: [inOrder()], objects: held(WORKING), faults });
+    expect(left).to.eql(['early', 'late']);
+  });
+
+  it('is not run twice at once by a sweep that starts in its first step', () =>
+    inWorld({}, async ({ clock, store, start, requestsDuring }) => {
+      for (const object of [namespace('pr-1'), ...['a', 'b', 'c'].map((name) => widget('pr-1', name))])
+        store.create(object);
+      const stored = store.create(policy('previews', inOrder({}, { schedule: LATER }).spec));
+      const sweep = (value) => store.patch(store.get(stored), marked('sweep-now', value));
+      start(({ request }) => (request.verb === 'delete' ? { request: 300 } : undefined));
+      await clock.run(1000);
+      const requests = await requestsDuring(async () => {
+        sweep('1');
+        await clock.run(450);
+        sweep('2');
+        await clock.run(5000);
+      });
+      const deleted = requests.filter(({ verb }) => verb === 'delete').map(({ path }) => path.split('/').at(-1));
+      expect(deleted).to.eql(['a', 'b', 'c', 'pr-1']);
+    }));
+
+  it('removes no finalizer once a step names a kind that is not served, though the archive is down', async () => {
+    const dead = 'example.com/dead';
+    const teardown = { steps: [{ targets: [kinds.Pod] }, { targets: [kinds.Widget] }] };
+    const finalizers = { stuckAfter: '3s', remove: [{ name: dead, after: '1s' }] };
+    const { left } = await play({
+      policies: [inOrder({}, { archive: { keepFor: '4s' } })],
+      objects: held(dead),
+      steps: [{ wait: 1500, do: 'outage', lasts: 20_000 }, edit(12_000, { teardown, finalizers })],
+    });
     expect(left).to.eql(['early', 'late']);
   });
 

@@ -123,7 +123,9 @@ export class Deleter implements Worker {
     const dueBy = window || notice ? since : Infinity;
     for (const entry of view.entries(TO_DELETE)) {
       const isSelected = (only?.has(entry.summary.uid) ?? true) && view.dueAt(entry) <= dueBy;
-      if (isSelected) (this.#hasBegun(entry) ? this.#begun : this.queue).addNow(entry);
+      // The attempt that began a teardown hands it over when it ends. Two at once would each miss what the other deletes.
+      const isHandedOver = this.#hasBegun(entry) && !this.queue.isProcessing(entry);
+      if (isSelected) (isHandedOver ? this.#begun : this.queue).addNow(entry);
     }
   }
 

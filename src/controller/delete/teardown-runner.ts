@@ -95,8 +95,9 @@ export class TeardownRunner {
     const { view, teardown, context } = this;
     const isUnshown = () => view.has(entry, ['due']) && this.hasBegun(entry);
     const result = isUnshown() ? await inspect(context, view, entry, 'preview') : undefined;
-    if (result?.is !== 'done' || !result.inspection.contents || !isUnshown()) return result ?? DONE;
-    const [steps, now] = [planSteps(teardown, result.inspection.contents), context.clock.now()];
+    const contents = result?.is === 'done' ? result.inspection.contents : undefined;
+    if (!contents || unlistable(teardown, contents) || !isUnshown()) return result ?? DONE;
+    const [steps, now] = [planSteps(teardown, contents), context.clock.now()];
     context.store.setObstacle(view, entry, teardownUnderWay(teardown, steps, { hasBegun: true }, now), now);
     return DONE;
   }
