@@ -131,6 +131,12 @@ describe('the time for which an object is unused, in a simulated cluster', () =>
     expect(statuses.slice(-2).map(({ due }) => due)).to.eql([1, 0]);
   });
 
+  it('spares a minute after a use in a suspension, under a notice from before that', async () => {
+    const steps = [later(65_000, suspend(30_000)), later(15_000, brief)];
+    const { goneAt } = await play(steps, { ttl: '0s', notice: '9s' });
+    expect(goneAt.a).to.be.within(141, 160);
+  });
+
   it('is not kept in a dry run', async () => {
     const { counts, statuses } = await play([], { dryRun: true });
     expect(counts).not.to.have.property('clocks started');

@@ -1,6 +1,6 @@
 import { MAX_PAUSES, type Pause, type Status } from '../../api/status.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import { DAY, floorToSecond, type Instant } from '../../runtime/duration.ts';
+import { ceilToSecond, DAY, floorToSecond, type Instant } from '../../runtime/duration.ts';
 import { formatTime, parseTime } from '../../runtime/timestamp.ts';
 import type { Freeze } from '../freeze.ts';
 import { Globs } from '../glob.ts';
@@ -36,7 +36,7 @@ export class Pauses {
   get status(): Pick<Status, 'noticePauses'> {
     const noticePauses = this.#spans.slice(-MAX_PAUSES).map(({ cause, from, until, namespaces }) => ({
       cause,
-      ...(from > -Infinity && { from: formatTime(from) }),
+      ...(from > -Infinity && { from: formatTime(ceilToSecond(from)) }),
       ...(until < Infinity && { until: formatTime(until) }),
       ...(namespaces && { namespaces: [...namespaces.patterns] }),
     }));

@@ -90,5 +90,7 @@ export function unusedSinceUnder({ unusedKey }: Policy, { unusedSince }: ObjectS
 /** A process that has just begun to watch cannot tell whether a use ended a moment before. From this time on, it can. */
 export function surelyUnusedAt({ policy }: Scope, summary: ObjectSummary, expiry: Expiry): Instant {
   const { quietSince = -Infinity, since = Infinity } = unusedClockIn(expiry) ?? {};
-  return Math.min(quietSince, since, noticeUnder(policy, summary)?.placedAt ?? Infinity) + SETTLES_FOR;
+  const notice = noticeUnder(policy, summary);
+  // A renewal follows a pause, in which a use could not have the notice removed.
+  return Math.min(quietSince, since, notice?.renewedAt ?? notice?.placedAt ?? Infinity) + SETTLES_FOR;
 }
