@@ -68,7 +68,7 @@ export function unfinished(store, referee, now) {
     const inSteps = spec.teardown ? overdue.length - releases.length : 0;
     const mayBeHeldBack = inSteps > 0 && reported.reason === 'Halted';
     const readings = world.objects.map((object) =>
-      readingsOf(spec, object, world, referee, store, mayBeHeldBack).flatMap((state) =>
+      readingsOf(policy, object, world, referee, store, mayBeHeldBack).flatMap((state) =>
         underNotice(state, policy, object, world, referee.notices),
       ),
     );
@@ -146,9 +146,15 @@ function underNotice(state, policy, object, world, notices) {
 }
 
 /** Some states depend on the operator's past, so either reading is right. */
-function readingsOf(spec, object, world, referee, store, isHalted) {
+function readingsOf({ metadata, spec }, object, world, referee, store, isHalted) {
   const state = stateOf(spec, object, world);
   const readings = [state];
+  if (metadata.namespace) {
+    // A team lists the dependents only of an object that would go.
+    const objects = world.objects.filter(({ kind }) => spec.targets?.some((target) => target.kind === kind));
+    const alone = stateOf(spec, object, { ...world, objects });
+    if (alone !== 'due' && alone !== state) readings.push(alone);
+  }
   // A break voids its clock once that is long enough.
   if (spec.keepInUse && !isActive(spec)) readings.push(stateOf({ ...spec, keeper: {} }, object, world));
   if (state === 'due' && spec.teardown && isActive(spec)) {

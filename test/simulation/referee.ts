@@ -59,7 +59,7 @@ export class Referee {
     const { request, sent } = call;
     assert(request.verb !== 'delete' || !isTerminating(object), `${keyOf(object)} got a second DELETE`);
     const notice = annotationPatchedBy(request, object);
-    if (notice?.key.startsWith(UNUSED)) return this.clocks.judge(notice, object, this.#policiesKnown(call), call);
+    if (notice?.key.startsWith(UNUSED)) return this.clocks.judge(notice, object, this.#policiesWatched(call), call);
     if (notice?.text !== null) this.#checkFreezes(object, call);
     const removed = finalizersOf(object).filter((name) => !request.body.metadata?.finalizers?.includes(name));
     const rulingOnWrite = (policy, world) => {
@@ -212,6 +212,11 @@ export class Referee {
     const watches = request.verb === 'delete' ? [] : sent.watches.filter(({ kind }) => kind === 'ConfigMap');
     const from = Math.min(searched, ...watches.map(({ reached }) => reached));
     return this.store.versionsOf('ConfigMap', from, sent.version).map((at) => this.store.snapshot('ConfigMap', at));
+  }
+
+  /** To record a time hastens nothing, so the policy is not read again for that. */
+  #policiesWatched({ sent }) {
+    return POLICY_KINDS.flatMap((kind) => this.store.between(kind, sent.told[kind] ?? 0, sent.version)).map(asPolicy);
   }
 
   #policiesKnown({ calledAt, sent }) {
