@@ -150,10 +150,12 @@ function readingsOf({ metadata, spec }, object, world, referee, store, isHalted)
   const state = stateOf(spec, object, world);
   const readings = [state];
   if (metadata.namespace) {
-    // A team lists the dependents only of an object that would go.
-    const objects = world.objects.filter(({ kind }) => spec.targets?.some((target) => target.kind === kind));
-    const alone = stateOf(spec, object, { ...world, objects });
-    if (alone !== 'due' && alone !== state) readings.push(alone);
+    // A team lists the dependents only of an object that is about to go.
+    const isWatched = ({ kind, metadata: { ownerReferences } }) =>
+      !ownerReferences || spec.targets?.some((target) => target.kind === kind);
+    const [objects, users] = [world.objects, world.users].map((some) => some.filter(isWatched));
+    const alone = stateOf(spec, object, { ...world, objects, users });
+    if (alone !== state && (alone !== 'due' || isFrozen(object, world))) readings.push(alone);
   }
   // A break voids its clock once that is long enough.
   if (spec.keepInUse && !isActive(spec)) readings.push(stateOf({ ...spec, keeper: {} }, object, world));

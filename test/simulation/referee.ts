@@ -254,8 +254,9 @@ export class Referee {
     const objects = TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, call.sent.version));
     const isByListedMark =
       call.request.as && timesIn(text).expiresAt === deadlineOf(spec, object, { ...world, objects });
-    if (!isByListedMark && (spec.keepInUse ? later < 0 : later !== 0))
+    if (!isByListedMark && (spec.keepInUse ? later < 0 : later !== 0)) {
       return { objection: 'it names another deadline' };
+    }
     // A Namespace is searched afresh for its DELETE. For its notice the watches will do.
     const objection = !isNamespace(object) && this.uses.objection(policy, object, call);
     if (objection) return { objection };

@@ -391,8 +391,9 @@ describe('a teardown in a simulated cluster', () => {
 
   it('is not run twice at once by a sweep that starts in its first step', () =>
     inWorld({}, async ({ clock, store, start, requestsDuring }) => {
-      for (const object of [namespace('pr-1'), ...['a', 'b', 'c'].map((name) => widget('pr-1', name))])
+      for (const object of [namespace('pr-1'), ...['a', 'b', 'c'].map((name) => widget('pr-1', name))]) {
         store.create(object);
+      }
       const stored = store.create(policy('previews', inOrder({}, { schedule: LATER }).spec));
       const sweep = (value) => store.patch(store.get(stored), marked('sweep-now', value));
       start(({ request }) => (request.verb === 'delete' ? { request: 300 } : undefined));
