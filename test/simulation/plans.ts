@@ -67,7 +67,10 @@ export class Plans {
       if (plan.problem || !isComparable) continue;
       this.figures.add('plans compared');
       // Status can lag behind a Namespace's contents, which the operator reads again only before it acts.
-      const difference = !policy.targetsNamespaces && differenceFromStatus(plan, stored);
+      // So too for the dependents of a team's objects.
+      const isDependent = ({ metadata }) => metadata.ownerReferences && metadata.namespace === policy.tenant;
+      const mayLag = policy.targetsNamespaces || (policy.tenant && this.server.store.all().some(isDependent));
+      const difference = !mayLag && differenceFromStatus(plan, stored);
       if (difference) return `the plan of ${policyKey(stored.metadata)} ${difference}`;
       const isNow = ({ state, deleteAt }) => state === 'due' && Date.parse(deleteAt) <= this.clock.now;
       // A teardown that waits before its first DELETE is not recorded, so a plan takes it for one that is about to start.
