@@ -5,6 +5,7 @@ import { readdirSync } from 'node:fs';
 
 /** The most that etcd takes in one transaction. */
 const BATCH = 128;
+const BATCH_BYTES = 1_000_000;
 
 const varint = (n) => (n < 128 ? [n] : [(n % 128) + 128, ...varint(Math.floor(n / 128))]);
 const integer = (number, value) => Buffer.from([...varint(number * 8), ...varint(value)]);
@@ -48,13 +49,17 @@ function writerTo(dir) {
   const folder = readdirSync(dir, { recursive: true }).find((name) => /^etcd-\d+\/member$/.test(name));
   const url = `http://127.0.0.1:${/\d+/.exec(folder)[0]}/v3/kv/txn`;
   const batch = [];
+  let bytes = 0;
   async function flush() {
+    bytes = 0;
     const response = await fetch(url, { method: 'POST', body: JSON.stringify({ success: batch.splice(0) }) });
     assert.equal(response.status, 200, await response.text());
   }
   async function put(plural, { namespace, name }, value) {
     const key = btoa(`/registry/${plural}/${namespace}/${name}`);
-    if (batch.push({ requestPut: { key, value: value.toString('base64') } }) === BATCH) await flush();
+    batch.push({ requestPut: { key, value: value.toString('base64') } });
+    bytes += value.length;
+    if (batch.length === BATCH || bytes > BATCH_BYTES) await flush();
   }
   return { put, flush };
 }

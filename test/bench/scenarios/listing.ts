@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { program } from '../../support/kubesweep.ts';
 import { RELEASE, releasedProgram } from '../../support/upgrade/history.ts';
 import { measureRun } from '../proc.ts';
@@ -12,6 +13,8 @@ import { holdingPolicies } from '../stage.ts';
 export async function listing(stage) {
   const earlier = await releasedProgram();
   const { dir, kubeconfig } = await stage.hold(size.objects);
+  // Nothing counts as unused in its first minute, and scan is to find them all.
+  await sleep(62_000);
   const file = join(dir, 'listing.json');
   writeFileSync(file, JSON.stringify(holdingPolicies('tenth')));
   const calls = { plan: ['plan', '-f', file], scan: ['scan'], 'run --once': ['run', '--once', '-f', file] };
