@@ -4,7 +4,7 @@ import type { Markable } from '../graph/cascade/markable.ts';
 import { NOT_BEFORE } from '../policy/evaluate/marks.ts';
 import { DAY, type Instant, MINUTE } from '../runtime/duration.ts';
 import { formatTime } from '../runtime/timestamp.ts';
-import type { MessageObject } from './message.ts';
+import type { MessageObject, Restore } from './message.ts';
 
 /* The commands that a message gives. Its reader may have nothing but kubectl, and the role `admin` in one namespace. */
 
@@ -32,6 +32,6 @@ export function noticesCommand(policy: string, { resource, namespace }: MessageO
   return `kubectl get ${what}${namespace ? ` -n ${namespace}` : ''} -o 'custom-columns=${columns}'`;
 }
 
-export function restoreCommand(object: MessageObject): string | undefined {
-  return object.restore && ['kubesweep restore', argumentsFor(object), ...object.restore.flags].join(' ');
+export function restoreCommand(object: MessageObject, { flags }: Restore): string {
+  return ['kubesweep restore', argumentsFor(object), ...flags].join(' ');
 }

@@ -38,6 +38,6 @@ function describe(object: MessageObject) {
     deleteAt: formatTime(deleteAt),
     message,
     ...(cascade && { cascade }),
-    ...(restore && { restore: restoreCommand(object), restoreUntil: formatTime(restore.until) }),
+    ...(restore && { restore: restoreCommand(object, restore), restoreUntil: formatTime(restore.until) }),
   };
 }

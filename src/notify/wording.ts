@@ -120,9 +120,10 @@ function advice(event: Event, listed: readonly MessageObject[], isOnly: boolean)
     const aim = blocker ? 'To look at what blocks IT' : 'To look at IT';
     return [lead(aim), command(`kubectl describe ${argumentsFor(blocker ?? example)}`)];
   }
-  const [restore, until] = [restoreCommand(example), example.restore?.until];
-  if (restore === undefined || until === undefined) return [];
-  return [lead(`Until ${utc(until)}, whoever runs kubesweep can bring IT back`), command(restore)];
+  const { restore } = example;
+  if (!restore) return [];
+  const aim = `Until ${utc(restore.until)}, whoever runs kubesweep can bring IT back`;
+  return [lead(aim), command(restoreCommand(example, restore))];
 }
 
 function canBeExtended({ deleteAt, extendUpTo = Infinity }: MessageObject): boolean {

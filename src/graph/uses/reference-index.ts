@@ -45,7 +45,8 @@ export class ReferenceIndex {
   remove(referrer: Referrer): void {
     for (const reference of referrer.references) {
       const { to, namespace, name } = reference;
-      const [place, referrers] = [this.#places.get(to)?.get(namespace), this.#referrersOf(reference)];
+      const place = this.#places.get(to)?.get(namespace);
+      const referrers = place?.referrers.get(name);
       if (!place || !referrers?.delete(referrer) || referrers.size > 0) continue;
       place.referrers.delete(name);
       place.patterns.delete(name);
