@@ -5,10 +5,11 @@ import { configMap, crd, manifest, namespace, ownedBy } from '../support/fixture
 import { kubesweep } from '../support/kubesweep.ts';
 import { startPlane } from '../support/plane.ts';
 import { startProxy } from '../support/proxy.ts';
+import { binding, roleWith } from '../support/rbac.ts';
 import { installRelease } from '../support/releases.ts';
 
 const DAY = 24 * 3600_000;
-const [ARGO_CD, RBAC] = ['argoproj.io/v1alpha1', 'rbac.authorization.k8s.io'];
+const ARGO_CD = 'argoproj.io/v1alpha1';
 const RECIPES = ['preview-namespaces', 'stale-releases', 'stale-applications'];
 
 describe('kubesweep scan, on the three kinds of preview', () => {
@@ -29,11 +30,7 @@ describe('kubesweep scan, on the three kinds of preview', () => {
       application('pr-2', { finalizers }),
       application('pr-3', { finalizers, ownerReferences: [ownedBy(set)] }),
       application('shop', { finalizers }),
-      {
-        ...manifest(`${RBAC}/v1`, 'ClusterRoleBinding', undefined, 'auditor'),
-        subjects: [{ kind: 'User', name: account.name }],
-        roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: 'cluster-admin' },
-      },
+      binding(undefined, 'auditor', [{ kind: 'User', name: account.name }], roleWith(undefined, 'cluster-admin')),
     ]);
     proxy = await startProxy({ ...plane, account });
   });

@@ -59,6 +59,7 @@ export class Referee {
     const { request, sent } = call;
     assert(request.verb !== 'delete' || !isTerminating(object), `${keyOf(object)} got a second DELETE`);
     const notice = annotationPatchedBy(request, object);
+    // To record a time hastens nothing, so the policy is not read again for that.
     if (notice?.key.startsWith(UNUSED)) return this.clocks.judge(notice, object, this.#policiesWatched(call), call);
     if (notice?.text !== null) this.#checkFreezes(object, call);
     const removed = finalizersOf(object).filter((name) => !request.body.metadata?.finalizers?.includes(name));
@@ -100,7 +101,7 @@ export class Referee {
     this.figures.add(request.verb === 'delete' ? 'deletes' : 'releases');
     if (request.verb === 'delete') this.#countFeatures(consenting);
 
-    const objects = TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, sent.version));
+    const objects = this.#trueObjects(call);
     const truth = { now: sent.at, objects, configMaps: this.store.snapshot('ConfigMap', sent.version) };
     const current = rule(POLICY_KINDS.flatMap((kind) => this.store.snapshot(kind, sent.version)).map(asPolicy), truth);
     if (current.every(({ objection }) => objection)) this.figures.add('writes on stale knowledge');
@@ -214,15 +215,20 @@ export class Referee {
     return this.store.versionsOf('ConfigMap', from, sent.version).map((at) => this.store.snapshot('ConfigMap', at));
   }
 
-  /** To record a time hastens nothing, so the policy is not read again for that. */
-  #policiesWatched({ sent }) {
-    return POLICY_KINDS.flatMap((kind) => this.store.between(kind, sent.told[kind] ?? 0, sent.version)).map(asPolicy);
+  #trueObjects({ sent }) {
+    return TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, sent.version));
   }
 
-  #policiesKnown({ calledAt, sent }) {
-    const since = Math.max(sent.knowledge.before(calledAt, POLICY_AGE), sent.at - POLICY_AGE_AT_MOST);
-    const from = (kind) => Math.max(this.store.versionBefore(since), sent.told[kind] ?? 0);
+  /** Their versions since what the watch had delivered, and since this one. */
+  #policiesWatched({ sent }, oldest = 0) {
+    const from = (kind) => Math.max(oldest, sent.told[kind] ?? 0);
     return POLICY_KINDS.flatMap((kind) => this.store.between(kind, from(kind), sent.version)).map(asPolicy);
+  }
+
+  #policiesKnown(call) {
+    const { calledAt, sent } = call;
+    const since = Math.max(sent.knowledge.before(calledAt, POLICY_AGE), sent.at - POLICY_AGE_AT_MOST);
+    return this.#policiesWatched(call, this.store.versionBefore(since));
   }
 
   /** Every version of the namespaced objects that a search of at most this age could have seen. */
@@ -251,9 +257,9 @@ export class Referee {
     // The object does not show when its last use ended.
     const later = timesIn(text).expiresAt - deadlineOf(spec, object, world);
     // A team lists what an object takes along, so no watch shows the marks that it has seen there.
-    const objects = TARGET_KINDS.flatMap((kind) => this.store.snapshot(kind, call.sent.version));
     const isByListedMark =
-      call.request.as && timesIn(text).expiresAt === deadlineOf(spec, object, { ...world, objects });
+      call.request.as &&
+      timesIn(text).expiresAt === deadlineOf(spec, object, { ...world, objects: this.#trueObjects(call) });
     if (!isByListedMark && (spec.keepInUse ? later < 0 : later !== 0)) {
       return { objection: 'it names another deadline' };
     }

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { ARGO_CD, CRD_CLEANUP } from '../simulation/controllers.ts';
+import { marked } from '../simulation/scripts.ts';
 import { keyOf, timestamp } from '../simulation/store.ts';
 import { inWorld } from '../simulation/world.ts';
 import { crd, gadget, kinds, manifest, namespace, ownedBy, policy, teamPolicy, widget } from '../support/fixtures.ts';
@@ -158,8 +159,6 @@ describe('cascades in a simulated cluster', () => {
   it('spare a marked dependent whose two owners fall due together', () =>
     playOne([{ kind: 'Widget' }, { kind: 'Widget' }, { kind: 'Gadget', owners: [0, 1], mark: 'keep' }]));
 
-  const KEEP = { annotations: { 'kubesweep.io/keep': 'true' } };
-
   it("are searched under a team's policy, which watches none of them", () =>
     inWorld({ hasUses: true, hasCascades: true, hasTeams: true }, async ({ clock, store, start }) => {
       store.create(namespace('team'));
@@ -168,7 +167,7 @@ describe('cascades in a simulated cluster', () => {
       const stored = store.create(teamPolicy('team', 'own', { targets: [kinds.Widget], ttl: '1m' }));
       start();
       await clock.run(45_000);
-      store.patch(dependent, { metadata: KEEP });
+      store.patch(dependent, marked('keep', 'true'));
       await clock.run(60_000);
       expect([owner, dependent, other].map((one) => store.get(one) !== undefined)).to.eql([true, true, false]);
       expect(store.get(stored).status.keptBy).to.eql({ KeepMark: 1 });
@@ -198,7 +197,7 @@ describe('cascades in a simulated cluster', () => {
       transport.on('arriving', ({ request }) => {
         if (request.verb !== 'delete' || sent.push(request) > 1) return;
         for (const watch of transport.watches) transport.stall(watch, 30_000);
-        store.patch(database, { metadata: KEEP });
+        store.patch(database, marked('keep', 'true'));
       });
       await clock.run(60_000);
       expect(sent).to.have.length(1);

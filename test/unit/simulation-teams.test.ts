@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { explore } from '../simulation/explore.ts';
 import { teamHistory } from '../simulation/histories.ts';
+import { marked } from '../simulation/scripts.ts';
 import { Simulation } from '../simulation/simulation.ts';
 import { kinds } from '../support/fixtures.ts';
 
@@ -109,7 +110,6 @@ describe('a CleanupPolicy with Roles in a simulated cluster', () => {
   });
 
   it('judges a cascade again when it falls back on Roles for a kind that another policy reads already', async () => {
-    const marked = (mark, value) => ({ metadata: { annotations: { [`kubesweep.io/${mark}`]: value } } });
     const { statuses } = await play([confine, apply(['pr-1'])], {
       listTime: 1200,
       objects: [
